@@ -1,0 +1,57 @@
+import { statSync } from 'node:fs';
+import { recordingsFolder, storedRecordings } from '../../recording/location.js';
+import { openRecording } from '../../recording/open.js';
+import { safeJson, safeLine } from '../../support/display.js';
+import { duration } from '../../support/duration.js';
+import { reasonOf } from '../../support/errors.js';
+import { printLines, table, tell } from '../output.js';
+
+interface Listing {
+  path: string;
+  started?: string;
+  protocols?: string[];
+  connections?: number;
+  entries?: number;
+  milliseconds?: number;
+  bytes?: number;
+  problem?: string;
+}
+
+export async function run(options: { json?: boolean }): Promise<void> {
+  const listings: Listing[] = [];
+  for (const path of storedRecordings()) listings.push(await listingOf(path));
+  if (options.json) return printLines([safeJson(listings, 2)]);
+  if (listings.length === 0) return tell(`no recordings in ${recordingsFolder()}`);
+  const rows = listings.map(({ path, started, protocols, connections, entries, milliseconds, problem }) =>
+    [
+      started ? new Date(started).toLocaleString('sv') : '',
+      protocols?.join('+') ?? 'unreadable',
+      String(connections ?? ''),
+      String(entries ?? ''),
+      milliseconds === undefined ? '' : duration(milliseconds),
+      problem ?? path,
+    ].map(safeLine),
+  );
+  await printLines(table([['STARTED', 'PROTOCOL', 'CONNECTIONS', 'ENTRIES', 'LENGTH', 'FILE'], ...rows]));
+}
+
+async function listingOf(path: string): Promise<Listing> {
+  try {
+    const recording = await openRecording(path);
+    const connections = recording.connections();
+    const { size, mtime } = statSync(path);
+    const listing = {
+      path,
+      started: (recording.startedAt ?? mtime).toISOString(),
+      protocols: [...new Set(connections.flatMap(({ protocol }) => protocol ?? []))],
+      connections: connections.length,
+      entries: recording.length,
+      milliseconds: recording.row(recording.length)?.entry.t ?? 0,
+      bytes: size,
+    };
+    recording.close();
+    return listing;
+  } catch (error) {
+    return { path, problem: reasonOf(error) };
+  }
+}

@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describeRow } from '../../protocols/describe.js';
+import type { Row } from '../../protocols/protocol.js';
+import { parseFilter } from '../../recording/filter.js';
+import { openRecording } from '../../recording/open.js';
+import { safeJson } from '../../support/display.js';
+import { colors, printLines } from '../output.js';
+import { rowText } from '../row-text.js';
+
+interface Options {
+  filter?: string;
+  follow?: boolean;
+  json?: boolean;
+}
+
+const FOLLOW_POLL_MS = 100;
+
+export async function run(path: string | undefined, options: Options): Promise<void> {
+  const { matches, range } = parseFilter(options.filter ?? '');
+  const recording = await openRecording(path);
+  function* lines(from: number, to: number): Generator<string> {
+    for (const row of recording.rows({ from, to }))
+      if (matches(row)) yield options.json ? rowJson(row) : rowText(row, colors);
+  }
+
+  for (let from = range.from; ; await sleep(FOLLOW_POLL_MS)) {
+    const to = Math.min(range.to, recording.length);
+    await printLines(lines(from, to));
+    from = Math.max(from, to + 1);
+    if (!options.follow || from > range.to) break;
+  }
+  recording.close();
+}
+
+function rowJson(row: Row): string {
+  const latency = row.facts.latency === undefined ? undefined : Number(row.facts.latency.toFixed(3));
+  return safeJson({ ...row.entry, ...row.facts, latency, summary: describeRow(row).summary });
+}

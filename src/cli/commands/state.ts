@@ -1,0 +1,96 @@
+import type { ChannelView } from '../../protocols/protocol.js';
+import { openRecording } from '../../recording/open.js';
+import type { Recording } from '../../recording/recording.js';
+import { differences, differenceText } from '../../support/differences.js';
+import { count, safeJson, safeLine } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
+import { objectOf, objectsOf } from '../../support/json.js';
+import { foldEntries, Moment } from '../../timeline/moment.js';
+import { selectViews } from '../../timeline/select.js';
+import { colors, printLines, tell } from '../output.js';
+import { withProgress } from '../progress.js';
+import { channelLines, overviewLines, uncertaintyText } from '../state-text.js';
+
+interface Options {
+  client?: string;
+  channel?: string;
+  at?: number;
+  diff?: number;
+  optimistic?: boolean;
+  json?: boolean;
+}
+
+type StateOf = (view: ChannelView) => unknown;
+
+export async function run(path: string | undefined, options: Options): Promise<void> {
+  const recording = await openRecording(path);
+  const { at = recording.length, diff, json } = options;
+  const stateOf: StateOf = (view) => (options.optimistic ? view.optimistic : view.state);
+  const [earlier, later] = viewsAt(recording, Math.min(at, diff ?? at), Math.max(at, diff ?? at));
+  recording.close();
+
+  const views = selectViews(later, options);
+  const [only] = options.channel === undefined ? [] : views;
+  if (only && options.client === undefined && later.some((view) => view !== only && view.channel === only.channel)) {
+    tell(`several clients hold this channel; this is ${only.client}'s (--client picks another)`);
+  }
+  if (json || diff !== undefined) {
+    for (const view of views) if (view.uncertain) tell(`${view.channel} is ${uncertaintyText(view)}`);
+  }
+
+  if (diff !== undefined) await printDifferences(earlier, views, stateOf, json);
+  else if (only && json) await printLines([safeJson(stateOf(only), 2)]);
+  else if (only) await printLines([only, ...chatsOf(only, later)].flatMap((view) => channelLines(view, stateOf(view))));
+  else if (json)
+    await printLines([
+      safeJson(
+        views.map((view) => ({ ...view, state: stateOf(view), optimistic: undefined })),
+        2,
+      ),
+    ]);
+  else if (views.length > 0) await printLines(overviewLines(views, stateOf));
+  else tell(`no channel has a state at entry ${at}`);
+}
+
+function viewsAt(recording: Recording, first: number, second: number): [ChannelView[], ChannelView[]] {
+  if (second > recording.length) {
+    throw new UserError(
+      `there is no entry ${second}: ${recording.name} has ${count(recording.length, 'entry', 'entries')}`,
+    );
+  }
+  const moment = new Moment();
+  const advance = (to: number): ChannelView[] =>
+    foldEntries(withProgress('folding', to - moment.n, recording.entries({ from: moment.n + 1, to })), moment).views();
+  return [advance(first), advance(second)];
+}
+
+/** A session's conversation is in the chats that it lists. */
+function chatsOf({ client, state }: ChannelView, views: readonly ChannelView[]): ChannelView[] {
+  const chats = new Set(objectsOf(objectOf(state).chats).map(({ resource }) => resource));
+  return views.filter((view) => view.client === client && chats.has(view.channel));
+}
+
+async function printDifferences(
+  earlier: ChannelView[],
+  later: ChannelView[],
+  stateOf: StateOf,
+  json = false,
+): Promise<void> {
+  const changed = later
+    .map((view) => {
+      const { client, channel } = view;
+      const before = earlier.find(
+        (other) => other.channel === channel && (other.client === client || view.protocol === 'acp'),
+      );
+      return { client, channel, differences: differences(before && stateOf(before), stateOf(view)) };
+    })
+    .filter((change) => change.differences.length > 0);
+  if (json) return printLines([safeJson(changed, 2)]);
+  if (changed.length === 0) tell('nothing changed');
+  await printLines(
+    changed.flatMap((change) => [
+      colors.bold(safeLine(`${change.channel}, client ${change.client}`)),
+      ...change.differences.map((difference) => `  ${safeLine(differenceText(difference, 200))}`),
+    ]),
+  );
+}

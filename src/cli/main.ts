@@ -1,0 +1,27 @@
+// The command line's entry. Each command is loaded only when it runs, because editors wait for `record` to start.
+import { CommanderError } from 'commander';
+import { safeLine } from '../support/display.js';
+import { codeOf, reasonOf, UserError } from '../support/errors.js';
+import { createProgram } from './program.js';
+
+function fail(error: unknown): void {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+    return;
+  }
+  // `agent-tape log | head` is not a failure.
+  if (codeOf(error) === 'EPIPE') return;
+  const advice = error instanceof UserError || codeOf(error) ? '' : ' (this is a bug; AGENT_TAPE_DEBUG=1 shows where)';
+  process.stderr.write(`agent-tape: ${safeLine(reasonOf(error))}${advice}\n`);
+  if (process.env.AGENT_TAPE_DEBUG) console.error(error);
+  process.exitCode = 2;
+}
+
+// A failed write is reported to its writer too; without a listener it would also be thrown.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+process.on('uncaughtException', (error) => {
+  fail(error);
+  process.exit();
+});
+
+await createProgram().parseAsync().catch(fail);

@@ -1,0 +1,45 @@
+// Results go to stdout, and everything else to stderr.
+import type { Writable } from 'node:stream';
+import picocolors from 'picocolors';
+import { safeLine } from '../support/display.js';
+
+const BATCH_CHARS = 64 * 1024;
+
+export type Colors = ReturnType<typeof picocolors.createColors>;
+
+export function colorsFor(stream: NodeJS.WriteStream): Colors {
+  return picocolors.createColors(Boolean(stream.isTTY) && stream.hasColors());
+}
+
+export const colors = colorsFor(process.stdout);
+
+/** One line on stderr. It may quote traffic. */
+export function tell(text: string): void {
+  process.stderr.write(`agent-tape: ${safeLine(text)}\n`);
+}
+
+/** Writes no faster than the reader takes it. The lines must be safe already. */
+export async function printLines(lines: Iterable<string>, stream: Writable = process.stdout): Promise<void> {
+  const write = (text: string): Promise<void> =>
+    new Promise((resolve, reject) => stream.write(text, (error) => (error ? reject(error) : resolve())));
+  let batch = '';
+  for (const line of lines) {
+    batch += `${line}\n`;
+    if (batch.length < BATCH_CHARS) continue;
+    await write(batch);
+    batch = '';
+  }
+  if (batch) await write(batch);
+}
+
+/** Columns as wide as their widest cell. The cells must be safe already. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column]!))
+      .join('  ')
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,33 @@
+// An entry as one line of `log`.
+import { describeRow } from '../protocols/describe.js';
+import type { Row } from '../protocols/protocol.js';
+import { safeLine, shortChannel } from '../support/display.js';
+import { duration } from '../support/duration.js';
+import type { Colors } from './output.js';
+
+const ARROWS = { c2s: '→', s2c: '←', stderr: '!' };
+
+export function rowText(row: Row, colors: Colors): string {
+  const { entry, facts } = row;
+  const { name, summary, role } = describeRow(row);
+  const isBad = facts.kind === 'error' || facts.kind === 'invalid';
+  const paint = isBad ? colors.red : entry.event ? colors.yellow : role === 'housekeeping' ? colors.dim : colors.bold;
+  const details = [
+    facts.id !== undefined && `id=${JSON.stringify(facts.id)}`,
+    facts.latency !== undefined && `answers ${facts.request} in ${duration(facts.latency)}`,
+    facts.channel !== undefined && shortChannel(facts.channel),
+    facts.serverSeq !== undefined && `seq=${facts.serverSeq}`,
+    facts.clientSeq !== undefined && `clientSeq=${facts.clientSeq}`,
+  ];
+  return [
+    String(entry.n).padStart(5),
+    colors.dim(`${(entry.t / 1000).toFixed(3).padStart(9)}s`),
+    `c${entry.conn}`,
+    entry.dir ? ARROWS[entry.dir] : '·',
+    paint(safeLine(name)),
+    colors.dim(safeLine(details.filter(Boolean).join(' '))),
+    safeLine(summary),
+  ]
+    .filter(Boolean)
+    .join(' ');
+}

@@ -1,0 +1,47 @@
+// Channel states as text.
+import { protocolNamed } from '../protocols/index.js';
+import type { ChannelView, TranscriptLine } from '../protocols/protocol.js';
+import { count, safeJson, safeLine, safeText } from '../support/display.js';
+import { colors, table } from './output.js';
+
+const LABELS = { user: 'user', agent: 'agent', thought: 'thought', tool: 'tool', note: '', problem: 'error' };
+const LABEL_WIDTH = 8;
+
+export function overviewLines(views: readonly ChannelView[], stateOf: (view: ChannelView) => unknown): string[] {
+  return [...new Set(views.map(({ client }) => client))].flatMap((client) => {
+    const own = views.filter((view) => view.client === client);
+    const rows = own.map((view) => {
+      const state = stateOf(view);
+      const remarks = [
+        state === undefined ? 'no state' : protocolNamed(view.protocol).gist(view.kind, state),
+        view.pending.length > 0 && count(view.pending.length, 'pending action'),
+        uncertaintyText(view),
+      ];
+      return ['', view.kind, view.channel, view.status, remarks.filter(Boolean).join('; ')].map(safeLine);
+    });
+    const restarts = own[0]!.restarts.map((n) => `  the host restarted: entry ${n}`);
+    return [colors.bold(`client ${safeLine(client)}`), ...table(rows), ...restarts];
+  });
+}
+
+export function channelLines(view: ChannelView, state: unknown): string[] {
+  const transcript = state === undefined ? [] : protocolNamed(view.protocol).transcript(view.kind, state);
+  const doubt = uncertaintyText(view);
+  return [
+    colors.dim(safeLine(`${view.kind} ${view.channel} (${view.status}), as client ${view.client} saw it`)),
+    ...(doubt ? [colors.yellow(safeLine(doubt))] : []),
+    ...(transcript ? transcript.map(transcriptText) : [safeJson(state, 2)]),
+    ...view.pending.map(({ n, type }) => colors.yellow(safeLine(`pending since entry ${n}: ${type}`))),
+  ];
+}
+
+export function uncertaintyText({ uncertain }: ChannelView): string | undefined {
+  return uncertain && `uncertain from entry ${uncertain.n}: ${uncertain.reason}`;
+}
+
+function transcriptText({ style, text }: TranscriptLine): string {
+  if (style === 'heading') return `\n${colors.bold(safeLine(text))}`;
+  const body = safeText(text).replaceAll('\n', `\n  ${' '.repeat(LABEL_WIDTH)}`);
+  const paint = style === 'problem' ? colors.red : style === 'user' ? colors.cyan : colors.dim;
+  return `  ${paint(LABELS[style].padEnd(LABEL_WIDTH))}${body}`;
+}

@@ -1,0 +1,262 @@
+// Turns ACP frames into actions for the session reducer, across agent processes.
+import { arrayOf, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import { copyMap, obtain } from '../../support/maps.js';
+import { isResponse, type Message, type Response } from '../jsonrpc/message.js';
+import type { ChannelView, Fold, OpenRequest, Step, SubscriptionStatus, TurnChange, Uncertainty } from '../protocol.js';
+import { toolCallOf, updateOf } from './frames.js';
+import { acceptsOnly } from './reader.js';
+import { configSettings, isKnownUpdate, reduceSession, type SessionAction } from './reducer.js';
+import { NEW_SESSION, stateOf, type Session, type Settings, type Turn } from './state.js';
+
+/** Each action that a step caused, with the session before and after it. A turn's name is its prompt's entry. */
+export type AcpChange =
+  TurnChange | { kind: 'action'; sessionId: string; action: SessionAction; before: Session; after: Session };
+
+export interface HeldSession {
+  session: Session;
+  client: string;
+  /** The agent process that last spoke of it. */
+  conn: number;
+  status: SubscriptionStatus;
+  uncertain?: Uncertainty;
+  changedAt: number;
+  /** The process in which each running turn was prompted. */
+  turnConns: ReadonlyMap<number, number>;
+}
+
+const KNOWN_VERSIONS = [1, 2];
+const OPENS_SESSION = new Set<unknown>(['session/new', 'session/fork', 'session/load', 'session/resume']);
+
+export class AcpFold implements Fold<AcpChange> {
+  sessions = new Map<string, HeldSession>();
+  /** The version agreed on each connection. */
+  versions = new Map<number, number>();
+  #changes: AcpChange[] = [];
+
+  apply(step: Step): readonly AcpChange[] {
+    const { entry, message, facts } = step;
+    this.#changes = [];
+    if (entry.dir === 's2c' && entry.lost) return this.#changes;
+
+    if (message && isResponse(message)) {
+      if (step.request) this.#answer(step, message, step.request);
+    } else if (message && facts.channel !== undefined) {
+      this.#hear(step, message, facts.channel);
+    }
+    if (entry.event === 'close') this.#endProcess(step);
+    const damage = entry.event === 'hole' ? 'entries are missing from the recording' : entry.dir && entry.damaged;
+    if (damage && entry.dir !== 'stderr') {
+      for (const [sessionId, held] of this.sessions) {
+        if (held.conn === entry.conn && sessionId === (facts.channel ?? sessionId))
+          markUncertain(held, entry.n, damage);
+      }
+    }
+    return this.#changes;
+  }
+
+  views(): ChannelView[] {
+    return Array.from(this.sessions, ([channel, { session, client, status, uncertain, changedAt }]) => {
+      const state = stateOf(channel, session);
+      const kind = 'session';
+      return {
+        protocol: 'acp',
+        client,
+        channel,
+        kind,
+        status,
+        state,
+        optimistic: state,
+        pending: [],
+        uncertain,
+        changedAt,
+        restarts: [],
+      };
+    });
+  }
+
+  fork(): AcpFold {
+    const copy = new AcpFold();
+    copy.sessions = copyMap(this.sessions, (held) => ({ ...held }));
+    copy.versions = new Map(this.versions);
+    return copy;
+  }
+
+  #hear(step: Step, message: Message, sessionId: string): void {
+    const { n, conn } = step.entry;
+    const { method, params } = message;
+    const held = this.#hold(step, sessionId);
+    const act = (action: SessionAction): void => this.#act(sessionId, held, action);
+    const version = this.versions.get(conn) ?? 1;
+    if (!KNOWN_VERSIONS.includes(version))
+      markUncertain(held, n, `the agent speaks ACP ${version}, and we know 1 and 2`);
+
+    if (method === 'session/update') {
+      const update = updateOf(message);
+      if (!isKnownUpdate(update)) markUncertain(held, n, `we do not know the update ${step.facts.type}`);
+      if (update.sessionUpdate === 'state_update' && !held.session.loading)
+        this.#hearActivity(sessionId, held, n, update);
+      act({ type: 'update', n, update });
+    } else if (method === 'session/prompt') {
+      // A process with no recorded end is gone once its session is prompted in another.
+      this.#interrupt(sessionId, held, n, (owner) => owner !== conn);
+      held.turnConns = new Map([...held.turnConns, [n, conn]]);
+      act({ type: 'prompt', n, prompt: arrayOf(params.prompt) });
+    } else if (method === 'session/cancel') {
+      act({ type: 'cancel', n, turns: held.session.running.map((turn) => turn.n) });
+    } else if (method === 'session/request_permission') {
+      const toolCall = toolCallOf(params);
+      act({
+        type: 'permission',
+        n,
+        toolCallId: stringOf(toolCall.toolCallId),
+        title: stringOf(params.title ?? toolCall.title),
+      });
+    } else if (method === 'session/load' || method === 'session/resume') {
+      this.#interrupt(sessionId, held, n, (owner) => owner !== conn);
+      held.status = 'pending';
+      if (!replaysHistory(message)) return;
+      held.uncertain = undefined;
+      act({ type: 'load', n });
+      if ((objectOf(params.replayFrom).type ?? 'start') !== 'start')
+        markUncertain(held, n, 'only part of the history was replayed');
+    }
+  }
+
+  /** Version 2 says when work starts and stops. An idle state ends the turns that the agent has taken up. */
+  #hearActivity(sessionId: string, held: HeldSession, n: number, { state, stopReason, usage }: JsonObject): void {
+    const { running } = held.session;
+    if (state === 'running' && running.length === 0) this.#act(sessionId, held, { type: 'prompt', n, prompt: [] });
+    if (state !== 'idle') return;
+    const isTakenUp = (turn: Turn): boolean =>
+      turn.messageId !== undefined || turn.parts.length > 0 || turn.prompt.length === 0;
+    const turns = running.filter(isTakenUp).map((turn) => turn.n);
+    this.#act(sessionId, held, {
+      type: 'end',
+      n,
+      turns,
+      outcome: { status: 'ended', stopReason: stringOf(stopReason), usage },
+    });
+  }
+
+  #answer(step: Step, response: Response, request: OpenRequest): void {
+    const { n, conn } = step.entry;
+    const { kind, result, error } = response;
+    const { method, params } = request.message;
+    const sessionId = step.facts.channel;
+    if (method === 'initialize') this.versions.set(conn, numberOf(result.protocolVersion) ?? 1);
+    if (method === 'session/list') this.#hearList(n, result);
+    if (sessionId === undefined) return;
+
+    const isNew = !this.sessions.has(sessionId) || method === 'session/new';
+    const held = this.#hold(step, sessionId);
+    const act = (action: SessionAction): void => this.#act(sessionId, held, action);
+    const set = (settings: Settings): void => act({ type: 'settings', n, settings });
+
+    if (method === 'session/prompt') {
+      const turns = [request.entry.n];
+      if (kind === 'error') act({ type: 'end', n, turns, outcome: { status: 'failed', error } });
+      else if (acceptsOnly(result))
+        act({ type: 'accepted', n, turn: request.entry.n, messageId: stringOf(result.messageId) });
+      else
+        act({
+          type: 'end',
+          n,
+          turns,
+          outcome: { status: 'ended', stopReason: stringOf(result.stopReason), usage: result.usage },
+        });
+    } else if (method === 'session/request_permission') {
+      const { outcome, optionId } = objectOf(result.outcome);
+      act({ type: 'permitted', n, request: request.entry.n, outcome: stringOf(optionId ?? outcome) ?? 'error' });
+    } else if (OPENS_SESSION.has(method)) {
+      if (replaysHistory(request.message)) act({ type: 'loaded', n, succeeded: kind === 'response' });
+      held.status = kind === 'response' ? 'live' : 'error';
+      held.changedAt = n;
+      if (kind === 'error') return;
+      if (isNew)
+        held.uncertain =
+          method === 'session/new' ? undefined : { n, reason: 'its history is that of the session it was forked from' };
+      const { currentModeId, availableModes } = objectOf(result.modes);
+      const modes = result.modes ? { mode: stringOf(currentModeId), modes: availableModes } : {};
+      set({ cwd: stringOf(params.cwd), ...configSettings(result.configOptions), ...modes });
+    } else if (kind === 'response') {
+      if (method === 'session/set_mode') set({ mode: stringOf(params.modeId) });
+      if (method === 'session/set_config_option') set(configSettings(result.configOptions));
+      if (method === 'session/set_title') set({ title: stringOf(params.title) });
+      if (method === 'session/close' || method === 'session/delete')
+        Object.assign(held, { status: 'released', changedAt: n });
+    }
+  }
+
+  #hearList(n: number, result: JsonObject): void {
+    for (const { sessionId, title } of objectsOf(result.sessions)) {
+      const held = typeof sessionId === 'string' ? this.sessions.get(sessionId) : undefined;
+      if (held && typeof title === 'string')
+        this.#act(sessionId as string, held, { type: 'settings', n, settings: { title } });
+    }
+  }
+
+  #endProcess({ entry: { n, conn } }: Step): void {
+    this.versions.delete(conn);
+    for (const [sessionId, held] of this.sessions) {
+      this.#interrupt(sessionId, held, n, (owner) => owner === conn);
+      if (held.conn !== conn || held.status === 'released' || held.status === 'error') continue;
+      if (held.session.loading) this.#act(sessionId, held, { type: 'loaded', n, succeeded: false });
+      Object.assign(held, { status: 'released', changedAt: n });
+    }
+  }
+
+  #interrupt(sessionId: string, held: HeldSession, n: number, isGone: (conn: number) => boolean): void {
+    const turns = held.session.running
+      .map((turn) => turn.n)
+      .filter((turn) => isGone(held.turnConns.get(turn) ?? held.conn));
+    if (turns.length > 0) this.#act(sessionId, held, { type: 'end', n, turns, outcome: { status: 'interrupted' } });
+  }
+
+  #hold({ entry: { n, conn }, facts }: Step, sessionId: string): HeldSession {
+    const held = obtain(this.sessions, sessionId, (): HeldSession => {
+      const uncertain = { n, reason: 'the recording does not have the start of this session' };
+      return {
+        session: NEW_SESSION,
+        client: 'client',
+        conn,
+        status: 'live',
+        uncertain,
+        changedAt: n,
+        turnConns: new Map(),
+      };
+    });
+    held.conn = conn;
+    held.client = facts.client ?? held.client;
+    return held;
+  }
+
+  #act(sessionId: string, held: HeldSession, action: SessionAction): void {
+    const before = held.session;
+    const after = (held.session = reduceSession(before, action));
+    if (after !== before) held.changedAt = action.n;
+    this.#changes.push({ kind: 'action', sessionId, action, before, after });
+
+    const { client } = held;
+    if (action.type === 'prompt')
+      this.#changes.push({ kind: 'turn-started', client, channel: sessionId, turn: String(action.n) });
+    if (action.type !== 'end') return;
+    held.turnConns = new Map([...held.turnConns].filter(([turn]) => !action.turns.includes(turn)));
+    for (const { n, status, stopReason } of after.ended.slice(before.ended.length)) {
+      this.#changes.push({
+        kind: 'turn-ended',
+        client,
+        channel: sessionId,
+        turn: String(n),
+        outcome: stopReason ?? status,
+      });
+    }
+  }
+}
+
+function replaysHistory({ method, params }: Message): boolean {
+  return method === 'session/load' || (method === 'session/resume' && Boolean(params.replayFrom));
+}
+
+function markUncertain(held: HeldSession, n: number, reason: string): void {
+  held.uncertain ??= { n, reason };
+}

@@ -1,0 +1,40 @@
+// The Agent Client Protocol, versions 1 and 2.
+import type { Message } from '../jsonrpc/message.js';
+import type { Protocol } from '../protocol.js';
+import { describe, streamPiece } from './describe.js';
+import { AcpFold } from './fold.js';
+import { AcpReader } from './reader.js';
+import { gist, transcript } from './transcript.js';
+import { rules } from './rules/index.js';
+import { sharing } from './sharing/index.js';
+
+/** By its members too: the backend behind a bridge often has `session/` methods of its own. */
+function recognises({ method, params }: Message): boolean {
+  switch (method) {
+    case 'initialize':
+      return typeof params.protocolVersion === 'number';
+    case 'session/new':
+    case 'session/load':
+      return 'cwd' in params;
+    case 'session/prompt':
+      return Array.isArray(params.prompt);
+    case 'session/update':
+      return 'update' in params;
+    default:
+      return method === 'session/request_permission';
+  }
+}
+
+export const acp: Protocol = {
+  name: 'acp',
+  recognises,
+  reader: () => new AcpReader(),
+  describe,
+  isSignIn: ({ method }) => method === 'authenticate' || method === 'auth/login' || method === 'providers/set',
+  streamPiece,
+  fold: () => new AcpFold(),
+  gist,
+  transcript,
+  rules,
+  sharing,
+};

@@ -1,0 +1,36 @@
+// What the AHP fold tells its rules about each step, in the order in which it happened.
+import type { JsonObject } from '../../support/json.js';
+import type { TurnChange } from '../protocol.js';
+import type { Envelope, Snapshot } from './frames.js';
+import type { Subscription } from './subscription.js';
+
+export type AhpChange =
+  | TurnChange
+  | { kind: 'dispatch'; client: string; channel: string; clientSeq: number; type: string; action: JsonObject }
+  | {
+      kind: 'envelope';
+      client: string;
+      envelope: Envelope;
+      via: 'live' | 'replay';
+      /** Absent when the client does not hold the channel. */
+      subscription: Subscription | undefined;
+      /** The confirmed state that the envelope met. */
+      before: JsonObject | undefined;
+    }
+  | {
+      kind: 'snapshot';
+      client: string;
+      snapshot: Snapshot;
+      /** The subscription just before and just after the snapshot. */
+      before: Subscription;
+      subscription: Subscription;
+    }
+  /** A channel that the client held before a reconnect was refused or listed as missing. */
+  | { kind: 'subscription-lost'; client: string; channel: string; reason: string }
+  | {
+      kind: 'host-restarted';
+      client: string;
+      sign: 'forgot-client' | 'sequence-restarted';
+      /** The turns that were active. */
+      turns: { channel: string; turn: string }[];
+    };

@@ -1,0 +1,257 @@
+// One AHP client across its reconnects.
+import { arrayOf, numberOf, objectOf, objectsOf, stringOf, stringsOf, type JsonObject } from '../../support/json.js';
+import { copyMap } from '../../support/maps.js';
+import { errorText, isResponse, type Message, type Response } from '../jsonrpc/message.js';
+import type { Step } from '../protocol.js';
+import type { AhpChange } from './changes.js';
+import { canonical, envelopeOf, NOT_FOUND, snapshotOf, type Snapshot } from './frames.js';
+import { deliveredBy } from './reader.js';
+import { Subscription } from './subscription.js';
+import { versionDoubt } from './vscode.js';
+
+const MIDWAY = 'the recording starts after this channel was subscribed';
+
+export class AhpClient {
+  subscriptions = new Map<string, Subscription>();
+  restarts: readonly number[] = [];
+  /** The highest `serverSeq` seen since the host last started. */
+  highestSeq = 0;
+  /** Until its `initialize` is seen, it may hold channels that we know nothing of. */
+  #isKnownFromStart = false;
+  #doubt: string | undefined;
+  #n = 0;
+  #changes: AhpChange[] = [];
+
+  constructor(readonly id: string) {}
+
+  fork(): AhpClient {
+    const copy = Object.assign(new AhpClient(this.id), this);
+    copy.subscriptions = copyMap(this.subscriptions, (subscription) => subscription.fork());
+    copy.#isKnownFromStart = this.#isKnownFromStart;
+    copy.#doubt = this.#doubt;
+    return copy;
+  }
+
+  apply(step: Step): AhpChange[] {
+    const { entry, facts } = step;
+    const message = deliveredBy(step);
+    this.#n = entry.n;
+    this.#changes = [];
+    // This is the client's view: it never knew of a frame that we took from it, or made in its name.
+    if (entry.dir === 's2c' ? entry.lost : entry.dir === 'c2s' && entry.injected) return this.#changes;
+
+    if (message && entry.dir === 'c2s') this.#send(message);
+    else if (message && isResponse(message)) this.#hearResponse(message, step);
+    else if (message?.method === 'action') this.#hearEnvelope(message.params, 'live');
+    else if (message?.method === 'channel/snapshot')
+      this.#hearSnapshot(snapshotOf(message.params.snapshot, facts.channel));
+
+    if (entry.event === 'hole') {
+      this.#isKnownFromStart = false;
+      this.#markUncertain(undefined, 'entries are missing from the recording');
+    } else if (entry.dir === 's2c' && entry.damaged) {
+      this.#markUncertain(facts.method === 'reconnect' ? undefined : facts.channel, entry.damaged);
+    } else if (entry.dir === 's2c' && step.whole?.message.kind === 'invalid') {
+      this.#markUncertain(facts.channel, `a message that came in pieces is ${step.whole.message.reason}`);
+    }
+    return this.#changes;
+  }
+
+  #send({ method, params }: Message): void {
+    const channel = canonical(stringOf(params.channel) ?? '');
+    if (method === 'dispatchAction') {
+      const action = objectOf(params.action);
+      const [type, clientSeq] = [stringOf(action.type), numberOf(params.clientSeq)];
+      if (type === undefined || clientSeq === undefined) return;
+      this.#held(channel)?.dispatch(this.#n, clientSeq, type, action);
+      this.#changes.push({ kind: 'dispatch', client: this.id, channel, clientSeq, type, action });
+    } else if (method === 'subscribe') {
+      const subscription = this.#subscribe(channel);
+      subscription.awaiting = 'snapshot';
+    } else if (method === 'unsubscribe') {
+      this.subscriptions.get(channel)?.end(this.#n, 'released');
+    } else if (method === 'initialize') {
+      this.#isKnownFromStart = true;
+      for (const initial of stringsOf(params.initialSubscriptions)) this.#subscribe(canonical(initial));
+    } else if (method === 'reconnect') {
+      for (const held of stringsOf(params.subscriptions).map(canonical)) {
+        if (!this.subscriptions.has(held) && !this.#isKnownFromStart) this.#joinMidway(held);
+        this.#subscribe(held).isRestoring = true;
+      }
+    }
+  }
+
+  #hearResponse(response: Response, { request }: Step): void {
+    const method = request?.message.method;
+    if (method === 'subscribe') this.#hearSubscribed(response, request?.facts.channel ?? '');
+    else if (response.kind === 'error') {
+      if (method === 'reconnect' && response.error.code === NOT_FOUND) this.#noteRestart('forgot-client');
+    } else if (method === 'initialize') this.#hearInitialized(response.result);
+    else if (method === 'reconnect') this.#hearReconnected(response.result);
+    // Its request may lie before the start of the recording.
+    else if (!request && response.result.snapshot) this.#hearSnapshot(snapshotOf(response.result.snapshot));
+  }
+
+  #hearSubscribed({ kind, result, error }: Response, channel: string): void {
+    const subscription = this.#held(channel);
+    if (!subscription) return;
+    if (kind === 'error') {
+      if (subscription.isRestoring) this.#lose(subscription, errorText(error));
+      else if (subscription.confirmed) subscription.resume(this.#n);
+      else subscription.end(this.#n, 'error');
+    } else if (result.snapshot) this.#hearSnapshot(snapshotOf(result.snapshot, channel));
+    else if (!result.flowControl) subscription.resume(this.#n);
+  }
+
+  #hearInitialized(result: JsonObject): void {
+    const serverSeq = numberOf(result.serverSeq);
+    if (serverSeq !== undefined && serverSeq < this.highestSeq) this.#noteRestart('sequence-restarted');
+    this.highestSeq = serverSeq ?? this.highestSeq;
+    this.#doubt = typeof result.protocolVersion === 'string' ? versionDoubt(result.protocolVersion) : undefined;
+    for (const subscription of this.#allHeld()) {
+      // A new `initialize` starts with no subscriptions but those that it answers.
+      if (subscription.confirmed)
+        Object.assign(subscription, { status: 'pending', isRestoring: true, changedAt: this.#n });
+    }
+    for (const snapshot of arrayOf(result.snapshots)) this.#hearSnapshot(snapshotOf(snapshot));
+  }
+
+  #hearReconnected(result: JsonObject): void {
+    const snapshots = arrayOf(result.snapshots).map((snapshot) => snapshotOf(snapshot));
+    const windows = new Map(objectsOf(objectOf(result.windows).items).map((item) => [item.channel, item.recovery]));
+    const missing = new Set(stringsOf(result.missing).map(canonical));
+    if (snapshots.length > 0 && snapshots.every((snapshot) => this.#goesBack(snapshot))) {
+      this.#noteRestart('sequence-restarted');
+    }
+
+    for (const subscription of this.#allHeld().filter(({ isRestoring }) => isRestoring)) {
+      if (windows.get(subscription.channel) === 'snapshot') {
+        Object.assign(subscription, { status: 'pending', awaiting: 'snapshot-dropping-pending', changedAt: this.#n });
+      } else if (
+        windows.has(subscription.channel) ||
+        (result.type === 'replay' && !missing.has(subscription.channel))
+      ) {
+        if (subscription.confirmed || subscription.uncertain) subscription.resume(this.#n);
+      } else if (subscription.confirmed) {
+        Object.assign(subscription, { status: 'pending', changedAt: this.#n });
+      }
+    }
+    for (const envelope of arrayOf(result.actions)) this.#hearEnvelope(envelope, 'replay');
+    for (const snapshot of snapshots) {
+      const subscription = snapshot && this.#held(snapshot.channel);
+      if (subscription) subscription.awaiting = 'snapshot-dropping-pending';
+      this.#hearSnapshot(snapshot);
+    }
+    for (const channel of missing) {
+      const subscription = this.#held(channel);
+      if (subscription) this.#lose(subscription, 'the host listed it as missing');
+    }
+  }
+
+  #goesBack(snapshot: Snapshot | undefined): boolean {
+    return snapshot !== undefined && snapshot.fromSeq < (this.#held(snapshot.channel)?.lastSeq ?? 0);
+  }
+
+  #hearEnvelope(value: unknown, via: 'live' | 'replay'): void {
+    const envelope = envelopeOf(value);
+    if (!envelope)
+      return this.#markUncertain(stringOf(objectOf(value).channel), 'an action envelope has the wrong shape');
+    const { channel, action, origin } = envelope;
+    if (envelope.serverSeq > this.highestSeq) this.highestSeq = envelope.serverSeq;
+    if (!this.#isKnownFromStart && !this.subscriptions.has(channel)) this.#joinMidway(channel);
+
+    const subscription = this.#held(channel);
+    this.#changes.push({
+      kind: 'envelope',
+      client: this.id,
+      envelope,
+      via,
+      subscription,
+      before: subscription?.confirmed,
+    });
+    if (via === 'replay' && origin?.clientId === this.id && !envelope.rejectionReason) {
+      subscription?.dropPending(({ clientSeq }) => clientSeq === origin.clientSeq);
+    }
+    // With no snapshot due, there is nothing to keep it for.
+    if (subscription && (subscription.confirmed || subscription.status === 'pending')) {
+      const activeBefore = subscription.activeTurn;
+      subscription.receive(this.#n, envelope);
+      this.#noteTurns(subscription, activeBefore);
+    }
+    if (envelope.type === 'session/chatUpdated' && action.chat !== channel) {
+      this.#held(stringOf(action.chat) ?? '')?.receive(this.#n, envelope);
+    }
+  }
+
+  #hearSnapshot(snapshot: Snapshot | undefined): void {
+    if (!snapshot || this.subscriptions.get(snapshot.channel)?.status === 'released') return;
+    const subscription = this.#subscribe(snapshot.channel);
+    const before = subscription.fork();
+    subscription.doubt = this.#doubt;
+    subscription.takeSnapshot(this.#n, snapshot);
+    this.highestSeq = Math.max(this.highestSeq, snapshot.fromSeq);
+    this.#changes.push({ kind: 'snapshot', client: this.id, snapshot, before, subscription });
+    this.#noteTurns(subscription, before.activeTurn);
+  }
+
+  #noteTurns(subscription: Subscription, activeBefore: string | undefined): void {
+    const { client, channel, activeTurn, confirmed } = subscription;
+    if (activeTurn === activeBefore) return;
+    if (activeBefore !== undefined) {
+      const ended = objectOf(arrayOf(confirmed?.turns).findLast((turn) => objectOf(turn).id === activeBefore));
+      const outcome = stringOf(ended.state) ?? 'erased';
+      this.#changes.push({ kind: 'turn-ended', client, channel, turn: activeBefore, outcome });
+    }
+    if (activeTurn !== undefined) this.#changes.push({ kind: 'turn-started', client, channel, turn: activeTurn });
+  }
+
+  #noteRestart(sign: 'forgot-client' | 'sequence-restarted'): void {
+    const turns = this.#allHeld().flatMap(({ channel, activeTurn }) =>
+      activeTurn ? [{ channel, turn: activeTurn }] : [],
+    );
+    this.restarts = [...this.restarts, this.#n];
+    this.highestSeq = 0;
+    this.#changes.push({ kind: 'host-restarted', client: this.id, sign, turns });
+  }
+
+  #lose(subscription: Subscription, reason: string): void {
+    const { client, channel, activeTurn } = subscription;
+    subscription.end(this.#n, 'missing');
+    this.#changes.push({ kind: 'subscription-lost', client, channel, reason });
+    if (activeTurn)
+      this.#changes.push({ kind: 'turn-ended', client, channel, turn: activeTurn, outcome: 'interrupted' });
+  }
+
+  #joinMidway(channel: string): void {
+    const subscription = this.#subscribe(channel);
+    subscription.status = 'live';
+    subscription.markUncertain(this.#n, MIDWAY);
+  }
+
+  #markUncertain(channel: string | undefined, reason: string): void {
+    const affected = channel === undefined ? this.#allHeld() : [this.#held(canonical(channel))];
+    for (const subscription of affected) subscription?.markUncertain(this.#n, reason);
+  }
+
+  /** A subscription that has ended starts afresh. */
+  #subscribe(channel: string): Subscription {
+    const held = this.#held(channel);
+    if (held) return held;
+    const subscription = new Subscription(this.id, channel, this.#n);
+    this.subscriptions.set(channel, subscription);
+    return subscription;
+  }
+
+  #held(channel: string): Subscription | undefined {
+    const subscription = this.subscriptions.get(channel);
+    return subscription && isHeld(subscription) ? subscription : undefined;
+  }
+
+  #allHeld(): Subscription[] {
+    return [...this.subscriptions.values()].filter(isHeld);
+  }
+}
+
+function isHeld({ status }: Subscription): boolean {
+  return status === 'pending' || status === 'live';
+}

@@ -1,0 +1,113 @@
+import { count, preview } from '../../support/display.js';
+import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
+import { payloadOf, payloadText } from '../jsonrpc/describe.js';
+import { isResponse, type Message } from '../jsonrpc/message.js';
+import type { Description, Role, Row, StreamPiece } from '../protocol.js';
+import { isTurnEnd } from './frames.js';
+
+const CHUNKS = new Set<unknown>(['chat/delta', 'chat/reasoning', 'chat/toolCallDelta', 'terminal/data']);
+const HOUSEKEEPING = new Set<unknown>([
+  'ping',
+  'channel/credit',
+  'root/configChanged',
+  'setClientManagedSettingsPermissions',
+]);
+
+export function describe(message: Message, { facts }: Row): Description {
+  return { summary: summaryOf(message, facts.method), role: roleOf(facts.method, facts.type) };
+}
+
+export function roleOf(method: string | undefined, type: string | undefined): Role | undefined {
+  if (type === 'chat/turnStarted') return 'turn-start';
+  if (isTurnEnd(type)) return 'turn-end';
+  if (CHUNKS.has(type) || (method === 'channel/frame' && !type)) return 'chunk';
+  if (HOUSEKEEPING.has(type ?? method) || method?.startsWith('otlp/')) return 'housekeeping';
+  return method === 'reconnect' ? 'reconnect' : undefined;
+}
+
+export function streamPiece({ method, params }: Message): StreamPiece | undefined {
+  if (method === 'channel/frame' && typeof params.data === 'string') {
+    return {
+      stream: `frame ${stringOf(params.channel)}`,
+      text: params.data,
+      ofMessage: true,
+      isLast: Boolean(params.final),
+    };
+  }
+  if (method !== 'action' && method !== 'dispatchAction') return undefined;
+  const { type, content, data } = objectOf(params.action);
+  const text = CHUNKS.has(type) || type === 'terminal/input' ? stringOf(content ?? data) : undefined;
+  return text === undefined ? undefined : { stream: `${stringOf(type)} ${stringOf(params.channel)}`, text };
+}
+
+/** AHP's display strings are plain text or `{markdown}`. */
+export function textOf(value: unknown): string {
+  return stringOf(value) ?? stringOf(objectOf(value).markdown) ?? '';
+}
+
+function summaryOf(message: Message, method: string | undefined): string {
+  const { params } = message;
+  if (isResponse(message)) return resultSummary(message.result, method) ?? payloadText(payloadOf(message));
+  switch (method) {
+    case 'action':
+    case 'dispatchAction': {
+      const rejection = params.rejectionReason ? `rejected: ${preview(params.rejectionReason)} ` : '';
+      return rejection + actionSummary(objectOf(params.action));
+    }
+    case 'initialize':
+      return `client ${textOf(params.clientId)}, offers ${arrayOf(params.protocolVersions).map(textOf).join(' ')}`;
+    case 'reconnect':
+      return `last saw seq ${preview(params.lastSeenServerSeq)}, holds ${count(arrayOf(params.subscriptions).length, 'channel')}`;
+    case 'subscribe':
+      return params.flowControl ? 'windowed' : '';
+    case 'channel/snapshot':
+      return `from seq ${preview(objectOf(params.snapshot).fromSeq)}`;
+    case 'channel/frame':
+      return `${params.final ? 'last ' : ''}piece of ${count(textOf(params.data).length, 'character')}`;
+    default:
+      return payloadText(params, 'channel');
+  }
+}
+
+function resultSummary(result: JsonObject, method: string | undefined): string | undefined {
+  if (method === 'initialize') {
+    const { name, version } = objectOf(result.serverInfo);
+    return `AHP ${textOf(result.protocolVersion)}, seq ${preview(result.serverSeq)} ${textOf(name)} ${textOf(version)}`.trim();
+  }
+  if (method === 'subscribe') {
+    return result.flowControl
+      ? 'windowed'
+      : result.snapshot
+        ? `snapshot from seq ${preview(objectOf(result.snapshot).fromSeq)}`
+        : '';
+  }
+  if (method !== 'reconnect') return undefined;
+  const [missing, windows] = [arrayOf(result.missing).length, arrayOf(objectOf(result.windows).items).length];
+  const main =
+    result.type === 'replay'
+      ? `replays ${count(arrayOf(result.actions).length, 'action')}`
+      : count(arrayOf(result.snapshots).length, 'snapshot');
+  return [main, missing && `${missing} missing`, windows && `${count(windows, 'window')} kept`]
+    .filter(Boolean)
+    .join(', ');
+}
+
+function actionSummary(action: JsonObject): string {
+  const gist =
+    objectOf(action.message).text ??
+    stringOf(action.content) ??
+    action.data ??
+    action.title ??
+    action.invocationMessage ??
+    action.intention ??
+    action.displayName ??
+    objectOf(action.result).pastTenseMessage;
+  const detail =
+    gist === undefined ? payloadText(action, 'type', 'turnId', 'toolCallId', 'chat') : preview(textOf(gist), 160);
+  return [shortTurn(action.turnId), detail].filter(Boolean).join(' ');
+}
+
+function shortTurn(turnId: unknown): string {
+  const id = textOf(turnId);
+  return id.length > 12 ? `…${id.slice(-8)}` : id;
+}

@@ -1,0 +1,35 @@
+// The Agent Host Protocol.
+import type { Message } from '../jsonrpc/message.js';
+import type { Protocol } from '../protocol.js';
+import { describe, streamPiece } from './describe.js';
+import { AhpFold } from './fold.js';
+import { AhpReader } from './reader.js';
+import { gist, transcript } from './transcript.js';
+import { rules } from './rules/index.js';
+import { sharing } from './sharing/index.js';
+
+const OWN_METHODS =
+  /^(action|dispatchAction|reconnect|subscribe|unsubscribe|createSession|fetchTurns|(channel|root)\/\w+)$/;
+
+function recognises({ method = '', params }: Message): boolean {
+  if (method === 'initialize') return 'protocolVersions' in params || typeof params.clientId === 'string';
+  if (method === 'reconnect' && 'lastSeenServerSeq' in params) return true;
+  return (
+    typeof params.channel === 'string' &&
+    (params.channel.startsWith('ahp-') || (OWN_METHODS.test(method) && params.channel.includes(':')))
+  );
+}
+
+export const ahp: Protocol = {
+  name: 'ahp',
+  recognises,
+  reader: () => new AhpReader(),
+  describe,
+  isSignIn: ({ method }) => method === 'authenticate',
+  streamPiece,
+  fold: () => new AhpFold(),
+  gist,
+  transcript,
+  rules,
+  sharing,
+};

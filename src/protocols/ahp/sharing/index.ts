@@ -1,0 +1,3 @@
+import type { Sharing } from '../../sharing.js';
+
+export const sharing: Sharing = {};

@@ -1,0 +1,109 @@
+// AHP states as a person reads them.
+import { clip, count, preview } from '../../support/display.js';
+import { duration } from '../../support/duration.js';
+import { arrayOf, isObject, objectOf, objectsOf, type JsonObject } from '../../support/json.js';
+import type { TranscriptLine } from '../protocol.js';
+import { textOf } from './describe.js';
+
+const TERMINAL_TAIL = 100_000;
+const TOOL_OUTPUT_LIMIT = 2000;
+
+export function gist(kind: string, value: unknown): string {
+  const state = objectOf(value);
+  const title = textOf(state.title) && preview(state.title, 40);
+  const list = (...parts: unknown[]): string => parts.filter(Boolean).join(', ');
+  switch (kind) {
+    case 'root':
+      return list(count(arrayOf(state.agents).length, 'agent'), count(arrayOf(state.terminals).length, 'terminal'));
+    case 'session':
+      return list(title, textOf(state.lifecycle), count(arrayOf(state.chats).length, 'chat'));
+    case 'chat': {
+      const queued = arrayOf(state.queuedMessages).length;
+      const active = isObject(state.activeTurn) && `${textOf(state.activeTurn.id)} running`;
+      return list(title, count(arrayOf(state.turns).length, 'turn'), active, queued && `${queued} queued`);
+    }
+    case 'terminal':
+      return list(title, textOf(objectOf(state.lifecycle).status));
+    case 'changeset':
+      return count(arrayOf(state.files).length, 'file');
+    default:
+      return '';
+  }
+}
+
+export function transcript(kind: string, value: unknown): TranscriptLine[] | undefined {
+  if (!isObject(value)) return undefined;
+  if (kind === 'chat') return chatLines(value);
+  if (kind === 'session') return sessionLines(value);
+  return kind === 'terminal' ? terminalLines(value) : undefined;
+}
+
+function chatLines(chat: JsonObject): TranscriptLine[] {
+  const turns = objectsOf([...arrayOf(chat.turns), chat.activeTurn]);
+  const lines = turns.flatMap(turnLines);
+  if (chat.turnsNextCursor !== undefined) lines.unshift({ style: 'note', text: 'Earlier turns are not loaded.' });
+  if (turns.length === 0) lines.push({ style: 'note', text: 'No turns.' });
+  for (const { kind = 'queued', message } of objectsOf(chat.queuedMessages)) {
+    lines.push({ style: 'note', text: `${textOf(kind)}: ${textOf(objectOf(message).text)}` });
+  }
+  return lines;
+}
+
+function turnLines(turn: JsonObject): TranscriptLine[] {
+  const took =
+    typeof turn.duration === 'number' && Number.isFinite(turn.duration) ? ` in ${duration(turn.duration)}` : '';
+  return [
+    { style: 'heading', text: `Turn ${textOf(turn.id)}: ${textOf(turn.state) || 'running'}${took}` },
+    { style: 'user', text: textOf(objectOf(turn.message).text) },
+    ...objectsOf(turn.responseParts).flatMap(partLines),
+  ];
+}
+
+function partLines(part: JsonObject): TranscriptLine[] {
+  switch (part.kind) {
+    case 'markdown':
+      return [{ style: 'agent', text: textOf(part.content) }];
+    case 'reasoning':
+      return [{ style: 'thought', text: textOf(part.content) }];
+    case 'error':
+      return [{ style: 'problem', text: textOf(objectOf(part.error).message) || preview(part.error) }];
+    case 'toolCall': {
+      const call = objectOf(part.toolCall);
+      const what = textOf(call.invocationMessage) || textOf(call.intention);
+      const output = objectsOf(call.content).map(({ text }) =>
+        clip(textOf(text).replaceAll('\r\n', '\n'), TOOL_OUTPUT_LIMIT),
+      );
+      const head = `${textOf(call.displayName) || textOf(call.toolName)} (${textOf(call.status)}) ${what}`.trim();
+      return [{ style: 'tool', text: [head, ...output].filter(Boolean).join('\n') }];
+    }
+    default:
+      return [{ style: 'note', text: preview(part, 200) }];
+  }
+}
+
+function sessionLines(session: JsonObject): TranscriptLine[] {
+  const note = (label: string, value: unknown): TranscriptLine => ({
+    style: 'note',
+    text: `${label}: ${textOf(value)}`,
+  });
+  return [
+    { style: 'heading', text: `Session ${textOf(session.title)}`.trim() },
+    note('provider', session.provider),
+    note('lifecycle', session.lifecycle),
+    ...arrayOf(session.workingDirectories).map((folder) => note('working directory', folder)),
+    ...objectsOf(session.activeClients).map(({ clientId }) => note('active client', clientId)),
+    ...objectsOf(session.chats).map(({ resource }) => note('chat', resource)),
+  ];
+}
+
+function terminalLines(terminal: JsonObject): TranscriptLine[] {
+  const output = objectsOf(terminal.content)
+    .map((part) => textOf(part.value ?? part.output))
+    .join('');
+  const cut = output.length - TERMINAL_TAIL;
+  return [
+    { style: 'heading', text: `Terminal ${gist('terminal', terminal)}` },
+    ...(cut > 0 ? [{ style: 'note', text: `${count(cut, 'earlier character')} left out.` } as const] : []),
+    { style: 'tool', text: output.slice(-TERMINAL_TAIL).replaceAll('\r\n', '\n') },
+  ];
+}

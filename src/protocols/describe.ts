@@ -1,0 +1,70 @@
+// Says in a few words what any entry is.
+import type { Entry, EventBody } from '../recording/entry.js';
+import { clip, count, shellWord } from '../support/display.js';
+import { objectOf, stringsOf } from '../support/json.js';
+import { protocolNamed } from './index.js';
+import { errorText, parseFrame } from './jsonrpc/message.js';
+import type { Description, Row } from './protocol.js';
+
+export interface RowDescription extends Description {
+  /** The action type, else the method, else the kind of entry. */
+  name: string;
+}
+
+const SUMMARY_LIMIT = 200;
+/** Parsing more than this for one line of summary would make scrolling stutter. */
+const PARSED_LIMIT = 1024 * 1024;
+
+export function describeRow(row: Row): RowDescription {
+  const { entry, facts } = row;
+  const { summary, role } = entry.dir ? describeFrame(row, entry.line) : { summary: eventText(entry), role: undefined };
+  const marks = marksOf(entry).map((mark) => `[${mark}] `);
+  return {
+    name: facts.type ?? facts.method ?? facts.kind,
+    summary: marks.join('') + clip(summary, SUMMARY_LIMIT),
+    role,
+  };
+}
+
+function describeFrame(row: Row, line: string): Description {
+  if (row.entry.dir === 'stderr') return { summary: line };
+  if (line.length > PARSED_LIMIT) return { summary: count(line.length, 'character') };
+  const message = parseFrame(line);
+  if (message.kind === 'invalid') return { summary: `${message.reason}: ${clip(line, SUMMARY_LIMIT)}` };
+  const description = protocolNamed(row.facts.protocol).describe(message, row);
+  if (message.kind !== 'error') return description;
+  return {
+    summary: errorText(message.error),
+    role: description.role === 'housekeeping' ? undefined : description.role,
+  };
+}
+
+function marksOf(entry: Entry): string[] {
+  const flags = objectOf(entry);
+  return ['injected', 'lost', 'binary', 'unterminated', 'damaged'].filter((flag) => flags[flag]);
+}
+
+function eventText(event: EventBody): string {
+  const words = (...parts: unknown[]): string => parts.filter(Boolean).join(', ');
+  switch (event.event) {
+    case 'open':
+      return event.url ?? stringsOf(event.command).map(shellWord).join(' ');
+    case 'close':
+      return words(
+        event.by && `by ${event.by}`,
+        event.code !== undefined && `code ${event.code}`,
+        event.signal,
+        event.reason,
+      );
+    case 'eof':
+      return "the client closed the agent's input";
+    case 'refused':
+      return words(event.status && `HTTP ${event.status}`, event.reason);
+    case 'fault':
+      return event.fault;
+    case 'hole':
+      return words(`${event.dropped ? count(event.dropped, 'entry', 'entries') : 'entries'} missing`, event.reason);
+    default:
+      return '';
+  }
+}

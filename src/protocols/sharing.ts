@@ -1,0 +1,2 @@
+/** What importing, scrubbing, cutting and reporting need to know about a protocol. */
+export type Sharing = Record<string, never>;

@@ -1,0 +1,125 @@
+// Opens, creates and closes the SQLite file.
+import { closeSync, fchmodSync, fstatSync, openSync, readSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import type BetterSqlite from 'better-sqlite3';
+import { codeOf, reasonOf, UserError } from '../support/errors.js';
+import { APPLICATION_ID, FORMAT_VERSION, SCHEMA } from './schema.js';
+
+export type Database = BetterSqlite.Database;
+
+// `import` of a CommonJS package scans its source first, which an editor waits for at every agent start.
+const Sqlite = createRequire(import.meta.url)('better-sqlite3') as typeof BetterSqlite;
+
+const MAGIC = 'SQLite format 3\0';
+const CACHE_KIB = 4096;
+
+export function isSqliteFile(path: string): boolean {
+  const file = openSync(path, 'r');
+  try {
+    const head = Buffer.alloc(MAGIC.length);
+    readSync(file, head);
+    return head.toString('latin1') === MAGIC;
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function isLocked(error: unknown): boolean {
+  return /^SQLITE_(BUSY|LOCKED|PROTOCOL)/.test(codeOf(error));
+}
+
+export function openForReading(path: string): Database {
+  return guarded(path, { readonly: true, fileMustExist: true }, (db) => checkFormat(db, path));
+}
+
+/** A recording that lives only as long as it is open. */
+export function openTemporary(): Database {
+  const db = new Sqlite('');
+  db.pragma(`cache_size = -${CACHE_KIB}`);
+  create(db);
+  return db;
+}
+
+/** Makes sure that `path` is a recording that we may add to, or a new private file. It takes no lock. */
+export function claimFile(path: string): void {
+  let isNew: boolean;
+  try {
+    const file = openSync(path, 'a', 0o600);
+    const stats = fstatSync(file);
+    isNew = stats.isFile() && stats.size === 0;
+    if (isNew) fchmodSync(file, 0o600);
+    closeSync(file);
+  } catch (error) {
+    throw new UserError(`cannot write ${path}: ${reasonOf(error)}`);
+  }
+  if (isNew) return;
+  try {
+    guarded(path, { timeout: 0 }, (db) => isBlank(db) || checkFormat(db, path)).close();
+  } catch (error) {
+    if (!isLocked(error)) throw error;
+  }
+}
+
+/** Opens a claimed file beside any other writers. Throws what `isLocked` knows while someone else holds it. */
+export function openForWriting(path: string, lockWaitMs: number): Database {
+  return guarded(path, { timeout: lockWaitMs }, (db) => {
+    db.transaction(() => (isBlank(db) ? create(db) : checkFormat(db, path))).immediate();
+    db.pragma('journal_mode = WAL');
+    db.pragma('synchronous = NORMAL');
+  });
+}
+
+/** The last writer leaves one plain file, which can be copied, and read without anything being created beside it. */
+export function closeAfterWriting(db: Database): void {
+  try {
+    db.pragma('wal_checkpoint(TRUNCATE)');
+    db.pragma('journal_mode = DELETE');
+  } catch {
+    // Someone else has it open, or the disk is full. The write-ahead log stays, and holds everything.
+  }
+  db.close();
+}
+
+/** Turns what SQLite throws about a file into one line for the user. */
+export function explain(error: unknown, path: string): unknown {
+  const code = codeOf(error);
+  if (code === 'SQLITE_NOTADB') return new UserError(`${path} is not a recording`);
+  if (code.startsWith('SQLITE_CORRUPT')) return new UserError(`${path} is damaged: ${reasonOf(error)}`);
+  if (!code.startsWith('SQLITE_')) return error;
+  return Object.assign(new UserError(`cannot use ${path}: ${reasonOf(error)}`), { code });
+}
+
+function guarded(path: string, options: BetterSqlite.Options, prepare: (db: Database) => unknown): Database {
+  let db: Database | undefined;
+  try {
+    db = new Sqlite(path, options);
+    db.pragma(`cache_size = -${CACHE_KIB}`);
+    prepare(db);
+    return db;
+  } catch (error) {
+    db?.close();
+    throw explain(error, path);
+  }
+}
+
+function isBlank(db: Database): boolean {
+  return db.prepare('SELECT 1 FROM sqlite_schema').get() === undefined;
+}
+
+function create(db: Database): void {
+  db.exec(SCHEMA);
+  db.pragma(`application_id = ${APPLICATION_ID}`);
+  db.pragma(`user_version = ${FORMAT_VERSION}`);
+}
+
+function checkFormat(db: Database, path: string): void {
+  if (db.pragma('application_id', { simple: true }) !== APPLICATION_ID) {
+    throw new UserError(`${path} is a SQLite database, but not a recording`);
+  }
+  const version = db.pragma('user_version', { simple: true }) as number;
+  if (version > FORMAT_VERSION) {
+    throw new UserError(
+      `${path} is from a newer agent-tape (format ${version}; this one reads ${FORMAT_VERSION}): upgrade to open it`,
+    );
+  }
+}

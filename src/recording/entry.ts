@@ -1,0 +1,90 @@
+// The entry, in the shape of one line of the text format (docs/format.md), plus its number.
+import { isUtf8 } from 'node:buffer';
+
+export type Direction = 'c2s' | 's2c';
+export type Side = 'client' | 'host';
+
+/** A frame, or one line of an agent's stderr. */
+export interface FrameBody {
+  dir: Direction | 'stderr';
+  /** The exact text, unless `base64` is there. */
+  line: string;
+  /** The exact bytes, when they are not UTF-8. */
+  base64?: string;
+  /** Sent as a binary WebSocket message. */
+  binary?: true;
+  /** The stream ended before this line's newline. */
+  unterminated?: true;
+  /** A fault made this frame: the receiver got it, but the sender never sent it. */
+  injected?: true;
+  /** A fault took this frame: the sender sent it, but the receiver never got it. */
+  lost?: true;
+  /** The length on the wire in UTF-16 units, where `line` was redacted or scrubbed to another length. */
+  chars?: number;
+  /** Why `line` is not all that was on the wire, such as a log that truncated it. */
+  damaged?: string;
+  event?: undefined;
+}
+
+export interface OpenBody {
+  event: 'open';
+  transport?: 'websocket' | 'stdio';
+  /** The wall-clock time, in ISO 8601. */
+  at?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  subprotocol?: string;
+  command?: string[];
+}
+
+export interface CloseBody {
+  event: 'close';
+  by?: Side | 'network';
+  /** The WebSocket close code, or the agent's exit status. */
+  code?: number;
+  reason?: string;
+  signal?: string;
+  /** A fault closed it. */
+  injected?: true;
+}
+
+export type EventBody = { dir?: undefined } & (
+  | OpenBody
+  | CloseBody
+  /** The client closed the agent's stdin. */
+  | { event: 'eof' }
+  /** A client knocked and got no connection. */
+  | { event: 'refused'; status?: number; reason?: string; injected?: true }
+  /** A fault fired. `fault` is the sentence, `action` its first word. */
+  | { event: 'fault'; fault: string; action: string }
+  /** Entries of this connection are missing here. */
+  | { event: 'hole'; reason?: string; dropped?: number }
+);
+
+export interface Stamp {
+  /** Milliseconds from the start of the recording. */
+  t: number;
+  conn: number;
+}
+
+/** An entry that has no number yet. */
+export type Draft = Stamp & (FrameBody | EventBody);
+export type Entry = Draft & { n: number };
+export type FrameEntry = Entry & FrameBody;
+
+export function senderOf(dir: Direction): Side {
+  return dir === 'c2s' ? 'client' : 'host';
+}
+
+export function opposite(dir: Direction): Direction {
+  return dir === 'c2s' ? 's2c' : 'c2s';
+}
+
+export function bytesOf(frame: Pick<FrameBody, 'line' | 'base64'>): Buffer {
+  return frame.base64 === undefined ? Buffer.from(frame.line) : Buffer.from(frame.base64, 'base64');
+}
+
+export function contentOf(bytes: Buffer): Pick<FrameBody, 'line' | 'base64'> {
+  const line = bytes.toString();
+  return isUtf8(bytes) ? { line } : { line, base64: bytes.toString('base64') };
+}

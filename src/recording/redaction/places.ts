@@ -1,0 +1,109 @@
+// Where credentials are found. docs/redaction.md lists the same places.
+import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
+
+export const REDACTED = '[redacted]';
+
+/** Hears each value that is removed. `certain` is false for one that only sits where secrets can, such as an env value. */
+export type OnSecret = (value: string, certain: boolean) => void;
+
+const SECRET_NAME =
+  /token(?!s|iz)|secret|passw|passphrase|credential|cookie|signature|api.?key|auth(?!or(?!iz))|bearer|(^|[^a-z])(tkn|key|sig|pat|pwd|pass|jwt)$/i;
+const SECRET_MEMBER =
+  '(?:x-)?api[_-]?key|(?:access|refresh|auth|id|bearer|connection|session)[_-]?token|client[_-]?secret|password|authorization';
+const IS_SECRET_MEMBER = new RegExp(`^(?:${SECRET_MEMBER})$`, 'i');
+const SECRET_SHAPE = /^(sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w.-]{12,}$/;
+const VALUE_HOLDER = /^(env|headers|http_?headers|envVars)$/i;
+const SCHEMA_MEMBER = /^(\w*[sS]chema|properties)$/;
+/** Their values are ordinary words and paths, which would take innocent text with them if echoes were removed. */
+const EVERYDAY_NAME =
+  /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|PWD|OLDPWD|SHELL|TERM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent)$/i;
+const URL_IN_TEXT = /\b(?:wss?|https?|ws\+unix|[a-z]{2,12}):\/\/[^\s"'<>\\]+/gi;
+
+/** A quick test that lets nearly every frame skip `redactMembers`. */
+export const MAY_HOLD_SECRETS = new RegExp(
+  `"(?:env|envVars|headers|http_?headers|args|url|address|${SECRET_MEMBER})"\\s*:|[?&]tkn=`,
+  'i',
+);
+
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name) && !EVERYDAY_NAME.test(name);
+}
+
+/** Removes the passwords and secret query values of every URL, or bare path, in `text`. */
+export function redactUrls(text: string, onSecret: OnSecret): string {
+  const hide = (value: string): string => (onSecret(decoded(value), true), onSecret(value, true), REDACTED);
+  const redact = (url: string): string =>
+    url
+      .replace(/^([^/]*\/\/)([^/?#@]*)@/, (whole, start: string, user: string) => {
+        const colon = user.indexOf(':');
+        if (colon !== -1) return `${start}${user.slice(0, colon)}:${hide(user.slice(colon + 1))}@`;
+        return /^(ws|http)/i.test(start) ? `${start}${hide(user)}@` : whole;
+      })
+      .replace(/([?&#])([^=?&#]+)=([^&#]+)/g, (whole, mark: string, name: string, value: string) =>
+        isSecretName(name) || SECRET_SHAPE.test(value) ? `${mark}${name}=${hide(value)}` : whole,
+      );
+  return text.startsWith('/') ? redact(text) : text.replace(URL_IN_TEXT, redact);
+}
+
+/** `previous` is the argument before it, which may be the flag that it belongs to. */
+export function redactArgument(argument: string, previous: string | undefined, onSecret: OnSecret): string {
+  const followsSecretFlag = /^--?[\w-]+$/.test(previous ?? '') && namesSecret(previous!) && !argument.startsWith('-');
+  if (followsSecretFlag || SECRET_SHAPE.test(argument)) return (onSecret(argument, true), REDACTED);
+  const hide = (value: string): string => (onSecret(value.replace(/^(["'])(.*)\1$/, '$2'), true), REDACTED);
+  // An argument can be a whole shell command, a header or a JSON configuration.
+  if (/^\s*\{/.test(argument)) return redactMembers(argument, false, onSecret);
+  return redactUrls(argument, onSecret)
+    .replace(/^([\w-]+)(:\s*)(?!\/\/)(.+)$/, (whole, name: string, gap: string, value: string) =>
+      isSecretName(name) ? name + gap + hide(value) : whole,
+    )
+    .replace(/(?<=^|\s)(?:(-{0,2}[\w.-]+)=|(--[\w-]+) +(?!-))("[^"]*"|'[^']*'|\S+)/g, (whole, a, b, value: string) =>
+      namesSecret((a ?? b) as string) || SECRET_SHAPE.test(value) ? whole.slice(0, -value.length) + hide(value) : whole,
+    );
+}
+
+/** Removes credentials from JSON text by where they stand. `authenticating` marks a sign-in request. */
+export function redactMembers(text: string, authenticating: boolean, onSecret: OnSecret): string {
+  let pairName = '';
+  let previousArgument: string | undefined;
+
+  function redact(value: string, path: JsonPath): string {
+    const [key, parent] = [path.at(-1), path.at(-2)];
+    const inPair = typeof parent === 'number' && holdsValues(path.at(-3));
+    if (inPair && key === 'name') return (pairName = value);
+    if ((inPair && key === 'value') || (holdsValues(parent) && typeof key === 'string')) {
+      const name = inPair ? pairName : String(key);
+      if (!EVERYDAY_NAME.test(name)) onSecret(value, isSecretName(name));
+      redactUrls(value, onSecret);
+      return REDACTED;
+    }
+    if (typeof key === 'string' && (IS_SECRET_MEMBER.test(key) || (authenticating && isSecretName(key)))) {
+      return (onSecret(value, true), REDACTED);
+    }
+    if (typeof key === 'number' && (parent === 'args' || parent === 'env')) {
+      const previous = key === 0 ? undefined : previousArgument;
+      return redactArgument((previousArgument = value), previous, onSecret);
+    }
+    return key === 'url' || key === 'address' || value.includes('tkn=') ? redactUrls(value, onSecret) : value;
+  }
+
+  return rewriteTokens(text, (token, path, isKey) => {
+    const value = isKey ? undefined : tokenText(token);
+    // A schema that describes an `env` setting holds no values.
+    if (!value || SCHEMA_MEMBER.test(String(path.at(-3)))) return undefined;
+    const redacted = redact(value, path);
+    return redacted === value ? undefined : JSON.stringify(redacted);
+  });
+}
+
+function holdsValues(key: string | number | undefined): boolean {
+  return typeof key === 'string' && VALUE_HOLDER.test(key);
+}
+
+/** `--auth-type` and `--key-file` say where a secret is, not what it is. */
+function namesSecret(flag: string): boolean {
+  return isSecretName(flag) && !/[-_](type|method|mode|file|path|env|name|limit)$/i.test(flag);
+}
+
+function decoded(value: string): string {
+  return new URLSearchParams(`v=${value}`).get('v')!;
+}

@@ -1,0 +1,185 @@
+// Numbers entries and stores them with the facts that queries need.
+import type BetterSqlite from 'better-sqlite3';
+import { Decoder } from '../protocols/decoder.js';
+import type { Facts, Step } from '../protocols/protocol.js';
+import type { Database } from './database.js';
+import { bytesOf, type Draft, type Entry } from './entry.js';
+import { Redactor, type ParsedDraft } from './redaction/redactor.js';
+import { DIRECTIONS } from './schema.js';
+
+export interface WriterOptions {
+  /**
+   * When the drafts' `t` is zero, in milliseconds since 1970. With it, drafts join what others have written:
+   * their times move to the recording's clock and their connections get free numbers. Without it, both are kept.
+   */
+  origin?: number;
+}
+
+interface Connection {
+  conn: number;
+  protocol?: string;
+  client?: string;
+}
+
+const ROW = '(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)';
+const COLUMNS = 11;
+const ROWS_PER_INSERT = 50;
+const REMEMBERED_LABELS = 5000;
+const LABEL_KEYS = ['protocol', 'kind', 'method', 'type', 'channel', 'turn', 'client'] as const;
+const STORED_APART = new Set(['n', 't', 'conn', 'dir', 'line', 'base64']);
+
+export class RecordingWriter {
+  readonly #db: Database;
+  readonly #origin: number | undefined;
+  readonly #redactor = new Redactor();
+  readonly #decoder = new Decoder();
+  readonly #connections = new Map<number, Connection>();
+  readonly #labels = new Map<string, number>();
+  readonly #statements = new Map<string, BetterSqlite.Statement>();
+  #lastLabel: { facts: Facts; label: number } | undefined;
+
+  constructor(db: Database, options: WriterOptions = {}) {
+    this.#db = db;
+    this.#origin = options.origin;
+  }
+
+  /** Stores all of the drafts, redacted, or none of them. Returns them as stored. */
+  append(drafts: readonly Draft[]): Entry[] {
+    this.#sql('BEGIN IMMEDIATE').run();
+    const added: number[] = [];
+    try {
+      const entries = this.#store(this.#redactor.redact(drafts), added);
+      this.#sql('COMMIT').run();
+      for (const { conn, event } of drafts)
+        if (event === 'close' || event === 'refused') this.#connections.delete(conn);
+      return entries;
+    } catch (error) {
+      if (this.#db.inTransaction) this.#sql('ROLLBACK').run();
+      for (const conn of added) this.#connections.delete(conn);
+      this.#forgetLabels();
+      throw error;
+    }
+  }
+
+  #store(drafts: readonly ParsedDraft[], added: number[]): Entry[] {
+    let n = this.#sql('SELECT coalesce(max(n), 0) FROM entry_rows').pluck().get() as number;
+    const shift = this.#origin === undefined ? undefined : this.#origin - this.#startOfRecording(this.#origin);
+    const entries: Entry[] = [];
+    const values: unknown[] = [];
+    const insertMany = this.#sql(`INSERT INTO entry_rows VALUES ${Array(ROWS_PER_INSERT).fill(ROW).join()}`);
+
+    for (const { draft, parsed } of drafts) {
+      n++;
+      let connection = this.#connections.get(draft.conn);
+      if (!connection) {
+        this.#connections.set(draft.conn, (connection = this.#addConnection(draft.conn, n)));
+        added.push(draft.conn);
+      }
+      const t = shift === undefined ? draft.t : Math.round((draft.t + shift) * 1000) / 1000;
+      const entry: Entry = { n, ...draft, t, conn: connection.conn };
+      const step = this.#decoder.decode(entry, parsed);
+      this.#describeConnection(connection, step.facts);
+      this.#addInnerActions(step);
+      this.#pushRow(values, step);
+      if (values.length === ROWS_PER_INSERT * COLUMNS) insertMany.run(values.splice(0));
+      entries.push(entry);
+    }
+    while (values.length > 0) this.#sql(`INSERT INTO entry_rows VALUES ${ROW}`).run(values.splice(0, COLUMNS));
+    return entries;
+  }
+
+  #pushRow(values: unknown[], { entry, facts }: Step): void {
+    values.push(
+      entry.n,
+      entry.t,
+      entry.conn,
+      entry.dir ? DIRECTIONS.indexOf(entry.dir) : null,
+      this.#labelOf(facts),
+      Number.isSafeInteger(facts.id) ? BigInt(facts.id as number) : (facts.id ?? null),
+      facts.request ?? null,
+      facts.serverSeq ?? null,
+      facts.clientSeq ?? null,
+      detailOf(entry),
+      entry.dir ? (entry.base64 === undefined ? entry.line : bytesOf(entry)) : null,
+    );
+  }
+
+  /** An imported recording has no clock until something is added; what is added then follows its last entry. */
+  #startOfRecording(origin: number): number {
+    const known = this.#sql(`SELECT value FROM meta WHERE key = 'started_at'`).pluck().get() as number | undefined;
+    if (known !== undefined) return known;
+    const last = this.#sql('SELECT t FROM entry_rows ORDER BY n DESC LIMIT 1').pluck().get() as number | undefined;
+    const start = origin - (last ?? 0);
+    this.#sql(`INSERT INTO meta VALUES ('started_at', ?)`).run(start);
+    return start;
+  }
+
+  #addConnection(own: number, n: number): Connection {
+    const insert = this.#sql('INSERT OR IGNORE INTO connections (conn, first_n) VALUES (?, ?)');
+    if (this.#origin !== undefined) return { conn: Number(insert.run(null, n).lastInsertRowid) };
+    insert.run(own, n);
+    return { conn: own };
+  }
+
+  #describeConnection(connection: Connection, { protocol, client }: Facts): void {
+    if (!protocol || (connection.protocol === protocol && connection.client === client)) return;
+    Object.assign(connection, { protocol, client });
+    const update = this.#sql('UPDATE connections SET protocol = ?, client = ? WHERE conn = ?');
+    update.run(protocol, client ?? null, connection.conn);
+  }
+
+  #addInnerActions({ entry, facts }: Step): void {
+    facts.inner?.forEach(({ channel, type, turn, serverSeq, clientSeq, envelope }, position) => {
+      const columns = [channel, type, turn, serverSeq, clientSeq].map((value) => value ?? null);
+      const insert = this.#sql('INSERT INTO inner_actions VALUES (?, ?, ?, ?, ?, ?, ?, ?)');
+      insert.run(entry.n, position, columns, JSON.stringify(envelope));
+    });
+  }
+
+  /** A stream repeats the same few words in every frame, so they are stored once. */
+  #labelOf(facts: Facts): number {
+    const last = this.#lastLabel;
+    if (last && sameLabel(last.facts, facts)) return last.label;
+    const words = LABEL_KEYS.map((key) => facts[key] ?? null);
+    const key = JSON.stringify(words);
+    let label = this.#labels.get(key);
+    if (label === undefined) {
+      if (this.#labels.size >= REMEMBERED_LABELS) this.#forgetLabels();
+      label = Number(this.#sql('INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)').run(words).lastInsertRowid);
+      this.#labels.set(key, label);
+    }
+    this.#lastLabel = { facts, label };
+    return label;
+  }
+
+  #forgetLabels(): void {
+    this.#labels.clear();
+    this.#lastLabel = undefined;
+  }
+
+  #sql(source: string): BetterSqlite.Statement {
+    let statement = this.#statements.get(source);
+    if (!statement) this.#statements.set(source, (statement = this.#db.prepare(source)));
+    return statement;
+  }
+}
+
+function sameLabel(a: Facts, b: Facts): boolean {
+  return (
+    a.type === b.type &&
+    a.channel === b.channel &&
+    a.method === b.method &&
+    a.kind === b.kind &&
+    a.turn === b.turn &&
+    a.client === b.client &&
+    a.protocol === b.protocol
+  );
+}
+
+function detailOf(entry: Entry): string | null {
+  for (const key in entry) {
+    if (STORED_APART.has(key)) continue;
+    return JSON.stringify(Object.fromEntries(Object.entries(entry).filter(([name]) => !STORED_APART.has(name))));
+  }
+  return null;
+}

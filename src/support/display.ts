@@ -1,0 +1,50 @@
+// Traffic is text: nothing in it may steer a terminal.
+
+// C0 and C1 controls, the bidi controls, and the Unicode line separators.
+const UNSAFE = /[\u0000-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+function escaped(char: string): string {
+  return SHORT_ESCAPES[char] ?? `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** One line, with every control character shown as its JSON escape. */
+export function safeLine(text: string): string {
+  return text.replace(UNSAFE, escaped);
+}
+
+/** Like `safeLine`, but line breaks stay. */
+export function safeText(text: string): string {
+  return text.replace(UNSAFE, (char) => (char === '\n' ? char : escaped(char)));
+}
+
+/** JSON that means the same as `JSON.stringify` gives, and is safe to print. */
+export function safeJson(value: unknown, indent?: number): string {
+  return safeText(JSON.stringify(value, undefined, indent) ?? 'null');
+}
+
+/** At most `limit` UTF-16 units, never half a surrogate pair. */
+export function clip(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+/** A value as short JSON, for summaries and messages. */
+export function preview(value: unknown, limit = 80): string {
+  const shortened = (_key: string, item: unknown): unknown => (typeof item === 'string' ? clip(item, limit) : item);
+  return clip(JSON.stringify(value, shortened) ?? 'nothing', limit);
+}
+
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+}
+
+/** One word of a POSIX shell command. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A channel's scheme and tail, which is enough to tell it from the others and to name it to `--channel`. */
+export function shortChannel(channel: string): string {
+  if (channel.length <= 24) return channel;
+  return `${/^[\w.+-]{1,20}:/.exec(channel)?.[0] ?? ''}…${channel.slice(-8)}`;
+}

@@ -1,0 +1,70 @@
+// Edits JSON as text. Parsing and encoding again would change `1.0`, large integers and escapes.
+import { parseJson } from './json.js';
+
+export type JsonPath = readonly (string | number)[];
+
+/** Gets a scalar or a key as it is written, quotes included, and returns its replacement if it has one. */
+export type TokenVisitor = (token: string, path: JsonPath, isKey: boolean) => string | undefined;
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const LITERAL_END = /[\s,:"[\]{}]/g;
+
+/** Never throws and never recurses, so it also serves text that is cut short or nested without end. */
+export function rewriteTokens(text: string, visit: TokenVisitor): string {
+  const path: (string | number)[] = [];
+  let output = '';
+  let copied = 0;
+  let expectsKey = false;
+
+  for (let at = 0; at < text.length;) {
+    const char = text[at]!;
+    const inner = path.length - 1;
+    if (char === '{' || char === '[') {
+      expectsKey = char === '{';
+      path.push(expectsKey ? '' : 0);
+    } else if (char === '}' || char === ']') {
+      expectsKey = false;
+      path.pop();
+    } else if (char === ',') {
+      const place = path[inner];
+      if (typeof place === 'number') path[inner] = place + 1;
+      else expectsKey = place !== undefined;
+    } else if (char !== ':' && char > ' ') {
+      const end = char === '"' ? stringEnd(text, at) : literalEnd(text, at);
+      const token = text.slice(at, end);
+      if (expectsKey) path[inner] = tokenText(token) ?? token;
+      const replacement = visit(token, path, expectsKey);
+      if (replacement !== undefined && replacement !== token) {
+        output += text.slice(copied, at) + replacement;
+        copied = end;
+      }
+      expectsKey = false;
+      at = end;
+      continue;
+    }
+    at++;
+  }
+  return copied === 0 ? text : output + text.slice(copied);
+}
+
+/** The text of a string token; `undefined` for any other token. */
+export function tokenText(token: string): string | undefined {
+  if (token.charCodeAt(0) !== QUOTE) return undefined;
+  if (token.length > 1 && token.endsWith('"') && !token.includes('\\')) return token.slice(1, -1);
+  return (parseJson(token) ?? parseJson(`${token}"`) ?? token.slice(1)) as string;
+}
+
+function stringEnd(text: string, start: number): number {
+  for (let at = text.indexOf('"', start + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return at + 1;
+  }
+  return text.length;
+}
+
+function literalEnd(text: string, start: number): number {
+  LITERAL_END.lastIndex = start + 1;
+  return LITERAL_END.test(text) ? LITERAL_END.lastIndex - 1 : text.length;
+}
