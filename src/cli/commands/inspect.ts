@@ -1,0 +1,28 @@
+import { files } from '../../inspector/files.js';
+import { Inspector } from '../../inspector/model/inspector.js';
+import { runOnTerminal } from '../../inspector/terminal/loop.js';
+import { terminalSize } from '../../inspector/terminal/terminal.js';
+import { openRecording } from '../../recording/open.js';
+import { shellWord } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
+
+interface Options {
+  goto?: number;
+}
+
+export async function run(path: string | undefined, options: Options = {}): Promise<number> {
+  if (!process.stdin.isTTY || !process.stdout.isTTY || process.env.TERM === 'dumb') {
+    const command = ['agent-tape', 'log', ...(path === undefined ? [] : [shellWord(path)])].join(' ');
+    throw new UserError(`inspect needs a terminal; to print the entries instead, run: ${command}`);
+  }
+  const inspector = new Inspector(await openRecording(path), files);
+  try {
+    inspector.size = terminalSize();
+    inspector.arrange();
+    if (options.goto !== undefined) inspector.goTo(options.goto);
+    return await runOnTerminal(inspector);
+  } finally {
+    await inspector.fileJobsDone();
+    inspector.session.recording.close();
+  }
+}

@@ -1,0 +1,81 @@
+// The keys that save something, or open another recording.
+import { basename, extname } from 'node:path';
+import { bytesOf } from '../../recording/entry.js';
+import { parseFilter } from '../../recording/filter.js';
+import { textLine } from '../../recording/formats/text.js';
+import { count } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
+import type { Inspector } from '../model/inspector.js';
+import type { PaneLine } from '../model/pane.js';
+import { Prompt } from '../model/prompt.js';
+import { Pace } from '../survey/pace.js';
+import { faint, span } from '../text/line.js';
+
+export function saveFrame(inspector: Inspector): void {
+  const { recording, entry: n } = inspector.session;
+  const entry = recording.row(n)?.entry;
+  if (!entry) return inspector.tell('There is no frame to save.');
+  askForPath(inspector, `save entry ${n} as`, `entry-${n}.json`, (path) =>
+    inspector.startFileJob('saving', async () => {
+      await inspector.files.save(path, [entry.dir ? bytesOf(entry) : textLine(entry)]);
+      inspector.tell(`Saved entry ${n} as ${path}.`, 'good');
+    }),
+  );
+}
+
+export function saveView(inspector: Inspector): void {
+  const { recording, selection, survey } = inspector.session;
+  const { matches, range } = parseFilter(selection.text);
+  const name = `${basename(recording.name, extname(recording.name))}-view.jsonl`;
+  askForPath(inspector, 'save the view as', name, (path) =>
+    inspector.startFileJob('saving', async (job) => {
+      const last = Math.min(range.to, survey.length);
+      let saved = 0;
+      function* slices(): Generator<string> {
+        const pace = new Pace();
+        for (let from = Math.max(range.from, 1); from <= last;) {
+          if (inspector.hasQuit) throw new UserError(`${path} was not saved: the inspector was closed first`);
+          const to = Math.min(last, from + pace.next() - 1);
+          const rows = [...recording.rows({ from, to })];
+          for (const { entry } of rows) pace.saw(entry);
+          const lines = rows.filter(matches).map(({ entry }) => `${textLine(entry)}\n`);
+          saved += lines.length;
+          job.progress = to / last;
+          from = to + 1;
+          yield lines.join('');
+        }
+      }
+      await inspector.files.save(path, slices());
+      inspector.tell(`Saved ${count(saved, 'entry', 'entries')} as ${path}.`, 'good');
+    }),
+  );
+}
+
+export function listRecordings(inspector: Inspector): void {
+  const open = (path: string): void => {
+    inspector.menu = undefined;
+    inspector.startFileJob('opening', async () => inspector.switchTo(await inspector.files.open(path)));
+  };
+  const stored = inspector.files.recordings().map((path): PaneLine => ({
+    spans: [span(basename(path)), faint(path === inspector.session.recording.name ? '  (open)' : '')],
+    activate: () => open(path),
+  }));
+  const other: PaneLine = {
+    spans: [span('Another file…', 'accent')],
+    activate() {
+      const advice = 'A recording, or any file that "import" reads.';
+      inspector.prompt = new Prompt({ label: 'open', advice, answer: (text) => open(pathIn(text)) });
+    },
+  };
+  inspector.openMenu('Recordings, newest first', [...stored, other]);
+}
+
+function askForPath(inspector: Inspector, label: string, initial: string, save: (path: string) => void): void {
+  const advice = 'A new file, which only you can read. Nothing is overwritten.';
+  inspector.prompt = new Prompt({ label, initial, advice, answer: (text) => save(pathIn(text)) });
+}
+
+function pathIn(text: string): string {
+  if (text.trim() === '') throw new UserError('a file name is missing');
+  return text.trim();
+}

@@ -1,0 +1,94 @@
+// The keys that take the cursor somewhere else.
+import { clip } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
+import type { Inspector } from '../model/inspector.js';
+import { Prompt } from '../model/prompt.js';
+import { seekMark, seekText, type Direction, type Seek } from '../model/seeking.js';
+import { findingTab } from '../tabs/finding.js';
+
+export function askForEntry(inspector: Inspector): void {
+  inspector.prompt = new Prompt({
+    label: 'go to entry',
+    advice: `A number from 1 to ${inspector.session.survey.length}.`,
+    answer(text) {
+      const digits = text.trim().replaceAll(',', '');
+      if (!/^\d{0,15}$/.test(digits)) throw new UserError('an entry is a whole number');
+      if (digits !== '') inspector.goTo(Number(digits));
+    },
+  });
+}
+
+export function askForSearch(inspector: Inspector): void {
+  inspector.prompt = new Prompt({
+    label: 'search',
+    advice: 'Plain text, in any case, anywhere in a frame.',
+    answer(text) {
+      inspector.search = text;
+      if (text !== '') nextMatch(inspector, 1);
+    },
+  });
+}
+
+export function nextMatch(inspector: Inspector, direction: Direction): void {
+  const { session, search } = inspector;
+  if (search === '') return askForSearch(inspector);
+  const start = startOf(inspector, direction);
+  jump(inspector, `"${clip(search, 30)}"`, seekText(session, search, start, direction), direction);
+}
+
+export function nextFinding(inspector: Inspector, direction: Direction): void {
+  const { session, detail } = inspector;
+  const seek = seekMark(session, session.survey.findings.all, ({ n }) => n, startOf(inspector, direction), direction);
+  jump(inspector, 'finding', seek, direction, () => (detail.tab = findingTab));
+}
+
+export function nextTurn(inspector: Inspector, direction: Direction): void {
+  nextOf(inspector, 'turn', inspector.session.survey.turnStarts, direction);
+}
+
+export function nextReconnect(inspector: Inspector, direction: Direction): void {
+  nextOf(inspector, 'reconnect', inspector.session.survey.reconnects, direction);
+}
+
+export function toPartner(inspector: Inspector): void {
+  const { recording, entry } = inspector.session;
+  const row = recording.row(entry);
+  const partner = row && recording.partnerOf(row);
+  if (partner !== undefined) {
+    // It may have been written since the last poll.
+    inspector.session.poll();
+    inspector.goTo(partner);
+  } else if (row?.facts.kind === 'request') inspector.tell('This request has no response.', 'warning');
+  else if (row?.facts.clientSeq !== undefined && row.entry.dir === 'c2s')
+    inspector.tell('This dispatch has no echo.', 'warning');
+  else inspector.tell('This entry has no partner in the recording.');
+}
+
+export function goBack(inspector: Inspector): void {
+  if (!inspector.session.goBack()) inspector.tell('There is no jump to go back from.');
+}
+
+function nextOf(inspector: Inspector, noun: string, entries: readonly number[], direction: Direction): void {
+  const seek = seekMark(inspector.session, entries, Number, startOf(inspector, direction), direction);
+  jump(inspector, noun, seek, direction);
+}
+
+/** A folded row's own entries are still ahead, whichever way one looks. */
+function startOf({ session }: Inspector, direction: Direction): number {
+  const item = session.list.current;
+  if (!item?.isFolded) return item?.to ?? 0;
+  return direction > 0 ? item.from - 1 : item.to + 1;
+}
+
+function jump(inspector: Inspector, what: string, seek: Seek, direction: Direction, onArrival?: () => void): void {
+  const start = startOf(inspector, direction);
+  inspector.seek(`looking for ${what}`, seek, (n) => {
+    const where = inspector.session.selection.text === '' ? 'in this recording' : 'that the filter lets through';
+    if (n === undefined) return inspector.tell(`There is no ${what} ${where}.`);
+    if (n === start) inspector.tell(`This is the only ${what} ${where}.`);
+    else if (Math.sign(n - start) !== direction)
+      inspector.tell(`Went round to the ${direction > 0 ? 'first' : 'last'} ${what}.`);
+    inspector.goTo(n);
+    onArrival?.();
+  });
+}

@@ -1,0 +1,64 @@
+// The keys that choose which entries the list holds.
+import { FILTER_KEYS } from '../../recording/filter.js';
+import { count } from '../../support/display.js';
+import type { Inspector } from '../model/inspector.js';
+import type { PaneLine } from '../model/pane.js';
+import { Prompt } from '../model/prompt.js';
+import { faint, span } from '../text/line.js';
+import { grouped } from '../text/words.js';
+
+export function askForFilter(inspector: Inspector): void {
+  inspector.prompt = new Prompt({
+    label: 'filter',
+    initial: inspector.session.selection.text,
+    advice: `KEY:VALUE, text, *, or, not. Keys: ${Object.keys(FILTER_KEYS).join(' ')}`,
+    answer: (text) => inspector.session.filter(text),
+  });
+}
+
+export function listChannels(inspector: Inspector): void {
+  const { survey, selection } = inspector.session;
+  const term = (key: string, value: string): string => `${key}:"${value.replaceAll('"', '*')}"`;
+  const entries = (amount: number): string => count(amount, 'entry', 'entries');
+  const choices = [
+    { filter: '', kind: 'everything', name: '', about: entries(survey.length) },
+    ...Array.from(survey.channels, ([name, amount]) => {
+      const turns = survey.lanes.conversations.get(name)?.starts.length;
+      const about = entries(amount) + (turns ? `, ${count(turns, 'turn')}` : '');
+      return { filter: term('channel', name), kind: 'channel', name, about };
+    }),
+    ...Array.from(survey.clients, ([name, amount]) => ({
+      filter: term('client', name),
+      kind: 'client',
+      name,
+      about: entries(amount),
+    })),
+    ...Array.from(survey.lanes.connections.values(), ({ conn, client = '', from, to }) => {
+      const about = `from ${grouped(from)}${to === undefined ? '' : ` to ${grouped(to)}`}`;
+      return { filter: `conn:${conn}`, kind: 'connection', name: `${conn} ${client}`, about };
+    }),
+  ];
+  const aboutWidth = choices.reduce((most, { about }) => Math.max(most, about.length), 0);
+  const lines = choices.map(({ filter, kind, name, about }): PaneLine => ({
+    spans: [span(kind.padEnd(12), 'accent'), faint(about.padEnd(aboutWidth + 2)), span(name)],
+    activate() {
+      inspector.menu = undefined;
+      inspector.session.filter(filter);
+    },
+  }));
+  const cursor = Math.max(
+    choices.findIndex(({ filter }) => filter === selection.text),
+    0,
+  );
+  inspector.openMenu(`Show only${survey.progress === undefined ? '' : ' (those read so far)'}`, lines, { cursor });
+}
+
+/** Undoes one thing, the most passing first. */
+export function clearSomething(inspector: Inspector): void {
+  const { session } = inspector;
+  if (inspector.isZoomed) inspector.isZoomed = false;
+  else if (inspector.focus === 'detail') inspector.focus = 'list';
+  else if (session.marks.length > 0) session.marks = [];
+  else if (inspector.search !== '') inspector.search = '';
+  else session.filter('');
+}

@@ -1,0 +1,27 @@
+// The inspector's way to the disk.
+import { open } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { setImmediate as giveWay } from 'node:timers/promises';
+import { writeNewFile } from '../cli/new-file.js';
+import { storedRecordings } from '../recording/location.js';
+import { openRecording } from '../recording/open.js';
+import type { Files } from './model/inspector.js';
+
+export const files: Files = {
+  recordings: storedRecordings,
+  open: (path) => openRecording(expanded(path)),
+  save: (path, pieces) =>
+    writeNewFile(expanded(path), async () => {
+      const file = await open(expanded(path), 'a');
+      try {
+        for (const piece of pieces) await (piece.length > 0 ? file.appendFile(piece) : giveWay());
+      } finally {
+        await file.close();
+      }
+    }),
+};
+
+/** No shell has seen what is typed at a prompt. */
+function expanded(path: string): string {
+  return path.replace(/^~(?=\/)/, () => homedir());
+}

@@ -1,0 +1,139 @@
+// The cursor in the list of frames. Rows are found by stepping from it, so a page costs the same anywhere.
+import type { Run } from '../survey/runs.js';
+import { clamp } from '../survey/sorted.js';
+import type { Scrollable } from './scrollable.js';
+import type { Selection } from './selection.js';
+
+/** One row: an entry, or a folded run. */
+export interface Item {
+  from: number;
+  to: number;
+  /** The run that it stands for, or is an opened part of. */
+  run?: Run;
+  isFolded: boolean;
+}
+
+/** Rows kept in sight beyond the cursor. */
+const MARGIN = 2;
+
+export class FrameList implements Scrollable {
+  selection: Selection;
+  height = 1;
+  /** Whether runs are folded unless the user opens them, or the other way round. */
+  foldsRuns = true;
+  /** The entry that the user chose. A filter may hide it, and then the nearest row stands in. */
+  #wanted = 1;
+  /** The cursor's line on the page. */
+  #line = 0;
+  /** The runs that the user has turned from the default, by their first entry. */
+  readonly #turned = new Set<number>();
+  /** An entry that was jumped to stays in sight, even if its run is found only later. */
+  #revealed: number | undefined;
+
+  constructor(selection: Selection) {
+    this.selection = selection;
+  }
+
+  get current(): Item | undefined {
+    return this.#itemAt(this.selection.after(this.#wanted - 1) ?? this.selection.before(this.#wanted));
+  }
+
+  get isAtEnd(): boolean {
+    return this.selection.after(this.current?.to ?? 0) === undefined;
+  }
+
+  select(selection: Selection): void {
+    this.#wanted = this.current?.to ?? this.#wanted;
+    this.selection = selection;
+    this.#turned.clear();
+  }
+
+  page(): Item[] {
+    const { current, height } = this;
+    if (!current) return [];
+    const above = this.#walk(current, -1, height - 1);
+    const below = this.#walk(current, 1, height - 1);
+    const margin = Math.min(MARGIN, (height - 1) >> 1);
+    const line = Math.max(clamp(this.#line, margin, height - 1 - margin), height - 1 - below.length);
+    this.#line = Math.min(line, above.length);
+    return [...above.slice(0, this.#line).reverse(), current, ...below].slice(0, height);
+  }
+
+  move(lines: number): void {
+    const { current } = this;
+    const passed = current ? this.#walk(current, Math.sign(lines), Math.abs(lines)) : [];
+    this.#wanted = passed.at(-1)?.to ?? this.#wanted;
+    // A whole page turns under the cursor.
+    if (Math.abs(lines) < this.height - 1)
+      this.#line = clamp(this.#line + Math.sign(lines) * passed.length, 0, this.height - 1);
+  }
+
+  toStart(): void {
+    this.#wanted = 1;
+  }
+
+  toEnd(): void {
+    // Past any entry, so that the last row stands in however long the list grows.
+    this.#wanted = Number.MAX_SAFE_INTEGER;
+  }
+
+  /** Goes to the row nearest to `n`, leaving its run folded. */
+  pointAt(n: number): void {
+    const line = this.page().findIndex(({ from, to }) => from <= n && n <= to);
+    this.#line = line === -1 ? this.height >> 1 : line;
+    this.#wanted = n;
+  }
+
+  /** Goes to entry `n` itself, opening the run that hides it. */
+  reveal(n: number): void {
+    this.pointAt(n);
+    this.#keepRevealedRunOpen();
+    this.#revealed = n;
+  }
+
+  activate(): void {
+    const { run, isFolded } = this.current ?? {};
+    if (!run) return;
+    this.#keepRevealedRunOpen();
+    this.#setFolded(run, !isFolded);
+    this.#wanted = run.from;
+  }
+
+  toggleAllRuns(): void {
+    this.foldsRuns = !this.foldsRuns;
+    this.#turned.clear();
+    this.#revealed = undefined;
+  }
+
+  #keepRevealedRunOpen(): void {
+    const run = this.selection.runs.around(this.#revealed ?? 0);
+    if (run) this.#setFolded(run, false);
+    this.#revealed = undefined;
+  }
+
+  #setFolded(run: Run, isFolded: boolean): void {
+    if (isFolded === this.foldsRuns) this.#turned.delete(run.from);
+    else this.#turned.add(run.from);
+  }
+
+  #itemAt(n: number | undefined): Item | undefined {
+    if (n === undefined) return undefined;
+    const { runs } = this.selection;
+    const run = runs.around(n);
+    if (run && this.foldsRuns !== this.#turned.has(run.from) && runs.around(this.#revealed ?? 0) !== run)
+      return { from: run.from, to: run.to, run, isFolded: true };
+    return { from: n, to: n, run, isFolded: false };
+  }
+
+  /** Up to `amount` rows beyond `start`, nearest first. */
+  #walk(start: Item, direction: number, amount: number): Item[] {
+    const items: Item[] = [];
+    while (items.length < amount) {
+      const { from, to } = items.at(-1) ?? start;
+      const item = this.#itemAt(direction > 0 ? this.selection.after(to) : this.selection.before(from));
+      if (!item) break;
+      items.push(item);
+    }
+    return items;
+  }
+}

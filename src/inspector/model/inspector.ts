@@ -1,0 +1,172 @@
+// Everything that the screen shows. It knows no terminal and no clock: keys come in, and `work` is called while idle.
+import type { Recording } from '../../recording/recording.js';
+import { UserError } from '../../support/errors.js';
+import { Detail } from '../tabs/detail.js';
+import type { Tone } from '../text/line.js';
+import { BAR_LINES, layoutOf, type Focus, type Layout, type Size } from './layout.js';
+import { Pane, type PaneLines } from './pane.js';
+import type { Prompt } from './prompt.js';
+import type { Scrollable } from './scrollable.js';
+import type { Seek } from './seeking.js';
+import { Session } from './session.js';
+
+export interface Files {
+  /** The stored recordings, newest first. */
+  recordings(): string[];
+  open(path: string): Promise<Recording>;
+  /** Never overwrites. It gives way to other work between the pieces. */
+  save(path: string, pieces: Iterable<string | Buffer>): Promise<void>;
+}
+
+export type Mode = 'main' | 'menu' | 'prompt';
+
+export interface Menu {
+  title: string;
+  pane: Pane;
+  /** It is read and scrolled, and has no cursor. */
+  isText: boolean;
+}
+
+export interface Job {
+  label: string;
+  /** From 0 to 1, where it is known. */
+  progress?: number;
+}
+
+export class Inspector {
+  readonly files: Files;
+  session: Session;
+  detail = new Detail();
+  size: Size = { width: 80, height: 24 };
+  focus: Focus = 'list';
+  isZoomed = false;
+  axis: 'entries' | 'time' = 'entries';
+  menu: Menu | undefined;
+  prompt: Prompt | undefined;
+  search = '';
+  /** Shown until the next key. */
+  notice: { text: string; tone?: Tone } | undefined;
+  hasQuit = false;
+  /** Called when the screen changes by itself, after a file was opened or saved. */
+  onChange = (): void => {};
+  #seeking: (Job & { seek: Seek; arrive(n: number | undefined): void }) | undefined;
+  readonly #fileJobs = new Map<Job, Promise<void>>();
+
+  constructor(recording: Recording, files: Files) {
+    this.session = new Session(recording);
+    this.files = files;
+  }
+
+  get mode(): Mode {
+    return this.prompt ? 'prompt' : this.menu ? 'menu' : 'main';
+  }
+
+  get isSeeking(): boolean {
+    return this.#seeking !== undefined;
+  }
+
+  /** The long work that the user is most likely waiting for. */
+  get job(): Job | undefined {
+    const { selection, survey } = this.session;
+    const scans = [
+      { label: 'filtering', progress: selection.progress },
+      { label: 'indexing', progress: survey.progress },
+    ];
+    return this.#seeking ?? [...this.#fileJobs.keys()][0] ?? scans.find(({ progress }) => progress !== undefined);
+  }
+
+  /** Gives each pane its height. */
+  arrange(): Layout {
+    const { connections, conversations } = this.session.survey.lanes;
+    const layout = layoutOf(this.size, connections.size + conversations.size, this.isZoomed ? this.focus : undefined);
+    this.session.list.height = Math.max(layout.list, 1);
+    this.detail.pane.height = Math.max(layout.detail, 1);
+    if (this.menu) this.menu.pane.height = Math.max(this.size.height - BAR_LINES - 1, 1);
+    return layout;
+  }
+
+  /** The detail, brought up to date with the cursor. One column is left free on either side. */
+  detailPane(): Pane {
+    this.detail.refresh(this.session, this.size.width - 2, (n) => this.goTo(n));
+    return this.detail.pane;
+  }
+
+  focused(): Scrollable {
+    return this.menu?.pane ?? (this.focus === 'list' ? this.session.list : this.detailPane());
+  }
+
+  move(lines: number): void {
+    if (this.menu?.isText) this.menu.pane.scroll(lines);
+    else this.focused().move(lines);
+  }
+
+  openMenu(title: string, lines: PaneLines, { cursor = 0, isText = false } = {}): void {
+    this.menu = { title, pane: Object.assign(new Pane(), { lines }), isText };
+    this.arrange();
+    this.menu.pane.moveTo(cursor);
+  }
+
+  tell(text: string, tone?: Tone): void {
+    this.notice = { text, tone };
+  }
+
+  goTo(n: number): void {
+    if (this.session.goTo(n)) this.tell(`The filter hid entry ${n}, so it is cleared.`);
+  }
+
+  /** Starts looking for an entry. What is near is found at once, and the rest by `work`. */
+  seek(label: string, seek: Seek, arrive: (n: number | undefined) => void): void {
+    this.#seeking = { label, seek, arrive };
+    this.#seekOn();
+  }
+
+  stopSeeking(): void {
+    this.#seeking = undefined;
+  }
+
+  /** Runs beside the keys. A failure becomes a notice. */
+  startFileJob(label: string, run: (job: Job) => Promise<void>): void {
+    const job: Job = { label };
+    const done = run(job)
+      .catch((error: unknown) => {
+        if (!(error instanceof UserError)) throw error;
+        this.tell(error.message, 'error');
+      })
+      .finally(() => {
+        this.#fileJobs.delete(job);
+        this.onChange();
+      });
+    this.#fileJobs.set(job, done);
+  }
+
+  async fileJobsDone(): Promise<void> {
+    await Promise.all(this.#fileJobs.values());
+  }
+
+  switchTo(recording: Recording): void {
+    const left = this.session.recording;
+    // It may still be being saved.
+    void Promise.allSettled(this.#fileJobs.values()).then(() => left.close());
+    this.session = new Session(recording);
+    this.detail = new Detail();
+    this.menu = this.prompt = this.#seeking = undefined;
+  }
+
+  /** Does one short slice of each long job. Returns whether there was anything to do. */
+  work(): boolean {
+    return [this.session.work(), this.#seekOn()].includes(true);
+  }
+
+  #seekOn(): boolean {
+    const seeking = this.#seeking;
+    if (!seeking) return false;
+    const step = seeking.seek.next();
+    if (step.done) {
+      this.#seeking = undefined;
+      seeking.arrive(step.value);
+    } else {
+      seeking.progress = step.value;
+    }
+    return true;
+  }
+}

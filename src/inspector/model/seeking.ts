@@ -1,0 +1,64 @@
+// Ways to find the entry to jump to. Each yields after a short slice, with how far it has got.
+import type { Range, Recording } from '../../recording/recording.js';
+import { Pace } from '../survey/pace.js';
+import { indexAfter } from '../survey/sorted.js';
+import type { Survey } from '../survey/survey.js';
+import type { Selection } from './selection.js';
+
+export type Direction = 1 | -1;
+export type Seek = Generator<number, number | undefined>;
+
+export interface Ground {
+  recording: Recording;
+  survey: Survey;
+  selection: Selection;
+}
+
+/** Plain text in any case. The one group is for highlighting. */
+export function searchPattern(text: string): RegExp {
+  return new RegExp(`(${text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')})`, 'i');
+}
+
+/** The next entry past `start` that holds `text`, going round the end of the recording. */
+export function* seekText(ground: Ground, text: string, start: number, direction: Direction): Seek {
+  const { recording, survey, selection } = ground;
+  const { length } = survey;
+  // On the wire a quote or a backslash is escaped, and on the screen it may not be.
+  const patterns = [...new Set([text, JSON.stringify(text).slice(1, -1)])].map(searchPattern);
+  const pace = new Pace();
+  for (let done = 0; done < length;) {
+    const near = ((start - 1 + direction * (done + 1) + 2 * length) % length) + 1;
+    const size = Math.min(pace.next(), length - done, direction > 0 ? length - near + 1 : near);
+    const range: Range = direction > 0 ? { from: near, to: near + size - 1 } : { from: near - size + 1, to: near };
+    let found: number | undefined;
+    for (const entry of recording.entries(range)) {
+      pace.saw(entry);
+      const content = entry.dir ? entry.line : JSON.stringify(entry);
+      if (!patterns.some((pattern) => pattern.test(content)) || !selection.admits(entry.n)) continue;
+      found = entry.n;
+      if (direction > 0) break;
+    }
+    if (found !== undefined) return found;
+    yield (done += size) / length;
+  }
+  return undefined;
+}
+
+/** The next of `marks` past `start` that the list holds, going round the end. It waits for the survey if it must. */
+export function* seekMark<T>(
+  { survey, selection }: Ground,
+  marks: readonly T[],
+  entryOf: (mark: T) => number,
+  start: number,
+  direction: Direction,
+): Seek {
+  const nextFrom = (n: number): number | undefined => {
+    let index = direction > 0 ? indexAfter(marks, n, entryOf) : indexAfter(marks, n - 1, entryOf) - 1;
+    while (marks[index] !== undefined && !selection.admits(entryOf(marks[index]!))) index += direction;
+    return marks[index] === undefined ? undefined : entryOf(marks[index]!);
+  };
+  while (selection.progress !== undefined) yield selection.progress;
+  while (survey.progress !== undefined && (survey.indexed < start || nextFrom(start) === undefined))
+    yield survey.progress;
+  return nextFrom(start) ?? nextFrom(direction > 0 ? 0 : Infinity);
+}

@@ -1,0 +1,90 @@
+// One open recording, and where the user is in it.
+import type { Recording } from '../../recording/recording.js';
+import { count } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
+import { Survey } from '../survey/survey.js';
+import { Digests } from './digests.js';
+import { FrameList } from './frame-list.js';
+import type { Ground } from './seeking.js';
+import { everything, Matches, type Selection } from './selection.js';
+
+const REMEMBERED_JUMPS = 100;
+
+export class Session implements Ground {
+  readonly recording: Recording;
+  readonly survey: Survey;
+  readonly digests: Digests;
+  readonly list: FrameList;
+  /** Up to two entries whose states are compared. */
+  marks: number[] = [];
+  readonly #jumpedFrom: number[] = [];
+
+  constructor(recording: Recording) {
+    this.recording = recording;
+    this.survey = new Survey(recording);
+    this.digests = new Digests(recording);
+    this.list = new FrameList(everything(this.survey));
+    // One slice is the same work at any length, and gives the first screen its folds.
+    this.survey.work();
+  }
+
+  get selection(): Selection {
+    return this.list.selection;
+  }
+
+  /** The entry after which the detail is shown: of a folded run, its last. It is 0 in an empty list. */
+  get entry(): number {
+    return this.list.current?.to ?? 0;
+  }
+
+  /** Throws a `FilterError`, and then nothing has changed. */
+  filter(text: string): void {
+    const { recording, survey } = this;
+    this.list.select(text.trim() === '' ? everything(survey) : new Matches(text, recording, survey));
+    this.selection.work();
+  }
+
+  /** Drops a filter that hides the entry, and returns whether it had to. */
+  goTo(n: number): boolean {
+    const { length } = this.survey;
+    if (n < 1 || n > length)
+      throw new UserError(`there is no entry ${n}: the recording has ${count(length, 'entry', 'entries')}`);
+    if (this.entry !== 0 && this.entry !== n) this.#jumpedFrom.push(this.entry);
+    if (this.#jumpedFrom.length > REMEMBERED_JUMPS) this.#jumpedFrom.shift();
+    return this.#show(n);
+  }
+
+  /** Returns whether there was a jump to undo. */
+  goBack(): boolean {
+    const n = this.#jumpedFrom.pop();
+    if (n !== undefined) this.#show(n);
+    return n !== undefined;
+  }
+
+  /** A third mark starts again. */
+  toggleMark(): void {
+    const { entry, marks } = this;
+    if (marks.includes(entry)) this.marks = marks.filter((n) => n !== entry);
+    else if (entry !== 0) this.marks = marks.length === 1 ? [...marks, entry] : [entry];
+  }
+
+  /** Returns whether the recording has grown. */
+  poll(): boolean {
+    const follows = this.list.isAtEnd && this.selection.progress === undefined;
+    const hasGrown = this.survey.poll();
+    if (hasGrown && follows) this.list.toEnd();
+    return hasGrown;
+  }
+
+  /** Does one short slice of each job. Returns whether there was anything to do. */
+  work(): boolean {
+    return [this.selection.work(), this.survey.work()].includes(true);
+  }
+
+  #show(n: number): boolean {
+    const isHidden = !this.selection.admits(n);
+    if (isHidden) this.filter('');
+    this.list.reveal(n);
+    return isHidden;
+  }
+}

@@ -1,0 +1,54 @@
+// The lower half of the screen: which tab is showing, and its lines for the entry under the cursor.
+import { Pane } from '../model/pane.js';
+import type { Session } from '../model/session.js';
+import { percent } from '../text/words.js';
+import { conversationTab } from './conversation.js';
+import { diffTab } from './diff.js';
+import { findingTab } from './finding.js';
+import { frameTab } from './frame.js';
+import { pendingTab } from './pending.js';
+import { stateTab } from './state.js';
+import { prose, type Context, type Tab } from './tab.js';
+
+export const TABS: readonly Tab[] = [frameTab, stateTab, diffTab, pendingTab, conversationTab, findingTab];
+
+export class Detail {
+  readonly pane = new Pane();
+  tab = frameTab;
+  isRaw = false;
+  readonly #choices = new Map<string, number>();
+  #choicesMade = 0;
+  /** What the lines were made from, so that a redraw folds and parses nothing. */
+  #madeFrom: { tab: Tab; place: string; rest: string } | undefined;
+
+  nextTab(steps: number): void {
+    this.tab = TABS.at((TABS.indexOf(this.tab) + steps) % TABS.length)!;
+  }
+
+  refresh(session: Session, width: number, goTo: (n: number) => void): void {
+    const { tab, pane, isRaw } = this;
+    const { survey, marks } = session;
+    const item = session.list.current;
+    const place = [item?.from, item?.to, isRaw].join();
+    const rest = [width, marks, this.#choicesMade, tab === findingTab && survey.findings.version].join();
+    const last = this.#madeFrom;
+    if (last?.tab === tab && last.place === place && last.rest === rest) return;
+
+    const lines = item ? tab.lines({ session, item, width, isRaw, choices: this.#choicesOf(tab), goTo }) : [];
+    this.#madeFrom = lines && { tab, place, rest };
+    pane.lines = lines ?? prose(`Reading up to this entry: ${percent(survey.progress ?? 1)}`, width, 'faint');
+    if (last?.tab === tab && (last.place === place || tab.opensAt === 'same line')) return;
+    if (tab.opensAt === 'end') pane.toEnd();
+    else pane.toStart();
+  }
+
+  #choicesOf({ title }: Tab): Context['choices'] {
+    return {
+      get: (key) => this.#choices.get(`${title} ${key}`),
+      set: (key, value) => {
+        this.#choices.set(`${title} ${key}`, value);
+        this.#choicesMade++;
+      },
+    };
+  }
+}

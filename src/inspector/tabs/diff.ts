@@ -1,0 +1,78 @@
+import type { ChannelView } from '../../protocols/protocol.js';
+import { count } from '../../support/display.js';
+import type { PaneLine } from '../model/pane.js';
+import { isBreak } from '../survey/lanes.js';
+import { indexAfter } from '../survey/sorted.js';
+import { faint, span, strong } from '../text/line.js';
+import { changeLines } from './changes.js';
+import { line, prose, viewHeading, type Context, type Tab } from './tab.js';
+
+const MOST_TURN_CHANGES = 6;
+
+export const diffTab: Tab = {
+  title: 'Diff',
+  lines(context) {
+    const { session, item, width } = context;
+    const [first, second = item.to] = session.marks;
+    const [from, to] =
+      first === undefined ? [item.from - 1, item.to] : [Math.min(first, second), Math.max(first, second)];
+    if (to > session.survey.indexed) return undefined;
+    const [earlier, later] = [session.survey.viewsAt(from)!, session.survey.viewsAt(to)!];
+
+    const lines = later
+      .filter(({ changedAt }) => changedAt > from)
+      .flatMap((view) => viewChanges(context, earlierSelf(view, earlier), view, from, to));
+    const scope = first === undefined ? [] : [line(strong(`From entry ${from} to entry ${to}`, 'accent'))];
+    if (lines.length > 0) return [...scope, ...lines];
+    if (first !== undefined) return [...scope, ...prose('No state differs.', width, 'faint')];
+    return prose(`${item.isFolded ? 'These entries' : 'This entry'} changed no state.`, width, 'faint');
+  },
+};
+
+/** A session can pass from one client to another, and then there is still one view of it. */
+function earlierSelf(view: ChannelView, earlier: readonly ChannelView[]): ChannelView | undefined {
+  const holders = earlier.filter(({ channel }) => channel === view.channel);
+  return holders.find(({ client }) => client === view.client) ?? (view.protocol === 'acp' ? holders[0] : undefined);
+}
+
+function viewChanges(
+  context: Context,
+  before: ChannelView | undefined,
+  view: ChannelView,
+  from: number,
+  to: number,
+): PaneLine[] {
+  const lines = [
+    ...(before?.status === view.status
+      ? []
+      : [line(span(`subscription: ${before?.status ?? 'none'} → ${view.status}`))]),
+    ...turnLines(context, view, from, to),
+    ...changeLines(context, view.channel, before?.state, view.state),
+    ...pendingLines(before, view),
+  ];
+  return lines.length > 0 ? [...viewHeading(view, context.width), ...lines] : [];
+}
+
+function turnLines({ session }: Context, view: ChannelView, from: number, to: number): PaneLine[] {
+  const { turnChanges } = session.survey;
+  const [start, end] = [from, to].map((bound) => indexAfter(turnChanges, bound, ({ n }) => n));
+  const changes = turnChanges
+    .slice(start, end)
+    .map(({ change }) => change)
+    .filter(({ channel, client }) => channel === view.channel && client === view.client);
+  if (changes.length === 0) return [];
+  const spans = changes.slice(0, MOST_TURN_CHANGES).flatMap((change, index) => {
+    const text = `turn ${change.turn} ${change.kind === 'turn-started' ? 'started' : isBreak(change) ? change.outcome : `ended (${change.outcome})`}`;
+    return [faint(index === 0 ? '' : ', '), strong(text, isBreak(change) ? 'error' : undefined)];
+  });
+  const rest = changes.length - MOST_TURN_CHANGES;
+  return [line(...spans, faint(rest > 0 ? `, and ${count(rest, 'more start or end', 'more starts and ends')}` : ''))];
+}
+
+function pendingLines(before: ChannelView | undefined, view: ChannelView): PaneLine[] {
+  const only = (side: ChannelView | undefined, other: ChannelView | undefined, label: string): PaneLine[] =>
+    (side?.pending ?? [])
+      .filter(({ n }) => !other?.pending.some((action) => action.n === n))
+      .map(({ type, n }) => line(faint(`${label}: ${type} of entry ${n}`)));
+  return [...only(view, before, 'now pending'), ...only(before, view, 'no longer pending')];
+}

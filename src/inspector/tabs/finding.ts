@@ -1,0 +1,45 @@
+import type { Finding } from '../../protocols/rule.js';
+import { RULES } from '../../timeline/checker.js';
+import type { PaneLine } from '../model/pane.js';
+import { SEVERITIES } from '../survey/findings.js';
+import { faint, strong } from '../text/line.js';
+import { SEVERITY_TONES } from '../text/words.js';
+import { BLANK, entryLink, line, prose, type Context, type Tab } from './tab.js';
+
+const MOST_FINDINGS = 20;
+const MOST_RELATED = 50;
+
+export const findingTab: Tab = {
+  title: 'Finding',
+  lines(context) {
+    const { session, item, width } = context;
+    const { findings, indexed } = session.survey;
+    if (item.to > indexed) return undefined;
+    const here = findings.between(item.from, item.to, MOST_FINDINGS);
+    here.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+    if (here.length > 0) return here.flatMap((finding) => [BLANK, ...findingLines(context, finding)]).slice(1);
+
+    const citing = findings.all.filter(({ related }) => related.some((n) => item.from <= n && n <= item.to));
+    if (citing.length === 0) return prose('No finding at this entry.', width, 'faint');
+    return [
+      ...prose('No finding at this entry, but it has a part in:', width, 'faint'),
+      ...citing.slice(0, MOST_FINDINGS).flatMap((finding) => [heading(finding), entryLink(context, finding.n)]),
+    ];
+  },
+};
+
+function heading({ severity, rule, n, side }: Finding): PaneLine {
+  const blame = side ? `, by the ${side}` : '';
+  return line(strong(`${severity} ${rule}`, SEVERITY_TONES[severity]), faint(` at entry ${n}${blame}`));
+}
+
+function findingLines(context: Context, finding: Finding): PaneLine[] {
+  const explanation = RULES.find(({ id }) => id === finding.rule)?.explanation;
+  const related = finding.related.filter((n) => n >= 1 && n <= context.session.survey.length).slice(0, MOST_RELATED);
+  return [
+    heading(finding),
+    ...prose(finding.message, context.width),
+    ...related.map((n) => entryLink(context, n)),
+    ...(explanation ? prose(explanation, context.width, 'faint') : []),
+  ];
+}

@@ -1,0 +1,47 @@
+import type { Row } from '../../protocols/protocol.js';
+import { count } from '../../support/display.js';
+import { duration } from '../../support/duration.js';
+import { parseJson } from '../../support/json.js';
+import type { PaneLine } from '../model/pane.js';
+import { faint, span, strong } from '../text/line.js';
+import { wrapExactly } from '../text/wrap.js';
+import { longText } from './long-text.js';
+import { line, prose, type Context, type Tab } from './tab.js';
+import { treeLines } from './tree.js';
+
+/** Parsing more than this would hold up the keys. */
+const PARSED_LIMIT = 2 * 1024 * 1024;
+const DIRECTIONS = { c2s: 'client → host', s2c: 'host → client', stderr: "the agent's stderr" };
+
+export const frameTab: Tab = {
+  title: 'Frame',
+  lines(context) {
+    const { session, item, width } = context;
+    const row = session.recording.row(item.to)!;
+    const folded = item.isFolded
+      ? prose(`The last of the folded entries ${item.from} to ${item.to}:`, width, 'faint')
+      : [];
+    return [...folded, heading(row), ...body(context, row)];
+  },
+};
+
+function heading({ entry, facts }: Row): PaneLine {
+  const remarks = [
+    `connection ${entry.conn}`,
+    facts.latency !== undefined && `answers ${facts.request} in ${duration(facts.latency)}`,
+    entry.dir && count(entry.line.length, 'character'),
+    entry.dir && entry.base64 !== undefined && 'not UTF-8',
+    entry.dir && entry.damaged,
+  ];
+  const what = entry.dir ? `${facts.kind === 'stderr' ? 'line' : facts.kind}, ${DIRECTIONS[entry.dir]}` : 'event';
+  return line(strong(what), faint(`, ${remarks.filter(Boolean).join(', ')}`));
+}
+
+function body(context: Context, { entry }: Row): PaneLine[] {
+  const { n: _n, t: _t, conn: _conn, ...content } = entry;
+  const text = entry.dir ? entry.line : JSON.stringify(content);
+  const value = context.isRaw || text.length > PARSED_LIMIT ? undefined : parseJson(text);
+  if (typeof value === 'object' && value !== null) return treeLines(context, 'frame', value);
+  const toLines = (part: string): PaneLine[] => wrapExactly(part, context.width).map((piece) => line(span(piece)));
+  return longText(context, `entry ${entry.n}`, text, toLines);
+}

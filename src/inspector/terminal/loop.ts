@@ -1,0 +1,101 @@
+// Runs an inspector on the terminal: keys first, then a redraw, and long work in the gaps.
+import { constants } from 'node:os';
+import { isLocked } from '../../recording/database.js';
+import { click, press, wheel } from '../input.js';
+import type { Inspector } from '../model/inspector.js';
+import { drawScreen } from '../views/screen.js';
+import { Terminal, terminalSize } from './terminal.js';
+
+const SLICE_MS = 10;
+/** Between redraws that only show progress. */
+const REDRAW_MS = 100;
+const POLL_MS = 200;
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+
+/** Resolves with the exit status once the terminal is as it was. */
+export function runOnTerminal(inspector: Inspector): Promise<number> {
+  return new Promise((resolve, reject) => {
+    let turn: NodeJS.Immediate | undefined;
+    let isStale = true;
+    let hasUndrawnWork = false;
+    let drawnAt = 0;
+
+    const guarded =
+      <Args extends unknown[]>(action: (...args: Args) => void) =>
+      (...args: Args): void => {
+        if (inspector.hasQuit) return;
+        try {
+          action(...args);
+          if (inspector.hasQuit) end(() => resolve(0));
+        } catch (error) {
+          end(() => reject(error));
+        }
+      };
+    const onEvent = <Args extends unknown[]>(action: (...args: Args) => void): ((...args: Args) => void) =>
+      guarded((...args: Args) => {
+        action(...args);
+        isStale = true;
+        turn ??= setImmediate(takeTurn);
+      });
+
+    function draw(): void {
+      terminal.draw(drawScreen(inspector).lines);
+      isStale = hasUndrawnWork = false;
+      drawnAt = performance.now();
+    }
+
+    const takeTurn = guarded((): void => {
+      turn = undefined;
+      if (isStale) draw();
+      const until = performance.now() + SLICE_MS;
+      const { isSeeking } = inspector;
+      let isBusy = true;
+      while (performance.now() < until && (isBusy = inspector.work())) hasUndrawnWork = true;
+      const isDue = !isBusy || isSeeking !== inspector.isSeeking || performance.now() - drawnAt > REDRAW_MS;
+      if (isDue && (hasUndrawnWork || inspector.job)) draw();
+      if (isBusy) turn = setImmediate(takeTurn);
+    });
+
+    const poll = guarded((): void => {
+      try {
+        hasUndrawnWork = inspector.session.poll() || hasUndrawnWork;
+      } catch (error) {
+        // A writer holds the file for now. The next poll sees what it added.
+        if (!isLocked(error)) throw error;
+      }
+      turn ??= setImmediate(takeTurn);
+    });
+
+    const terminal = new Terminal({
+      key: onEvent((name) => press(inspector, name)),
+      mouse: onEvent((event) =>
+        event.kind === 'click'
+          ? click(inspector, event.column, event.line)
+          : wheel(inspector, event.line, event.direction),
+      ),
+      resize: onEvent(() => (inspector.size = terminalSize())),
+    });
+    const restore = (): void => terminal.restore();
+    const onSignal = (signal: (typeof SIGNALS)[number]): void => end(() => resolve(128 + constants.signals[signal]));
+    const onHangUp = (): void => onSignal('SIGHUP');
+    const poller = setInterval(poll, POLL_MS);
+
+    function end(settle: () => void): void {
+      inspector.hasQuit = true;
+      clearInterval(poller);
+      clearImmediate(turn);
+      restore();
+      process.off('exit', restore).off('uncaughtExceptionMonitor', restore);
+      for (const signal of SIGNALS) process.off(signal, onSignal);
+      process.stdin.off('end', onHangUp).off('error', onHangUp);
+      settle();
+    }
+
+    // The monitor runs before a crash is reported, so that the report is not lost with the inspector's screen.
+    process.on('exit', restore).on('uncaughtExceptionMonitor', restore);
+    for (const signal of SIGNALS) process.on(signal, onSignal);
+    process.stdin.on('end', onHangUp).on('error', onHangUp);
+    inspector.onChange = onEvent(() => {});
+    takeTurn();
+  });
+}

@@ -1,0 +1,69 @@
+// The only file that knows blessed. Its program drives the terminal; its widgets are not used, because they
+// read traffic as markup and count emoji as one cell.
+import { createRequire } from 'node:module';
+import type Blessed from 'blessed';
+import type { Size } from '../model/layout.js';
+import type { Line } from '../text/line.js';
+import { keyNames, mouseEvents, type Mouse, type RawKey } from './key-names.js';
+import { paint, paletteFor, type Palette } from './paint.js';
+
+export interface TerminalEvents {
+  key(name: string): void;
+  mouse(event: Mouse): void;
+  resize(): void;
+}
+
+/** Private modes: report mouse buttons, in the form that any column fits in; wrap at the right edge. */
+const MOUSE_MODES = '?1000;1006';
+const WRAP_MODE = '?7';
+
+export function terminalSize(): Size {
+  // A pseudo-terminal that nobody has sized says 0.
+  return { width: process.stdout.columns || 80, height: process.stdout.rows || 24 };
+}
+
+export class Terminal {
+  readonly #program: Blessed.BlessedProgram;
+  readonly #palette: Palette = paletteFor(process.stdout.getColorDepth());
+  #painted: string[] = [];
+  #isRestored = false;
+
+  constructor(events: TerminalEvents) {
+    const blessed = createRequire(import.meta.url)('blessed') as typeof Blessed & { Tput: { ipaths: string[] } };
+    // It misreads modern terminfo files. With nowhere to look, it takes the entry that it ships with.
+    blessed.Tput.ipaths.length = 0;
+    const program = (this.#program = blessed.program({ terminal: 'xterm-256color', buffer: true }));
+    program.on('keypress', (character: string | undefined, key: RawKey) =>
+      keyNames(character, key).forEach(events.key),
+    );
+    program.on('data', (data: Buffer) => mouseEvents(data.toString('latin1')).forEach(events.mouse));
+    program.on('resize', () => {
+      this.#painted = [];
+      events.resize();
+    });
+    program.alternateBuffer();
+    program.hideCursor();
+    program.resetMode(WRAP_MODE);
+    program.setMode(MOUSE_MODES);
+    program.clear();
+  }
+
+  /** Writes only the lines that changed. */
+  draw(lines: readonly Line[]): void {
+    const painted = lines.map((line) => paint(line, this.#palette));
+    const changes = painted.map((text, index) => (text === this.#painted[index] ? '' : `\x1b[${index + 1}H${text}`));
+    this.#painted = painted;
+    this.#program.write(changes.join(''));
+    this.#program.flush();
+  }
+
+  restore(): void {
+    if (this.#isRestored) return;
+    this.#isRestored = true;
+    this.#program.resetMode(MOUSE_MODES);
+    this.#program.setMode(WRAP_MODE);
+    this.#program.showCursor();
+    this.#program.normalBuffer();
+    this.#program.destroy();
+  }
+}

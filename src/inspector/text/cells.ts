@@ -1,0 +1,59 @@
+// How many terminal cells a text takes.
+import stringWidth from 'string-width';
+
+/** ASCII, Latin letters, and the arrows and boxes that we draw with: one cell each in every terminal. */
+const NARROW = /^[\x20-\x7e\u00a1-\u00ac\u00ae-\u017f\u2026\u2190-\u2193\u21bb\u2500-\u25cf]*$/;
+/** A character with what is stacked on it. The bound keeps a pile of marks from growing one cell without end. */
+const CLUSTER = /\p{RI}{2}|.(?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{Extended_Pictographic}){0,8}/gsu;
+const REMEMBERED_WIDTHS = 10_000;
+
+export interface Cluster {
+  text: string;
+  width: number;
+}
+
+const widths = new Map<string, number>();
+
+export function isNarrow(text: string): boolean {
+  return NARROW.test(text);
+}
+
+/** What would take no room, such as a zero-width space or half a surrogate pair, is spelled out to be seen. */
+export function* clustersOf(text: string): Generator<Cluster> {
+  for (const [cluster] of text.matchAll(CLUSTER)) {
+    const width = isNarrow(cluster) ? 1 : measure(cluster);
+    if (width > 0) yield { text: cluster, width };
+    else for (const char of spelled(cluster)) yield { text: char, width: 1 };
+  }
+}
+
+export function widthOf(text: string): number {
+  if (isNarrow(text)) return text.length;
+  let total = 0;
+  for (const { width } of clustersOf(text)) total += width;
+  return total;
+}
+
+/** The longest start of `text` that fits. */
+export function headOf(text: string, room: number): string {
+  if (isNarrow(text)) return text.slice(0, Math.max(room, 0));
+  let head = '';
+  for (const cluster of clustersOf(text)) {
+    if ((room -= cluster.width) < 0) break;
+    head += cluster.text;
+  }
+  return head;
+}
+
+function measure(cluster: string): number {
+  let width = widths.get(cluster);
+  if (width === undefined) {
+    if (widths.size >= REMEMBERED_WIDTHS) widths.clear();
+    widths.set(cluster, (width = stringWidth(cluster)));
+  }
+  return width;
+}
+
+function spelled(text: string): string {
+  return text.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}

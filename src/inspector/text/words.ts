@@ -1,0 +1,27 @@
+// The short forms that several views share.
+import type { Severity } from '../../protocols/rule.js';
+import type { Span, Tone } from './line.js';
+
+export const SEVERITY_TONES: Record<Severity, Tone> = { error: 'error', warning: 'warning', info: 'accent' };
+const SEVERITY_LETTERS: Record<Severity, string> = { error: 'E', warning: 'W', info: 'i' };
+
+export function severityMark(severity: Severity): Span {
+  return { text: SEVERITY_LETTERS[severity], tone: SEVERITY_TONES[severity], bold: true, inverse: true };
+}
+
+export const FAULT_MARK: Span = { text: 'F', tone: 'client', bold: true, inverse: true };
+
+/** The last word of a channel's scheme and the tail of its name, such as `chat:6fa7`. */
+export function tinyChannel(channel: string): string {
+  const [, scheme, rest = ''] = /^([\w.+-]{1,40}):\/*(.*)$/s.exec(channel) ?? [];
+  if (scheme === undefined) return channel.length <= 12 ? channel : `…${channel.slice(-8)}`;
+  return [scheme.split('-').at(-1), rest.length <= 6 ? rest : rest.slice(-4)].filter(Boolean).join(':');
+}
+
+export function grouped(amount: number): string {
+  return amount.toLocaleString('en-US');
+}
+
+export function percent(fraction: number): string {
+  return `${Math.floor(fraction * 100)}%`;
+}

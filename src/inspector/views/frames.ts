@@ -1,0 +1,192 @@
+// The list of frames.
+import { count } from '../../support/display.js';
+import { duration } from '../../support/duration.js';
+import type { Digest } from '../model/digests.js';
+import type { Item } from '../model/frame-list.js';
+import type { Inspector } from '../model/inspector.js';
+import { searchPattern } from '../model/seeking.js';
+import type { Session } from '../model/session.js';
+import type { Run } from '../survey/runs.js';
+import { clamp } from '../survey/sorted.js';
+import {
+  clickable,
+  faint,
+  fit,
+  highlighted,
+  selected,
+  span,
+  strong,
+  type Line,
+  type Span,
+  type Tone,
+} from '../text/line.js';
+import { FAULT_MARK, severityMark, tinyChannel } from '../text/words.js';
+
+/** The texts of one row. The heading is a row too. */
+interface Cells {
+  n: string;
+  time: string;
+  conn: string;
+  arrow: Span;
+  name: Span;
+  channel: string;
+  seq: string;
+  took: string;
+  summary: Line;
+}
+
+const HEADING: Cells = {
+  n: 'n',
+  time: 'time',
+  conn: 'c',
+  arrow: span(' '),
+  name: span('method or type'),
+  channel: 'channel',
+  seq: 'seq',
+  took: 'took',
+  summary: [span('summary')],
+};
+const ARROWS = { c2s: strong('→', 'client'), s2c: strong('←', 'host'), stderr: faint('!') };
+/** From this width, sequence numbers and latency have a column each. */
+const WIDE = 120;
+/** Under this width, the time and the channel give way to the summary. */
+const NARROW = 72;
+const PREVIEWED_CHUNKS = 24;
+
+export function frameLines(inspector: Inspector, height: number): Line[] {
+  const { session, size, focus, search } = inspector;
+  if (height === 0) return [];
+  const page = session.list.page();
+  const rows = page.map((item) =>
+    item.isFolded ? runCells(session, item.run!) : entryCells(session.digests.of(item.to)),
+  );
+  const arrange = columnsFor(session, rows, size.width);
+  const pattern = search === '' ? undefined : searchPattern(search);
+  const cursor = session.entry;
+
+  const lines = page.map((item, index): Line => {
+    const isCurrent = item.to === cursor;
+    const body = fit([foldSign(item), ...highlighted(arrange(rows[index]!), pattern)], size.width - 2);
+    const pointer = session.marks.some((n) => item.from <= n && n <= item.to) ? strong('◆', 'accent') : span(' ');
+    const shown = !isCurrent
+      ? body
+      : focus === 'list'
+        ? selected(body)
+        : body.map((part) => ({ ...part, underline: true }));
+    return clickable([markOf(session, item), pointer, ...shown], () => {
+      if (isCurrent && inspector.focus === 'list') session.list.activate();
+      else session.list.pointAt(item.to);
+      inspector.focus = 'list';
+    });
+  });
+  if (lines.length === 0) lines.push([faint(`   ${emptyText(session)}`)]);
+  const heading = fit([span('   '), ...arrange(HEADING)], size.width).map(({ text }) => ({
+    ...faint(text),
+    underline: true,
+  }));
+  return [heading, ...lines, ...Array<Line>(height - lines.length).fill([])];
+}
+
+function emptyText({ survey, selection }: Session): string {
+  if (survey.length === 0) return 'No entries yet. They appear here as they are recorded.';
+  return selection.progress === undefined ? 'No entry matches the filter.' : 'No match so far.';
+}
+
+/** Columns are as wide as this page needs, within bounds that keep them from jumping about. */
+function columnsFor({ survey }: Session, rows: readonly Cells[], width: number): (cells: Cells) => Line {
+  const widest = (textOf: (cells: Cells) => string, least: number, most = 16): number =>
+    clamp(Math.max(...rows.map((cells) => textOf(cells).length)), least, most);
+  const isWide = width >= WIDE;
+  const seqOf = (cells: Cells): string => (isWide ? cells.seq : cells === HEADING ? 'seq/t' : cells.took || cells.seq);
+  const widths = {
+    n: Math.max(String(survey.length).length, 2),
+    time: widest(({ time }) => time, 6),
+    conn: widest(({ conn }) => conn, 2),
+    name: isWide ? 30 : width < 100 ? 21 : 26,
+    channel: isWide ? 14 : 9,
+    seq: widest(seqOf, isWide ? 7 : 5),
+    took: widest(({ took }) => took, 6),
+  };
+  const right = (text: string, room: number): string => `${text.padStart(room)} `;
+  return (cells) => [
+    span(right(cells.n, widths.n)),
+    ...(width < NARROW ? [] : [faint(right(cells.time, widths.time))]),
+    span(`${cells.conn.padEnd(widths.conn)} `),
+    cells.arrow,
+    span(' '),
+    ...fit([cells.name], widths.name),
+    span(' '),
+    ...(width < NARROW
+      ? []
+      : [...fit([faint(cells.channel)], widths.channel), faint(` ${right(seqOf(cells), widths.seq)}`)]),
+    ...(isWide ? [faint(`${right(cells.took, widths.took)} `)] : []),
+    ...cells.summary,
+  ];
+}
+
+function entryCells(digest: Digest): Cells {
+  const { n, t, conn, dir, facts, name, summary, role } = digest;
+  const tone = toneOf(digest);
+  const standsOut = !dir || role === 'reconnect';
+  const isQuiet = role === 'housekeeping' || dir === 'stderr';
+  const title = dir
+    ? name
+    : `${digest.event === 'close' && digest.isCut ? 'cut' : name} `.toUpperCase().padEnd(21, '━');
+  return {
+    n: String(n),
+    time: (t / 1000).toFixed(3),
+    conn: `c${conn}`,
+    arrow: dir ? ARROWS[dir] : strong(digest.isCut ? '╳' : '●', tone),
+    name: { text: title, tone: isQuiet ? 'faint' : tone, bold: tone !== undefined },
+    channel: facts.channel === undefined ? '' : tinyChannel(facts.channel),
+    seq: `${facts.serverSeq ?? ''}${facts.clientSeq === undefined ? '' : `/${facts.clientSeq}`}`,
+    took: facts.latency === undefined ? '' : duration(Math.max(facts.latency, 0)),
+    summary: [span(summary, isQuiet ? 'faint' : standsOut || tone === 'error' ? tone : undefined)],
+  };
+}
+
+function toneOf({ facts, role, event, isCut, isFault }: Digest): Tone | undefined {
+  if (facts.kind === 'error' || facts.kind === 'invalid' || isCut || event === 'hole') return 'error';
+  if (role === 'reconnect' || isFault) return 'warning';
+  if (event) return 'accent';
+  return role === 'turn-start' || role === 'turn-end' ? 'good' : undefined;
+}
+
+function runCells({ digests, selection }: Session, run: Run): Cells {
+  const { chunks, housekeeping, isMixed, name, channel } = run;
+  const first = digests.of(run.from);
+  let streamed = '';
+  let shown = first;
+  let n: number | undefined = run.from;
+  for (let left = PREVIEWED_CHUNKS; chunks > 0 && left > 0 && n !== undefined && n <= run.to; left--) {
+    const digest = digests.of(n);
+    if (shown.role !== 'chunk' && digest.role === 'chunk') shown = digest;
+    if (digest.facts.channel === channel) streamed += digest.streamed;
+    n = selection.after(n);
+  }
+  const amounts = [
+    chunks > 0 && count(chunks, 'chunk'),
+    housekeeping > 0 && count(housekeeping, 'housekeeping', 'housekeeping'),
+  ];
+  const isWhole = n === undefined || n > run.to;
+  const preview = streamed === '' ? '' : ` ${JSON.stringify(isWhole ? streamed : `${streamed}…`)}`;
+  return {
+    ...entryCells(first),
+    arrow: chunks > 0 && shown.dir ? ARROWS[shown.dir] : faint('·'),
+    name: span(name, chunks > 0 ? undefined : 'faint'),
+    channel: isMixed ? 'several' : channel === undefined ? '' : tinyChannel(channel),
+    seq: '',
+    took: '',
+    summary: [faint((streamed === '' ? amounts.filter(Boolean).join(', ') : amounts[0]) || ''), span(preview)],
+  };
+}
+
+function foldSign({ run, isFolded, from }: Item): Span {
+  return span(!run ? ' ' : isFolded ? '▸' : from === run.from ? '▾' : '│', 'accent');
+}
+
+function markOf({ survey, digests }: Session, { from, to, isFolded }: Item): Span {
+  const severity = survey.findings.worstBetween(from, to);
+  if (severity) return severityMark(severity);
+  return !isFolded && digests.of(to).isFault ? FAULT_MARK : span(' ');
+}

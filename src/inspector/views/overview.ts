@@ -1,0 +1,77 @@
+// The strip across the whole recording.
+import type { Inspector } from '../model/inspector.js';
+import { faint, fit, span, strong, type Line, type Span } from '../text/line.js';
+import { tinyChannel } from '../text/words.js';
+import { columnsOf, type Column } from './axis.js';
+import { connectionCells, findingCells, turnCells } from './lane-cells.js';
+
+interface Lane {
+  label: Line;
+  from: number;
+  to: number;
+  /** The entry under the cursor is on it. */
+  isCurrent: boolean;
+  cells(columns: readonly Column[]): Span[];
+}
+
+export function overviewLines(inspector: Inspector, height: number): Line[] {
+  const { session, size, axis } = inspector;
+  const { survey, entry } = session;
+  if (height === 0) return [];
+  const labelWidth = size.width >= 120 ? 21 : 13;
+  const columns = columnsOf(survey, axis, size.width - labelWidth - 3);
+  const cursor = entry === 0 ? -1 : columns.findIndex(({ to }) => to >= entry);
+
+  const draw = (label: Line, cells: Span[]): Line => [
+    span(' '),
+    ...fit(label, labelWidth),
+    span(' '),
+    ...cells.map((cell, column) => {
+      const { from, to } = columns[column]!;
+      const shown = from > survey.indexed && survey.indexed < survey.length ? faint('░') : cell;
+      const onClick = (): void => session.list.pointAt(survey.findings.between(from, to, 1)[0]?.n ?? from);
+      return {
+        ...shown,
+        inverse: shown.inverse || column === cursor,
+        underline: shown.inverse && column === cursor,
+        onClick,
+      };
+    }),
+  ];
+
+  const all = lanesOf(inspector);
+  const lanes = nearest(all, entry, height - 1);
+  const hidden = all.length - lanes.length;
+  const lines = lanes.map(({ label, cells }) => draw(label, cells(columns)));
+  while (lines.length < height - 1) lines.push([]);
+  const note = [hidden > 0 && `+${hidden}`, axis === 'time' ? 'by time' : hidden > 0 ? 'lanes' : 'findings'];
+  return [...lines, draw([faint(note.filter(Boolean).join(' '))], findingCells(survey.findings, columns))];
+}
+
+function lanesOf({ session }: Inspector): Lane[] {
+  const { connections, conversations } = session.survey.lanes;
+  const here = session.entry === 0 ? undefined : session.digests.of(session.entry);
+  return [
+    ...Array.from(connections.values(), (lane): Lane => ({
+      label: [strong(`c${lane.conn}`), faint(` ${lane.client ?? ''}`)],
+      from: lane.from,
+      to: lane.to ?? Infinity,
+      isCurrent: lane.conn === here?.conn,
+      cells: (columns) => connectionCells(lane, columns),
+    })),
+    ...Array.from(conversations.values(), (lane): Lane => ({
+      label: [strong(tinyChannel(lane.channel))],
+      from: lane.from,
+      to: lane.starts.length > lane.ends.length ? Infinity : (lane.ends.at(-1) ?? lane.from),
+      isCurrent: lane.channel === here?.facts.channel,
+      cells: (columns) => turnCells(lane, columns),
+    })),
+  ];
+}
+
+/** When they do not all fit: those that are busy closest to the cursor, in their usual order. */
+function nearest(lanes: readonly Lane[], n: number, amount: number): Lane[] {
+  const distance = ({ from, to, isCurrent }: Lane): number => (isCurrent ? -1 : Math.max(from - n, n - to, 0));
+  const chosen = new Set(lanes.toSorted((a, b) => distance(a) - distance(b)).slice(0, amount));
+  return lanes.filter((lane) => chosen.has(lane));
+}

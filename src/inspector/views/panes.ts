@@ -1,0 +1,56 @@
+// The detail under its tabs, and the menus.
+import type { Inspector, Menu } from '../model/inspector.js';
+import type { Pane } from '../model/pane.js';
+import { searchPattern } from '../model/seeking.js';
+import { TABS } from '../tabs/detail.js';
+import { findingTab } from '../tabs/finding.js';
+import { clickable, faint, fit, highlighted, selected, span, spread, strong, type Line } from '../text/line.js';
+import { grouped, SEVERITY_TONES } from '../text/words.js';
+
+const RULE = faint('─');
+/** Under this width, only the open tab has its title. */
+const ALL_TITLES = 72;
+
+export function detailLines(inspector: Inspector, height: number): Line[] {
+  if (height === 0) return [];
+  const { detail, session, size, focus, search } = inspector;
+  const pane = inspector.detailPane();
+  const { from = 0, to = 0 } = session.list.current ?? {};
+  const severity = session.survey.findings.worstBetween(from, to);
+  const tabs = TABS.flatMap((tab, index) => {
+    const isOpen = tab === detail.tab;
+    const title = isOpen || size.width >= ALL_TITLES ? `${tab.title} ` : '';
+    const tone = tab === findingTab && severity ? SEVERITY_TONES[severity] : undefined;
+    const label = isOpen
+      ? selected([strong(` ${index + 1} ${title}`)])
+      : [span(` ${index + 1} `, 'accent'), span(title, tone)];
+    return clickable(label, () => (detail.tab = tab));
+  });
+  const heading = spread([RULE, ...tabs], position(pane), size.width, RULE);
+  const pattern = search === '' ? undefined : searchPattern(search);
+  return [heading, ...paneLines(pane, size.width, focus === 'detail', pattern, () => (inspector.focus = 'detail'))];
+}
+
+export function menuLines({ title, pane, isText }: Menu, width: number): Line[] {
+  return [spread([RULE, strong(` ${title} `)], position(pane), width, RULE), ...paneLines(pane, width, !isText)];
+}
+
+function position({ lines, height, top }: Pane): Line {
+  if (lines.length <= height) return [];
+  return [faint(` ${grouped(Math.min(top + height, lines.length))}/${grouped(lines.length)} `), RULE];
+}
+
+function paneLines(pane: Pane, width: number, hasCursor: boolean, pattern?: RegExp, onClick?: () => void): Line[] {
+  const { top, cursor } = pane;
+  return Array.from({ length: pane.height }, (_, offset) => {
+    const index = top + offset;
+    const content = pane.lines.at(index);
+    if (!content) return [];
+    const spans = highlighted(fit([span(' '), ...content.spans], width), pattern);
+    return clickable(hasCursor && index === cursor ? selected(spans) : spans, () => {
+      onClick?.();
+      pane.moveTo(index);
+      pane.activate();
+    });
+  });
+}
