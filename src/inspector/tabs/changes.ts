@@ -1,8 +1,9 @@
 // The differences between two states, as lines.
 import { differences, differenceText, pathText, type Difference } from '../../support/differences.js';
 import { count } from '../../support/display.js';
+import type { JsonPath } from '../../support/json-text.js';
 import type { PaneLine } from '../model/pane.js';
-import { faint, span, strong } from '../text/line.js';
+import { faint, lineWidth, span, strong, type Tone } from '../text/line.js';
 import { wrapWords } from '../text/wrap.js';
 import { line, type Context } from './tab.js';
 import { brief, treeLines } from './tree.js';
@@ -17,16 +18,36 @@ export function changeLines(context: Context, name: string, before: unknown, aft
   return rest > 0 ? [...lines, line(faint(`and ${count(rest, 'more difference')}`))] : lines;
 }
 
-/** A branch that came or went is one line that opens. */
 function linesOf(context: Context, name: string, difference: Difference): PaneLine[] {
-  const { choices, width } = context;
+  const { before, after } = difference;
+  if (before !== undefined && after !== undefined) return replacementLines(difference, context.width);
+  const [value, tone] = before === undefined ? ([after, 'good'] as const) : ([before, 'error'] as const);
+  if (isBranch(value)) return branchLines(context, name, difference.path, value, tone);
+  return wrapped(differenceText(difference, VALUE_LIMIT), context.width, tone);
+}
+
+function replacementLines(difference: Difference, width: number): PaneLine[] {
   const { path, before, after } = difference;
-  const tone = before === undefined ? 'good' : after === undefined ? 'error' : 'warning';
-  const branch = tone === 'warning' ? undefined : (before ?? after);
-  if (typeof branch !== 'object' || branch === null) {
-    const parts = wrapWords(differenceText(difference, VALUE_LIMIT), width - 2);
-    return parts.map((text, index) => line(span(index === 0 ? text : `  ${text}`, tone)));
-  }
+  if (typeof before === 'string' && typeof after === 'string' && before !== '' && after.startsWith(before))
+    return wrapped(differenceText(difference, VALUE_LIMIT), width, 'good');
+  const head = span(`~ ${pathText(path)}: `);
+  const [was, is] = [brief(before, VALUE_LIMIT), brief(after, VALUE_LIMIT)];
+  const whole = [head, span(was, 'error'), span(' → '), span(is, 'good')];
+  if (lineWidth(whole) <= width) return [line(...whole)];
+  const first =
+    lineWidth(whole.slice(0, 2)) <= width
+      ? [line(...whole.slice(0, 2))]
+      : [line(head), ...wrapped(`  ${was}`, width, 'error')];
+  return [...first, ...wrapped(`  → ${is}`, width, 'good')];
+}
+
+function wrapped(text: string, width: number, tone: Tone): PaneLine[] {
+  return wrapWords(text, width - 2).map((part, index) => line(span(index === 0 ? part : `  ${part}`, tone)));
+}
+
+/** A branch that came or went is one line that opens. */
+function branchLines(context: Context, name: string, path: JsonPath, branch: object, tone: Tone): PaneLine[] {
+  const { choices, width } = context;
   const key = `${name}/${pathText(path)}`;
   const isOpen = Boolean(choices.get(key) ?? path.length === 0);
   const head = span(`${tone === 'good' ? '+' : '-'} ${pathText(path)}: `, tone);

@@ -9,6 +9,8 @@ import { line, type Context } from './tab.js';
 
 /** Beyond any of these, a branch stays closed until the user opens it. */
 const OPEN = { depth: 8, members: 50, lines: 1000, characters: 2000 };
+/** A branch this short reads better on one line. */
+const GLANCE = 60;
 const MEMBERS_AT_A_TIME = 200;
 const KEY_LIMIT = 60;
 
@@ -38,7 +40,9 @@ export function treeLines(context: Context, name: string, root: unknown, margin 
 
     const size = typeof value === 'string' ? value.length : members.length;
     const isSmall = size <= (typeof value === 'string' ? OPEN.characters : OPEN.members);
-    const isOpen = Boolean(choices.get(path) ?? (!fits && isSmall && depth < OPEN.depth && lines.length < OPEN.lines));
+    const isGlance = fits && inline.text.length <= GLANCE;
+    const hasRoom = isSmall && depth < OPEN.depth && lines.length < OPEN.lines;
+    const isOpen = Boolean(choices.get(path) ?? (!isGlance && hasRoom));
     const amount = count(size, typeof value === 'string' ? 'character' : Array.isArray(value) ? 'item' : 'member');
     const tail = isOpen ? [faint(amount)] : fits ? [inline] : [faint(`${amount} `), inline];
     lines.push({ spans: [...head(isOpen ? '▾ ' : '▸ '), ...tail], activate: () => choices.set(path, Number(!isOpen)) });

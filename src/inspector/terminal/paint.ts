@@ -7,8 +7,8 @@ export type Palette = Partial<Record<Tone, string>>;
 /** Middle tones, each with a contrast of at least 3 to 1 on both black and white. */
 const MIDDLE_TONES: Palette = {
   faint: '38;5;244',
-  error: '38;5;196',
-  warning: '38;5;166',
+  error: '38;5;167',
+  warning: '38;5;136',
   good: '38;5;29',
   accent: '38;5;32',
   client: '38;5;134',

@@ -46,6 +46,7 @@ export class Terminal {
     program.resetMode(WRAP_MODE);
     program.setMode(MOUSE_MODES);
     program.clear();
+    program.flush();
   }
 
   /** Writes only the lines that changed. */
@@ -54,7 +55,6 @@ export class Terminal {
     const changes = painted.map((text, index) => (text === this.#painted[index] ? '' : `\x1b[${index + 1}H${text}`));
     this.#painted = painted;
     this.#program.write(changes.join(''));
-    this.#program.flush();
   }
 
   restore(): void {

@@ -12,10 +12,11 @@ export function severityMark(severity: Severity): Span {
 export const FAULT_MARK: Span = { text: 'F', tone: 'client', bold: true, inverse: true };
 
 /** The last word of a channel's scheme and the tail of its name, such as `chat:6fa7`. */
-export function tinyChannel(channel: string): string {
+export function tinyChannel(channel: string, wordLimit = 8): string {
   const [, scheme, rest = ''] = /^([\w.+-]{1,40}):\/*(.*)$/s.exec(channel) ?? [];
-  if (scheme === undefined) return channel.length <= 12 ? channel : `…${channel.slice(-8)}`;
-  return [scheme.split('-').at(-1), rest.length <= 6 ? rest : rest.slice(-4)].filter(Boolean).join(':');
+  if (scheme === undefined) return channel.length <= 9 ? channel : `…${channel.slice(-8)}`;
+  const word = scheme.split('-').at(-1)!;
+  return rest === '' ? word : `${word.slice(0, wordLimit)}:${rest.length <= wordLimit ? rest : rest.slice(-4)}`;
 }
 
 export function grouped(amount: number): string {

@@ -97,13 +97,18 @@ function columnsFor({ survey }: Session, rows: readonly Cells[], width: number):
   const widest = (textOf: (cells: Cells) => string, least: number, most = 16): number =>
     clamp(Math.max(...rows.map((cells) => textOf(cells).length)), least, most);
   const isWide = width >= WIDE;
-  const seqOf = (cells: Cells): string => (isWide ? cells.seq : cells === HEADING ? 'seq/t' : cells.took || cells.seq);
+  const seqOf = (cells: Cells): string =>
+    isWide
+      ? cells.seq
+      : cells === HEADING && rows.every(({ seq }) => seq === '')
+        ? cells.took
+        : cells.seq || cells.took;
   const widths = {
     n: Math.max(String(survey.length).length, 2),
     time: widest(({ time }) => time, 6),
     conn: widest(({ conn }) => conn, 2),
     name: isWide ? 30 : width < 100 ? 21 : 26,
-    channel: isWide ? 14 : 9,
+    channel: isWide ? 13 : 9,
     seq: widest(seqOf, isWide ? 7 : 5),
     took: widest(({ took }) => took, 6),
   };
@@ -118,7 +123,10 @@ function columnsFor({ survey }: Session, rows: readonly Cells[], width: number):
     span(' '),
     ...(width < NARROW
       ? []
-      : [...fit([faint(cells.channel)], widths.channel), faint(` ${right(seqOf(cells), widths.seq)}`)]),
+      : [
+          ...fit([faint(tinyChannel(cells.channel, widths.channel - 5))], widths.channel),
+          faint(` ${right(seqOf(cells), widths.seq)}`),
+        ]),
     ...(isWide ? [faint(`${right(cells.took, widths.took)} `)] : []),
     ...cells.summary,
   ];
@@ -138,7 +146,7 @@ function entryCells(digest: Digest): Cells {
     conn: `c${conn}`,
     arrow: dir ? ARROWS[dir] : strong(digest.isCut ? '╳' : '●', tone),
     name: { text: title, tone: isQuiet ? 'faint' : tone, bold: tone !== undefined },
-    channel: facts.channel === undefined ? '' : tinyChannel(facts.channel),
+    channel: facts.channel ?? '',
     seq: `${facts.serverSeq ?? ''}${facts.clientSeq === undefined ? '' : `/${facts.clientSeq}`}`,
     took: facts.latency === undefined ? '' : duration(Math.max(facts.latency, 0)),
     summary: [span(summary, isQuiet ? 'faint' : standsOut || tone === 'error' ? tone : undefined)],
@@ -174,7 +182,7 @@ function runCells({ digests, selection }: Session, run: Run): Cells {
     ...entryCells(first),
     arrow: chunks > 0 && shown.dir ? ARROWS[shown.dir] : faint('·'),
     name: span(name, chunks > 0 ? undefined : 'faint'),
-    channel: isMixed ? 'several' : channel === undefined ? '' : tinyChannel(channel),
+    channel: isMixed ? 'several' : (channel ?? ''),
     seq: '',
     took: '',
     summary: [faint((streamed === '' ? amounts.filter(Boolean).join(', ') : amounts[0]) || ''), span(preview)],

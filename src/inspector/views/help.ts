@@ -50,8 +50,10 @@ function linesOf(groups: readonly KeyGroup[], width: number): PaneLine[] {
       return line(span('  '), ...spans, span(' '.repeat(KEY_COLUMN - used) + (right[index] ?? '')));
     });
   };
-  const keyCell = (binding: Binding): Line[] =>
-    wrapWords(keysText(binding), KEY_COLUMN - 1).map((text) => [strong(text, 'accent')]);
+  const keyCell = (binding: Binding): Line[] => {
+    const text = keysText(binding);
+    return (text.length < KEY_COLUMN ? [text] : text.split(/(?<=,) /)).map((part) => [strong(part, 'accent')]);
+  };
   return [
     ...groups.flatMap(({ title, bindings }) => [
       line(strong(title)),

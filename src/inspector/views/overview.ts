@@ -30,12 +30,7 @@ export function overviewLines(inspector: Inspector, height: number): Line[] {
       const { from, to } = columns[column]!;
       const shown = from > survey.indexed && survey.indexed < survey.length ? faint('░') : cell;
       const onClick = (): void => session.list.pointAt(survey.findings.between(from, to, 1)[0]?.n ?? from);
-      return {
-        ...shown,
-        inverse: shown.inverse || column === cursor,
-        underline: shown.inverse && column === cursor,
-        onClick,
-      };
+      return { ...(column === cursor ? underCursor(shown) : shown), onClick };
     }),
   ];
 
@@ -46,6 +41,11 @@ export function overviewLines(inspector: Inspector, height: number): Line[] {
   while (lines.length < height - 1) lines.push([]);
   const note = [hidden > 0 && `+${hidden}`, axis === 'time' ? 'by time' : hidden > 0 ? 'lanes' : 'findings'];
   return [...lines, draw([faint(note.filter(Boolean).join(' '))], findingCells(survey.findings, columns))];
+}
+
+/** Marks keep their colour, and one that is inverse already is underlined. */
+function underCursor(cell: Span): Span {
+  return { ...cell, tone: cell.bold ? cell.tone : 'faint', inverse: true, underline: cell.inverse };
 }
 
 function lanesOf({ session }: Inspector): Lane[] {
