@@ -28,8 +28,8 @@ export interface Binding {
   /** The default is the main view. */
   modes?: readonly Mode[];
   run(inspector: Inspector, meaning: number): void;
-  /** A word for the hint bar, while the first key is of use. Lower ranks come first, and what does not fit is left out. */
-  hint?: { rank: number; text(inspector: Inspector): string | false };
+  /** A word for the hint bar, while `key` (by default the first) is of use. Lower ranks come first, and what does not fit is left out. */
+  hint?: { rank: number; key?: string; text(inspector: Inspector): string | false };
 }
 
 export interface KeyGroup {
@@ -67,6 +67,11 @@ function partnerHint({ session }: Inspector): string | false {
   if (facts.request !== undefined) return 'request';
   if (facts.kind === 'request') return 'response';
   return facts.clientSeq !== undefined && (dir === 'c2s' ? 'echo' : 'dispatch');
+}
+
+function explainHint({ session, detail }: Inspector): string | false {
+  const { from = 0, to = 0 } = session.list.current ?? {};
+  return detail.tab !== findingTab && session.survey.findings.worstBetween(from, to) !== undefined && 'explain';
 }
 
 function enter(inspector: Inspector): void {
@@ -193,6 +198,7 @@ export const KEYS: readonly KeyGroup[] = [
         keys: TABS.map((_, index) => [String(index + 1)]),
         does: `the tabs: ${TABS.map(({ title }) => title.toLowerCase()).join(', ')}`,
         run: ({ detail }, meaning) => void (detail.tab = TABS[meaning]!),
+        hint: { rank: 11, key: String(TABS.indexOf(findingTab) + 1), text: explainHint },
       },
       {
         keys: [['d']],

@@ -3,7 +3,7 @@ import type { Recording } from '../../recording/recording.js';
 import { UserError } from '../../support/errors.js';
 import { Detail } from '../tabs/detail.js';
 import type { Tone } from '../text/line.js';
-import { BAR_LINES, layoutOf, type Focus, type Layout, type Size } from './layout.js';
+import { BAR_LINES, layoutOf, SMALLEST, type Focus, type Layout, type Size } from './layout.js';
 import { Pane, type PaneLines } from './pane.js';
 import type { Prompt } from './prompt.js';
 import type { Scrollable } from './scrollable.js';
@@ -87,7 +87,7 @@ export class Inspector {
 
   /** The detail, brought up to date with the cursor. One column is left free on either side. */
   detailPane(): Pane {
-    this.detail.refresh(this.session, this.size.width - 2, (n) => this.goTo(n));
+    this.detail.refresh(this.session, Math.max(this.size.width, SMALLEST.width) - 2, (n) => this.goTo(n));
     return this.detail.pane;
   }
 

@@ -39,7 +39,7 @@ export function hintBar(inspector: Inspector, press: (key: string) => void): Lin
   const hints = bindingsIn(mode)
     .flatMap(({ keys, hint }) => {
       const text = hint?.text(inspector);
-      const key = keys[0]![0]!;
+      const key = hint?.key ?? keys[0]![0]!;
       if (!hint || !text) return [];
       return [
         { rank: hint.rank, spans: clickable([strong(` ${key}`, 'accent'), span(` ${text} `)], () => press(key)) },

@@ -72,6 +72,12 @@ function lanesOf({ session }: Inspector): Lane[] {
 /** When they do not all fit: those that are busy closest to the cursor, in their usual order. */
 function nearest(lanes: readonly Lane[], n: number, amount: number): Lane[] {
   const distance = ({ from, to, isCurrent }: Lane): number => (isCurrent ? -1 : Math.max(from - n, n - to, 0));
-  const chosen = new Set(lanes.toSorted((a, b) => distance(a) - distance(b)).slice(0, amount));
+  // Reversed, so that a conversation wins a tie against one of many open connections.
+  const chosen = new Set(
+    lanes
+      .toReversed()
+      .sort((a, b) => distance(a) - distance(b))
+      .slice(0, amount),
+  );
   return lanes.filter((lane) => chosen.has(lane));
 }

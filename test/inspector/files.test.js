@@ -1,0 +1,54 @@
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test, vi } from 'vitest';
+import { cli, scratch } from '../support/cli.js';
+import { jsonLines } from '../support/shared.js';
+import { inspect } from './harness.js';
+import { AHP, jsonl, longStream } from './traffic.js';
+
+describe('files', () => {
+  test("s saves the frame's exact bytes, privately, and never over a file", async () => {
+    const path = join(scratch(), 'frame');
+    const bytes = Buffer.from([0x7b, 0xff, 0x1b]);
+    const ui = inspect([{ conn: 1, dir: 's2c', line: bytes.toString(), base64: bytes.toString('base64') }], {
+      width: 160,
+    });
+    await ui.ask('s', path).inspector.fileJobsDone();
+    expect(ui.hints()).toContain('Saved entry 1');
+    expect(statSync(path).mode & 0o777).toBe(0o600);
+    await ui.ask('S', path).inspector.fileJobsDone();
+    expect(ui.hints()).toContain('it exists already');
+    expect(readFileSync(path)).toEqual(bytes);
+  });
+
+  test('S saves what the filter lets through', async () => {
+    const path = join(scratch(), 'view.jsonl');
+    const ui = inspect(longStream(600)).ask('&', 'not type:agent_message_chunk');
+    await ui.ask('S', path).inspector.fileJobsDone();
+    expect(ui.hints()).toContain('Saved 6 entries');
+    expect(jsonLines(readFileSync(path, 'utf8')).at(-1).line).toContain('end_turn');
+  });
+
+  test('quitting during a save leaves no half of a file', async () => {
+    const path = join(scratch(), 'view.jsonl');
+    await inspect(longStream(600)).ask('S', path).press('q').inspector.fileJobsDone();
+    expect(statSync(path, { throwIfNoEntry: false })).toBeUndefined();
+  });
+
+  test('o switches to a stored recording, or to any file', async () => {
+    const home = scratch();
+    const text = join(home, 'other.jsonl');
+    writeFileSync(text, jsonl(longStream(1)));
+    await cli(['import', text, '-o', join(home, 'stored.tape')]);
+    vi.stubEnv('AGENT_TAPE_HOME', home);
+    const ui = inspect(AHP, { width: 160 }).press('o');
+    await ui.click('stored.tape').inspector.fileJobsDone();
+    expect(ui.title()).toMatch(/stored\.tape.* 1\/7/);
+
+    await ui.press('o', 'G').ask('Enter', `${text}x`).inspector.fileJobsDone();
+    expect(ui.hints()).toContain('no such file');
+    await ui.press('o', 'G').ask('Enter', text).inspector.fileJobsDone();
+    expect(ui.title()).toContain('other.jsonl');
+    vi.unstubAllEnvs();
+  });
+});
