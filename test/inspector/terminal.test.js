@@ -104,6 +104,12 @@ describe.skipIf(!hasPty)('the built command in a pseudo-terminal', () => {
     await expectRestored(terminal, status);
   });
 
+  test('closing the window ends it cleanly', async () => {
+    const terminal = await opened();
+    terminal.close();
+    expect(await terminal.done).toEqual({ status: 129 });
+  });
+
   test('a crash restores the terminal, and its report stays on the screen', async () => {
     const bomb = 'data:text/javascript,process.on("SIGUSR2", () => { throw new Error("boom") })';
     const terminal = await opened(undefined, { nodeOptions: ['--import', bomb] });

@@ -56,6 +56,8 @@ export function startInTerminal(args, { columns = 80, rows = 24, env, cwd, nodeO
     output: () => Buffer.concat(output).toString(),
     type: (keys) => void relay.stdin.write(keys),
     signal: (name) => void relay.stdio[3].write(`signal ${name}\n`),
+    /** As when the window is closed. */
+    close: () => void relay.stdio[3].write('close\n'),
     resize(newColumns, newRows) {
       emulator.resize(newColumns, newRows);
       relay.stdio[3].write(`resize ${newColumns} ${newRows}\n`);

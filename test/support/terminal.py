@@ -1,7 +1,7 @@
 """Runs a command in a pseudo-terminal: terminal.py COLUMNS ROWS COMMAND...
 
 The terminal's input is our stdin, and its output is our stdout. Descriptor 3 takes orders, one a line:
-"resize COLUMNS ROWS" or "signal NAME". At the end it gets the exit status, and whether the modes were restored.
+"resize COLUMNS ROWS", "signal NAME" or "close". At the end it gets the exit status, and whether the modes were restored.
 """
 import fcntl, json, os, select, signal, struct, subprocess, sys, termios
 
@@ -16,6 +16,11 @@ def resize(columns, rows):
 def copy_output():
     sys.stdout.buffer.write(os.read(master, 65536))
     sys.stdout.buffer.flush()
+
+
+def finish(**report):
+    os.write(ORDERS, json.dumps(report).encode())
+    sys.exit()
 
 
 resize(*sys.argv[1:3])
@@ -39,9 +44,12 @@ while child.poll() is None:
         for order, *values in map(str.split, os.read(ORDERS, 4096).decode().splitlines()):
             if order == "resize":
                 resize(*values)
+            elif order == "close":
+                os.close(master)
+                finish(status=child.wait())
             else:
                 child.send_signal(getattr(signal, values[0]))
 
 while select.select([master], [], [], 0)[0]:
     copy_output()
-os.write(ORDERS, json.dumps({"status": child.returncode, "hasItsModes": termios.tcgetattr(master) == modes}).encode())
+finish(status=child.returncode, hasItsModes=termios.tcgetattr(master) == modes)

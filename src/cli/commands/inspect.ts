@@ -5,6 +5,7 @@ import { terminalSize } from '../../inspector/terminal/terminal.js';
 import { openRecording } from '../../recording/open.js';
 import { shellWord } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
+import { tell } from '../output.js';
 
 interface Options {
   goto?: number;
@@ -22,7 +23,14 @@ export async function run(path: string | undefined, options: Options = {}): Prom
     if (options.goto !== undefined) inspector.goTo(options.goto);
     return await runOnTerminal(inspector);
   } finally {
-    await inspector.fileJobsDone();
+    await reportLateSaves(inspector);
     inspector.session.recording.close();
   }
+}
+
+/** A save that was under way at the end has no screen left to say what became of it. */
+async function reportLateSaves(inspector: Inspector): Promise<void> {
+  const lastShown = inspector.notice;
+  await inspector.fileJobsDone();
+  if (inspector.notice && inspector.notice !== lastShown) tell(inspector.notice.text);
 }

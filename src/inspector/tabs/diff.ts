@@ -21,7 +21,7 @@ export const diffTab: Tab = {
 
     const lines = later
       .filter(({ changedAt }) => changedAt > from)
-      .flatMap((view) => viewChanges(context, earlierSelf(view, earlier), view, from, to));
+      .flatMap((view) => viewChanges(context, earlierSelf(view, earlier, later), view, from, to));
     const scope = first === undefined ? [] : [line(strong(`From entry ${from} to entry ${to}`, 'accent'))];
     if (lines.length > 0) return [...scope, ...lines];
     if (first !== undefined) return [...scope, ...prose('No state differs.', width, 'faint')];
@@ -30,9 +30,15 @@ export const diffTab: Tab = {
 };
 
 /** A session can pass from one client to another, and then there is still one view of it. */
-function earlierSelf(view: ChannelView, earlier: readonly ChannelView[]): ChannelView | undefined {
+function earlierSelf(
+  view: ChannelView,
+  earlier: readonly ChannelView[],
+  later: readonly ChannelView[],
+): ChannelView | undefined {
   const holders = earlier.filter(({ channel }) => channel === view.channel);
-  return holders.find(({ client }) => client === view.client) ?? (view.protocol === 'acp' ? holders[0] : undefined);
+  const hasLeft = ({ client }: ChannelView): boolean =>
+    !later.some((now) => now.channel === view.channel && now.client === client);
+  return holders.find(({ client }) => client === view.client) ?? holders.find(hasLeft);
 }
 
 function viewChanges(

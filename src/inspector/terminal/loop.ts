@@ -95,7 +95,8 @@ export function runOnTerminal(inspector: Inspector): Promise<number> {
     process.on('exit', restore).on('uncaughtExceptionMonitor', restore);
     for (const signal of SIGNALS) process.on(signal, onSignal);
     process.stdin.on('end', onHangUp).on('error', onHangUp);
-    inspector.onChange = onEvent(() => {});
+    // An import may have written its progress over the screen.
+    inspector.onChange = onEvent(() => terminal.forgetScreen());
     takeTurn();
   });
 }

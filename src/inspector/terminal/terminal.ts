@@ -1,6 +1,8 @@
 // The only file that knows blessed. Its program drives the terminal; its widgets are not used, because they
 // read traffic as markup and count emoji as one cell.
+import { closeSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { isatty } from 'node:tty';
 import type Blessed from 'blessed';
 import type { Size } from '../model/layout.js';
 import type { Line } from '../text/line.js';
@@ -25,6 +27,7 @@ export function terminalSize(): Size {
 export class Terminal {
   readonly #program: Blessed.BlessedProgram;
   readonly #palette: Palette = paletteFor(process.stdout.getColorDepth());
+  readonly #descriptors = [0, 1, 2].filter(isatty);
   #painted: string[] = [];
   #isRestored = false;
 
@@ -38,7 +41,7 @@ export class Terminal {
     );
     program.on('data', (data: Buffer) => mouseEvents(data.toString('latin1')).forEach(events.mouse));
     program.on('resize', () => {
-      this.#painted = [];
+      this.forgetScreen();
       events.resize();
     });
     program.alternateBuffer();
@@ -57,6 +60,11 @@ export class Terminal {
     this.#program.write(changes.join(''));
   }
 
+  /** The next draw writes every line. */
+  forgetScreen(): void {
+    this.#painted = [];
+  }
+
   restore(): void {
     if (this.#isRestored) return;
     this.#isRestored = true;
@@ -65,5 +73,7 @@ export class Terminal {
     this.#program.showCursor();
     this.#program.normalBuffer();
     this.#program.destroy();
+    // Node aborts as it exits if a terminal that it started with has been closed, unless the descriptor is closed too.
+    process.once('exit', () => this.#descriptors.filter((fd) => !isatty(fd)).forEach((fd) => closeSync(fd)));
   }
 }
