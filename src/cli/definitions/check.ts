@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { REC_ARGUMENT, repeated } from '../options.js';
+import { lazily, REC_ARGUMENT, repeated } from '../options.js';
 
 export function defineCheck(program: Command): void {
   program
@@ -10,5 +10,10 @@ export function defineCheck(program: Command): void {
     .addOption(
       new Option('--fail-on <LEVEL>', 'exit with 1 from this level up').choices(['error', 'warning']).default('error'),
     )
-    .option('--ignore <RULE>', 'leave out a rule; may be repeated', repeated);
+    .option(
+      '--ignore <RULE>',
+      'leave out a rule, or those that a glob such as "acp/*" matches; may be repeated',
+      repeated,
+    )
+    .action(lazily(() => import('../commands/check.js')));
 }

@@ -1,6 +1,7 @@
 // Turns ACP frames into actions for the session reducer, across agent processes.
 import { arrayOf, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { copyMap, obtain } from '../../support/maps.js';
+import { isInjected } from '../frame-flags.js';
 import { isResponse, type Message, type Response } from '../jsonrpc/message.js';
 import type { ChannelView, Fold, OpenRequest, Step, SubscriptionStatus, TurnChange, Uncertainty } from '../protocol.js';
 import { toolCallOf, updateOf } from './frames.js';
@@ -36,7 +37,8 @@ export class AcpFold implements Fold<AcpChange> {
   apply(step: Step): readonly AcpChange[] {
     const { entry, message, facts } = step;
     this.#changes = [];
-    if (entry.dir === 's2c' && entry.lost) return this.#changes;
+    // The client never got a frame that we took. The answer to a prompt of ours still ends that prompt's turn.
+    if (entry.dir === 's2c' && entry.lost && !(step.request && isInjected(step.request.entry))) return this.#changes;
 
     if (message && isResponse(message)) {
       if (step.request) this.#answer(step, message, step.request);

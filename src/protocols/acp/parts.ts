@@ -22,6 +22,10 @@ export function isUserMessage({ sessionUpdate }: JsonObject): boolean {
   return TEXT_KINDS.get(sessionUpdate) === 'user';
 }
 
+export function isToolOver({ status }: JsonObject): boolean {
+  return status === 'completed' || status === 'failed' || status === 'cancelled';
+}
+
 export function toolCallIndex(parts: readonly Part[], toolCallId: unknown): number {
   return parts.findLastIndex((part) => part.kind === 'tool' && part.toolCall.toolCallId === toolCallId);
 }

@@ -1,10 +1,10 @@
 // One AHP client across its reconnects.
-import { arrayOf, numberOf, objectOf, objectsOf, stringOf, stringsOf, type JsonObject } from '../../support/json.js';
+import { arrayOf, numberOf, objectOf, stringOf, stringsOf, type JsonObject } from '../../support/json.js';
 import { copyMap } from '../../support/maps.js';
 import { errorText, isResponse, type Message, type Response } from '../jsonrpc/message.js';
 import type { Step } from '../protocol.js';
 import type { AhpChange } from './changes.js';
-import { canonical, envelopeOf, NOT_FOUND, snapshotOf, type Snapshot } from './frames.js';
+import { canonical, envelopeOf, NOT_FOUND, snapshotOf, windowsOf, type Snapshot } from './frames.js';
 import { deliveredBy } from './reader.js';
 import { Subscription } from './subscription.js';
 import { versionDoubt } from './vscode.js';
@@ -87,7 +87,7 @@ export class AhpClient {
     else if (response.kind === 'error') {
       if (method === 'reconnect' && response.error.code === NOT_FOUND) this.#noteRestart('forgot-client');
     } else if (method === 'initialize') this.#hearInitialized(response.result);
-    else if (method === 'reconnect') this.#hearReconnected(response.result);
+    else if (method === 'reconnect') this.#hearReconnected(request!.message.params, response.result);
     // Its request may lie before the start of the recording.
     else if (!request && response.result.snapshot) this.#hearSnapshot(snapshotOf(response.result.snapshot));
   }
@@ -95,6 +95,7 @@ export class AhpClient {
   #hearSubscribed({ kind, result, error }: Response, channel: string): void {
     const subscription = this.#held(channel);
     if (!subscription) return;
+    if (kind !== 'error') subscription.isWindowed = Boolean(result.flowControl);
     if (kind === 'error') {
       if (subscription.isRestoring) this.#lose(subscription, errorText(error));
       else if (subscription.confirmed) subscription.resume(this.#n);
@@ -116,24 +117,28 @@ export class AhpClient {
     for (const snapshot of arrayOf(result.snapshots)) this.#hearSnapshot(snapshotOf(snapshot));
   }
 
-  #hearReconnected(result: JsonObject): void {
+  #hearReconnected(params: JsonObject, result: JsonObject): void {
     const snapshots = arrayOf(result.snapshots).map((snapshot) => snapshotOf(snapshot));
-    const windows = new Map(objectsOf(objectOf(result.windows).items).map((item) => [item.channel, item.recovery]));
+    const windows = windowsOf(result);
     const missing = new Set(stringsOf(result.missing).map(canonical));
     if (snapshots.length > 0 && snapshots.every((snapshot) => this.#goesBack(snapshot))) {
       this.#noteRestart('sequence-restarted');
     }
 
-    for (const subscription of this.#allHeld().filter(({ isRestoring }) => isRestoring)) {
-      if (windows.get(subscription.channel) === 'snapshot') {
+    const asked = new Set(stringsOf(params.subscriptions).map(canonical));
+    // A window that the host did not keep is not replayed either: the client has to subscribe again.
+    const offered = new Set(result.windows ? windowsOf(params).keys() : []);
+    for (const subscription of this.#allHeld()) {
+      const { channel } = subscription;
+      const isReplayed =
+        result.type === 'replay' && asked.has(channel) && !missing.has(channel) && !offered.has(channel);
+      subscription.isWindowed = windows.has(channel);
+      if (windows.get(channel)?.recovery === 'snapshot') {
         Object.assign(subscription, { status: 'pending', awaiting: 'snapshot-dropping-pending', changedAt: this.#n });
-      } else if (
-        windows.has(subscription.channel) ||
-        (result.type === 'replay' && !missing.has(subscription.channel))
-      ) {
+      } else if (windows.has(channel) || isReplayed) {
         if (subscription.confirmed || subscription.uncertain) subscription.resume(this.#n);
       } else if (subscription.confirmed) {
-        Object.assign(subscription, { status: 'pending', changedAt: this.#n });
+        Object.assign(subscription, { status: 'pending', isRestoring: true, changedAt: this.#n });
       }
     }
     for (const envelope of arrayOf(result.actions)) this.#hearEnvelope(envelope, 'replay');

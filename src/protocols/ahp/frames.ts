@@ -1,5 +1,5 @@
 // The shapes that AHP frames carry, checked.
-import { isObject, numberOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
+import { isObject, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 
 export const ROOT = 'ahp-root://';
 /** What a host answers to the `reconnect` of a client that it does not know. */
@@ -54,6 +54,11 @@ export function limitsOf(value: unknown): WindowLimits | undefined {
   const { windowBytes, maxFrameBytes, maximumFrameBytes } = objectOf(value);
   const frameBytes = numberOf(maxFrameBytes) ?? numberOf(maximumFrameBytes) ?? Infinity;
   return typeof windowBytes === 'number' ? { windowBytes, frameBytes } : undefined;
+}
+
+/** The windows that a `reconnect` offers, or that its result keeps, by channel. */
+export function windowsOf({ windows }: JsonObject): Map<string, JsonObject> {
+  return new Map(objectsOf(objectOf(windows).items).map((item) => [canonical(stringOf(item.channel) ?? ''), item]));
 }
 
 /** What a frame of this many UTF-16 units takes out of a window. */

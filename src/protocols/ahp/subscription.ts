@@ -1,12 +1,13 @@
 // One channel as one client holds it, with the write-ahead behaviour of VS Code's client.
 import { reasonOf } from '../../support/errors.js';
-import { arrayOf, isObject, objectOf, stringOf, type JsonObject } from '../../support/json.js';
+import { isObject, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import type { PendingAction, SubscriptionStatus, Uncertainty } from '../protocol.js';
 import { isTurnEnd, ROOT, type Envelope, type Snapshot } from './frames.js';
+import { hasTurn } from './turns.js';
 import { adopt, kindOfAction, reduce } from './vscode.js';
 
 /** The client shows its own actions ahead of the host on these kinds only. */
-const WRITE_AHEAD = new Set<string | undefined>(['session', 'chat', 'changeset', 'annotations']);
+export const WRITE_AHEAD = new Set<string | undefined>(['session', 'chat', 'changeset', 'annotations']);
 /** More than this before a snapshot means that none is coming. */
 const BUFFER_LIMIT = 10_000;
 
@@ -26,6 +27,8 @@ export class Subscription {
   awaiting: 'snapshot' | 'snapshot-dropping-pending' | undefined;
   /** The client held it before a reconnect and has not got it back yet. */
   isRestoring = false;
+  /** It has its own window, so its envelopes may fall behind those of other channels. */
+  isWindowed = false;
   /** The last snapshot's `fromSeq`, and the highest `serverSeq` that the confirmed state includes. */
   fromSeq = 0;
   lastSeq = 0;
@@ -59,6 +62,14 @@ export class Subscription {
     const copy = Object.assign(new Subscription(this.client, this.channel, this.changedAt), this);
     copy.#buffered = [...this.#buffered];
     return copy;
+  }
+
+  /** The confirmed state, with those envelopes up to `serverSeq` that are waiting for a snapshot. */
+  confirmedUpTo(serverSeq: number): JsonObject | undefined {
+    const copy = this.fork();
+    copy.#buffered = copy.#buffered.filter((envelope) => envelope.serverSeq <= serverSeq);
+    copy.resume(this.changedAt);
+    return copy.uncertain ? undefined : copy.confirmed;
   }
 
   markUncertain(n: number, reason: string): void {
@@ -157,9 +168,7 @@ export class Subscription {
   }
 
   #acknowledgeVisibleTurns(): void {
-    const isVisible = (id: unknown): boolean =>
-      this.activeTurn === id || arrayOf(this.confirmed?.turns).some((turn) => objectOf(turn).id === id);
-    this.dropPending(({ type, action }) => type === 'chat/turnStarted' && isVisible(action.turnId));
+    this.dropPending(({ type, action }) => type === 'chat/turnStarted' && hasTurn(this.confirmed, action.turnId));
   }
 
   #apply(n: number, type: string, action: JsonObject): void {

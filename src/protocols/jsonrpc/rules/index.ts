@@ -1,3 +1,8 @@
 import type { Rule } from '../../rule.js';
+import { idReused } from './id-reused.js';
+import { largeFrame } from './large-frame.js';
+import { notJson } from './not-json.js';
+import { unanswered } from './unanswered.js';
+import { unknownResponse } from './unknown-response.js';
 
-export const rules: readonly Rule[] = [];
+export const rules: readonly Rule[] = [notJson, unknownResponse, idReused, unanswered, largeFrame];

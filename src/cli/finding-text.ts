@@ -1,0 +1,32 @@
+// Findings as text.
+import type { Finding, Severity } from '../protocols/rule.js';
+import { count, safeLine } from '../support/display.js';
+import type { Colors } from './output.js';
+
+const PAINTS = { error: 'red', warning: 'yellow', info: 'cyan' } as const;
+const NOUNS: Record<Severity, string> = { error: 'error', warning: 'warning', info: 'note' };
+
+/** The message, with the number of repeats. It quotes traffic. */
+export function findingMessage({ message, count: times }: Finding): string {
+  return times > 1 ? `${message} (${count(times, 'time')})` : message;
+}
+
+/** Safe to print. */
+export function findingLines(finding: Finding, colors: Colors): string[] {
+  const { n, severity, rule, related } = finding;
+  const see = `  see ${related.length === 1 ? 'entry' : 'entries'} ${related.join(', ')}`;
+  return [
+    `${colors.bold(`entry ${n}`)}  ${colors[PAINTS[severity]](severity)}  ${rule}`,
+    `  ${safeLine(findingMessage(finding))}`,
+    ...(related.length > 0 ? [colors.dim(see)] : []),
+  ];
+}
+
+/** Such as "1 error, 2 warnings". */
+export function findingsSummary(findings: readonly Finding[]): string {
+  const parts = Object.entries(NOUNS).flatMap(([level, noun]) => {
+    const amount = findings.filter(({ severity }) => severity === level).length;
+    return amount > 0 ? [count(amount, noun)] : [];
+  });
+  return parts.join(', ') || 'no findings';
+}

@@ -1,0 +1,59 @@
+import { clip } from '../../../support/display.js';
+import { duration } from '../../../support/duration.js';
+import { stringOf } from '../../../support/json.js';
+import { isLost } from '../../frame-flags.js';
+import { errorText } from '../../jsonrpc/message.js';
+import type { Step } from '../../protocol.js';
+import { DISTURBED_FRAMES } from '../../rule.js';
+import { named } from '../../wording.js';
+import type { Turn } from '../state.js';
+import { canceller, Prompts, type Prompt } from './prompts.js';
+import type { AcpRule } from './rule.js';
+
+/** Within this time, the answer may have been on its way before the cancel arrived. */
+const CROSSING_MS = 100;
+
+export const cancelWrongResult: AcpRule = {
+  id: 'acp/cancel-wrong-result',
+  severity: 'error',
+  firesWhen: 'A cancelled prompt ends with an error or with another stop reason than `cancelled`.',
+  explanation:
+    'The editor shows an error, or a finished answer, for a turn that the user stopped. Agents often let the abort ' +
+    'of a model request escape as an error. The message gives the gap, because a cancel and an answer can cross.',
+  silencedBy: DISTURBED_FRAMES,
+  watch({ report, use }) {
+    const prompts = use(Prompts);
+
+    function judge({ n, cancel }: Prompt, { stopReason, error }: Partial<Turn>, { entry }: Step): void {
+      if (!cancel || !(error || (stopReason !== undefined && stopReason !== 'cancelled'))) return;
+      const gap = entry.t - cancel.t;
+      const result = error ? clip(errorText(error), 120) : `stop reason ${named(stopReason)}`;
+      const effect = error
+        ? 'The user sees an error for pressing stop.'
+        : 'The editor shows a stopped turn as finished.';
+      const doubt = gap < CROSSING_MS ? ' With so short a gap, the two may have crossed.' : '';
+      report({
+        n: entry.n,
+        conn: entry.conn,
+        side: 'host',
+        since: cancel.n,
+        related: [n, cancel.n],
+        message: `${canceller(cancel)} cancelled the prompt of entry ${n}, and ${duration(gap)} later the agent ended it with ${result} instead of stop reason cancelled. ${effect}${doubt}`,
+      });
+    }
+
+    return {
+      action(_, step) {
+        for (const prompt of prompts.justEnded) judge(prompt, prompt.outcome!, step);
+      },
+      // An answer that a fault took ends no turn, but it is still what the agent said.
+      response(step) {
+        const { entry, facts, message } = step;
+        const prompt = isLost(entry) && prompts.openIn(facts.channel).find(({ n }) => n === facts.request);
+        if (prompt && message.kind === 'error') judge(prompt, { error: message.error }, step);
+        if (prompt && message.kind === 'response')
+          judge(prompt, { stopReason: stringOf(message.result.stopReason) }, step);
+      },
+    };
+  },
+};

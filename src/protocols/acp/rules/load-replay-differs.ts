@@ -1,0 +1,73 @@
+import { shortChannel } from '../../../support/display.js';
+import { obtain } from '../../../support/maps.js';
+import { DISTURBED_FRAMES, type Report } from '../../rule.js';
+import { listed } from '../../wording.js';
+import { historyDifferences } from './history-difference.js';
+import { Loads, type Load } from './loads.js';
+import type { AcpRule } from './rule.js';
+
+interface Past {
+  /** The first entry that belongs to this session. An agent may give a later session the same id. */
+  since: number;
+  isComplete: boolean;
+  hasLiveTurns: boolean;
+}
+
+export const loadReplayDiffers: AcpRule = {
+  id: 'acp/load-replay-differs',
+  severity: 'warning',
+  firesWhen: 'Loaded history lacks, repeats or adds to the turns that were recorded live.',
+  explanation:
+    'The user reopens a session and finds another conversation than the one they had. To check a load against an ' +
+    'earlier process, import both recordings into one. Merged chunks, dropped thoughts, and turns that failed or had ' +
+    'no output do not count.',
+  silencedBy: DISTURBED_FRAMES,
+  watch({ report, use }) {
+    const loads = use(Loads);
+    const pasts = new Map<string, Past>();
+    /** Held back until it is clear that the rest of the history is not merely late. */
+    const doubts = new Map<string, { load: Load; finding: Report }>();
+
+    function release(sessionId: string): void {
+      const doubt = doubts.get(sessionId);
+      doubts.delete(sessionId);
+      if (doubt && !doubt.load.hasLateHistory) report(doubt.finding);
+    }
+
+    return {
+      response({ entry, facts: { kind, method, channel } }) {
+        if (kind !== 'response' || method !== 'session/new' || channel === undefined) return;
+        pasts.set(channel, { since: entry.n, isComplete: true, hasLiveTurns: false });
+      },
+      action({ sessionId, action, after }, _, fold) {
+        if (action.type === 'end' || action.type === 'load') release(sessionId);
+        if (action.type !== 'prompt' && action.type !== 'loaded') return;
+        const past = obtain(pasts, sessionId, () => ({ since: action.n, isComplete: false, hasLiveTurns: false }));
+        past.hasLiveTurns ||= action.type === 'prompt';
+        const load = loads.latest.get(sessionId);
+        if (load?.n !== action.n) return;
+        // After part of a history, what was known before is gone from the state.
+        if (fold.sessions.get(sessionId)?.uncertain) return void pasts.delete(sessionId);
+
+        const known = load.earlier.filter(({ n }) => n >= past.since).sort((a, b) => a.n - b.n);
+        const differences = past.hasLiveTurns ? historyDifferences(known, after.ended, past.isComplete) : [];
+        pasts.set(sessionId, { ...past, since: Math.min(past.since, load.request), isComplete: true });
+        if (differences.length === 0) return;
+        const finding: Report = {
+          n: load.n,
+          side: 'host',
+          since: past.since,
+          related: [load.request, ...differences.flatMap(({ entries }) => entries)],
+          message: `The history that the agent loaded for session ${shortChannel(sessionId)} ${listed(differences.map(({ text }) => text))}, compared with what was recorded before. The user reopens another conversation than the one they had.`,
+        };
+        doubts.set(sessionId, { load, finding });
+      },
+      close({ entry }) {
+        for (const [sessionId, { load }] of doubts) if (load.conn === entry.conn) release(sessionId);
+      },
+      end() {
+        for (const sessionId of doubts.keys()) release(sessionId);
+      },
+    };
+  },
+};

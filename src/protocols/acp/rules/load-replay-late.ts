@@ -1,0 +1,25 @@
+import { duration } from '../../../support/duration.js';
+import { DISTURBED_FRAMES } from '../../rule.js';
+import { Loads } from './loads.js';
+import type { AcpRule } from './rule.js';
+
+export const loadReplayLate: AcpRule = {
+  id: 'acp/load-replay-late',
+  severity: 'error',
+  firesWhen: "History arrives after the load's response.",
+  explanation:
+    'The response to `session/load` says that the history is complete. What comes later is dropped, or shown as if ' +
+    'it were new. The agent has to wait for its replay before it answers.',
+  silencedBy: DISTURBED_FRAMES,
+  watch({ report, use }) {
+    const loads = use(Loads);
+    return {
+      action(_, { entry: { n, t, conn } }) {
+        const load = loads.lateFor;
+        if (!load) return;
+        const message = `The agent sent history ${duration(t - load.t)} after it had answered the load of entry ${load.request}. The user sees a conversation that is cut short, or old messages arriving as new.`;
+        report({ n, conn, side: 'host', related: [load.request, load.n], cause: String(load.n), message });
+      },
+    };
+  },
+};

@@ -1,0 +1,73 @@
+import type { ErrorObject } from 'ajv';
+import { clip, preview } from '../../../support/display.js';
+import { numberOf, objectOf } from '../../../support/json.js';
+import { isRedacted } from '../../frame-flags.js';
+import type { Step } from '../../protocol.js';
+import { named, otherSide, senderOfFrame } from '../../wording.js';
+import type { AcpFold } from '../fold.js';
+import { officialSchema, type OfficialSchema, type Role } from './official-schema.js';
+import type { AcpRule } from './rule.js';
+
+const VERSIONS = [1, 2];
+
+export const schema: AcpRule = {
+  id: 'acp/schema',
+  severity: 'warning',
+  firesWhen: 'A frame fails the official schema of its version.',
+  explanation:
+    'A strict peer refuses or drops the frame. The schemas are those of `@agentclientprotocol/sdk`. Extension ' +
+    'methods, unstable methods and whatever the unstable schema allows do not count.',
+  silencedBy: ['hole'],
+  watch({ report }) {
+    const stable: OfficialSchema[] = [];
+
+    function errorsUnder(
+      version: number,
+      role: Role,
+      method: string,
+      payload: unknown,
+    ): readonly ErrorObject[] | undefined {
+      const errors = (stable[version] ??= officialSchema(version, 'stable')).errorsIn(role, method, payload);
+      if (!errors?.length || errors.some(({ data }) => isRedacted(data))) return undefined;
+      return officialSchema(version, 'unstable').errorsIn(role, method, payload)?.length === 0 ? undefined : errors;
+    }
+
+    function validate({ entry, facts: { method, type } }: Step, fold: AcpFold, role: Role, payload: unknown): void {
+      if (method === undefined || type?.startsWith('_')) return;
+      const { n, conn } = entry;
+      const agreed = method === 'initialize' ? numberOf(objectOf(payload).protocolVersion) : fold.versions.get(conn);
+      if (agreed !== undefined && !VERSIONS.includes(agreed)) return;
+      const errors = errorsUnder(agreed ?? 1, role, method, payload);
+      // Without the handshake, either version may be meant.
+      if (
+        !errors ||
+        (agreed === undefined && officialSchema(2, 'stable').errorsIn(role, method, payload)?.length === 0)
+      )
+        return;
+
+      const side = senderOfFrame(entry);
+      const what = role === 'Response' ? `answer to ${method}` : type ? `${named(type)} update` : method;
+      const { place, flaw } = flawIn(errors, role === 'Response' ? 'result' : 'params');
+      const message = `The ${side === 'host' ? 'agent' : side}'s ${what} fails the schema of ACP ${agreed ?? 1}: ${place} ${flaw}. A strict ${otherSide(side) === 'host' ? 'agent' : 'client'} refuses or drops it.`;
+      report({ n, conn, side, message, cause: `${what} ${place.replace(/\d+/g, '')}` });
+    }
+
+    // Both `null` and nothing at all are common for an empty object.
+    return {
+      request: (step, fold) => validate(step, fold, 'Request', step.message.json.params ?? {}),
+      notification: (step, fold) => validate(step, fold, 'Notification', step.message.json.params ?? {}),
+      response(step, fold) {
+        if (step.message.kind === 'response') validate(step, fold, 'Response', step.message.json.result ?? {});
+      },
+    };
+  },
+};
+
+/** Each branch of a union fails in its own way. The telling error is the deepest that is not just a wrong tag. */
+function flawIn(errors: readonly ErrorObject[], root: string): { place: string; flaw: string } {
+  const isVague = ({ keyword }: ErrorObject): boolean => ['const', 'oneOf', 'anyOf', 'not'].includes(keyword);
+  const deepestFirst = errors.toSorted((a, b) => b.instancePath.split('/').length - a.instancePath.split('/').length);
+  const error = deepestFirst.find((candidate) => !isVague(candidate)) ?? deepestFirst[0]!;
+  const place = clip(root + error.instancePath.replaceAll('/', '.'), 100);
+  return { place, flaw: isVague(error) ? `cannot be ${preview(error.data, 60)}` : (error.message ?? 'is wrong') };
+}

@@ -1,0 +1,69 @@
+import { duration } from '../../../support/duration.js';
+import { DISTURBED_FRAMES } from '../../rule.js';
+import { isToolOver } from '../parts.js';
+import type { Part, Session } from '../state.js';
+import { Prompts } from './prompts.js';
+import { Questions } from './questions.js';
+import type { AcpRule } from './rule.js';
+
+const SILENCE_MS = 120_000;
+
+interface Sign {
+  n: number;
+  t: number;
+  /** The session at that time. By the time of a tick, the fold has moved on. */
+  session: Session;
+  /** Version 2 says so when it waits on the user. */
+  needsUser: boolean;
+}
+
+export const turnStalled: AcpRule = {
+  id: 'acp/turn-stalled',
+  severity: 'warning',
+  firesWhen: `A turn is silent for ${duration(SILENCE_MS)}, and not because it waits on the user or a tool.`,
+  explanation:
+    "The user sees a spinner and nothing else. Look in the agent's stderr for a model request that hung, or for an " +
+    'end of the turn that a bridge never passed on.',
+  silencedBy: DISTURBED_FRAMES,
+  watch({ report, use }) {
+    const [prompts, questions] = [use(Prompts), use(Questions)];
+    /** The last sign of life of each session that has a turn running. */
+    const signs = new Map<string, Sign>();
+    return {
+      action({ sessionId, action, after }, { entry: { n, t } }) {
+        if (after.running.length === 0) return void signs.delete(sessionId);
+        const isActivity = action.type === 'update' && action.update.sessionUpdate === 'state_update';
+        const needsUser = isActivity
+          ? action.update.state === 'requires_action'
+          : (signs.get(sessionId)?.needsUser ?? false);
+        signs.set(sessionId, { n, t, session: after, needsUser });
+      },
+      response({ entry: { n, t, dir }, facts }) {
+        const sign = dir === 'c2s' && signs.get(facts.channel ?? '');
+        if (sign) Object.assign(sign, { n, t });
+      },
+      tick({ entry }) {
+        for (const [sessionId, { n, t, session, needsUser }] of signs) {
+          const prompt = entry.t - t >= SILENCE_MS && prompts.openIn(sessionId).at(-1);
+          if (!prompt || prompt.conn !== entry.conn || prompt.cancel) continue;
+          if (needsUser || questions.areOpenIn(sessionId) || hasToolRunning(session)) continue;
+          signs.delete(sessionId);
+          report({
+            n,
+            conn: entry.conn,
+            side: 'host',
+            related: [prompt.n, entry.n],
+            cause: String(prompt.n),
+            message: `The agent sent nothing for the prompt of entry ${prompt.n} for ${duration(entry.t - t)}, with no tool running and no question open. The user sees a spinner and no progress.`,
+          });
+        }
+      },
+    };
+  },
+};
+
+function hasToolRunning({ running, unowned }: Session): boolean {
+  const isRunning = (part: Part): boolean => part.kind === 'tool' && !isToolOver(part.toolCall);
+  const shared = unowned.filter(({ n }) => n > running[0]!.n);
+  return [...running, ...shared].some(({ parts }) => parts.some(isRunning));
+}

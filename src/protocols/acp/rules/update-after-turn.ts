@@ -1,0 +1,48 @@
+import { duration } from '../../../support/duration.js';
+import { stringOf } from '../../../support/json.js';
+import { DISTURBED_FRAMES } from '../../rule.js';
+import { named } from '../../wording.js';
+import { isTurnContent, isUserMessage } from '../parts.js';
+import { Loads } from './loads.js';
+import { Prompts, wasCancelled } from './prompts.js';
+import type { AcpRule } from './rule.js';
+
+export const updateAfterTurn: AcpRule = {
+  id: 'acp/update-after-turn',
+  severity: 'warning',
+  firesWhen: 'Turn content arrives with no turn or load open. It is an error if the last turn was cancelled.',
+  explanation:
+    'Editors drop such content, or show it under the wrong message. The agent answered the prompt before it had ' +
+    'sent everything, or went on after a cancel. Commands, modes, config and usage may change at any time.',
+  silencedBy: DISTURBED_FRAMES,
+  watch({ report, use }) {
+    const [prompts, loads] = [use(Prompts), use(Loads)];
+    return {
+      action({ sessionId, action, before }, { entry: { n, t, conn } }, fold) {
+        if (action.type !== 'update' || before.running.length > 0 || before.loading || loads.lateFor) return;
+        const { update } = action;
+        // In version 2, a user message is how a turn from elsewhere begins.
+        if (!isTurnContent(update) || (isUserMessage(update) && fold.versions.get(conn) === 2)) return;
+        const ended = prompts.lastEnded.get(sessionId);
+        const last = ended?.conn === conn ? ended : undefined;
+        // A turn may have been open before the recording began.
+        if (!last && fold.sessions.get(sessionId)?.uncertain) return;
+
+        const isCancelled = last !== undefined && wasCancelled(last);
+        const when = last
+          ? `${duration(t - last.end!.t)} after it had ended the ${isCancelled ? 'cancelled ' : ''}prompt of entry ${last.n}`
+          : 'before any prompt';
+        report({
+          n,
+          conn,
+          side: 'host',
+          severity: isCancelled ? 'error' : 'warning',
+          since: last?.end?.n ?? 0,
+          related: [last?.n, last?.cancel?.n, last?.end?.n],
+          cause: `${sessionId} ${last?.n}`,
+          message: `The agent sent ${named(stringOf(update.sessionUpdate))} ${when}. ${isCancelled ? 'The user sees output go on after stop.' : 'The editor drops it, or shows it outside any turn.'}`,
+        });
+      },
+    };
+  },
+};

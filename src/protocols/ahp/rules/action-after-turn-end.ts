@@ -1,0 +1,44 @@
+import { shortChannel } from '../../../support/display.js';
+import { DISTURBED_FRAMES } from '../../rule.js';
+import { named } from '../../wording.js';
+import { Lanes } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+/** These name a turn that has ended on purpose. */
+const ABOUT_PAST_TURNS = new Set(['chat/truncated', 'chat/turnResume']);
+const ENDINGS = new Map([
+  ['cancelled', 'was cancelled'],
+  ['erased', 'was erased'],
+  ['error', 'had failed'],
+]);
+
+export const actionAfterTurnEnd: AhpRule = {
+  id: 'ahp/action-after-turn-end',
+  severity: 'warning',
+  firesWhen: 'The host sends an action for a turn that has ended or was erased.',
+  explanation:
+    'Clients ignore the action, so work that really happened, such as a command that ran to its end, shows nowhere. ' +
+    "It usually means that a cancel did not stop the agent. The echo of a client's own late action does not count.",
+  silencedBy: DISTURBED_FRAMES,
+  watch({ report, use }) {
+    const lanes = use(Lanes);
+    return {
+      envelope({ envelope: { type, action, channel, origin, serverSeq } }, { entry }) {
+        const { lane, order, isNews, activeBefore } = lanes.latest;
+        const { turnId } = action;
+        if (typeof turnId !== 'string' || turnId === activeBefore?.id) return;
+        const end = lane.ended.get(turnId);
+        if (!end || end.serverSeq === serverSeq || origin || !isNews || order !== 'next') return;
+        if (!type.startsWith('chat/') || ABOUT_PAST_TURNS.has(type)) return;
+        report({
+          n: entry.n,
+          side: 'host',
+          related: [end.n],
+          cause: `${channel} ${turnId}`,
+          serial: serverSeq,
+          message: `The host sent ${named(type)} for turn ${named(turnId)} of ${shortChannel(channel)} after that turn ${ENDINGS.get(end.outcome) ?? 'had ended'}. Clients drop it, so the user never sees what the agent went on to do.`,
+        });
+      },
+    };
+  },
+};

@@ -1,0 +1,63 @@
+import { shortChannel } from '../../../support/display.js';
+import { Recent } from '../../recent.js';
+import { named } from '../../wording.js';
+import { sketchOf } from './delivery-log.js';
+import { hasTurn } from '../turns.js';
+import { Lanes } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+interface Dispatch {
+  sketch: number;
+  /** The entries that sent it. */
+  sent: number[];
+  accepted?: { n: number; serverSeq: number };
+}
+
+export const appliedTwice: AhpRule = {
+  id: 'ahp/applied-twice',
+  severity: 'error',
+  firesWhen: 'One dispatch is accepted twice.',
+  explanation:
+    'A client may resend a pending action with its old `clientSeq` after a reconnect, and the host must recognise ' +
+    'it. Otherwise a message is sent, or a command run, twice. A `clientSeq` of 0 names no particular dispatch.',
+  silencedBy: ['hole', 'restart'],
+  watch({ report, use }) {
+    const lanes = use(Lanes);
+    const dispatches = new Recent<string, Dispatch>(2000);
+
+    /** Another action under the same number is another dispatch, from a client that counts afresh. */
+    function dispatchOf(key: string, sketch: number): Dispatch {
+      if (dispatches.get(key)?.sketch !== sketch) dispatches.set(key, { sketch, sent: [] });
+      return dispatches.get(key)!;
+    }
+
+    return {
+      dispatch({ client, channel, clientSeq, action }, { entry }) {
+        const { sent } = dispatchOf(`${client} ${clientSeq} ${channel}`, sketchOf(action));
+        if (sent.length < 2) sent.push(entry.n);
+      },
+      envelope({ envelope: { type, action, channel, origin, serverSeq }, before }, { entry }) {
+        if (!origin || origin.clientSeq <= 0 || !lanes.latest.isNews) return;
+        const key = `${origin.clientId} ${origin.clientSeq} ${channel}`;
+        const dispatch = dispatchOf(key, sketchOf(action));
+        const first = dispatch.accepted;
+        dispatch.accepted ??= { n: entry.n, serverSeq };
+        // The first echo may have been lost with its connection, and a snapshot have brought the turn instead.
+        const repeatsTurn = type === 'chat/turnStarted' && dispatch.sent.length > 1 && hasTurn(before, action.turnId);
+        if (first ? first.serverSeq === serverSeq : !repeatsTurn) return;
+        report({
+          n: entry.n,
+          side: 'host',
+          related: [...dispatch.sent, first?.n],
+          cause: key,
+          serial: serverSeq,
+          message: `The host accepted ${named(type)} (clientSeq ${origin.clientSeq} of client ${named(origin.clientId)}) on ${shortChannel(channel)} a second time. What the user did once happens twice.`,
+        });
+      },
+      request({ message: { method, params } }) {
+        if (method !== 'initialize' || typeof params.clientId !== 'string') return;
+        for (const key of dispatches.keys()) if (key.startsWith(`${params.clientId} `)) dispatches.delete(key);
+      },
+    };
+  },
+};

@@ -1,0 +1,28 @@
+import { DISTURBED_FRAMES } from '../../rule.js';
+import { completions } from './contracts/completions.js';
+import type { Breach } from './contracts/contract.js';
+import { createSession } from './contracts/create-session.js';
+import { disposeSession } from './contracts/dispose-session.js';
+import { fetchTurns } from './contracts/fetch-turns.js';
+import { progress } from './contracts/progress.js';
+import type { AhpRule } from './rule.js';
+
+export const commandContract: AhpRule = {
+  id: 'ahp/command-contract',
+  severity: 'error',
+  firesWhen: 'A session command breaks its contract, such as `fetchTurns` answered before its turns.',
+  explanation:
+    '`createSession` must be refused with -32003 for a session that exists and with -32002 for an unknown provider; ' +
+    "several working directories need the agent's capability; `activeClient` must be the caller. A `progressToken` " +
+    'is unique among open requests, and progress comes under it. `disposeSession` is followed by ' +
+    '`root/sessionRemoved`. `fetchTurns` returns no turns, sends `chat/turnsLoaded` first, and refuses an unknown ' +
+    'cursor with -32602. The offset and the ranges of `completions` lie within its text.',
+  silencedBy: DISTURBED_FRAMES,
+  watch(context) {
+    const breach = ({ clause, text, ...rest }: Breach): void =>
+      context.report({ ...rest, cause: clause, message: `The ${rest.side} ${text}` });
+    return [createSession, disposeSession, progress, fetchTurns, completions].map((contract) =>
+      contract(breach, context),
+    );
+  },
+};

@@ -1,0 +1,81 @@
+import { shortChannel } from '../../../../support/display.js';
+import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../../support/json.js';
+import { isLost } from '../../../frame-flags.js';
+import type { Step } from '../../../protocol.js';
+import { Recent } from '../../../recent.js';
+import { named } from '../../../wording.js';
+import type { AhpFold } from '../../fold.js';
+import { ROOT } from '../../frames.js';
+import { reliableView, wrongAnswer, type Contract } from './contract.js';
+
+const PROVIDER_NOT_FOUND = -32002;
+const SESSION_EXISTS = -32003;
+
+export const createSession: Contract = (breach) => {
+  /** The entry that showed each session to exist. */
+  const existing = new Recent<string, number>(5000);
+  /** Requests that named a provider which the root did not list when they were sent. */
+  const forUnknownProvider = new WeakSet<object>();
+  return {
+    request(step, fold) {
+      const { entry, facts, message } = step;
+      if (message.method === 'disposeSession') existing.delete(facts.channel ?? '');
+      if (message.method !== 'createSession') return;
+      const { n } = entry;
+      const { provider, workingDirectories, activeClient } = message.params;
+      const agent = agentOf(step, fold, provider);
+      if (agent === 'unknown') forUnknownProvider.add(entry);
+      const folders = arrayOf(workingDirectories).length;
+      if (folders > 1 && typeof agent === 'object' && !objectOf(agent.capabilities).multipleWorkingDirectories) {
+        const text = `asked createSession for ${folders} working directories, and agent ${named(stringOf(provider))} lacks that capability. The session fails, or sees only one of them.`;
+        breach({ n, side: 'client', clause: 'directories', text });
+      }
+      const claimed = stringOf(objectOf(activeClient).clientId);
+      if (claimed !== undefined && facts.client !== undefined && claimed !== facts.client) {
+        const text = `${named(facts.client)} named ${named(claimed)} as the active client in createSession, where it must name itself. Its tools would be run by another client.`;
+        breach({ n, side: 'client', clause: 'active client', text });
+      }
+    },
+    response(step, fold) {
+      const { entry, facts, message, request } = step;
+      if (request?.message.method !== 'createSession' || facts.channel === undefined) return;
+      const { provider } = request.message.params;
+      const createdAt = existing.get(facts.channel);
+      const isUnknown = forUnknownProvider.has(request.entry) && agentOf(step, fold, provider) === 'unknown';
+      const asDuplicate = createdAt === undefined ? undefined : wrongAnswer(message, SESSION_EXISTS);
+      const asUnknown = isUnknown ? wrongAnswer(message, PROVIDER_NOT_FOUND) : undefined;
+      const found = (clause: string, text: string): void =>
+        breach({ n: entry.n, side: 'host', clause, text, related: [createdAt, request.entry.n] });
+
+      // A request that is wrong in both ways may be refused for either.
+      if (asDuplicate && (asUnknown || !isUnknown)) {
+        found(
+          'duplicate',
+          `got createSession for ${shortChannel(facts.channel)}, which exists, and ${asDuplicate}. The client cannot tell that the session is not its new one.`,
+        );
+      } else if (asUnknown && createdAt === undefined) {
+        found(
+          'provider',
+          `got createSession for the unknown provider ${named(stringOf(provider))} and ${asUnknown}. The user is not told that this agent is missing.`,
+        );
+      }
+      if (message.kind === 'response' && !isLost(entry)) existing.set(facts.channel, entry.n);
+    },
+    notification({ message: { method, params } }) {
+      if (method === 'root/sessionRemoved') existing.delete(stringOf(params.session) ?? '');
+    },
+    envelope({ envelope: { type, channel } }) {
+      if (type === 'session/creationFailed') existing.delete(channel);
+    },
+    // A host may drop a session that was never used once its client has gone, and another run may follow in the file.
+    close: () => existing.clear(),
+    'host-restarted': () => existing.clear(),
+  };
+};
+
+/** Nothing where the root's list of agents is not known. */
+function agentOf(step: Step, fold: AhpFold, provider: unknown): JsonObject | 'unknown' | undefined {
+  const agents = objectsOf(reliableView(step, fold, ROOT)?.confirmed?.agents);
+  if (typeof provider !== 'string' || agents.length === 0) return undefined;
+  return agents.find((agent) => agent.provider === provider) ?? 'unknown';
+}

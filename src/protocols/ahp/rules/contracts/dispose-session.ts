@@ -1,0 +1,35 @@
+import { shortChannel } from '../../../../support/display.js';
+import { duration } from '../../../../support/duration.js';
+import { objectOf, stringOf } from '../../../../support/json.js';
+import { Recent } from '../../../recent.js';
+import { ROOT } from '../../frames.js';
+import { reliableView, type Contract } from './contract.js';
+
+const PATIENCE_MS = 5000;
+
+export const disposeSession: Contract = (breach) => {
+  /** A session that was never announced needs no notice of its removal. */
+  const announced = new Recent<string, true>(5000);
+  const due = new Map<string, { n: number; t: number; conn: number; request: number }>();
+  return {
+    notification({ message: { method, params } }) {
+      if (method === 'root/sessionAdded') announced.set(stringOf(objectOf(params.summary).resource) ?? '', true);
+      if (method !== 'root/sessionRemoved') return;
+      for (const sessions of [announced, due]) sessions.delete(stringOf(params.session) ?? '');
+    },
+    response(step, fold) {
+      const { entry, facts, request } = step;
+      if (facts.method !== 'disposeSession' || facts.kind !== 'response' || !announced.has(facts.channel ?? '')) return;
+      const { n, t, conn } = entry;
+      if (reliableView(step, fold, ROOT)) due.set(facts.channel!, { n, t, conn, request: request!.entry.n });
+    },
+    tick({ entry }) {
+      for (const [session, { n, t, conn, request }] of due) {
+        if (conn !== entry.conn || entry.t - t < PATIENCE_MS) continue;
+        due.delete(session);
+        const text = `disposed ${shortChannel(session)} and sent no root/sessionRemoved in ${duration(entry.t - t)}. The session stays in the user's list.`;
+        breach({ n, side: 'host', clause: 'removal', text, related: [request] });
+      }
+    },
+  };
+};

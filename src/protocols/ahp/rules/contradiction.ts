@@ -1,0 +1,86 @@
+// Compares a fold with a snapshot. Real snapshots differ in members that no action carries, such as `status` and
+// `modifiedAt`, so only what actions alone decide is compared.
+import { differences, pathText } from '../../../support/differences.js';
+import { preview } from '../../../support/display.js';
+import { isObject, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { isRedacted } from '../../frame-flags.js';
+
+type Essence = (state: JsonObject, other: JsonObject) => JsonObject;
+
+const namesIn = (list: unknown, key: string): string =>
+  objectsOf(list)
+    .map((item) => stringOf(item[key]))
+    .sort()
+    .join(' ');
+
+const ESSENCES = new Map<string | undefined, Essence>([
+  ['root', (state) => ({ agents: namesIn(state.agents, 'provider'), activeSessions: state.activeSessions ?? 0 })],
+  ['session', ({ title, lifecycle, chats }) => ({ title, lifecycle, chats: namesIn(chats, 'resource') })],
+  ['chat', chatEssence],
+  ['terminal', terminalEssence],
+  ['changeset', (state) => ({ files: namesIn(state.files, 'id') })],
+  ['annotations', (state) => ({ annotations: namesIn(state.annotations, 'id') })],
+]);
+
+/** The first thing in which they provably disagree, in words. */
+export function contradiction(kind: string | undefined, folded: JsonObject, snapshot: JsonObject): string | undefined {
+  const essence = ESSENCES.get(kind);
+  const difference =
+    essence &&
+    differences(essence(folded, snapshot), essence(snapshot, folded)).find(
+      ({ before, after }) => !isRedacted(before) && !isRedacted(after),
+    );
+  if (!difference) return undefined;
+  const [before, after] = fromFirstDifference(difference.before, difference.after);
+  return `${pathText(difference.path)} is ${preview(after)} in the snapshot and ${preview(before)} by the actions`;
+}
+
+function chatEssence(state: JsonObject, other: JsonObject): JsonObject {
+  const turns = objectsOf(state.turns);
+  // Where the other has only the latest page of turns, the earlier ones prove nothing.
+  const unloaded = other.turnsNextCursor === undefined ? 0 : turns.length - objectsOf(other.turns).length;
+  return {
+    turns: turns.slice(Math.max(0, unloaded)).map(turnEssence),
+    activeTurn: isObject(state.activeTurn) ? turnEssence(state.activeTurn) : undefined,
+    queuedMessages: namesIn(
+      objectsOf(state.queuedMessages).filter(({ kind }) => kind !== 'steering'),
+      'id',
+    ),
+  };
+}
+
+function turnEssence({ id, state, message, responseParts }: JsonObject): JsonObject {
+  const parts = objectsOf(responseParts);
+  const textOf = (kind: string): string =>
+    parts.map((part) => (part.kind === kind && stringOf(part.content)) || '').join('');
+  const toolCalls = parts.filter(({ kind }) => kind === 'toolCall').map(({ toolCall }) => objectOf(toolCall));
+  return {
+    id,
+    state,
+    message: objectOf(message).text,
+    text: textOf('markdown'),
+    reasoning: textOf('reasoning'),
+    toolCalls: toolCalls.map(({ toolCallId, status }) => ({ toolCallId, status })),
+  };
+}
+
+/** A host may trim old output, so only the tail that both have is compared. */
+function terminalEssence(state: JsonObject, other: JsonObject): JsonObject {
+  const [output, otherOutput] = [outputOf(state), outputOf(other)];
+  const isComparable = !isRedacted(output) && !isRedacted(otherOutput);
+  return { title: state.title, output: isComparable ? output.slice(-otherOutput.length) : undefined };
+}
+
+function outputOf(terminal: JsonObject): string {
+  return objectsOf(terminal.content)
+    .map((part) => stringOf(part.value ?? part.output) ?? '')
+    .join('');
+}
+
+/** Two long texts may differ only near their ends. */
+function fromFirstDifference(before: unknown, after: unknown): unknown[] {
+  if (typeof before !== 'string' || typeof after !== 'string') return [before, after];
+  let same = 0;
+  while (same < before.length && before[same] === after[same]) same++;
+  return [before, after].map((text) => (same > 40 ? `…${text.slice(same - 20)}` : text));
+}

@@ -1,0 +1,50 @@
+// The latest envelopes that any client got, in constant memory and with no allocation for each.
+import type { JsonObject } from '../../../support/json.js';
+
+const SIZE = 16_384;
+
+export interface Delivery<Lane> {
+  lane: Lane;
+  n: number;
+  serverSeq: number;
+  sketch: number;
+}
+
+export class DeliveryLog<Lane> {
+  readonly #lanes: Lane[] = [];
+  readonly #numbers = new Float64Array(3 * SIZE);
+  #count = 0;
+
+  add(lane: Lane, n: number, serverSeq: number, sketch: number): void {
+    const slot = this.#count++ % SIZE;
+    this.#lanes[slot] = lane;
+    this.#numbers[3 * slot] = n;
+    this.#numbers[3 * slot + 1] = serverSeq;
+    this.#numbers[3 * slot + 2] = sketch;
+  }
+
+  /** Those from entry `since` on that `matches` accepts, oldest first. */
+  find(since: number, matches: (lane: Lane, serverSeq: number) => boolean): Delivery<Lane>[] {
+    const found: Delivery<Lane>[] = [];
+    for (let index = this.#count - 1; index >= Math.max(0, this.#count - SIZE); index--) {
+      const slot = index % SIZE;
+      const lane = this.#lanes[slot]!;
+      const n = this.#numbers[3 * slot]!;
+      const serverSeq = this.#numbers[3 * slot + 1]!;
+      if (n < since) break;
+      if (matches(lane, serverSeq)) found.push({ lane, n, serverSeq, sketch: this.#numbers[3 * slot + 2]! });
+    }
+    return found.reverse();
+  }
+}
+
+/** A cheap number that is the same for equal actions, and seldom for others. */
+export function sketchOf(action: JsonObject): number {
+  let sketch = 0;
+  for (const key in action) {
+    const value = action[key];
+    if (typeof value !== 'string' || value === '') continue;
+    sketch += key.length * (value.length * 65_599 + value.charCodeAt(0) * 257 + value.charCodeAt(value.length - 1));
+  }
+  return sketch;
+}

@@ -1,0 +1,48 @@
+import { shortChannel } from '../../../support/display.js';
+import { listed, named } from '../../wording.js';
+import { clientOf } from '../fold.js';
+import { Lanes } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+export const hostRestarted: AhpRule = {
+  id: 'ahp/host-restarted',
+  severity: 'warning',
+  firesWhen: 'The host forgot the client, or its sequence restarted.',
+  explanation:
+    "Whatever the host had not stored is gone, and running turns never end. Look in the host's own log for a crash " +
+    'or an update just before.',
+  silencedBy: ['restart'],
+  watch({ report, use }) {
+    const lanes = use(Lanes);
+    /** The entry at which each client was last let in. */
+    const admittedAt = new Map<string, number>();
+    let noticedAt = 0;
+    return {
+      'host-restarted'({ client, sign, turns }, { entry, request }) {
+        const since = admittedAt.get(client) ?? 0;
+        // A client that was let in before the last restart was noticed is finding out about that same restart.
+        if (since >= noticedAt) noticedAt = entry.n;
+        const what =
+          sign === 'forgot-client'
+            ? `The host no longer knew client ${named(client)} when it reconnected, so it has restarted or dropped that client.`
+            : `The host restarted: its serverSeq is lower than what client ${named(client)} had seen.`;
+        const names = turns.map(({ turn, channel }) => `${named(turn)} of ${shortChannel(channel)}`);
+        const died = `${names.length === 1 ? 'Turn' : 'Turns'} ${listed(names)} died with it: the user sees the answer stop midway.`;
+        report({
+          n: entry.n,
+          side: 'host',
+          since,
+          related: [request?.entry.n, ...turns.map(({ channel }) => lanes.of(client, channel).highestAt)],
+          cause: String(noticedAt),
+          serial: noticedAt,
+          message: `${what} ${turns.length > 0 ? died : 'No turn was running.'}`,
+        });
+      },
+      response(step) {
+        const { method, kind } = step.facts;
+        if (kind === 'response' && (method === 'initialize' || method === 'reconnect'))
+          admittedAt.set(clientOf(step), step.entry.n);
+      },
+    };
+  },
+};

@@ -1,0 +1,61 @@
+import { count, shortChannel } from '../../../support/display.js';
+import { arrayOf, numberOf, stringsOf } from '../../../support/json.js';
+import { isInjected, isLost } from '../../frame-flags.js';
+import { listed, named } from '../../wording.js';
+import { clientOf } from '../fold.js';
+import { canonical, envelopeOf, windowsOf } from '../frames.js';
+import { Hosts } from './hosts.js';
+import { Lanes } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+export const replayGap: AhpRule = {
+  id: 'ahp/replay-gap',
+  severity: 'error',
+  firesWhen: 'A replay lacks an envelope that another client saw on that channel.',
+  explanation:
+    'The client that reconnected believes that it is up to date, and is not. A host that cannot replay everything ' +
+    'must answer with snapshots. Windowed channels recover by themselves, and are not expected in a replay.',
+  silencedBy: ['hole', 'restart'],
+  watch({ report, use }) {
+    const [lanes, hosts] = [use(Lanes), use(Hosts)];
+    return {
+      response(step) {
+        const { entry, message, request } = step;
+        if (request?.message.method !== 'reconnect' || message.kind !== 'response') return;
+        const [{ params }, { result }] = [request.message, message];
+        if (result.type !== 'replay' || isLost(entry) || isLost(request.entry) || isInjected(request.entry)) return;
+        const lastSeen = numberOf(params.lastSeenServerSeq) ?? Infinity;
+        const replayed = new Set(arrayOf(result.actions).map((item) => envelopeOf(item)?.serverSeq ?? 0));
+        const lastReplayed = [...replayed].reduce((a, b) => Math.max(a, b), 0);
+        const offered = result.windows ? windowsOf(params).keys() : [];
+        const exempt = new Set([...stringsOf(result.missing).map(canonical), ...windowsOf(result).keys(), ...offered]);
+
+        for (const channel of new Set(stringsOf(params.subscriptions).map(canonical))) {
+          if (exempt.has(channel)) continue;
+          const own = lanes.of(clientOf(step), channel);
+          const seen = lanes.log.find(
+            Math.max(own.snapshotAt, own.countsFrom),
+            (lane, seq) => seq > lastSeen && lane.channel === channel && !replayed.has(seq),
+          );
+          const had = new Set(seen.filter(({ lane }) => lane === own).map(({ serverSeq }) => serverSeq));
+          // What happened after the request may still follow live.
+          const gaps = seen.filter(
+            ({ lane, n, serverSeq }) =>
+              !had.has(serverSeq) &&
+              hosts.areSame(lane.conn, entry.conn) &&
+              (n < request.entry.n || serverSeq < lastReplayed),
+          );
+          const numbers = [...new Set(gaps.map(({ serverSeq }) => serverSeq))];
+          if (numbers.length === 0) continue;
+          report({
+            n: entry.n,
+            side: 'host',
+            related: [request.entry.n, ...gaps.map(({ n }) => n)],
+            cause: `${entry.n} ${channel}`,
+            message: `The host's replay to client ${named(own.client)} lacks ${count(numbers.length, 'action')} on ${shortChannel(channel)} (serverSeq ${listed(numbers)}) that client ${named(gaps[0]!.lane.client)} saw. That user's view stays incomplete until the next snapshot.`,
+          });
+        }
+      },
+    };
+  },
+};

@@ -1,0 +1,6 @@
+import type { Rule, Watcher } from '../../rule.js';
+import type { AhpChange } from '../changes.js';
+import type { AhpFold } from '../fold.js';
+
+export type AhpRule = Rule<AhpFold, AhpChange>;
+export type AhpWatcher = Watcher<AhpFold, AhpChange>;

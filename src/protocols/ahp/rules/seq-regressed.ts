@@ -1,0 +1,31 @@
+import { shortChannel } from '../../../support/display.js';
+import { named } from '../../wording.js';
+import { Lanes } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+export const seqRegressed: AhpRule = {
+  id: 'ahp/seq-regressed',
+  severity: 'error',
+  firesWhen: '`serverSeq` goes back on a channel, with no restart.',
+  explanation:
+    'Clients apply actions as they come, so their state ends up unlike that of the host. Gaps are normal, and so is ' +
+    'one channel overtaking another.',
+  silencedBy: ['hole', 'delay', 'restart'],
+  watch({ report, use }) {
+    const lanes = use(Lanes);
+    return {
+      envelope({ envelope: { type, channel, serverSeq }, subscription }, { entry }) {
+        const { lane, order } = lanes.latest;
+        // The snapshot that is due will sort out what came before it.
+        if (order !== 'regressed' || subscription?.isRestoring) return;
+        report({
+          n: entry.n,
+          side: 'host',
+          related: [lane.highestAt],
+          cause: channel,
+          message: `The host sent ${named(type)} with serverSeq ${serverSeq} on ${shortChannel(channel)} after ${lane.highestSeq}, with no restart. The client applies it out of order, and may show stale or jumbled content.`,
+        });
+      },
+    };
+  },
+};

@@ -1,0 +1,88 @@
+import { shortChannel } from '../../../support/display.js';
+import { isObject, numberOf, objectOf, type JsonObject } from '../../../support/json.js';
+import { named } from '../../wording.js';
+import { ROOT, windowsOf } from '../frames.js';
+import type { Subscription } from '../subscription.js';
+import { contradiction } from './contradiction.js';
+import { Hosts } from './hosts.js';
+import { Lanes, type Lane } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+interface Shown {
+  n: number;
+  kind: string | undefined;
+  state: JsonObject;
+  fromSeq: number;
+}
+
+/** Windowed delivery may merge a run of these into the last one. */
+const COALESCED = new Set(['chat/delta', 'chat/reasoning', 'terminal/data']);
+
+export const stateDrift: AhpRule = {
+  id: 'ahp/state-drift',
+  severity: 'error',
+  firesWhen: 'A snapshot contradicts the fold of a complete run of envelopes up to its `fromSeq`.',
+  explanation:
+    'The host changed its state without an action, or sent an action that it did not apply. What the user sees then ' +
+    'depends on when the editor subscribed. Only what actions alone decide is compared: turns, their text and tool ' +
+    'calls, titles, lists and terminal output.',
+  silencedBy: ['hole', 'tampering', 'delay', 'restart'],
+  watch({ report, use }) {
+    const [lanes, hosts] = [use(Lanes), use(Hosts)];
+    /** Another client's snapshot, until this lane is known to have everything up to it. */
+    const ahead = new Map<Lane, Shown>();
+
+    function compare(lane: Lane, folded: JsonObject | undefined, shown: Shown, since: number): void {
+      const what = folded && since > 0 && since >= lane.countsFrom && contradiction(shown.kind, folded, shown.state);
+      if (!what) return;
+      report({
+        n: shown.n,
+        side: 'host',
+        related: [since],
+        cause: `${lane.channel} ${shown.fromSeq}`,
+        serial: shown.fromSeq,
+        message: `The host's snapshot of ${shortChannel(lane.channel)} at serverSeq ${shown.fromSeq} contradicts the actions that it sent to client ${named(lane.client)}: ${what}. What the user sees changes on a reload.`,
+      });
+    }
+
+    return {
+      snapshot({ client, snapshot: { channel, state, fromSeq }, before, subscription }, { entry, request }, fold) {
+        const own = lanes.of(client, channel);
+        ahead.delete(own);
+        if (!isObject(state)) return;
+        const shown = { n: entry.n, kind: subscription.kind, state, fromSeq };
+        const params = objectOf(request?.message.params);
+        const lastSeen = numberOf(params.lastSeenServerSeq) ?? -Infinity;
+        const isComplete =
+          before.lastSeq === fromSeq || isFollowing(before) || (fromSeq <= lastSeen && !windowsOf(params).has(channel));
+        if (isComplete && before.lastSeq <= fromSeq)
+          compare(own, before.confirmedUpTo(fromSeq), shown, own.earlierSnapshotAt);
+
+        for (const { id, subscriptions, highestSeq } of fold.clients.values()) {
+          const other = subscriptions.get(channel);
+          if (id === client || !other || !isFollowing(other) || other.awaiting || other.lastSeq > fromSeq) continue;
+          const lane = lanes.of(id, channel);
+          if (!hosts.areSame(lane.conn, entry.conn)) continue;
+          // Every host has a root, so only one that goes on in step with the snapshot is known to be the same one.
+          const hasAll = other.lastSeq === fromSeq || (!other.isWindowed && highestSeq >= fromSeq);
+          if (hasAll && channel !== ROOT) compare(lane, other.confirmed, shown, lane.snapshotAt);
+          else ahead.set(lane, shown);
+        }
+      },
+      envelope({ envelope: { type, serverSeq }, subscription, before, via }) {
+        const { lane, isNews } = lanes.latest;
+        const shown = ahead.size > 0 && isNews && ahead.get(lane);
+        if (!shown || serverSeq < shown.fromSeq) return;
+        ahead.delete(lane);
+        if (via === 'replay' || !subscription || !isFollowing(subscription) || subscription.awaiting) return;
+        if (serverSeq === shown.fromSeq) compare(lane, subscription.confirmed, shown, lane.snapshotAt);
+        else if (!(subscription.isWindowed && COALESCED.has(type))) compare(lane, before, shown, lane.snapshotAt);
+      },
+    };
+  },
+};
+
+/** It has had every envelope so far, in order. */
+function isFollowing({ status, isRestoring, uncertain }: Subscription): boolean {
+  return status === 'live' && !isRestoring && !uncertain;
+}

@@ -1,0 +1,102 @@
+import { shortChannel } from '../../../support/display.js';
+import { duration } from '../../../support/duration.js';
+import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { obtain } from '../../../support/maps.js';
+import { DISTURBED_FRAMES } from '../../rule.js';
+import { named } from '../../wording.js';
+import { isTurnEnd } from '../frames.js';
+import { Lanes, type Lane } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+const IDLE_MS = 5000;
+
+interface Waiting {
+  n: number;
+  isSteering: boolean;
+  text: unknown;
+  /** Since when no turn has stood in its way. */
+  freeSince: number | undefined;
+  /** A turn that did not come from the queue has started since. */
+  isPassedOver?: boolean;
+}
+
+export const steeringStuck: AhpRule = {
+  id: 'ahp/steering-stuck',
+  severity: 'warning',
+  firesWhen: `A steering or queued message is still there when its chat has been idle for ${duration(IDLE_MS)}, or after a whole later turn.`,
+  explanation:
+    'The user sees the message wait for ever, and the agent never reads it. A message is consumed when it is removed ' +
+    'or when it starts a turn. A queue may rest after a turn that was cancelled or failed.',
+  silencedBy: DISTURBED_FRAMES,
+  watch({ report, use }) {
+    const lanes = use(Lanes);
+    const queues = new Map<Lane, Map<unknown, Waiting>>();
+
+    function found(lane: Lane, id: unknown, { n, isSteering }: Waiting, why: string, at: number): void {
+      queues.get(lane)!.delete(id);
+      const message = `The host never consumed the ${isSteering ? 'steering' : 'queued'} message ${named(stringOf(id))} in ${shortChannel(lane.channel)}, although ${why}. The user sees it wait, and the agent never reads it.`;
+      report({ n, side: 'host', related: [at], cause: `${lane.channel} ${stringOf(id)}`, serial: 0, message });
+    }
+
+    return {
+      envelope({ envelope: { type, action } }, { entry: { n, t } }) {
+        const { lane, isNews } = lanes.latest;
+        if (!isNews) return;
+        if (type === 'chat/pendingMessageSet') {
+          const queue = obtain(queues, lane, () => new Map<unknown, Waiting>());
+          const isSteering = action.kind === 'steering';
+          // There is one steering message at a time.
+          if (isSteering) for (const [id, other] of queue) if (other.isSteering) queue.delete(id);
+          queue.set(action.id, {
+            n,
+            isSteering,
+            text: objectOf(action.message).text,
+            freeSince: lane.active ? undefined : t,
+          });
+        }
+        const queue = queues.size > 0 && queues.get(lane);
+        if (!queue) return;
+
+        if (type === 'chat/pendingMessageRemoved') {
+          queue.delete(action.id);
+        } else if (type === 'chat/turnStarted' || type === 'chat/turnResume') {
+          const byText = [...queue].find(([, { text }]) => text === objectOf(action.message).text)?.[0];
+          const isFromQueue = queue.delete(action.queuedMessageId ?? byText);
+          for (const waiting of queue.values()) {
+            waiting.freeSince = undefined;
+            waiting.isPassedOver = waiting.isSteering || (!isFromQueue && waiting.isPassedOver === false);
+          }
+        } else if (isTurnEnd(type) && !lane.active) {
+          const isComplete = type === 'chat/turnComplete';
+          for (const [id, waiting] of queue) {
+            if (waiting.isPassedOver && isComplete) found(lane, id, waiting, 'a whole later turn has run', n);
+            else if (isComplete || waiting.isSteering) Object.assign(waiting, { freeSince: t, isPassedOver: false });
+          }
+        }
+        if (queue.size === 0) queues.delete(lane);
+      },
+      snapshot({ client, snapshot, subscription: { confirmed } }, { entry }) {
+        const lane = lanes.of(client, snapshot.channel);
+        const ids = objectsOf([...objectsOf(confirmed?.queuedMessages), confirmed?.steeringMessage]).map(
+          ({ id }) => id,
+        );
+        for (const [id, waiting] of queues.get(lane) ?? []) {
+          if (!ids.includes(id)) queues.get(lane)!.delete(id);
+          else if (lane.active) waiting.freeSince = undefined;
+          else if (waiting.isSteering) waiting.freeSince ??= entry.t;
+        }
+      },
+      tick({ entry }, fold) {
+        for (const [lane, queue] of queues) {
+          const view = fold.clients.get(lane.client)?.subscriptions.get(lane.channel);
+          if (lane.conn !== entry.conn || (view && (view.status !== 'live' || view.isRestoring))) continue;
+          for (const [id, waiting] of queue) {
+            // A reconnect moves `lane.t` on: the time away proves nothing.
+            const idle = entry.t - Math.max(waiting.freeSince ?? Infinity, lane.t);
+            if (idle >= IDLE_MS) found(lane, id, waiting, `the chat was idle for ${duration(idle)}`, lane.n);
+          }
+        }
+      },
+    };
+  },
+};

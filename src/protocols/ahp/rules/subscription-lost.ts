@@ -1,0 +1,124 @@
+import { clip, shortChannel } from '../../../support/display.js';
+import { duration } from '../../../support/duration.js';
+import { objectsOf, stringOf, stringsOf } from '../../../support/json.js';
+import { isLost } from '../../frame-flags.js';
+import { Recent } from '../../recent.js';
+import { named } from '../../wording.js';
+import { clientOf, type AhpFold } from '../fold.js';
+import { canonical } from '../frames.js';
+import { Lanes } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+const PATIENCE_MS = 30_000;
+/** A snapshot may still be on its way for this long. */
+const IN_FLIGHT_MS = 5000;
+const CLEAN_CODES = new Set<unknown>([undefined, 1000, 1001, 1005]);
+
+interface Return {
+  client: string;
+  n: number;
+  t: number;
+  asked: Set<string>;
+  /** A fault took something from this connection, perhaps what would have brought a channel back. */
+  isTampered: boolean;
+}
+
+export const subscriptionLost: AhpRule = {
+  id: 'ahp/subscription-lost',
+  severity: 'warning',
+  firesWhen: 'A channel that a client held before a reconnect does not come back.',
+  explanation:
+    'The editor keeps showing the last state and gets no more updates. Either the host refused the channel or left ' +
+    'it out, or the client never asked for it again. A session that was disposed is not expected back.',
+  silencedBy: ['hole', 'restart'],
+  watch({ report, use, timeOn }) {
+    const lanes = use(Lanes);
+    /** By connection, from its handshake until its channels have been judged. */
+    const returns = new Map<number, Return>();
+    const leftOnPurpose = new Recent<string, true>(1000);
+    const disposed = new Recent<string, true>(1000);
+
+    function found(client: string, channel: string, n: number, side: 'client' | 'host', why: string): void {
+      if (disposed.has(channel)) return;
+      const since = lanes.of(client, channel).snapshotAt;
+      report({
+        n,
+        side,
+        since,
+        related: [since],
+        cause: `${client} ${channel} ${since}`,
+        serial: since,
+        message: `Client ${named(client)} held ${shortChannel(channel)} before it reconnected, and ${why}. The user is left with a view that no longer updates.`,
+      });
+    }
+
+    function judge(conn: number, fold: AhpFold): void {
+      const back = returns.get(conn);
+      returns.delete(conn);
+      if (!back || back.isTampered) return;
+      const { client, n, asked } = back;
+      const waited = timeOn(conn) - back.t;
+      for (const { channel, isRestoring, confirmed, status, awaiting } of fold.clients
+        .get(client)!
+        .subscriptions.values()) {
+        if (!isRestoring || !confirmed || status !== 'pending') continue;
+        if (awaiting) {
+          if (waited >= IN_FLIGHT_MS)
+            found(client, channel, n, 'host', `the host sent no snapshot of it in ${duration(waited)}`);
+        } else if (asked.has(channel)) {
+          found(client, channel, n, 'host', 'the host left it out of its answer; the client did not subscribe again');
+        } else {
+          found(client, channel, n, 'client', 'the client never asked for it again');
+        }
+      }
+    }
+
+    function dispose(session: string | undefined, fold: AhpFold): void {
+      if (session === undefined) return;
+      disposed.set(session, true);
+      for (const { subscriptions } of fold.clients.values()) {
+        for (const { resource } of objectsOf(subscriptions.get(session)?.confirmed?.chats))
+          disposed.set(stringOf(resource) ?? '', true);
+      }
+    }
+
+    return {
+      'subscription-lost': ({ client, channel, reason }, { entry }) =>
+        found(client, channel, entry.n, 'host', `the host did not give it back (${clip(reason, 120)})`),
+      response(step, fold) {
+        const { entry, facts, request } = step;
+        if (!request || facts.kind === 'error' || isLost(entry)) return;
+        const { method, params } = request.message;
+        if (method.startsWith('dispose')) dispose(facts.channel, fold);
+        if (method !== 'initialize' && method !== 'reconnect') return;
+        const client = clientOf(step);
+        for (const [conn, earlier] of returns) if (earlier.client === client) returns.delete(conn);
+        // A client that quit and starts afresh under the same id owes nothing to its earlier run.
+        if (leftOnPurpose.delete(client) && method === 'initialize') return;
+        const asked = new Set(stringsOf(params.subscriptions ?? params.initialSubscriptions).map(canonical));
+        returns.set(entry.conn, { client, n: entry.n, t: entry.t, asked, isTampered: false });
+      },
+      frame({ entry, message }, fold) {
+        if (message?.method === 'root/sessionRemoved') dispose(stringOf(message.params.session), fold);
+        const back = isLost(entry) && returns.get(entry.conn);
+        if (back) back.isTampered = true;
+      },
+      tick({ entry }, fold) {
+        if (entry.t - (returns.get(entry.conn)?.t ?? Infinity) >= PATIENCE_MS) judge(entry.conn, fold);
+      },
+      close(step, fold) {
+        const { entry } = step;
+        if (entry.event !== 'close') return;
+        const isOwnChoice = entry.by === 'client' && !entry.injected;
+        if (isOwnChoice && CLEAN_CODES.has(entry.code)) leftOnPurpose.set(clientOf(step), true);
+        // Cut short, it may not have had the time to ask.
+        const hadTime = entry.t - (returns.get(entry.conn)?.t ?? Infinity) >= IN_FLIGHT_MS;
+        if (isOwnChoice || hadTime) judge(entry.conn, fold);
+        returns.delete(entry.conn);
+      },
+      end(fold) {
+        for (const conn of returns.keys()) judge(conn, fold);
+      },
+    };
+  },
+};

@@ -1,0 +1,94 @@
+import { shortChannel } from '../../../support/display.js';
+import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { Recent } from '../../recent.js';
+import { ANY_DISTURBANCE } from '../../rule.js';
+import { named } from '../../wording.js';
+import { clientOf } from '../fold.js';
+import { Lanes } from './lanes.js';
+import type { AhpRule } from './rule.js';
+
+/** A client that is back within this time was only reconnecting. */
+const GRACE_MS = 30_000;
+
+interface Orphan {
+  n: number;
+  t: number;
+  conn: number;
+  channel: string;
+  tool: string;
+  owner: string;
+  leftAt: number;
+}
+
+export const toolOwnerGone: AhpRule = {
+  id: 'ahp/tool-owner-gone',
+  severity: 'warning',
+  firesWhen: 'A tool call is given to a client that has left.',
+  explanation:
+    "Only that client can run the tool, so the turn waits until the host gives up. The host should withdraw a client's " +
+    'tools when it disconnects or leaves the session. A client that comes back soon does not count.',
+  silencedBy: ANY_DISTURBANCE,
+  watch({ report, use }) {
+    const lanes = use(Lanes);
+    const connections = new Map<string, number>();
+    const disconnectedAt = new Recent<string, number>(1000);
+    /** By client, with the chats of the session that it left, where those are known. */
+    const removals = new Recent<string, { n: number; chats: unknown[] }>(1000);
+    const orphans = new Map<string, Orphan>();
+
+    function found(key: string, { n, channel, tool, owner, leftAt }: Orphan): void {
+      orphans.delete(key);
+      const message = `The host gave the tool call ${named(tool)} in ${shortChannel(channel)} to client ${named(owner)}, which had left. Nobody runs it, so the user sees the turn hang or the tool fail.`;
+      report({ n, side: 'host', related: [leftAt], cause: `${owner} ${leftAt}`, serial: n, message });
+    }
+
+    function comeBack(owner: string): void {
+      for (const [key, orphan] of orphans) if (orphan.owner === owner) orphans.delete(key);
+    }
+
+    return {
+      envelope({ envelope: { type, action, channel, origin }, subscription }, { entry: { n, t, conn } }) {
+        if (type === 'chat/toolCallStart') {
+          const { kind, clientId: owner } = objectOf(action.contributor);
+          if (kind !== 'client' || typeof owner !== 'string' || !lanes.latest.isNews) return;
+          const removal = removals.get(owner);
+          const hasLeftSession = removal && (removal.chats.length === 0 || removal.chats.includes(channel));
+          const leftAt = hasLeftSession ? removal.n : disconnectedAt.get(owner);
+          const key = `${channel} ${stringOf(action.toolCallId)}`;
+          if (!leftAt || orphans.has(key)) return;
+          orphans.set(key, { n, t, conn, channel, owner, leftAt, tool: stringOf(action.toolName) ?? '' });
+        } else if (type === 'session/activeClientRemoved') {
+          const chats = objectsOf(subscription?.confirmed?.chats).map(({ resource }) => resource);
+          removals.set(stringOf(action.clientId) ?? '', { n, chats });
+        } else if (type === 'session/activeClientSet') {
+          const owner = stringOf(objectOf(action.activeClient).clientId) ?? '';
+          removals.delete(owner);
+          disconnectedAt.delete(owner);
+          comeBack(owner);
+        } else if (origin && type === 'chat/toolCallComplete') {
+          // It may have come back by a way that is not recorded.
+          comeBack(origin.clientId);
+        }
+      },
+      request(step) {
+        if (step.message.method !== 'initialize' && step.message.method !== 'reconnect') return;
+        const client = clientOf(step);
+        connections.set(client, step.entry.conn);
+        if (disconnectedAt.delete(client) && !removals.has(client)) comeBack(client);
+      },
+      close(step) {
+        const client = clientOf(step);
+        if (connections.get(client) !== step.entry.conn) return;
+        connections.delete(client);
+        disconnectedAt.set(client, step.entry.n);
+      },
+      tick({ entry }) {
+        for (const [key, orphan] of orphans)
+          if (orphan.conn === entry.conn && entry.t - orphan.t >= GRACE_MS) found(key, orphan);
+      },
+      end() {
+        for (const [key, orphan] of orphans) found(key, orphan);
+      },
+    };
+  },
+};

@@ -1,0 +1,33 @@
+import { preview } from '../../../support/display.js';
+import { isRedacted } from '../../frame-flags.js';
+import { DISTURBED_FRAMES, type Rule } from '../../rule.js';
+import { named } from '../../wording.js';
+import { Requests } from './requests.js';
+
+export const idReused: Rule = {
+  id: 'rpc/id-reused',
+  severity: 'error',
+  firesWhen: 'A request takes an id that is still open.',
+  explanation:
+    'The two answers cannot be told apart, so one caller gets the wrong result or none. Each direction of each ' +
+    'connection has its own ids.',
+  silencedBy: DISTURBED_FRAMES,
+  watch({ report, use }) {
+    const requests = use(Requests);
+    return {
+      request({ entry: { n, conn }, message }) {
+        const { displaced } = requests;
+        if (!displaced || isRedacted(displaced.id)) return;
+        const { side, id, method } = displaced;
+        report({
+          n,
+          conn,
+          side,
+          related: [displaced.n],
+          cause: `${conn} ${side}`,
+          message: `The ${side} sent ${named(message.method)} with id ${preview(id)} while its ${named(method)} with that id was still open. One of them may get the other's answer.`,
+        });
+      },
+    };
+  },
+};

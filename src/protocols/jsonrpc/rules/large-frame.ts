@@ -1,0 +1,99 @@
+import type { CloseBody, Side } from '../../../recording/entry.js';
+import { count } from '../../../support/display.js';
+import { duration } from '../../../support/duration.js';
+import { isInjected, wireLength } from '../../frame-flags.js';
+import { ANY_DISTURBANCE, type Rule } from '../../rule.js';
+import { otherSide, senderOfFrame } from '../../wording.js';
+import { Requests } from './requests.js';
+
+const KIB = 1024;
+const MIB = KIB * KIB;
+/** Largest first. */
+const LIMITS: [size: number, text: string][] = [
+  [100 * MIB, "100 MiB, the default limit of Node's ws"],
+  [16 * MIB, '16 MiB, a common limit for a WebSocket frame'],
+  [MIB, "1 MiB, the default limit of Python's websockets"],
+  [64 * KIB, "64 KiB, the default line limit of Python's asyncio and Go's bufio.Scanner"],
+];
+const LINE_LIMIT = 64 * KIB;
+const MESSAGE_TOO_BIG = 1009;
+const CLEAN_CODES = new Set<unknown>([0, 1000, 1001, 1005]);
+const SOON_MS = 5000;
+const SILENCE_MS = 30_000;
+
+interface LargeFrame {
+  n: number;
+  t: number;
+  length: number;
+  sender: Side;
+  /** The receiver has sent something since. */
+  isSurvived: boolean;
+  /** An AHP client pings when the line is idle, so its silence means something. */
+  expectsPings: boolean;
+}
+
+export const largeFrame: Rule = {
+  id: 'rpc/large-frame',
+  severity: 'warning',
+  firesWhen: 'A frame passes a known reader limit, and the receiver then closes or goes silent.',
+  explanation:
+    'Many readers give up on a line over 64 KiB or a WebSocket message over 1, 16 or 100 MiB. The user sees a ' +
+    'disconnect or a hang whenever that content comes up. Raise the limit, or send the content in pieces.',
+  silencedBy: ANY_DISTURBANCE,
+  watch({ report, use, timeOn }) {
+    const requests = use(Requests);
+    const latest = new Map<number, LargeFrame>();
+    const webSockets = new Set<number>();
+
+    function judge(conn: number, frame: LargeFrame, close?: CloseBody & { n: number }): void {
+      const { n, length, sender } = frame;
+      const receiver = otherSide(sender);
+      const elapsed = timeOn(conn) - frame.t;
+      const open = requests.openOn(conn);
+      const owesAnswer = open.some((asked) => asked.side === sender && asked.n >= n);
+      const isAbrupt = close?.code === undefined ? receiver === 'host' : !CLEAN_CODES.has(close.code);
+      const hangsUp =
+        close && close.by !== sender && (owesAnswer || (elapsed < SOON_MS && (isAbrupt || open.length > 0)));
+      const isSilent = elapsed >= SILENCE_MS && (owesAnswer || frame.expectsPings);
+      if (close?.code !== MESSAGE_TOO_BIG && (frame.isSurvived || !(hangsUp || isSilent))) return;
+
+      const then =
+        close && !isSilent
+          ? `the connection closed ${duration(elapsed)} later`
+          : `the ${receiver} was silent for ${duration(elapsed)}`;
+      const limit = LIMITS.find(([size]) => length > size)![1];
+      const message = `The ${sender} sent a frame of ${count(length, 'character')}, and ${then}. That is over ${limit}, so the ${receiver} may have failed to read it.`;
+      report({ n, conn, side: sender, message, related: [close?.n] });
+    }
+
+    return {
+      open({ entry }) {
+        if (entry.event === 'open' && entry.transport === 'websocket') webSockets.add(entry.conn);
+      },
+      frame({ entry, protocol }) {
+        const length = wireLength(entry);
+        if (length <= LINE_LIMIT && latest.size === 0) return;
+        if (isInjected(entry)) return;
+        const { n, t, conn } = entry;
+        const sender = senderOfFrame(entry);
+        const earlier = latest.get(conn);
+        if (earlier && earlier.sender !== sender) earlier.isSurvived = true;
+        if (earlier?.isSurvived && t - earlier.t > SOON_MS) latest.delete(conn);
+
+        const isAhp = protocol.name === 'ahp';
+        if (length <= (isAhp || webSockets.has(conn) ? MIB : LINE_LIMIT)) return;
+        if (earlier && !earlier.isSurvived && earlier.length >= length) return;
+        latest.set(conn, { n, t, length, sender, isSurvived: false, expectsPings: isAhp && sender === 'host' });
+      },
+      close({ entry }) {
+        const frame = latest.get(entry.conn);
+        if (frame && entry.event === 'close') judge(entry.conn, frame, entry);
+        latest.delete(entry.conn);
+        webSockets.delete(entry.conn);
+      },
+      end() {
+        for (const [conn, frame] of latest) judge(conn, frame);
+      },
+    };
+  },
+};

@@ -1,0 +1,58 @@
+// Where a recording is incomplete, and where our own faults interfered. No peer is blamed for either.
+import type { Step } from '../protocols/protocol.js';
+import type { Disturbance } from '../protocols/rule.js';
+import { obtain } from '../support/maps.js';
+
+/** The recording does not say when a frame that was held back is let go, so these last until the connection ends. */
+const HOLDS_FRAMES = new Set(['delay', 'hold', 'stall']);
+const ONGOING = Infinity;
+
+export class Disturbances {
+  /** For each kind, the last entry that it touched on each connection. */
+  readonly #latest = new Map<Disturbance, Map<number, number>>();
+  #lastFault: string | undefined;
+
+  /** Call before the rules see the step. */
+  enter({ entry, message, invalid }: Step): void {
+    const { n, conn } = entry;
+    if (entry.dir === 'stderr') return;
+    if (entry.dir) {
+      if (entry.damaged || invalid?.reason === 'nested too deep') this.#note('hole', conn, n);
+      // An injected cancel or prompt is a fair question to the host. A copy, or a frame in the host's name, is not.
+      const isForged = entry.injected && message && (entry.dir === 's2c' || this.#lastFault === 'duplicate');
+      if (isForged) this.#note('tampering', conn, n);
+    } else if (entry.event === 'hole') {
+      this.#note('hole', conn, n);
+    } else if (entry.event === 'fault') {
+      this.#lastFault = entry.action;
+      if (HOLDS_FRAMES.has(entry.action)) this.#note('delay', conn, ONGOING);
+      if (entry.action === 'cut' || entry.action === 'restart') this.#note(entry.action, conn, n);
+    } else if ((entry.event === 'close' || entry.event === 'refused') && entry.injected) {
+      this.#note('cut', conn, n);
+    }
+  }
+
+  /** Call after the rules have seen the step: a frame that we took still shows what its sender did. */
+  leave({ entry, request }: Step): void {
+    const { n, conn } = entry;
+    if (entry.dir) {
+      if (entry.lost && !(request?.entry.dir && request.entry.injected)) this.#note('tampering', conn, n);
+    } else if (entry.event === 'close' && this.#latest.get('delay')?.has(conn)) {
+      this.#note('delay', conn, n);
+    }
+  }
+
+  /** Whether one of `kinds` lies at or after entry `since`, on `conn` or else on any connection. */
+  includes(kinds: readonly Disturbance[], since: number, conn: number | undefined): boolean {
+    return kinds.some((kind) => {
+      const latest = this.#latest.get(kind);
+      if (!latest) return false;
+      if (conn !== undefined && kind !== 'restart') return (latest.get(conn) ?? -1) >= since;
+      return [...latest.values()].some((n) => n >= since);
+    });
+  }
+
+  #note(kind: Disturbance, conn: number, n: number): void {
+    obtain(this.#latest, kind, () => new Map()).set(conn, n);
+  }
+}
