@@ -43,7 +43,7 @@ describe.skipIf(!hasPty)('the built command in a pseudo-terminal', () => {
     const terminal = await opened([fileOf(AHP), '--goto', '8']);
     terminal.type('\x1b[B\r');
     await terminal.shown(/▾ 9/);
-    terminal.type(':13\rd');
+    terminal.type('fd');
     await terminal.shown(/turn t1 erased/);
     terminal.type('\x1b[<64;10;8M\x1b[<64;10;8M');
     await terminal.shown(/ 7\/20/);

@@ -3,7 +3,7 @@ import { isTurnChange, type ChannelView, type TurnChange } from '../../protocols
 import type { Recording } from '../../recording/recording.js';
 import type { Applied } from '../../timeline/moment.js';
 import { Timeline } from '../../timeline/timeline.js';
-import { Findings } from './findings.js';
+import { FindingIndex } from './finding-index.js';
 import { Lanes } from './lanes.js';
 import { Pace } from './pace.js';
 import { RoleReader } from './roles.js';
@@ -15,7 +15,7 @@ const QUIET_POLLS = 10;
 export class Survey {
   readonly runs = new Runs();
   readonly lanes = new Lanes();
-  readonly findings = new Findings();
+  readonly findings = new FindingIndex();
   /** Entry `n` is at `times[n - 1]`. It never goes back, although several recorders' clocks can. */
   readonly times: number[] = [];
   readonly turnChanges: { n: number; change: TurnChange }[] = [];

@@ -1,13 +1,12 @@
 import type { Finding } from '../../protocols/rule.js';
 import { RULES } from '../../timeline/checker.js';
 import type { PaneLine } from '../model/pane.js';
-import { SEVERITIES } from '../survey/findings.js';
+import { SEVERITIES } from '../survey/finding-index.js';
 import { faint, strong } from '../text/line.js';
-import { SEVERITY_TONES } from '../text/words.js';
+import { grouped, SEVERITY_TONES } from '../text/words.js';
 import { BLANK, entryLink, line, prose, type Context, type Tab } from './tab.js';
 
 const MOST_FINDINGS = 20;
-const MOST_RELATED = 50;
 
 export const findingTab: Tab = {
   title: 'Finding',
@@ -28,18 +27,20 @@ export const findingTab: Tab = {
   },
 };
 
-function heading({ severity, rule, n, side }: Finding): PaneLine {
+function heading({ severity, rule, n, side, count }: Finding): PaneLine {
   const blame = side ? `, by the ${side}` : '';
-  return line(strong(`${severity} ${rule}`, SEVERITY_TONES[severity]), faint(` at entry ${n}${blame}`));
+  return line(
+    strong(`${severity} ${rule}`, SEVERITY_TONES[severity]),
+    faint(` at entry ${n}${blame}${count > 1 ? `, ${grouped(count)} times` : ''}`),
+  );
 }
 
 function findingLines(context: Context, finding: Finding): PaneLine[] {
   const explanation = RULES.find(({ id }) => id === finding.rule)?.explanation;
-  const related = finding.related.filter((n) => n >= 1 && n <= context.session.survey.length).slice(0, MOST_RELATED);
   return [
     heading(finding),
     ...prose(finding.message, context.width),
-    ...related.map((n) => entryLink(context, n)),
+    ...finding.related.map((n) => entryLink(context, n)),
     ...(explanation ? prose(explanation, context.width, 'faint') : []),
   ];
 }

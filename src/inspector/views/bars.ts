@@ -4,7 +4,7 @@ import { count, safeLine } from '../../support/display.js';
 import { ALWAYS_HINTED, bindingsIn } from '../keys.js';
 import type { Inspector } from '../model/inspector.js';
 import type { Prompt } from '../model/prompt.js';
-import { SEVERITIES } from '../survey/findings.js';
+import { SEVERITIES } from '../survey/finding-index.js';
 import { widthOf } from '../text/cells.js';
 import { clickable, faint, lineWidth, span, spread, strong, type Line } from '../text/line.js';
 import { grouped, percent, SEVERITY_TONES } from '../text/words.js';

@@ -1,5 +1,5 @@
 // One lane of the overview, a cell per column. What is rare wins a cell over what is common.
-import type { Findings } from '../survey/findings.js';
+import type { FindingIndex } from '../survey/finding-index.js';
 import type { ConnectionLane, TurnLane } from '../survey/lanes.js';
 import { countUpTo, hasBetween } from '../survey/sorted.js';
 import { faint, span, strong, type Span } from '../text/line.js';
@@ -54,7 +54,7 @@ export function turnCells(lane: TurnLane, columns: readonly Column[]): Span[] {
   return cells;
 }
 
-export function findingCells(findings: Findings, columns: readonly Column[]): Span[] {
+export function findingCells(findings: FindingIndex, columns: readonly Column[]): Span[] {
   return columns.map(({ from, to }) => {
     const severity = findings.worstBetween(from, to);
     return severity ? severityMark(severity) : GLYPHS.idle;

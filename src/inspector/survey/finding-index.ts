@@ -8,24 +8,26 @@ import { hasBetween, indexAfter } from './sorted.js';
 
 export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'info'];
 
-export class Findings {
+export class FindingIndex {
   /** By entry. */
   readonly all: Finding[] = [];
   readonly entries: Record<Severity, number[]> = { error: [], warning: [], info: [] };
-  /** Changes whenever the findings do. */
+  /** Changes whenever the findings may have. */
   version = 0;
   isFinished = false;
   #checker = this.#newChecker();
   #atEnd: Finding[] = [];
-  /** A finished checker cannot go on. Its successor reads on its own, and is heard once it is past `known`. */
+  /** A finished checker cannot go on. Its successor reads on its own, and has nothing new up to entry `known`. */
   #recheck: { moment: Moment; pace: Pace; known: number } | undefined;
 
   see(applied: Applied): void {
+    this.version++;
     if (!this.#recheck) this.#checker.see(applied);
   }
 
   /** Adds what only the end of a recording shows. `head` is the moment after its last entry. */
   finish(head: Moment): void {
+    this.version++;
     this.isFinished = true;
     this.#checker.finish(this.#recheck?.moment ?? head);
   }
@@ -52,6 +54,7 @@ export class Findings {
   recheck(source: EntrySource, last: number): void {
     if (!this.#recheck) return;
     const { moment, pace } = this.#recheck;
+    this.version++;
     for (const entry of source.entries({ from: moment.n + 1, to: Math.min(last, moment.n + pace.next()) })) {
       pace.saw(entry);
       this.#checker.see(moment.apply(entry));
@@ -70,12 +73,19 @@ export class Findings {
   #newChecker(): Checker {
     return new Checker((finding) => {
       if (this.isFinished) this.#atEnd.push(finding);
-      else if (this.#recheck && this.#recheck.moment.n <= this.#recheck.known) return;
+      else if (this.#recheck && this.#recheck.moment.n <= this.#recheck.known) return this.#replace(finding);
       const entries = this.entries[finding.severity];
       this.all.splice(this.#indexAfter(finding.n), 0, finding);
       entries.splice(indexAfter(entries, finding.n, Number), 0, finding.n);
-      this.version++;
     });
+  }
+
+  /** A finding's count and related entries go on growing, in the copy that the running checker holds. */
+  #replace(finding: Finding): void {
+    const isSame = ({ n, rule, message }: Finding): boolean =>
+      n === finding.n && rule === finding.rule && message === finding.message;
+    const index = this.all.findIndex(isSame);
+    if (index !== -1) this.all[index] = finding;
   }
 
   #indexAfter(n: number): number {
