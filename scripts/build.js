@@ -6,7 +6,7 @@ const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
 rmSync('dist', { recursive: true, force: true });
 await build({
-  entryPoints: { cli: 'src/cli/main.ts' },
+  entryPoints: { cli: 'src/cli/main.ts', 'recorder-worker': 'src/recording/live/worker.ts' },
   outdir: 'dist',
   bundle: true,
   splitting: true,

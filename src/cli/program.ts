@@ -4,6 +4,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { defineCheck } from './definitions/check.js';
 import { defineExchange } from './definitions/exchange.js';
 import { defineInspect } from './definitions/inspect.js';
+import { defineRecord } from './definitions/live.js';
 import { defineReading } from './definitions/reading.js';
 
 export function createProgram(): Command {
@@ -12,6 +13,6 @@ export function createProgram(): Command {
     .version(manifest.version)
     .enablePositionalOptions()
     .exitOverride();
-  for (const define of [defineReading, defineCheck, defineInspect, defineExchange]) define(program);
+  for (const define of [defineRecord, defineReading, defineCheck, defineInspect, defineExchange]) define(program);
   return program;
 }

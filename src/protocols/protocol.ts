@@ -1,6 +1,7 @@
 // What the rest of agent-tape knows about a protocol. Nothing behind this interface does I/O or reads a clock.
 import type { Entry } from '../recording/entry.js';
 import type { Invalid, Message, Request, RpcId } from './jsonrpc/message.js';
+import type { Meddler } from './meddler.js';
 import type { Rule } from './rule.js';
 import type { Sharing } from './sharing.js';
 
@@ -164,4 +165,5 @@ export interface Protocol {
   transcript(kind: string, state: unknown): TranscriptLine[] | undefined;
   rules: readonly Rule[];
   sharing: Sharing;
+  meddler(): Meddler;
 }

@@ -7,9 +7,6 @@ import { APPLICATION_ID, FORMAT_VERSION, SCHEMA } from './schema.js';
 
 export type Database = BetterSqlite.Database;
 
-// `import` of a CommonJS package scans its source first, which an editor waits for at every agent start.
-const Sqlite = createRequire(import.meta.url)('better-sqlite3') as typeof BetterSqlite;
-
 const MAGIC = 'SQLite format 3\0';
 const CACHE_KIB = 4096;
 
@@ -34,7 +31,7 @@ export function openForReading(path: string): Database {
 
 /** A recording that lives only as long as it is open. */
 export function openTemporary(): Database {
-  const db = new Sqlite('');
+  const db = connect('');
   db.pragma(`cache_size = -${CACHE_KIB}`);
   create(db);
   return db;
@@ -89,10 +86,16 @@ export function explain(error: unknown, path: string): unknown {
   return Object.assign(new UserError(`cannot use ${path}: ${reasonOf(error)}`), { code });
 }
 
+/** Loaded on first use: an editor waits for `record` to start, and a new file needs no SQLite in that thread. */
+function connect(path: string, options?: BetterSqlite.Options): Database {
+  const Sqlite = createRequire(import.meta.url)('better-sqlite3') as typeof BetterSqlite;
+  return new Sqlite(path, options);
+}
+
 function guarded(path: string, options: BetterSqlite.Options, prepare: (db: Database) => unknown): Database {
   let db: Database | undefined;
   try {
-    db = new Sqlite(path, options);
+    db = connect(path, options);
     db.pragma(`cache_size = -${CACHE_KIB}`);
     prepare(db);
     return db;

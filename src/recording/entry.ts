@@ -86,5 +86,5 @@ export function bytesOf(frame: Pick<FrameBody, 'line' | 'base64'>): Buffer {
 
 export function contentOf(bytes: Buffer): Pick<FrameBody, 'line' | 'base64'> {
   const line = bytes.toString();
-  return isUtf8(bytes) ? { line } : { line, base64: bytes.toString('base64') };
+  return !line.includes('\ufffd') || isUtf8(bytes) ? { line } : { line, base64: bytes.toString('base64') };
 }

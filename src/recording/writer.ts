@@ -4,6 +4,7 @@ import { Decoder } from '../protocols/decoder.js';
 import type { Facts, Step } from '../protocols/protocol.js';
 import type { Database } from './database.js';
 import { bytesOf, type Draft, type Entry } from './entry.js';
+import type { Range } from './recording.js';
 import { Redactor, type ParsedDraft } from './redaction/redactor.js';
 import { DIRECTIONS } from './schema.js';
 
@@ -13,6 +14,8 @@ export interface WriterOptions {
    * their times move to the recording's clock and their connections get free numbers. Without it, both are kept.
    */
   origin?: number;
+  /** One that already knows some credentials. */
+  redactor?: Redactor;
 }
 
 interface Connection {
@@ -31,7 +34,7 @@ const STORED_APART = new Set(['n', 't', 'conn', 'dir', 'line', 'base64']);
 export class RecordingWriter {
   readonly #db: Database;
   readonly #origin: number | undefined;
-  readonly #redactor = new Redactor();
+  readonly #redactor: Redactor;
   readonly #decoder = new Decoder();
   readonly #connections = new Map<number, Connection>();
   readonly #labels = new Map<string, number>();
@@ -41,18 +44,19 @@ export class RecordingWriter {
   constructor(db: Database, options: WriterOptions = {}) {
     this.#db = db;
     this.#origin = options.origin;
+    this.#redactor = options.redactor ?? new Redactor();
   }
 
-  /** Stores all of the drafts, redacted, or none of them. Returns them as stored. */
-  append(drafts: readonly Draft[]): Entry[] {
+  /** Stores all of the drafts, redacted, or none of them. Returns the numbers that they got. */
+  append(drafts: readonly Draft[]): Required<Range> {
     this.#sql('BEGIN IMMEDIATE').run();
     const added: number[] = [];
     try {
-      const entries = this.#store(this.#redactor.redact(drafts), added);
+      const last = this.#store(this.#redactor.redact(drafts), added);
       this.#sql('COMMIT').run();
       for (const { conn, event } of drafts)
         if (event === 'close' || event === 'refused') this.#connections.delete(conn);
-      return entries;
+      return { from: last - drafts.length + 1, to: last };
     } catch (error) {
       if (this.#db.inTransaction) this.#sql('ROLLBACK').run();
       for (const conn of added) this.#connections.delete(conn);
@@ -61,10 +65,9 @@ export class RecordingWriter {
     }
   }
 
-  #store(drafts: readonly ParsedDraft[], added: number[]): Entry[] {
+  #store(drafts: readonly ParsedDraft[], added: number[]): number {
     let n = this.#sql('SELECT coalesce(max(n), 0) FROM entry_rows').pluck().get() as number;
     const shift = this.#origin === undefined ? undefined : this.#origin - this.#startOfRecording(this.#origin);
-    const entries: Entry[] = [];
     const values: unknown[] = [];
     const insertMany = this.#sql(`INSERT INTO entry_rows VALUES ${Array(ROWS_PER_INSERT).fill(ROW).join()}`);
 
@@ -82,10 +85,9 @@ export class RecordingWriter {
       this.#addInnerActions(step);
       this.#pushRow(values, step);
       if (values.length === ROWS_PER_INSERT * COLUMNS) insertMany.run(values.splice(0));
-      entries.push(entry);
     }
     while (values.length > 0) this.#sql(`INSERT INTO entry_rows VALUES ${ROW}`).run(values.splice(0, COLUMNS));
-    return entries;
+    return n;
   }
 
   #pushRow(values: unknown[], { entry, facts }: Step): void {

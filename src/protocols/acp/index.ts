@@ -5,6 +5,7 @@ import { describe, streamPiece } from './describe.js';
 import { AcpFold } from './fold.js';
 import { AcpReader } from './reader.js';
 import { gist, transcript } from './transcript.js';
+import { AcpMeddler } from './meddler.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
 
@@ -37,4 +38,5 @@ export const acp: Protocol = {
   transcript,
   rules,
   sharing,
+  meddler: () => new AcpMeddler(),
 };

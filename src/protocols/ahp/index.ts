@@ -5,6 +5,7 @@ import { describe, streamPiece } from './describe.js';
 import { AhpFold } from './fold.js';
 import { AhpReader } from './reader.js';
 import { gist, transcript } from './transcript.js';
+import { AhpMeddler } from './meddler.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
 
@@ -32,4 +33,5 @@ export const ahp: Protocol = {
   transcript,
   rules,
   sharing,
+  meddler: () => new AhpMeddler(),
 };

@@ -1,6 +1,7 @@
 // Anything that speaks JSON-RPC and is neither AHP nor ACP: recorded and replayed, without state.
 import type { Fold, Protocol, Reader } from '../protocol.js';
 import { payloadOf, payloadText } from './describe.js';
+import { meddler } from './meddler.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
 
@@ -20,4 +21,5 @@ export const jsonrpc: Protocol = {
   transcript: () => undefined,
   rules,
   sharing,
+  meddler: () => meddler,
 };

@@ -1,0 +1,56 @@
+// What the commands that carry live traffic have in common.
+import { constants } from 'node:os';
+import type { Finding } from '../protocols/rule.js';
+import type { FaultPlan } from '../proxy/faults/plan.js';
+import { UserError } from '../support/errors.js';
+import type { Ending } from '../wire/link.js';
+import { colorsFor, printLines, tell } from './output.js';
+
+export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+export function requireOneHost(upstream: string | undefined, agent: readonly string[]): void {
+  if ((upstream === undefined) === (agent.length === 0))
+    throw new UserError('give either --upstream URL or -- AGENT ARG...');
+}
+
+/** Faults bring the protocols with them, so they are loaded only when there are some. */
+export async function planFaults(
+  sentences: string[] = [],
+  { canRestart = true, isQuiet = false } = {},
+): Promise<FaultPlan | undefined> {
+  if (sentences.length === 0) return undefined;
+  const { FaultPlan } = await import('../proxy/faults/plan.js');
+  const plan = new FaultPlan(sentences, (text) => isQuiet || tell(`fault: ${text}`));
+  if (!canRestart && plan.faults.some(({ action }) => action.name === 'restart')) {
+    throw new UserError(
+      '"restart" needs an agent process or a fake host; we cannot restart the host behind --upstream',
+    );
+  }
+  return plan;
+}
+
+/** Resolves at the first signal to stop. Later ones are ignored, so that the recording is closed whole. */
+export function stopSignal(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => STOP_SIGNALS.forEach((signal) => process.on(signal, resolve)));
+}
+
+export async function printFindings(findings: readonly Finding[], stream: NodeJS.WriteStream): Promise<void> {
+  const { findingLines } = await import('./finding-text.js');
+  await printLines(
+    findings.flatMap((finding) => findingLines(finding, colorsFor(stream))),
+    stream,
+  ).catch(() => {});
+}
+
+/** Ends this process as an agent ended, once all output is out. */
+export async function exitLike({ code, signal }: Ending): Promise<never> {
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
+  );
+  const number = (constants.signals as Record<string, number | undefined>)[signal ?? ''];
+  if (number === undefined) process.exit(code ?? 0);
+  process.removeAllListeners(signal as NodeJS.Signals);
+  process.kill(process.pid, signal);
+  // Node ignores a few signals whatever we do.
+  process.exit(128 + number);
+}

@@ -1,0 +1,198 @@
+// Every fault action. docs/faults.md is generated from these.
+import parseDuration from 'parse-duration';
+import { ABRUPT, isSendable, NO_CODE } from '../../wire/link.js';
+import type { FaultAction, Scene } from './fault.js';
+
+const LONGEST_DELAY_MS = 24 * 60 * 60 * 1000;
+const NOISE = 'Warning: this line is not JSON';
+
+const cut: FaultAction = {
+  name: 'cut',
+  target: 'connection',
+  about: 'Ends the connection: abruptly, or with a WebSocket close code. On stdio it ends the agent.',
+  example: 'cut after type:chat/toolCallReady',
+  argument: {
+    name: 'CODE',
+    expected: 'a close code: 1000 to 1014, or 3000 to 4999',
+    parse: (word) =>
+      [Number(word)].find(
+        (code) => Number.isInteger(code) && (isSendable(code) || code === ABRUPT || code === NO_CODE),
+      ),
+  },
+  act(scene, { argument }) {
+    scene.fire();
+    scene.cut(argument as number | undefined);
+  },
+};
+
+const stall: FaultAction = {
+  name: 'stall',
+  target: 'connection',
+  about:
+    'Leaves the connection half open: frames and pings vanish both ways, and nothing closes until the client gives up.',
+  example: 'stall after type:chat/turnStarted dir:s2c',
+  act(scene) {
+    scene.fire();
+    scene.stall();
+  },
+};
+
+const refuse: FaultAction = {
+  name: 'refuse',
+  target: 'connection',
+  about: 'Answers the next connections, one unless it says how many, with HTTP 503. It cuts nothing: add a `cut`.',
+  example: 'refuse 3 after type:chat/toolCallReady',
+  argument: {
+    name: 'COUNT',
+    expected: 'a number of connections',
+    parse: (word) => (/^[1-9]\d*$/.test(word) ? Number(word) : undefined),
+  },
+  act(scene, { argument = 1 }) {
+    scene.fire();
+    scene.refuse(argument as number);
+  },
+};
+
+const restart: FaultAction = {
+  name: 'restart',
+  target: 'connection',
+  about: 'Kills the agent process. A fake AHP host forgets its clients and starts `serverSeq` again.',
+  example: 'restart after type:agent_message_chunk',
+  act(scene) {
+    scene.fire();
+    scene.crashHost();
+  },
+};
+
+const delay: FaultAction = {
+  name: 'delay',
+  target: 'frame',
+  about: 'Delivers the frame late. Those behind it wait, so the order holds.',
+  example: 'delay 2s on method:subscribe',
+  argument: {
+    name: 'TIME',
+    isRequired: true,
+    expected: 'a time of up to a day, such as 500ms or 2s',
+    parse: (word) =>
+      [/^[\d.]/.test(word) ? parseDuration(word) : null].find(
+        (ms): ms is number => ms !== null && ms <= LONGEST_DELAY_MS,
+      ),
+  },
+  act(scene, { argument }) {
+    scene.fire();
+    scene.delay(argument as number);
+  },
+};
+
+const drop: FaultAction = {
+  name: 'drop',
+  target: 'frame',
+  about: 'Loses the frame.',
+  example: 'drop on type:chat/turnStarted dir:s2c',
+  act(scene) {
+    scene.fire();
+    scene.lose();
+  },
+};
+
+const duplicate: FaultAction = {
+  name: 'duplicate',
+  target: 'frame',
+  about: 'Delivers the frame twice.',
+  example: 'duplicate on 2nd type:chat/delta',
+  act(scene) {
+    scene.fire();
+    scene.repeat();
+  },
+};
+
+const hold: FaultAction = {
+  name: 'hold',
+  target: 'frame',
+  about: 'Keeps the frame, and lets others overtake it, until a frame that matches the second filter has passed.',
+  example: 'hold on method:session/cancel until type:tool_call',
+  takesUntil: true,
+  act(scene, { until }) {
+    scene.fire();
+    scene.hold(until!);
+  },
+};
+
+const noise: FaultAction = {
+  name: 'noise',
+  target: 'connection',
+  about: "Sends the client a line that is not JSON, as a stray print on the agent's stdout would.",
+  example: 'noise "Loaded 3 plugins" before method:initialize dir:s2c',
+  argument: { name: '"TEXT"', expected: 'a text in double quotes', parse: (word) => /^"([^"]*)"$/.exec(word)?.[1] },
+  act(scene, { argument = NOISE }) {
+    scene.fire();
+    scene.inject('s2c', argument as string);
+  },
+};
+
+function injectFromClient(scene: Scene, line: string | undefined): void {
+  if (line === undefined) return;
+  scene.fire();
+  scene.inject('c2s', line);
+}
+
+const cancel: FaultAction = {
+  name: 'cancel',
+  target: 'protocol',
+  about: "Cancels the running turn in the client's name.",
+  example: 'cancel after method:session/prompt',
+  act: (scene) => injectFromClient(scene, scene.meddler.cancel(scene.step)),
+};
+
+const preempt: FaultAction = {
+  name: 'preempt',
+  target: 'protocol',
+  about: 'Sends a second prompt into the running turn. It repeats the first, unless it is given a text.',
+  example: 'preempt "Stop, and say hello" after type:tool_call',
+  argument: noise.argument,
+  act: (scene, { argument }) =>
+    injectFromClient(scene, scene.meddler.preempt(scene.step, argument as string | undefined, new Date())),
+};
+
+const reject: FaultAction = {
+  name: 'reject',
+  target: 'frame',
+  about: 'Keeps an AHP dispatch from the host, and sends the client a rejection.',
+  example: 'reject on type:chat/turnStarted',
+  act(scene) {
+    const rejection = scene.meddler.reject?.(scene.step);
+    if (rejection === undefined) return;
+    scene.fire();
+    scene.lose();
+    scene.inject('s2c', rejection);
+  },
+};
+
+const snapshot: FaultAction = {
+  name: 'snapshot',
+  target: 'protocol',
+  about:
+    'Cuts an AHP connection, and answers the reconnect with snapshots even if the host would replay. On a `reconnect` it only does the latter.',
+  example: 'snapshot after type:chat/delta',
+  act(scene) {
+    if (!scene.meddler.asSnapshots) return;
+    scene.fire();
+    scene.snapshotNextReconnect();
+  },
+};
+
+export const FAULT_ACTIONS: readonly FaultAction[] = [
+  cut,
+  stall,
+  refuse,
+  restart,
+  delay,
+  drop,
+  duplicate,
+  hold,
+  noise,
+  cancel,
+  preempt,
+  reject,
+  snapshot,
+];

@@ -1,0 +1,52 @@
+import type { Meddler } from '../../protocols/meddler.js';
+import type { Step } from '../../protocols/protocol.js';
+import type { Direction } from '../../recording/entry.js';
+import type { Filter } from '../../recording/filter.js';
+
+export type Position = 'before' | 'on' | 'after';
+
+export interface Fault {
+  /** The sentence, as the user wrote it. */
+  text: string;
+  action: FaultAction;
+  /** The close code, count, milliseconds or text, where the action takes one. */
+  argument?: number | string;
+  position: Position;
+  /** Which match it fires on, from 1. */
+  occurrence: number | 'every';
+  filter: Filter;
+  until?: Filter;
+}
+
+/** What an action can do at the frame that set it off. */
+export interface Scene {
+  step: Step;
+  meddler: Meddler;
+  /** Records the fault. An action calls it once it knows that it can act, and before it does. */
+  fire(): void;
+  /** Keeps the frame from its receiver. */
+  lose(): void;
+  /** Delivers the frame now, and then a copy. */
+  repeat(): void;
+  /** Holds back this frame, and those behind it. */
+  delay(milliseconds: number): void;
+  /** Holds back this frame alone. */
+  hold(until: Filter): void;
+  inject(dir: Direction, line: string): void;
+  cut(code?: number): void;
+  stall(): void;
+  refuse(connections: number): void;
+  crashHost(): void;
+  snapshotNextReconnect(): void;
+}
+
+export interface FaultAction {
+  name: string;
+  /** A `frame` action is done to a frame, so `after` means the next one in the same direction. */
+  target: 'connection' | 'frame' | 'protocol';
+  about: string;
+  example: string;
+  argument?: { name: string; isRequired?: true; expected: string; parse(word: string): number | string | undefined };
+  takesUntil?: true;
+  act(scene: Scene, fault: Fault): void;
+}

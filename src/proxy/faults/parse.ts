@@ -1,0 +1,65 @@
+// ACTION [ARGUMENT] before|on|after [first|2nd|every] FILTER [until FILTER]
+import { FilterError, parseWords, splitWords, type Word } from '../../recording/filter.js';
+import { UserError } from '../../support/errors.js';
+import { FAULT_ACTIONS } from './actions.js';
+import type { Fault, FaultAction, Position } from './fault.js';
+
+const POSITIONS: readonly Position[] = ['before', 'on', 'after'];
+const ORDINALS = ['first', 'second', 'third'];
+
+export function parseFault(text: string): Fault {
+  const action = FAULT_ACTIONS.find(({ name }) => name === text.trim().split(/\s/)[0]);
+  try {
+    const words = splitWords(text);
+    if (action) return parseSentence(text, action, words.slice(1));
+    throw new FilterError(
+      `it must start with one of ${FAULT_ACTIONS.map(({ name }) => name).join(', ')}`,
+      words[0]?.position ?? 0,
+    );
+  } catch (error) {
+    if (!(error instanceof FilterError)) throw error;
+    const { example } = action ?? FAULT_ACTIONS[0]!;
+    throw new UserError(`bad fault "${text}" at column ${error.position + 1}: ${error.problem}. Example: ${example}`);
+  }
+}
+
+export function ordinal(number: number): string {
+  const suffixes: Partial<Record<Intl.LDMLPluralRule, string>> = { one: 'st', two: 'nd', few: 'rd' };
+  return number + (suffixes[new Intl.PluralRules('en', { type: 'ordinal' }).select(number)] ?? 'th');
+}
+
+function parseSentence(text: string, action: FaultAction, words: Word[]): Fault {
+  const fail = (problem: string): never => {
+    throw new FilterError(problem, words[0]?.position ?? text.length);
+  };
+  const positionOf = (word: Word | undefined): Position | undefined =>
+    POSITIONS.find((position) => position === word?.text);
+
+  let argument: Fault['argument'];
+  if (action.argument && (action.argument.isRequired || (words[0] && !positionOf(words[0])))) {
+    const alternative = action.argument.isRequired ? '' : ', or "before", "on" or "after"';
+    argument =
+      action.argument.parse(words[0]?.text ?? '') ?? fail(`expected ${action.argument.expected}${alternative}`);
+    words.shift();
+  }
+  const position = positionOf(words[0]) ?? fail('expected "before", "on" or "after"');
+  words.shift();
+
+  if (words[0]?.text === 'the' && occurrenceOf(words[1]) !== undefined) words.shift();
+  const occurrence = occurrenceOf(words[0]);
+  if (occurrence === 0) fail('matches count from the 1st');
+  if (occurrence !== undefined) words.shift();
+
+  const split = action.takesUntil ? words.findIndex((word) => word.text === 'until') : words.length;
+  if (split === -1) throw new FilterError('expected "until" and a second filter', text.length);
+  const filter = parseWords(words.slice(0, split), words[split]?.position ?? text.length);
+  const until = action.takesUntil && parseWords(words.slice(split + 1), text.length);
+  return { text, action, argument, position, occurrence: occurrence ?? 1, filter, until };
+}
+
+function occurrenceOf(word: Word | undefined): Fault['occurrence'] | undefined {
+  const text = word?.text ?? '';
+  if (text === 'every') return text;
+  if (ORDINALS.includes(text)) return ORDINALS.indexOf(text) + 1;
+  return /^\d+(st|nd|rd|th)$/.test(text) ? parseInt(text, 10) : undefined;
+}

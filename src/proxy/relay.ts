@@ -1,0 +1,140 @@
+// Joins a client to a host: forwards, copies to the tap, and makes each wait when the other or the disk is behind.
+import { opposite, senderOf, type CloseBody, type Direction, type EventBody } from '../recording/entry.js';
+import type { Tap } from '../recording/live/tap.js';
+import type { Ending, Frame, Link, LinkListener } from '../wire/link.js';
+
+/** Stands between arrival and delivery when there are faults. */
+export interface Interceptor {
+  frame(dir: Direction, frame: Frame): void;
+  /** Runs `act` once the frames that came before it in this direction are through, and never on a stalled line. */
+  afterFrames(dir: Direction, act: () => void): void;
+  readonly isStalled: boolean;
+  dispose(): void;
+}
+
+export interface RelayOptions {
+  conn: number;
+  client: Link;
+  host: Link;
+  tap?: Tap;
+  intercept?(relay: Relay): Interceptor;
+  onProblem(text: string): void;
+}
+
+export class Relay {
+  readonly conn: number;
+  /** Resolves with how it ended, when both links are closed. */
+  readonly ended: Promise<CloseBody>;
+  /** By the direction of what each sends. */
+  readonly links: Record<Direction, Link>;
+  readonly #options: RelayOptions;
+  readonly #interceptor: Interceptor | undefined;
+  readonly #waitsFor = { c2s: new Set<unknown>(), s2c: new Set<unknown>() };
+  #close: CloseBody | undefined;
+  #closeRecorded!: (close: CloseBody) => void;
+  readonly #recorded = new Promise<CloseBody>((resolve) => (this.#closeRecorded = resolve));
+
+  constructor(options: RelayOptions) {
+    this.#options = options;
+    this.conn = options.conn;
+    this.links = { c2s: options.client, s2c: options.host };
+    this.#interceptor = options.intercept?.(this);
+    const closes = (['s2c', 'c2s'] as const).map(
+      (dir) => new Promise<void>((done) => this.links[dir].listen(this.#listener(dir, done))),
+    );
+    this.ended = Promise.all(closes).then(() => this.#recorded);
+  }
+
+  get isClosed(): boolean {
+    return this.#close !== undefined;
+  }
+
+  deliver(dir: Direction, frame: Frame): void {
+    if (this.#close) return;
+    const { tap } = this.#options;
+    // Tapped before it is sent, because a fake peer in this process answers within `send`.
+    tap?.frame(this.conn, dir, frame);
+    if (!this.links[opposite(dir)].send(frame)) this.wait(dir, 'peer');
+    if (tap?.isFull) this.#waitForDisk(dir, tap);
+  }
+
+  /** Records a frame that a fault keeps from its receiver. */
+  lose(dir: Direction, frame: Frame): void {
+    if (this.#close) return;
+    const { tap } = this.#options;
+    tap?.frame(this.conn, dir, frame, true);
+    this.links[opposite(dir)].missed?.(frame);
+    if (tap?.isFull) this.#waitForDisk(dir, tap);
+  }
+
+  note(event: EventBody): void {
+    if (!this.#close) this.#options.tap?.event(this.conn, event);
+  }
+
+  /** Stops reading from a sender until every reason is withdrawn. */
+  wait(dir: Direction, reason: unknown): void {
+    if (this.#waitsFor[dir].size === 0) this.links[dir].pause();
+    this.#waitsFor[dir].add(reason);
+  }
+
+  proceed(dir: Direction, reason: unknown): void {
+    if (this.#waitsFor[dir].delete(reason) && this.#waitsFor[dir].size === 0) this.links[dir].resume();
+  }
+
+  /** Ends both links from the middle. `first` runs once the end is recorded, before they close. */
+  cut(close: Omit<CloseBody, 'event'>, first?: () => void): void {
+    if (!this.#record({ event: 'close', ...close })) return;
+    first?.();
+    for (const link of Object.values(this.links)) link.close(close);
+  }
+
+  #listener(dir: Direction, onClosed: () => void): LinkListener {
+    const interceptor = this.#interceptor;
+    const other = this.links[opposite(dir)];
+    const inOrder = (act: () => void): void => (interceptor ? interceptor.afterFrames(dir, act) : act());
+    return {
+      frame: interceptor ? (frame) => interceptor.frame(dir, frame) : (frame) => this.deliver(dir, frame),
+      stderr: (data) => {
+        if (this.#close) return;
+        const { tap } = this.#options;
+        if (other.sendStderr?.(data) === false) this.wait(dir, 'peer');
+        tap?.frame(this.conn, 'stderr', { data, shape: 'chunk' });
+        if (tap?.isFull) this.#waitForDisk(dir, tap);
+      },
+      heartbeat: (kind, data) => interceptor?.isStalled || other.sendHeartbeat?.(kind, data),
+      inputEnded: () =>
+        inOrder(() => {
+          this.note({ event: 'eof' });
+          other.endInput?.();
+        }),
+      drained: () => this.proceed(opposite(dir), 'peer'),
+      closed: (ending) => {
+        onClosed();
+        if (ending.problem && !this.#close)
+          this.#options.onProblem(`connection ${this.conn} is closed: ${ending.problem}, from the ${senderOf(dir)}`);
+        inOrder(() => this.#mirror(dir, ending));
+      },
+    };
+  }
+
+  #mirror(dir: Direction, ending: Ending): void {
+    const { code, reason, signal, wasAsked } = ending;
+    const by = senderOf(wasAsked && !ending.problem ? opposite(dir) : dir);
+    if (this.#record({ event: 'close', by, code, reason, signal })) this.links[opposite(dir)].close(ending);
+  }
+
+  /** False if the end is recorded already. */
+  #record(close: CloseBody): boolean {
+    if (this.#close) return false;
+    this.#interceptor?.dispose();
+    this.note(close);
+    this.#closeRecorded((this.#close = close));
+    return true;
+  }
+
+  #waitForDisk(dir: Direction, tap: Tap): void {
+    if (this.#waitsFor[dir].has(tap)) return;
+    this.wait(dir, tap);
+    tap.whenFree(() => this.proceed(dir, tap));
+  }
+}

@@ -1,0 +1,38 @@
+// The thread that parses, redacts, stores and checks, so that the forwarding thread does none of it.
+import { parentPort, workerData } from 'node:worker_threads';
+import type { Finding } from '../../protocols/rule.js';
+import { BatchUnpacker } from './batch.js';
+import { Follower, type Verdict } from './follower.js';
+import { LiveStore } from './store.js';
+
+export interface WorkerSetup {
+  path: string;
+  origin: number;
+}
+
+export type ToWorker = { batch: Uint8Array } | { checkBudgetMs: number };
+export type FromWorker = 'done' | { finding: Finding } | { trouble: string } | { verdict: Verdict };
+
+const { path, origin } = workerData as WorkerSetup;
+const post = (message: FromWorker): void => parentPort!.postMessage(message);
+const unpacker = new BatchUnpacker();
+const follower = new Follower((finding) => post({ finding }));
+const store = new LiveStore(path, origin, {
+  stored: (db, range) => follower.add(db, range),
+  trouble: (trouble) => post({ trouble }),
+});
+
+// Creates the schema, so that the file opens even if nothing ever comes.
+store.add([], 0, () => {});
+
+parentPort!.on('message', async (message: ToWorker) => {
+  if ('batch' in message) {
+    const { buffer, byteOffset, length } = message.batch;
+    return store.add(unpacker.unpack(Buffer.from(buffer, byteOffset, length)), length, () => post('done'));
+  }
+  await store.drain();
+  const verdict = follower.finish(message.checkBudgetMs);
+  store.close();
+  post({ verdict });
+  parentPort!.close();
+});

@@ -1,0 +1,126 @@
+// An agent process that we start.
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { once } from 'node:events';
+import { codeOf, reasonOf, UserError } from '../support/errors.js';
+import type { Ending, Frame, Link, LinkListener } from './link.js';
+import { stopProcess } from './processes.js';
+import { LINE_TOO_LONG, readFrames, writeFrame, type Reading } from './stdio.js';
+
+const STOP_GRACE_MS = 3000;
+/** A process that the agent left running can hold its pipes open for ever. */
+const QUIET_AFTER_EXIT_MS = 500;
+
+export async function startAgent([command, ...args]: readonly string[], reading: Reading): Promise<AgentLink> {
+  try {
+    const link = new AgentLink(spawn(command!, args), reading);
+    await link.started;
+    return link;
+  } catch (error) {
+    throw new UserError(`cannot start ${command}: ${codeOf(error) === 'ENOENT' ? 'no such program' : reasonOf(error)}`);
+  }
+}
+
+export class AgentLink implements Link {
+  readonly started: Promise<unknown>;
+  /** Once it has exited and all of its output is read. */
+  readonly ended: Promise<Ending>;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #reading: Reading;
+  #wasAsked = false;
+  #isStopping = false;
+  #problem: string | undefined;
+
+  constructor(child: ChildProcessWithoutNullStreams, reading: Reading) {
+    this.#child = child;
+    this.#reading = reading;
+    this.started = once(child, 'spawn');
+    child.stdin.on('error', () => {});
+    // Node throws away the output of an exited child that nobody reads yet.
+    for (const stream of [child.stdout, child.stderr]) stream.on('readable', keepOutput);
+    child.once('exit', () => this.#closePipesWhenQuiet());
+    this.ended = new Promise((resolve) =>
+      child.once('close', (code, signal) => {
+        const problem = this.#problem;
+        resolve({
+          code: code ?? undefined,
+          signal: signal ?? undefined,
+          wasAsked: this.#wasAsked,
+          reason: problem,
+          problem,
+        });
+      }),
+    );
+  }
+
+  listen(listener: LinkListener): void {
+    const { stdin, stdout, stderr } = this.#child;
+    readFrames(stdout, this.#reading, {
+      frame: (frame) => listener.frame(frame),
+      end: () => {},
+      tooLong: () => {
+        this.#problem = LINE_TOO_LONG;
+        this.close();
+      },
+    });
+    stderr.on('data', (chunk: Buffer) => listener.stderr(chunk));
+    for (const event of ['drain', 'close']) stdin.on(event, () => listener.drained());
+    void this.ended.then((ending) => listener.closed(ending));
+    this.#read();
+  }
+
+  send(frame: Frame): boolean {
+    return writeFrame(this.#child.stdin, frame);
+  }
+
+  pause(): void {
+    if (!this.#isStopping) for (const stream of [this.#child.stdout, this.#child.stderr]) stream.pause();
+  }
+
+  resume(): void {
+    for (const stream of [this.#child.stdout, this.#child.stderr]) stream.resume();
+  }
+
+  endInput(): void {
+    this.#wasAsked = true;
+    this.#child.stdin.end();
+  }
+
+  /** Passes on a signal that need not end it. */
+  signal(signal: NodeJS.Signals): void {
+    this.#child.kill(signal);
+  }
+
+  /** Passes on a signal, and kills the agent if it is still there after a grace period. */
+  stop(signal: NodeJS.Signals): void {
+    this.#wasAsked = true;
+    if (this.#isStopping) return this.signal(signal);
+    this.#isStopping = true;
+    stopProcess(this.#child, signal, STOP_GRACE_MS);
+    this.#read();
+  }
+
+  close(): void {
+    this.endInput();
+    this.stop('SIGTERM');
+  }
+
+  crash(): void {
+    this.stop('SIGKILL');
+  }
+
+  #read(): void {
+    for (const stream of [this.#child.stdout, this.#child.stderr]) stream.off('readable', keepOutput).resume();
+  }
+
+  #closePipesWhenQuiet(): void {
+    const pipes = [this.#child.stdout, this.#child.stderr];
+    const timer = setInterval(() => {
+      if (pipes.every((pipe) => !pipe.isPaused() && pipe.readableLength === 0))
+        for (const pipe of pipes) pipe.destroy();
+    }, QUIET_AFTER_EXIT_MS);
+    this.#child.stdout.on('data', () => timer.refresh());
+    void this.ended.then(() => clearInterval(timer));
+  }
+}
+
+function keepOutput(): void {}

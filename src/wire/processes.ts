@@ -1,0 +1,42 @@
+import { execFileSync, type ChildProcess } from 'node:child_process';
+
+/**
+ * Signals a child, and sees to it that neither it nor what it started outlives `graceMs`.
+ * An agent is often behind `npx` or a shell, which do not pass signals on.
+ */
+export function stopProcess(child: ChildProcess, signal: NodeJS.Signals, graceMs: number): void {
+  if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+  const descendants = descendantsOf(child.pid);
+  const signalDescendants = (name: NodeJS.Signals): void => {
+    for (const pid of descendants) {
+      try {
+        process.kill(pid, name);
+      } catch {
+        // It is gone already.
+      }
+    }
+  };
+  const timer = setTimeout(() => child.kill('SIGKILL'), graceMs);
+  child.once('exit', () => signalDescendants('SIGTERM'));
+  child.once('close', () => {
+    clearTimeout(timer);
+    signalDescendants('SIGKILL');
+  });
+  child.kill(signal);
+}
+
+function descendantsOf(root: number): number[] {
+  let listing: string;
+  try {
+    listing = execFileSync('ps', ['-A', '-o', 'pid=', '-o', 'ppid='], {
+      encoding: 'utf8',
+      stdio: ['ignore', 'pipe', 'ignore'],
+    });
+  } catch {
+    return [];
+  }
+  const pairs = listing.split('\n').map((line) => line.trim().split(/\s+/).map(Number));
+  const family = [root];
+  for (const parent of family) for (const [pid, ppid] of pairs) if (ppid === parent) family.push(pid!);
+  return family.slice(1);
+}

@@ -1,0 +1,87 @@
+// One message per line, over a pair of streams.
+import type { Readable, Writable } from 'node:stream';
+import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from './limits.js';
+import { LineSplitter } from './lines.js';
+import type { Ending, Frame, Link, LinkListener } from './link.js';
+
+const NEWLINE = Buffer.from('\n');
+export const LINE_TOO_LONG = `a line is over the limit of ${FRAME_LIMIT_TEXT}`;
+
+/** `chunks` passes bytes on as they come, half lines too. `lines` waits for whole ones, for whoever must read them. */
+export type Reading = 'chunks' | 'lines';
+
+export function readFrames(
+  stream: Readable,
+  reading: Reading,
+  on: { frame(frame: Frame): void; end(): void; tooLong(): void },
+): void {
+  const splitter = new LineSplitter();
+  let lineBytes = 0;
+  stream.on('data', (chunk: Buffer) => {
+    const first = chunk.indexOf(NEWLINE[0]!);
+    if (lineBytes + (first === -1 ? chunk.length : first) > FRAME_LIMIT_BYTES) {
+      stream.destroy();
+      return on.tooLong();
+    }
+    lineBytes = first === -1 ? lineBytes + chunk.length : chunk.length - 1 - chunk.lastIndexOf(NEWLINE[0]!);
+    if (reading === 'chunks') on.frame({ data: chunk, shape: 'chunk' });
+    else for (const data of splitter.push(chunk)) on.frame({ data });
+  });
+  const end = (): void => {
+    const data = splitter.end();
+    if (data) on.frame({ data, shape: 'unterminated' });
+    on.end();
+  };
+  stream.on('end', end).on('error', end);
+}
+
+export function writeFrame(stream: Writable, { data, shape }: Frame): boolean {
+  if (!stream.writable) return true;
+  if (shape) return stream.write(data);
+  if (!stream.writableCorked) {
+    stream.cork();
+    process.nextTick(() => stream.uncork());
+  }
+  stream.write(data);
+  return stream.write(NEWLINE);
+}
+
+/** Whoever started this process. */
+export class OwnStdioLink implements Link {
+  #listener: LinkListener | undefined;
+
+  constructor(private readonly reading: Reading) {}
+
+  listen(listener: LinkListener): void {
+    this.#listener = listener;
+    readFrames(process.stdin, this.reading, {
+      frame: (frame) => listener.frame(frame),
+      end: () => listener.inputEnded(),
+      tooLong: () => listener.closed({ reason: LINE_TOO_LONG, problem: LINE_TOO_LONG }),
+    });
+    process.stdout.on('error', () => listener.closed({ reason: 'closed pipe' }));
+    for (const stream of [process.stdout, process.stderr]) stream.on('drain', () => listener.drained());
+    process.stderr.on('error', () => listener.drained());
+  }
+
+  send(frame: Frame): boolean {
+    return writeFrame(process.stdout, frame);
+  }
+
+  sendStderr(data: Buffer): boolean {
+    return writeFrame(process.stderr, { data, shape: 'chunk' });
+  }
+
+  pause(): void {
+    process.stdin.pause();
+  }
+
+  resume(): void {
+    process.stdin.resume();
+  }
+
+  close(ending: Ending): void {
+    process.stdin.destroy();
+    this.#listener?.closed(ending);
+  }
+}

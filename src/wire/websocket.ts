@@ -1,0 +1,104 @@
+import type { Duplex } from 'node:stream';
+import type { WebSocket } from 'ws';
+import { codeOf } from '../support/errors.js';
+import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from './limits.js';
+import {
+  ABRUPT,
+  isSendable,
+  NO_CODE,
+  type Ending,
+  type Frame,
+  type Heartbeat,
+  type Link,
+  type LinkListener,
+} from './link.js';
+
+/** The peers judge the text and answer the pings themselves: `autoPong` would hide a dead host. */
+export const SOCKET_OPTIONS = {
+  maxPayload: FRAME_LIMIT_BYTES,
+  perMessageDeflate: false,
+  skipUTF8Validation: true,
+  autoPong: false,
+} as const;
+
+const HIGH_WATER_BYTES = 256 * 1024;
+const LINGER_MS = 1000;
+const [NORMAL, PROTOCOL_ERROR, TOO_BIG] = [1000, 1002, 1009];
+const [TEXT, BINARY] = [{ binary: false }, { binary: true }];
+
+export class WebSocketLink implements Link {
+  readonly #ws: WebSocket;
+  readonly #socket: Duplex;
+  readonly #ended: Promise<Ending>;
+  #isCorked = false;
+  #isClosing = false;
+
+  constructor(ws: WebSocket, socket: Duplex) {
+    this.#ws = ws;
+    this.#socket = socket;
+    // Frames that come with the handshake would be lost before anyone listens.
+    ws.pause();
+    this.#ended = new Promise((resolve) => {
+      ws.on('close', (code, reason) => resolve({ code, reason: reason.toString() || undefined }));
+      ws.on('error', (error) => resolve(refusalOf(error)));
+    });
+  }
+
+  listen(listener: LinkListener): void {
+    this.#ws.on('message', (data, binary) => listener.frame({ data: data as Buffer, binary }));
+    for (const kind of ['ping', 'pong'] as const) this.#ws.on(kind, (data: Buffer) => listener.heartbeat(kind, data));
+    this.#socket.on('drain', () => listener.drained());
+    void this.#ended.then((ending) => listener.closed(ending));
+    this.#ws.resume();
+  }
+
+  send({ data, binary }: Frame): boolean {
+    if (!this.#isOpen) return true;
+    // One system call for all the frames of a read, where there would be one each.
+    if (!this.#isCorked) {
+      this.#isCorked = true;
+      this.#socket.cork();
+      process.nextTick(this.#uncork);
+    }
+    this.#ws.send(data, binary ? BINARY : TEXT);
+    return this.#socket.writableLength < HIGH_WATER_BYTES;
+  }
+
+  sendHeartbeat(kind: Heartbeat, data: Buffer): void {
+    if (this.#isOpen && this.#socket.writableLength < HIGH_WATER_BYTES * 2) this.#ws[kind](data);
+  }
+
+  pause(): void {
+    if (!this.#isClosing) this.#ws.pause();
+  }
+
+  resume(): void {
+    this.#ws.resume();
+  }
+
+  close({ code = ABRUPT, reason }: Ending): void {
+    if (this.#isClosing) return;
+    this.#isClosing = true;
+    this.#ws.resume();
+    if (code === NO_CODE) this.#ws.close();
+    else if (code === 0) this.#ws.close(NORMAL);
+    else if (isSendable(code)) this.#ws.close(code, Buffer.byteLength(reason ?? '') <= 123 ? reason : undefined);
+    // An end with no close frame is 1006 to the peer. `terminate` at once would drop what is still queued.
+    else this.#socket.end(() => setTimeout(() => this.#ws.terminate(), LINGER_MS).unref());
+  }
+
+  get #isOpen(): boolean {
+    return !this.#isClosing && this.#ws.readyState === this.#ws.OPEN;
+  }
+
+  readonly #uncork = (): void => {
+    this.#isCorked = false;
+    this.#socket.uncork();
+  };
+}
+
+function refusalOf(error: Error): Ending {
+  const isTooBig = /LENGTH/.test(codeOf(error)) && !/CONTROL/.test(codeOf(error));
+  const reason = isTooBig ? `a frame is over the limit of ${FRAME_LIMIT_TEXT}` : error.message;
+  return { code: isTooBig ? TOO_BIG : PROTOCOL_ERROR, reason, problem: reason };
+}
