@@ -1,12 +1,18 @@
 // Bundles src/ into dist/. Dependencies stay outside; what we use of dev dependencies goes in, with its licence.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import ts from 'typescript';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
 rmSync('dist', { recursive: true, force: true });
 await build({
-  entryPoints: { cli: 'src/cli/main.ts', 'recorder-worker': 'src/recording/live/worker.ts' },
+  entryPoints: {
+    cli: 'src/cli/main.ts',
+    'recorder-worker': 'src/recording/live/worker.ts',
+    testing: 'src/testing/index.ts',
+    vitest: 'src/testing/vitest.ts',
+  },
   outdir: 'dist',
   bundle: true,
   splitting: true,
@@ -16,6 +22,12 @@ await build({
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
   logLevel: 'warning',
 });
+
+mkdirSync('dist/types');
+for (const name of ['index', 'types', 'vitest']) {
+  const { outputText } = ts.transpileDeclaration(readFileSync(`src/testing/${name}.ts`, 'utf8'), {});
+  writeFileSync(`dist/types/${name}.d.ts`, outputText);
+}
 
 const mitTerms = readFileSync('LICENSE', 'utf8').replace(/^.*?(?=Permission)/s, '');
 writeFileSync(

@@ -1,7 +1,9 @@
 // What the commands that carry live traffic have in common.
+import { statSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Finding } from '../protocols/rule.js';
 import type { FaultPlan } from '../proxy/faults/plan.js';
+import { startRecorder, type Recorder } from '../recording/live/recorder.js';
 import { UserError } from '../support/errors.js';
 import type { Ending } from '../wire/link.js';
 import { colorsFor, printLines, tell } from './output.js';
@@ -27,6 +29,15 @@ export async function planFaults(
     );
   }
   return plan;
+}
+
+/** The recorder for a run that plays `source`, if the user wants one. */
+export function recordRun(source: string, output: string | undefined): Recorder | undefined {
+  if (output === undefined) return undefined;
+  const [played, written] = [source, output].map((path) => statSync(path, { throwIfNoEntry: false }));
+  if (played && played.ino === written?.ino && played.dev === written.dev)
+    throw new UserError(`${output} is the recording that is being played`);
+  return startRecorder(output, { trouble: tell });
 }
 
 /** Resolves at the first signal to stop. Later ones are ignored, so that the recording is closed whole. */

@@ -18,6 +18,11 @@ export function tell(text: string): void {
   process.stderr.write(`agent-tape: ${safeLine(text)}\n`);
 }
 
+/** A line on stderr, and its details under it. */
+export function tellLines([first, ...rest]: readonly string[]): void {
+  if (first !== undefined) process.stderr.write([`agent-tape: ${first}`, ...rest, ''].map(safeLine).join('\n'));
+}
+
 /** Writes no faster than the reader takes it. The lines must be safe already. */
 export async function printLines(lines: Iterable<string>, stream: Writable = process.stdout): Promise<void> {
   const write = (text: string): Promise<void> =>

@@ -4,7 +4,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { defineCheck } from './definitions/check.js';
 import { defineExchange } from './definitions/exchange.js';
 import { defineInspect } from './definitions/inspect.js';
-import { defineRecord } from './definitions/live.js';
+import { defineDemo, definePlaying, defineRecord } from './definitions/live.js';
 import { defineReading } from './definitions/reading.js';
 
 export function createProgram(): Command {
@@ -13,6 +13,15 @@ export function createProgram(): Command {
     .version(manifest.version)
     .enablePositionalOptions()
     .exitOverride();
-  for (const define of [defineRecord, defineReading, defineCheck, defineInspect, defineExchange]) define(program);
+  for (const define of [
+    defineDemo,
+    defineRecord,
+    defineReading,
+    defineCheck,
+    defineInspect,
+    definePlaying,
+    defineExchange,
+  ])
+    define(program);
   return program;
 }

@@ -31,12 +31,10 @@ function describeFrame(row: Row, line: string): Description {
   if (line.length > PARSED_LIMIT) return { summary: count(line.length, 'character') };
   const message = parseFrame(line);
   if (message.kind === 'invalid') return { summary: `${message.reason}: ${clip(line, SUMMARY_LIMIT)}` };
-  const description = protocolNamed(row.facts.protocol).describe(message, row);
-  if (message.kind !== 'error') return description;
-  return {
-    summary: errorText(message.error),
-    role: description.role === 'housekeeping' ? undefined : description.role,
-  };
+  const protocol = protocolNamed(row.facts.protocol);
+  const role = protocol.roleOf(message, row.facts);
+  if (message.kind !== 'error') return { summary: protocol.summarise(message, row.facts), role };
+  return { summary: errorText(message.error), role: role === 'housekeeping' ? undefined : role };
 }
 
 function marksOf(entry: Entry): string[] {

@@ -2,6 +2,7 @@
 import type { Entry } from '../recording/entry.js';
 import type { Invalid, Message, Request, RpcId } from './jsonrpc/message.js';
 import type { Meddler } from './meddler.js';
+import type { ReplayRules } from './replay.js';
 import type { Rule } from './rule.js';
 import type { Sharing } from './sharing.js';
 
@@ -153,8 +154,9 @@ export interface Protocol {
   /** Whether this message settles that a connection speaks this protocol. */
   recognises(message: Message): boolean;
   reader(): Reader;
-  /** Needs no earlier entry, so that any page of a recording can be shown at once. */
-  describe(message: Message, row: Row): Description;
+  /** Neither needs an earlier entry, so that any page of a recording can be shown at once. */
+  summarise(message: Message, facts: Facts): string;
+  roleOf(message: Message, facts: Facts): Role | undefined;
   /** Whether a request hands over credentials. */
   isSignIn(request: Request): boolean;
   streamPiece(message: Message): StreamPiece | undefined;
@@ -165,5 +167,6 @@ export interface Protocol {
   transcript(kind: string, state: unknown): TranscriptLine[] | undefined;
   rules: readonly Rule[];
   sharing: Sharing;
+  replay: ReplayRules;
   meddler(): Meddler;
 }

@@ -118,9 +118,9 @@ export class Relay {
   }
 
   #mirror(dir: Direction, ending: Ending): void {
-    const { code, reason, signal, wasAsked } = ending;
+    const { code, reason, signal, wasAsked, injected } = ending;
     const by = senderOf(wasAsked && !ending.problem ? opposite(dir) : dir);
-    if (this.#record({ event: 'close', by, code, reason, signal })) this.links[opposite(dir)].close(ending);
+    if (this.#record({ event: 'close', by, code, reason, signal, injected })) this.links[opposite(dir)].close(ending);
   }
 
   /** False if the end is recorded already. */

@@ -1,7 +1,7 @@
 // All the connections of one run, with the recording and the faults that they share.
 import type { OpenBody } from '../recording/entry.js';
 import type { Tap } from '../recording/live/tap.js';
-import { Refusal, type Answer, type Knock, type Link } from '../wire/link.js';
+import { GOING_AWAY, Refusal, type Answer, type Knock, type Link } from '../wire/link.js';
 import type { Listener, ListenOptions } from '../wire/listen.js';
 import type { FaultPlan } from './faults/plan.js';
 import { Relay } from './relay.js';
@@ -13,7 +13,6 @@ export interface SwitchboardOptions {
 
 export type Address = Pick<ListenOptions, 'host' | 'port' | 'allowedOrigins'>;
 
-const GOING_AWAY = 1001;
 const UNAVAILABLE = 503;
 
 export class Switchboard {
@@ -71,6 +70,11 @@ export class Switchboard {
         if (message !== this.#lastRefusal) this.options.tell((this.#lastRefusal = message));
       },
     });
+  }
+
+  /** Resolves when no connection is left. */
+  async emptied(): Promise<void> {
+    while (this.#relays.size > 0) await Promise.all(Array.from(this.#relays, ({ ended }) => ended));
   }
 
   closeAll(): void {

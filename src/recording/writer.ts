@@ -79,7 +79,7 @@ export class RecordingWriter {
         added.push(draft.conn);
       }
       const t = shift === undefined ? draft.t : Math.round((draft.t + shift) * 1000) / 1000;
-      const entry: Entry = { n, ...draft, t, conn: connection.conn };
+      const entry: Entry = { ...draft, n, t, conn: connection.conn };
       const step = this.#decoder.decode(entry, parsed);
       this.#describeConnection(connection, step.facts);
       this.#addInnerActions(step);

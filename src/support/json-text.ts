@@ -48,6 +48,15 @@ export function rewriteTokens(text: string, visit: TokenVisitor): string {
   return copied === 0 ? text : output + text.slice(copied);
 }
 
+/** Replaces the scalar at a path. */
+export function withMember(text: string, at: JsonPath, value: string | number | null): string {
+  return rewriteTokens(text, (_token, path, isKey) =>
+    !isKey && path.length === at.length && at.every((place, index) => path[index] === place)
+      ? JSON.stringify(value)
+      : undefined,
+  );
+}
+
 /** The text of a string token; `undefined` for any other token. */
 export function tokenText(token: string): string | undefined {
   if (token.charCodeAt(0) !== QUOTE) return undefined;

@@ -14,6 +14,7 @@ export interface Frame {
 
 export const ABRUPT = 1006;
 export const NO_CODE = 1005;
+export const GOING_AWAY = 1001;
 
 /** Whether a close frame may carry this code. */
 export function isSendable(code: number): boolean {
@@ -27,6 +28,8 @@ export interface Ending {
   signal?: string;
   /** The other side brought it about, as when an agent exits because its input ended. */
   wasAsked?: boolean;
+  /** A fault brought it about. */
+  injected?: true;
   /** Why we ended it ourselves, for the user. */
   problem?: string;
 }

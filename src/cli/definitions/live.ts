@@ -1,5 +1,6 @@
+import parseDuration from 'parse-duration';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { lazily, repeated } from '../options.js';
+import { entryNumber, lazily, repeated } from '../options.js';
 
 export interface ListenAddress {
   host?: string;
@@ -26,6 +27,13 @@ const fault = (): Option =>
   ).argParser(repeated);
 const upstream = (): Option => new Option('--upstream <URL>', 'the host: ws://, wss:// or ws+unix://');
 
+export function defineDemo(program: Command): void {
+  program
+    .command('demo')
+    .description('record, explain and replay a built-in session; it needs no account or network')
+    .action(lazily(() => import('../commands/demo.js')));
+}
+
 export function defineRecord(program: Command): void {
   program
     .command('record')
@@ -44,4 +52,138 @@ export function defineRecord(program: Command): void {
     .addOption(fault())
     .passThroughOptions()
     .action(lazily(() => import('../commands/record.js')));
+}
+
+function speed(text: string): number {
+  const factor = text === 'max' ? Infinity : Number(text.replace(/x$/, ''));
+  if (!(factor > 0)) throw new InvalidArgumentError('It takes a number above 0, or "max".');
+  return factor;
+}
+
+function time(text: string): number {
+  const milliseconds = /^[\d.]+$/.test(text) ? Number(text) * 1000 : parseDuration(text);
+  if (milliseconds === null || !(milliseconds >= 0 && milliseconds < 2 ** 30))
+    throw new InvalidArgumentError('It takes a time such as 500ms or 30s.');
+  return milliseconds;
+}
+
+function wholeNumbers(text: string): number[] {
+  return text.split(',').map(entryNumber);
+}
+
+const REC = 'a recording, or any file that "import" reads';
+const pace = (factor = 1, name = '1'): Option =>
+  new Option('--speed <X|max>', 'play this many times faster than it was recorded')
+    .argParser(speed)
+    .default(factor, name);
+const maxIdle = (): Option =>
+  new Option('--max-idle <TIME>', 'shorten longer recorded pauses to this').argParser(time).default(5000, '5s');
+const onlyConn = (): Option =>
+  new Option('--conn <N>', 'play only the client, or the agent process, of this recorded connection').argParser(
+    entryNumber,
+  );
+const output = (): Option => new Option('-o, --output <FILE>', 'record this run too');
+const cwd = (): Option =>
+  new Option('--cwd <DIR>', 'give the host this working directory in place of the recorded one');
+const sideEffects = (): Option =>
+  new Option('--allow-side-effects', 'send the recorded requests that make an editor write files or run commands');
+
+export function definePlaying(program: Command): void {
+  program
+    .command('replay')
+    .description('serve a recording as a fake host')
+    .argument('<REC>', REC)
+    .addOption(listen('serve over WebSocket, on loopback unless a HOST is given'))
+    .addOption(new Option('--stdio', 'act as the agent process').conflicts(['listen', 'client']))
+    .option('--client <COMMAND>', 'run this shell command against the host, as "hunt" does, and end when it ends')
+    .addOption(pace())
+    .addOption(maxIdle())
+    .option('--strict', 'end with status 1 at the first divergence')
+    .addOption(
+      new Option('--reconnect <HOW>', 'how to answer an AHP reconnect that the recording does not have')
+        .choices(['replay', 'snapshot'])
+        .default('replay'),
+    )
+    .option(
+      '--stop-at <N>',
+      'hold before this entry; then Enter or SIGUSR2 plays one entry, and "c" the rest',
+      entryNumber,
+    )
+    .option('--once', 'exit when the recording is played and its clients have left')
+    .addOption(onlyConn())
+    .addOption(sideEffects())
+    .addOption(allowOrigin())
+    .addOption(fault())
+    .addOption(output())
+    .action(lazily(() => import('../commands/replay.js')));
+
+  program
+    .command('drive')
+    .description('play the recorded client against a live host or agent, and check the new run')
+    .usage('[options] <REC> (--upstream <URL> | -- AGENT [ARG...])')
+    .argument('<REC>', REC)
+    .argument('[AGENT...]', AGENT)
+    .addOption(upstream())
+    .addOption(pace())
+    .addOption(maxIdle())
+    .addOption(
+      new Option('--timeout <TIME>', 'call it a hang when the host is silent this much longer than it was')
+        .argParser(time)
+        .default(60_000, '60s'),
+    )
+    .addOption(
+      new Option('--linger <TIME>', 'stay until the host has been quiet this long').argParser(time).default(0, '0s'),
+    )
+    .option('--audit', "at the end, compare the client's AHP chats with a fresh subscriber's")
+    .option('--turns <N,N>', 'play only these turns, counted from 1', wholeNumbers)
+    .addOption(onlyConn())
+    .addOption(cwd())
+    .addOption(
+      new Option('--fail-on <LEVEL>', 'exit with 1 from this level of finding up')
+        .choices(['error', 'warning'])
+        .default('error'),
+    )
+    .addOption(fault())
+    .addOption(output())
+    .action(lazily(() => import('../commands/drive.js')));
+
+  program
+    .command('hunt')
+    .description('try faults at every distinct moment of a recording, and shrink the failures')
+    .usage('[options] <REC> (--client <COMMAND> | --upstream <URL> | -- AGENT [ARG...])')
+    .argument('<REC>', REC)
+    .argument('[AGENT...]', AGENT)
+    .option(
+      '--client <COMMAND>',
+      'the shell command of a client to test; it finds the host in AGENT_TAPE_URL or AGENT_TAPE_COMMAND',
+    )
+    .addOption(upstream())
+    .option('--seed <N>', 'picks the pairs of faults', entryNumber, 1)
+    .option('--budget <N>', 'the most trials to search with; confirming and shrinking come on top', entryNumber, 40)
+    .addOption(pace(Infinity, 'max'))
+    .addOption(
+      new Option('--timeout <TIME>', 'call it a hang when a trial takes this much longer than it should')
+        .argParser(time)
+        .default(10_000, '10s'),
+    )
+    .addOption(cwd())
+    .addOption(sideEffects())
+    .option('--dry-run', 'print the schedule and run nothing')
+    .option('--json', 'print JSON')
+    .option('-o, --output <DIR>', 'the folder for the recordings of failures (default: the state folder)')
+    .action(lazily(() => import('../commands/hunt.js')));
+
+  program
+    .command('diff')
+    .description('compare two recordings by meaning, ignoring ids and timing')
+    .argument('<REC>', REC)
+    .argument('<OTHER>', 'the recording to compare it with')
+    .option('--json', 'print JSON')
+    .action(lazily(() => import('../commands/diff.js')));
+
+  program
+    .command('bridge')
+    .description('act as an agent process, and pass its stdio to a host that listens on WebSocket')
+    .argument('<URL>', "the host's address")
+    .action(lazily(() => import('../commands/bridge.js')));
 }

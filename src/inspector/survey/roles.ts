@@ -11,7 +11,7 @@ export class RoleReader {
     const { facts } = row;
     const last = this.#lastChunk;
     if (last && last.type === facts.type && last.method === facts.method && last.kind === facts.kind) return 'chunk';
-    const { role } = 'protocol' in row && row.message ? row.protocol.describe(row.message, row) : describeRow(row);
+    const role = 'protocol' in row && row.message ? row.protocol.roleOf(row.message, facts) : describeRow(row).role;
     if (role === 'chunk') this.#lastChunk = facts;
     return role;
   }

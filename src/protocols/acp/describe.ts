@@ -2,15 +2,11 @@ import { count, preview } from '../../support/display.js';
 import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import { payloadOf, payloadText } from '../jsonrpc/describe.js';
 import { isResponse, type Message } from '../jsonrpc/message.js';
-import type { Description, Role, Row, StreamPiece } from '../protocol.js';
+import type { Facts, Role, StreamPiece } from '../protocol.js';
 import { contentText, TEXT_CHUNKS, toolCallOf, updateOf } from './frames.js';
 import { acceptsOnly } from './reader.js';
 
 const HOUSEKEEPING = new Set<unknown>(['available_commands_update', 'usage_update']);
-
-export function describe(message: Message, { facts }: Row): Description {
-  return { summary: summaryOf(message, facts.method), role: roleOf(message, facts.method) };
-}
 
 export function roleOf(message: Message, method: string | undefined): Role | undefined {
   if (method === 'session/prompt')
@@ -28,7 +24,7 @@ export function streamPiece(message: Message): StreamPiece | undefined {
   return text === undefined ? undefined : { stream: stringOf(message.params.sessionId) ?? '', text };
 }
 
-function summaryOf(message: Message, method: string | undefined): string {
+export function summarise(message: Message, { method }: Facts): string {
   const payload = objectOf(payloadOf(message));
   if (method === 'initialize') {
     const { name, version } = objectOf(payload.clientInfo ?? payload.agentInfo ?? payload.info);

@@ -1,11 +1,12 @@
 // The Agent Client Protocol, versions 1 and 2.
 import type { Message } from '../jsonrpc/message.js';
 import type { Protocol } from '../protocol.js';
-import { describe, streamPiece } from './describe.js';
+import { roleOf, streamPiece, summarise } from './describe.js';
 import { AcpFold } from './fold.js';
 import { AcpReader } from './reader.js';
 import { gist, transcript } from './transcript.js';
 import { AcpMeddler } from './meddler.js';
+import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
 
@@ -30,7 +31,8 @@ export const acp: Protocol = {
   name: 'acp',
   recognises,
   reader: () => new AcpReader(),
-  describe,
+  summarise,
+  roleOf: (message, { method }) => roleOf(message, method),
   isSignIn: ({ method }) => method === 'authenticate' || method === 'auth/login' || method === 'providers/set',
   streamPiece,
   fold: () => new AcpFold(),
@@ -38,5 +40,6 @@ export const acp: Protocol = {
   transcript,
   rules,
   sharing,
+  replay,
   meddler: () => new AcpMeddler(),
 };

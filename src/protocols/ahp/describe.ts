@@ -2,7 +2,7 @@ import { count, preview } from '../../support/display.js';
 import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import { payloadOf, payloadText } from '../jsonrpc/describe.js';
 import { isResponse, type Message } from '../jsonrpc/message.js';
-import type { Description, Role, Row, StreamPiece } from '../protocol.js';
+import type { Facts, Role, StreamPiece } from '../protocol.js';
 import { isTurnEnd } from './frames.js';
 
 const CHUNKS = new Set<unknown>(['chat/delta', 'chat/reasoning', 'chat/toolCallDelta', 'terminal/data']);
@@ -12,10 +12,6 @@ const HOUSEKEEPING = new Set<unknown>([
   'root/configChanged',
   'setClientManagedSettingsPermissions',
 ]);
-
-export function describe(message: Message, { facts }: Row): Description {
-  return { summary: summaryOf(message, facts.method), role: roleOf(facts.method, facts.type) };
-}
 
 export function roleOf(method: string | undefined, type: string | undefined): Role | undefined {
   if (type === 'chat/turnStarted') return 'turn-start';
@@ -45,7 +41,7 @@ export function textOf(value: unknown): string {
   return stringOf(value) ?? stringOf(objectOf(value).markdown) ?? '';
 }
 
-function summaryOf(message: Message, method: string | undefined): string {
+export function summarise(message: Message, { method }: Facts): string {
   const { params } = message;
   if (isResponse(message)) return resultSummary(message.result, method) ?? payloadText(payloadOf(message));
   switch (method) {

@@ -1,11 +1,12 @@
 // The Agent Host Protocol.
 import type { Message } from '../jsonrpc/message.js';
 import type { Protocol } from '../protocol.js';
-import { describe, streamPiece } from './describe.js';
+import { roleOf, streamPiece, summarise } from './describe.js';
 import { AhpFold } from './fold.js';
 import { AhpReader } from './reader.js';
 import { gist, transcript } from './transcript.js';
 import { AhpMeddler } from './meddler.js';
+import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
 
@@ -25,7 +26,8 @@ export const ahp: Protocol = {
   name: 'ahp',
   recognises,
   reader: () => new AhpReader(),
-  describe,
+  summarise,
+  roleOf: (_message, { method, type }) => roleOf(method, type),
   isSignIn: ({ method }) => method === 'authenticate',
   streamPiece,
   fold: () => new AhpFold(),
@@ -33,5 +35,6 @@ export const ahp: Protocol = {
   transcript,
   rules,
   sharing,
+  replay,
   meddler: () => new AhpMeddler(),
 };

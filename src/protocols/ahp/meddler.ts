@@ -7,7 +7,7 @@ import { canonical, envelopeOf, isTurnEnd } from './frames.js';
 import { deliveredBy } from './reader.js';
 
 /** Far above any client's own count, so that an echo of ours confirms nothing of theirs. */
-const FIRST_CLIENT_SEQ = 1_000_000_000;
+export const FIRST_INJECTED_CLIENT_SEQ = 1_000_000_000;
 
 export class AhpMeddler implements Meddler {
   readonly #fold = new AhpFold();
@@ -84,11 +84,11 @@ export class AhpMeddler implements Meddler {
   #dispatch({ facts }: Step, actionFor: (start: JsonObject) => JsonObject): string | undefined {
     const channel = this.#running.has(facts.channel ?? '') ? facts.channel : [...this.#running.keys()].at(-1);
     if (channel === undefined) return undefined;
-    const clientSeq = FIRST_CLIENT_SEQ + ++this.#dispatches;
+    const clientSeq = FIRST_INJECTED_CLIENT_SEQ + ++this.#dispatches;
     return notificationLine('dispatchAction', { channel, clientSeq, action: actionFor(this.#running.get(channel)!) });
   }
 }
 
 function isOurEcho(envelope: unknown): boolean {
-  return (envelopeOf(envelope)?.origin?.clientSeq ?? 0) >= FIRST_CLIENT_SEQ;
+  return (envelopeOf(envelope)?.origin?.clientSeq ?? 0) >= FIRST_INJECTED_CLIENT_SEQ;
 }

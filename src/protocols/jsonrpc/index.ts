@@ -2,6 +2,7 @@
 import type { Fold, Protocol, Reader } from '../protocol.js';
 import { payloadOf, payloadText } from './describe.js';
 import { meddler } from './meddler.js';
+import { replay } from './replay.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
 
@@ -13,7 +14,8 @@ export const jsonrpc: Protocol = {
   // Asked last: a handshake that nobody else knows settles it.
   recognises: (message) => message.method === 'initialize',
   reader: () => reader,
-  describe: (message) => ({ summary: payloadText(payloadOf(message)) }),
+  summarise: (message) => payloadText(payloadOf(message)),
+  roleOf: () => undefined,
   isSignIn: ({ method }) => /authenticate|login|sign_?in/i.test(method),
   streamPiece: () => undefined,
   fold: () => fold,
@@ -21,5 +23,6 @@ export const jsonrpc: Protocol = {
   transcript: () => undefined,
   rules,
   sharing,
+  replay,
   meddler: () => meddler,
 };

@@ -1,4 +1,5 @@
 import { preview } from '../../support/display.js';
+import { withMember } from '../../support/json-text.js';
 import { isObject, numberOf, objectOf, parseJson, stringOf, type JsonObject } from '../../support/json.js';
 
 export type RpcId = string | number | null;
@@ -88,6 +89,11 @@ export function responseLine(id: RpcId, result: unknown): string {
 
 export function errorLine(id: RpcId, code: number, message: string): string {
   return JSON.stringify({ jsonrpc: '2.0', id, error: { code, message } });
+}
+
+/** The same frame, byte for byte, under another id. */
+export function withId(line: string, id: RpcId): string {
+  return withMember(line, ['id'], id);
 }
 
 function isDeeperThan(value: unknown, limit: number): boolean {

@@ -1,0 +1,77 @@
+import { Switchboard } from '../../proxy/switchboard.js';
+import { ScratchRecorder } from '../../recording/live/scratch.js';
+import { openRecording } from '../../recording/open.js';
+import { drive, type Failure } from '../../replay/client/drive.js';
+import { foldersFor } from '../../replay/client/folders.js';
+import { loadPart } from '../../replay/client/part.js';
+import { divergenceLines } from '../../replay/report.js';
+import { safeLine } from '../../support/display.js';
+import { checkEntries } from '../../timeline/checker.js';
+import { parseUpstream } from '../../wire/dial.js';
+import { findingsSummary } from '../finding-text.js';
+import { planFaults, printFindings, recordRun, requireOneHost, stopSignal } from '../live.js';
+import { printLines, tell, tellLines } from '../output.js';
+
+interface Options {
+  upstream?: string;
+  speed: number;
+  maxIdle: number;
+  timeout: number;
+  linger: number;
+  audit?: boolean;
+  turns?: number[];
+  conn?: number;
+  cwd?: string;
+  failOn: 'error' | 'warning';
+  fault?: string[];
+  output?: string;
+}
+
+export async function run(path: string, command: string[], options: Options): Promise<number> {
+  requireOneHost(options.upstream, command);
+  const target = options.upstream === undefined ? { command } : { upstream: parseUpstream(options.upstream) };
+  const faults = await planFaults(options.fault, { canRestart: 'command' in target });
+  const part = loadPart(await openRecording(path), options);
+  const recorder = recordRun(path, options.output);
+  const scratch = recorder ? undefined : new ScratchRecorder('the new run');
+  const board = new Switchboard({ faults, tell });
+  board.tap = (recorder ?? scratch)!.tap;
+
+  const stop = new AbortController();
+  void stopSignal().then(() => stop.abort());
+  const folders = foldersFor(part, target, options.cwd);
+  let failures: Failure[];
+  try {
+    if (folders.notice) tell(folders.notice);
+    failures = await drive(part, target, {
+      board,
+      pace: { speed: options.speed, maxIdleMs: options.maxIdle },
+      patienceMs: options.timeout,
+      lingerMs: options.linger,
+      audits: options.audit ?? false,
+      folders: folders.map,
+      signal: stop.signal,
+      tell,
+      diverge: (divergence) => tellLines(divergenceLines(divergence)),
+    });
+  } catch (error) {
+    await recorder?.close(0);
+    throw error;
+  } finally {
+    folders.remove();
+  }
+
+  const findings = scratch
+    ? checkEntries(scratch.recording.entries())
+    : ((await recorder!.close(Infinity))?.findings ?? []);
+  faults?.idle().forEach(tell);
+  await printLines(failures.map(({ kind, text }) => safeLine(`${kind}: ${text}`)));
+  await printFindings(findings, process.stdout);
+  tell(
+    `${stop.signal.aborted ? 'stopped early' : 'the new run'}: ${findingsSummary(findings)}${recorder ? `; it is in ${recorder.path}` : ''}`,
+  );
+  if (stop.signal.aborted) return 2;
+  return failures.length > 0 || findings.some(({ severity }) => severity === 'error' || severity === options.failOn)
+    ? 1
+    : 0;
+}

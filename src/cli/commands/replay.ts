@@ -1,0 +1,118 @@
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { Switchboard } from '../../proxy/switchboard.js';
+import type { Recorder } from '../../recording/live/recorder.js';
+import { openRecording } from '../../recording/open.js';
+import { runClient } from '../../replay/host/client-process.js';
+import { FakeHost } from '../../replay/host/fake-host.js';
+import { frameText } from '../../replay/player.js';
+import { divergenceLines, unplayedLines } from '../../replay/report.js';
+import { count } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
+import { ABRUPT, type Ending } from '../../wire/link.js';
+import { OwnStdioLink } from '../../wire/stdio.js';
+import type { ListenAddress } from '../definitions/live.js';
+import { exitLike, planFaults, recordRun, stopSignal } from '../live.js';
+import { tell, tellLines } from '../output.js';
+
+interface Options {
+  listen?: ListenAddress;
+  stdio?: boolean;
+  client?: string;
+  speed: number;
+  maxIdle: number;
+  strict?: boolean;
+  reconnect: 'replay' | 'snapshot';
+  stopAt?: number;
+  once?: boolean;
+  conn?: number;
+  allowSideEffects?: boolean;
+  allowOrigin?: string[];
+  fault?: string[];
+  output?: string;
+}
+
+export async function run(path: string, options: Options): Promise<number> {
+  const {
+    client,
+    listen = client === undefined ? undefined : { port: 0 },
+    stdio,
+    stopAt,
+    reconnect,
+    allowSideEffects,
+    conn,
+  } = options;
+  if (!listen && !stdio) throw new UserError('give --listen [HOST:]PORT, --stdio or --client COMMAND');
+  const faults = await planFaults(options.fault);
+  const recording = await openRecording(path);
+  if (stopAt !== undefined && stopAt > recording.length) {
+    throw new UserError(`there is no entry ${stopAt}: ${path} has ${count(recording.length, 'entry', 'entries')}`);
+  }
+  const host = new FakeHost(recording, {
+    pace: { speed: options.speed, maxIdleMs: options.maxIdle },
+    reconnect,
+    allowSideEffects,
+    conn,
+    tell,
+  });
+  host.on('divergence', (divergence) => tellLines(divergenceLines(divergence)));
+  if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
+
+  const board = new Switchboard({ faults, tell });
+  const endings: Promise<unknown>[] = [stopSignal(), ...(options.strict ? [once(host, 'divergence')] : [])];
+  const listener =
+    listen &&
+    (await board.listen({ ...listen, allowedOrigins: options.allowOrigin }, async (knock) => host.connect(knock)));
+  let recorder: Recorder | undefined;
+  try {
+    recorder = recordRun(path, options.output);
+  } catch (error) {
+    await listener?.close();
+    throw error;
+  }
+  board.tap = recorder?.tap;
+
+  let ending: Ending = { code: 0 };
+  const stopClient = new AbortController();
+  const running =
+    listener && client !== undefined
+      ? runClient(client, { url: listener.url, faults: options.fault ?? [], isQuiet: false, signal: stopClient.signal })
+      : undefined;
+  if (running) endings.push(running.then(({ status }) => (ending = { code: status === 0 ? 0 : 1 })));
+  else if (listener) {
+    tell(`listening on ${listener.url}, and replaying ${path}`);
+    host.on('finished', () => tell('played to the end'));
+    if (options.once) endings.push(once(host, 'finished').then(() => board.emptied()));
+  } else {
+    const relay = board.join(new OwnStdioLink('lines'), host.connect().link, { transport: 'stdio' });
+    endings.push(relay.ended.then((close) => (ending = exitOf(close))));
+  }
+  await Promise.race(endings);
+
+  stopClient.abort();
+  await running;
+  const { code, signal } = ending;
+  const closed = listener?.close();
+  host.stop();
+  board.closeAll();
+  await Promise.all([closed, recorder?.close(0)]);
+  faults?.idle().forEach(tell);
+  // The other recorded agent processes belong to other runs of this command.
+  tellLines(unplayedLines(host.unplayed(stdio && host.position > 0)));
+  return exitLike(host.divergences.length > 0 ? { code: 1 } : { code, signal });
+}
+
+/** A recorded agent's exit is repeated. A WebSocket's close code is no exit status. */
+function exitOf({ code = 0, signal }: Ending): Ending {
+  return { code: code <= 255 ? code : Number(code === ABRUPT), signal };
+}
+
+function offerSteps(host: FakeHost, stopAt: number, hasKeyboard: boolean): void {
+  const how = hasKeyboard ? 'Enter plays it, and "c" the rest' : `kill -USR2 ${process.pid} plays it`;
+  host.pauseAt(({ entry }) => entry.n >= stopAt);
+  host.on('paused', (row) => tell(`stopped before entry ${row.entry.n}: ${frameText(row)}; ${how}`));
+  const step = (): unknown => host.pausedAt && host.step();
+  process.on('SIGUSR2', step);
+  if (hasKeyboard)
+    createInterface({ input: process.stdin }).on('line', (line) => (line.trim() === 'c' ? host.resume() : step()));
+}

@@ -1,0 +1,205 @@
+// A fake AHP client: it keeps its own windows and numbers, reconnects, and approves only what the recording approved.
+import { differences, differenceText } from '../../../support/differences.js';
+import { preview } from '../../../support/display.js';
+import { withMember } from '../../../support/json-text.js';
+import { arrayOf, objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
+import { obtain } from '../../../support/maps.js';
+import { UUID } from '../../../support/patterns.js';
+import { isResponse, notificationLine, requestLine, type Message, type Response } from '../../jsonrpc/message.js';
+import { PlainClient } from '../../jsonrpc/replay.js';
+import type { Step } from '../../protocol.js';
+import type { Spoken } from '../../replay.js';
+import { AhpFold } from '../fold.js';
+import { limitsOf, ROOT } from '../frames.js';
+import { deliveredBy } from '../reader.js';
+import type { Subscription } from '../subscription.js';
+import { snapshotsIn } from './frames.js';
+import { Recovery } from './recovery.js';
+import { countsAgainstWindow, WindowReceiver } from './window.js';
+
+/** Above any recorded client's count, and below those of faults. */
+const FIRST_OWN_CLIENT_SEQ = 500_000_000;
+
+interface Connection {
+  client?: string;
+  isWelcomed: boolean;
+  windows: Map<unknown, WindowReceiver>;
+}
+
+export class AhpFakeClient extends PlainClient {
+  readonly #fold = new AhpFold();
+  readonly #connections = new Map<number, Connection>();
+  readonly #recovery = new Recovery(this.#fold, (conn, text) => this.stage.send(conn, text));
+  /** What each tool call would do, by its id, as JSON text. */
+  readonly #recordedTools = new Map<unknown, string>();
+  readonly #liveTools = new Map<unknown, string>();
+  #ownDispatches = 0;
+  #protocolVersions: unknown;
+
+  override study({ message }: Spoken): void {
+    noteTool(this.#recordedTools, message);
+    this.#protocolVersions ??= message.params.protocolVersions;
+  }
+
+  override see(live: Step): void {
+    const { entry, facts, message } = live;
+    const connection = obtain(this.#connections, entry.conn, (): Connection => ({
+      isWelcomed: false,
+      windows: new Map(),
+    }));
+    connection.client = facts.client;
+    this.#fold.apply(live);
+    this.#recovery.see(live);
+    if (entry.event === 'close') this.#connections.delete(entry.conn);
+    if (entry.dir !== 's2c' || !message) return;
+
+    if (isResponse(message)) return this.#hearResponse(connection, live, message);
+    const credit =
+      countsAgainstWindow(message.method) && connection.windows.get(facts.channel)?.receive(entry.line.length);
+    if (credit) this.stage.send(entry.conn, credit);
+    const delivered = deliveredBy(live);
+    if (delivered) noteTool(this.#liveTools, delivered);
+  }
+
+  /** A live host remembers the sessions and clients of earlier runs. A turn's id is new in a new chat. */
+  override freshId(recorded: string, { method }: Message): string {
+    if (UUID.test(recorded)) return recorded.replace(UUID, this.stage.mint());
+    return method === 'dispatchAction' ? recorded : `${recorded}-${this.stage.mint().slice(0, 8)}`;
+  }
+
+  override adapt({ text, message, step }: Spoken, conn: number): string | undefined {
+    const { method, params } = message;
+    if (method === 'channel/credit' || method === 'ping') return undefined;
+    // The recorded host had forgotten the client, and this one has not.
+    if (method === 'initialize' && this.#connections.get(conn)?.isWelcomed) return undefined;
+    if (method === 'reconnect') {
+      const client = this.#fold.clients.get(this.stage.translate(step.facts.client ?? ''));
+      return client ? withMember(text, ['params', 'lastSeenServerSeq'], client.highestSeq) : text;
+    }
+    const { type, approved, toolCallId } = objectOf(params.action);
+    if (type !== 'chat/toolCallConfirmed' || !approved) return text;
+    const live = objectOf(objectOf(parseJson(text)).params);
+    const liveTool = this.#liveTools.get(objectOf(live.action).toolCallId);
+    if (liveTool !== undefined && liveTool === this.stage.translate(this.#recordedTools.get(toolCallId) ?? ''))
+      return text;
+    return this.#denial(live.channel, live.clientSeq, objectOf(live.action));
+  }
+
+  isOver(channel: string, turn: string): boolean {
+    const chats = this.#subscriptions().filter((subscription) => subscription.channel === channel);
+    return chats.some(({ status, confirmed, pending, activeTurn }) => {
+      if (status === 'missing' || status === 'error') return true;
+      if (status !== 'live' || pending.length > 0) return false;
+      const isIdle = activeTurn === undefined && arrayOf(confirmed?.queuedMessages).length === 0;
+      return isIdle || arrayOf(confirmed?.turns).some((ended) => objectOf(ended).id === turn);
+    });
+  }
+
+  unblock(): void {
+    for (const [conn, { client }] of this.#connections) {
+      for (const { channel, optimistic } of this.#fold.clients.get(client ?? '')?.subscriptions.values() ?? []) {
+        const { id: turnId, responseParts } = objectOf(optimistic?.activeTurn);
+        for (const { status, toolCallId } of objectsOf(responseParts).map(({ toolCall }) => objectOf(toolCall))) {
+          if (status !== 'pending-confirmation') continue;
+          this.stage.send(
+            conn,
+            this.#denial(channel, FIRST_OWN_CLIENT_SEQ + ++this.#ownDispatches, { turnId, toolCallId }),
+          );
+        }
+      }
+    }
+  }
+
+  recover(conn: number, client: string): void {
+    this.#recovery.begin(conn, client);
+  }
+
+  isRecovering(): boolean {
+    return this.#recovery.isUnderWay;
+  }
+
+  awaitsSnapshot(): boolean {
+    const connected = [...this.#connections.values()].map(({ client }) => client);
+    return this.#subscriptions().some(({ client, awaiting }) => awaiting && connected.includes(client));
+  }
+
+  audit(conn: number): (live: Step) => string[] | undefined {
+    const chats = this.#subscriptions().filter(
+      ({ kind, status, uncertain }) => kind === 'chat' && status === 'live' && !uncertain,
+    );
+    const initialSubscriptions = [...new Set(chats.map(({ channel }) => channel))];
+    const params = {
+      channel: ROOT,
+      protocolVersions: this.#protocolVersions,
+      clientId: this.stage.mint(),
+      initialSubscriptions,
+    };
+    this.stage.send(conn, requestLine(1, 'initialize', params));
+    return ({ entry, message }) => {
+      if (entry.conn !== conn || !message || !isResponse(message)) return undefined;
+      return snapshotsIn(message).flatMap(({ channel, state }) =>
+        chats
+          // A running turn moves on between the two views.
+          .filter(
+            (chat) =>
+              chat.channel === channel && !objectOf(state).activeTurn && objectOf(state).turnsNextCursor === undefined,
+          )
+          .flatMap(({ confirmed }) => differences(conversation(confirmed), conversation(state)).slice(0, 1))
+          .map((difference) => differenceText(difference)),
+      );
+    };
+  }
+
+  #hearResponse(connection: Connection, { facts }: Step, { kind, result }: Response): void {
+    if (kind === 'response' && (facts.method === 'initialize' || facts.method === 'reconnect'))
+      connection.isWelcomed = true;
+    for (const { channel = facts.channel, flowControl } of [result, ...objectsOf(objectOf(result.windows).items)]) {
+      const limits = limitsOf(objectOf(flowControl).clientReceive);
+      if (limits && !connection.windows.has(channel))
+        connection.windows.set(channel, new WindowReceiver(String(channel), limits.windowBytes));
+    }
+  }
+
+  #denial(channel: unknown, clientSeq: unknown, { turnId, toolCallId }: JsonObject): string {
+    const what = preview(parseJson(this.#liveTools.get(toolCallId) ?? ''), 200);
+    this.stage.diverge(
+      `the host asked to confirm a tool call that the recording did not approve, and was refused: ${what}`,
+    );
+    const action = { type: 'chat/toolCallConfirmed', turnId, toolCallId, approved: false, reason: 'denied' };
+    return notificationLine('dispatchAction', { channel, clientSeq, action });
+  }
+
+  #subscriptions(): Subscription[] {
+    return [...this.#fold.clients.values()].flatMap(({ subscriptions }) => [...subscriptions.values()]);
+  }
+}
+
+/** From an action, or from a snapshot in which the tool call is waiting already. */
+function noteTool(tools: Map<unknown, string>, message: Message): void {
+  const inSnapshots = snapshotsIn(message).flatMap(({ state }) =>
+    objectsOf(objectOf(objectOf(state).activeTurn).responseParts),
+  );
+  const action = objectOf(message.params.action);
+  const news = /^chat\/toolCall(Start|Ready)$/.test(stringOf(action.type) ?? '')
+    ? [action]
+    : inSnapshots.map(({ toolCall }) => objectOf(toolCall));
+  for (const { toolCallId, toolName, toolInput, invocationMessage, edits } of news) {
+    const known = objectOf(parseJson(tools.get(toolCallId) ?? ''));
+    const input = toolInput ?? known.input ?? invocationMessage;
+    tools.set(toolCallId, JSON.stringify({ toolName: toolName ?? known.toolName, input, edits: edits ?? known.edits }));
+  }
+}
+
+function conversation(state: unknown): object {
+  const { turns, activeTurn } = objectOf(state);
+  const outline = ({ id, state: outcome, responseParts }: JsonObject): object => ({
+    id,
+    outcome,
+    parts: objectsOf(responseParts).map(({ kind, content, toolCall }) => ({
+      kind,
+      content,
+      status: objectOf(toolCall).status,
+    })),
+  });
+  return { turns: objectsOf(turns).map(outline), activeTurn: objectOf(activeTurn).id };
+}

@@ -1,0 +1,19 @@
+import { arrayOf, objectOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { isResponse, type Message } from '../../jsonrpc/message.js';
+import { snapshotOf, type Snapshot } from '../frames.js';
+
+const UI_ACTION =
+  /^(root\/configChanged|chat\/draftChanged|\w+\/isReadChanged|terminal\/resized|session\/activeClient\w+)$/;
+
+/** An editor sends these as its user types, looks and resizes, so no two runs have the same ones. */
+export function isUiDispatch(params: JsonObject): boolean {
+  return UI_ACTION.test(stringOf(objectOf(params.action).type) ?? '');
+}
+
+/** From any of the four places where snapshots arrive. */
+export function snapshotsIn(message: Message): Snapshot[] {
+  const holder = isResponse(message) ? message.result : message.params;
+  return [holder.snapshot, ...arrayOf(holder.snapshots)].flatMap((value) =>
+    value ? (snapshotOf(value, stringOf(holder.channel)) ?? []) : [],
+  );
+}

@@ -1,0 +1,102 @@
+// What the fake host has played to one recorded client so far, with the live run's ids and numbers.
+import { stringOf, type JsonObject } from '../../../support/json.js';
+import { obtain } from '../../../support/maps.js';
+import type { Envelope, Snapshot } from '../frames.js';
+import { Subscription } from '../subscription.js';
+
+interface Logged {
+  seq: number;
+  channel: string;
+  /** The `action` notification. A snapshot has none: what led to it was never sent. */
+  text?: string;
+}
+
+/** A reconnect from further back than this gets snapshots, as it would from a real host. */
+const LOG_ENTRIES = 10_000;
+const LOG_CHARS = 8 * 1024 * 1024;
+
+export class Lane {
+  /** The recorded answer to `initialize`. */
+  welcome: JsonObject | undefined;
+  /** Channels whose recorded snapshot is on its way. */
+  readonly awaited = new Set<string>();
+  readonly #channels = new Map<string, Subscription>();
+  #log: Logged[] = [];
+  #logChars = 0;
+  #forgottenUpTo = 0;
+
+  has(channel: string): boolean {
+    return this.#channels.has(channel);
+  }
+
+  stateOf(channel: string): JsonObject | undefined {
+    return this.#channels.get(channel)?.confirmed;
+  }
+
+  lastSeqOf(channel: string): number {
+    return this.#channels.get(channel)?.lastSeq ?? 0;
+  }
+
+  sessions(): [string, JsonObject][] {
+    return [...this.#channels].flatMap(([channel, { kind, confirmed }]) =>
+      kind === 'session' && confirmed ? [[channel, confirmed]] : [],
+    );
+  }
+
+  takeSnapshot(snapshot: Snapshot): void {
+    const { channel, fromSeq } = snapshot;
+    if (this.has(channel)) this.#remember({ seq: fromSeq, channel });
+    obtain(this.#channels, channel, () => new Subscription('', channel, 0)).takeSnapshot(0, snapshot);
+    this.awaited.delete(channel);
+  }
+
+  takeEnvelope(envelope: Envelope, text: string): void {
+    this.#channels.get(envelope.channel)?.receive(0, envelope);
+    if (envelope.type === 'session/chatUpdated')
+      this.#channels.get(stringOf(envelope.action.chat) ?? '')?.receive(0, envelope);
+    this.#remember({ seq: envelope.serverSeq, channel: envelope.channel, text });
+  }
+
+  forget(channel: string): void {
+    this.#channels.delete(channel);
+    this.awaited.delete(channel);
+  }
+
+  forgetAll(): void {
+    this.#channels.clear();
+    this.awaited.clear();
+    this.forgetHistory();
+  }
+
+  forgetHistory(): void {
+    this.#log = [];
+    this.#logChars = this.#forgottenUpTo = 0;
+    for (const channel of this.#channels.values()) channel.lastSeq = 0;
+  }
+
+  /** The notifications that a client has missed on these channels; nothing if only snapshots can tell it. */
+  since(lastSeen: number, channels: ReadonlySet<string>): string[] | undefined {
+    if (lastSeen < this.#forgottenUpTo) return undefined;
+    const seenAt = this.#log.findLastIndex(({ seq }) => seq === lastSeen);
+    const missed: string[] = [];
+    for (const [index, { seq, channel, text }] of this.#log.entries()) {
+      if (!channels.has(channel)) continue;
+      // Windowed channels overtake one another, so one number may not say whether a lower one that came later arrived.
+      if (seq < lastSeen && seenAt !== -1 && index > seenAt) return undefined;
+      if (seq <= lastSeen) continue;
+      if (text === undefined) return undefined;
+      missed.push(text);
+    }
+    return missed;
+  }
+
+  #remember(logged: Logged): void {
+    this.#log.push(logged);
+    this.#logChars += logged.text?.length ?? 0;
+    if (this.#log.length < 2 * LOG_ENTRIES && this.#logChars < 2 * LOG_CHARS) return;
+    for (const { seq, text } of this.#log.splice(0, Math.ceil(this.#log.length / 2))) {
+      this.#forgottenUpTo = Math.max(this.#forgottenUpTo, seq);
+      this.#logChars -= text?.length ?? 0;
+    }
+  }
+}

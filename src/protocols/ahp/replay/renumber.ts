@@ -1,0 +1,42 @@
+// Brings the numbers in a recorded host frame into line with the live run.
+import { rewriteTokens, tokenText, type JsonPath } from '../../../support/json-text.js';
+import type { Sequence } from './sequence.js';
+
+/** No editor has this id, so none takes the tool call for its own. */
+const NOBODY = '"agent-tape-held-back"';
+
+export interface Renumbering {
+  sequence: Sequence;
+  /** The live `clientSeq` for a recorded one, or nothing to leave it. */
+  clientSeq(clientId: unknown, recorded: number): number | undefined;
+  /** Hears of each tool call that is kept from the editor. Absent when editors may run them. */
+  onHeldBack?(): void;
+}
+
+/** `origins` are those of the frame's envelopes, in order. */
+export function renumber(
+  text: string,
+  origins: readonly unknown[],
+  { sequence, clientSeq, onHeldBack }: Renumbering,
+): string {
+  const mayRunTool = onHeldBack !== undefined && text.includes('"clientId"');
+  if (sequence.isAsRecorded && origins.length === 0 && !mayRunTool) return text;
+  let origin = 0;
+  return rewriteTokens(text, (token, path, isKey) => {
+    const key = isKey ? undefined : path.at(-1);
+    if ((key === 'serverSeq' || key === 'fromSeq') && path.length <= 4) return numberText(sequence.live(Number(token)));
+    if (key === 'clientSeq' && path.at(-2) === 'origin' && path.length <= 5)
+      return numberText(clientSeq(origins[origin++], Number(token)));
+    if (key !== 'clientId' || !mayRunTool || !assignsTool(path) || tokenText(token) === undefined) return undefined;
+    onHeldBack();
+    return NOBODY;
+  });
+}
+
+function assignsTool(path: JsonPath): boolean {
+  return path.at(-2) === 'contributor' || path.at(-2) === 'request' || path.at(-3) === 'inputNeeded';
+}
+
+function numberText(value: number | undefined): string | undefined {
+  return Number.isFinite(value) ? String(value) : undefined;
+}

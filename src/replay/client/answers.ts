@@ -1,0 +1,67 @@
+// Answers the live host's requests from the recording. Nothing is read, written or run.
+import type { ClientModel, Spoken } from '../../protocols/replay.js';
+import type { IdMap } from '../ids.js';
+import { pause, type Pace } from '../player.js';
+import type { Exchange, Part } from './part.js';
+
+interface Owed {
+  live: Spoken;
+  exchange: Exchange | undefined;
+  isSame: boolean;
+  /** The answer waits until our moves have got past this recorded entry. */
+  after: number;
+  dueAt: number;
+}
+
+export class Answerer {
+  readonly #used = new Set<Exchange>();
+  #owed: Owed[] = [];
+
+  constructor(
+    private readonly part: Part,
+    private readonly ids: IdMap,
+    private readonly model: ClientModel,
+    private readonly pace: Pace,
+  ) {}
+
+  /** `[from, to]` is the stretch of the recording that we are in: from the turn's start to our next move. */
+  hear(live: Spoken, lane: number | undefined, [from, to]: [number, number], now: number): void {
+    const alike = this.part.exchanges.filter(
+      ({ request }) =>
+        request.message.method === live.message.method && this.part.lanes.get(request.step.entry.conn) === lane,
+    );
+    const isHere = (exchange: Exchange): boolean => {
+      const { n } = exchange.request.step.entry;
+      return n > from && n < to && !this.#used.has(exchange);
+    };
+    const same = alike.filter(({ request }) => this.model.asksTheSame(request, live));
+    // One that asks for something else still says when the answer came: before the cancel, or after it.
+    const timing = same.find(isHere) ?? (same.length === 0 ? alike.find(isHere) : undefined);
+    const exchange =
+      timing ?? same.find((other) => other.answer && !this.#used.has(other)) ?? same.findLast(({ answer }) => answer);
+    if (exchange) this.#used.add(exchange);
+    const answered = timing?.answer?.step.entry;
+    // The recorded client left it open, and so do we.
+    if (timing && !answered) return;
+    const dueAt = now + (answered ? pause(this.pace, answered.t - timing.request.step.entry.t) : 0);
+    this.#owed.push({ live, exchange, isSame: same.includes(exchange!), after: answered?.n ?? 0, dueAt });
+  }
+
+  /** The answers that are due now that our next move is entry `next`. `isPressed` says that the move is due too. */
+  take(next: number, now: number, isPressed: boolean): { conn: number; text: string; n: number | undefined }[] {
+    const due = this.#owed.filter(({ after, dueAt }) => after < next && (isPressed || dueAt <= now));
+    this.#owed = this.#owed.filter((owed) => !due.includes(owed));
+    return due.map(({ live, exchange, isSame }) => {
+      const recorded = exchange?.answer && {
+        request: exchange.request,
+        text: this.ids.text(exchange.answer.text),
+        isSame,
+      };
+      return { conn: live.step.entry.conn, text: this.model.answer(live, recorded), n: exchange?.answer?.step.entry.n };
+    });
+  }
+
+  nextDue(next: number): number {
+    return Math.min(...this.#owed.filter(({ after }) => after < next).map(({ dueAt }) => dueAt));
+  }
+}

@@ -1,0 +1,117 @@
+// Runs the fake client against a live host or agent.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Relay } from '../../proxy/relay.js';
+import type { Switchboard } from '../../proxy/switchboard.js';
+import type { OpenBody } from '../../recording/entry.js';
+import { UserError } from '../../support/errors.js';
+import { startAgent } from '../../wire/agent.js';
+import { dial, mergedUrl, type Upstream } from '../../wire/dial.js';
+import { NO_CODE, Refusal, type Link } from '../../wire/link.js';
+import type { Divergence } from '../player.js';
+import { Stage } from '../stage.js';
+import type { Part } from './part.js';
+import { ClientPlayer, type ClientOptions } from './player.js';
+
+export type Target = { upstream: Upstream } | { command: readonly string[] };
+
+export interface Failure {
+  kind: 'hang' | 'crash' | 'state';
+  text: string;
+}
+
+export interface DriveOptions extends Omit<ClientOptions, 'mint'> {
+  board: Switchboard;
+  signal?: AbortSignal;
+  tell(text: string): void;
+  diverge(divergence: Divergence): void;
+}
+
+const REDIAL_MS = 100;
+/** How long an agent has to exit by itself once its input has ended. */
+const EXIT_GRACE_MS = 1500;
+
+/** Resolves once every connection is closed. Rejects if the host cannot be reached at all. */
+export async function drive(part: Part, target: Target, options: DriveOptions): Promise<Failure[]> {
+  const { board, signal } = options;
+  const failures: Failure[] = [];
+  const relays: Promise<unknown>[] = [];
+  let hasConnected = false;
+  let isOver = false;
+  let end: (error?: unknown) => void;
+  const ended = new Promise<unknown>((resolve) => (end = resolve));
+
+  async function connect(conn: number, subprotocol: string | undefined): Promise<Relay | undefined> {
+    for (; !isOver; await sleep(REDIAL_MS)) {
+      try {
+        const { link, open } = await board.reach(() => reach(target, subprotocol));
+        const relay = board.join(stage.link(conn), link, open);
+        hasConnected = true;
+        if (isOver) relay.cut({ by: 'client', code: NO_CODE });
+        stage.run((now) => player.opened(conn, now));
+        return relay;
+      } catch (error) {
+        // A host that is restarting comes back; the player's patience bounds the wait.
+        if (!hasConnected || !(error instanceof Refusal))
+          end(error instanceof Refusal ? new UserError(error.message) : error);
+      }
+    }
+    return undefined;
+  }
+
+  const player: ClientPlayer = new ClientPlayer(
+    part,
+    { ...options, mint: randomUUID },
+    {
+      open: (conn, subprotocol) => relays.push(connect(conn, subprotocol).then((relay) => relay?.ended)),
+      send: (conn, frame) => stage.links.get(conn)?.peer?.frame(frame),
+      endInput: (conn) => stage.links.get(conn)?.peer?.inputEnded(),
+      close(conn, ending) {
+        const link = stage.links.get(conn);
+        if ('upstream' in target) link?.hangUp({ code: ending.code ?? NO_CODE });
+        else if (ending.signal) link?.hangUp({ signal: ending.signal });
+        else {
+          link?.peer?.inputEnded();
+          setTimeout(() => link?.hangUp({ signal: 'SIGTERM' }), EXIT_GRACE_MS).unref();
+        }
+      },
+      diverge: options.diverge,
+      tell: options.tell,
+      fail: (kind, text) => failures.push({ kind, text }),
+      finish: () => end(),
+    },
+  );
+  const stage: Stage = new Stage(() => player, options.tell);
+  const abort = (): void => (board.closeAll(), end());
+  signal?.addEventListener('abort', abort);
+  stage.run();
+
+  const error = await ended;
+  isOver = true;
+  stage.stop();
+  if (error) board.closeAll();
+  await Promise.all(relays);
+  signal?.removeEventListener('abort', abort);
+  if (error) throw error;
+  return failures;
+}
+
+async function reach(
+  target: Target,
+  subprotocol: string | undefined,
+): Promise<{ link: Link; open: Omit<OpenBody, 'event'> }> {
+  if ('command' in target)
+    return {
+      link: await startAgent(target.command, 'lines'),
+      open: { transport: 'stdio', command: [...target.command] },
+    };
+  const answer = await dial(target.upstream, {
+    target: '/',
+    headers: {},
+    subprotocols: subprotocol ? [subprotocol] : [],
+  });
+  return {
+    link: answer.link,
+    open: { transport: 'websocket', url: mergedUrl(target.upstream, '/'), subprotocol: answer.subprotocol },
+  };
+}

@@ -1,0 +1,69 @@
+// How far a turn has got, in terms that hold when a model words things differently.
+import type { Spoken } from '../../protocols/replay.js';
+
+/** After the `count`th landmark of this name, or from the turn's start, and then so far into a stream. */
+export interface Point {
+  landmark?: { name: string; count: number };
+  stream?: { type: string | undefined; text: string };
+}
+
+interface Stretch {
+  landmark?: string;
+  /** What was streamed after the landmark, by the type of chunk. */
+  texts: Map<string | undefined, string>;
+}
+
+export class TurnProgress {
+  readonly #stretches: Stretch[] = [{ texts: new Map() }];
+  readonly #seen = new Set<string>();
+  #lastType: string | undefined;
+
+  /** False if the frame does not move the turn on. */
+  see(spoken: Spoken): boolean {
+    const { protocol, facts } = spoken.step;
+    const piece = protocol.streamPiece(spoken.message);
+    if (piece) {
+      const { texts } = this.#stretches.at(-1)!;
+      texts.set((this.#lastType = facts.type), (texts.get(facts.type) ?? '') + piece.text);
+      return true;
+    }
+    const landmark = protocol.replay.landmark(spoken);
+    const key = JSON.stringify(landmark);
+    if (!landmark || this.#seen.has(key)) return false;
+    this.#seen.add(key);
+    this.#stretches.push({ landmark: landmark.name, texts: new Map() });
+    return true;
+  }
+
+  get point(): Point {
+    const { landmark: name, texts } = this.#stretches.at(-1)!;
+    const text = texts.get(this.#lastType);
+    return {
+      landmark:
+        name === undefined
+          ? undefined
+          : { name, count: this.#stretches.filter(({ landmark }) => landmark === name).length },
+      stream: text === undefined ? undefined : { type: this.#lastType, text },
+    };
+  }
+
+  /**
+   * A stream that repeats the recorded words is followed to the same word. One that does not is at the point
+   * as soon as it differs, since nothing says how much of it is still to come.
+   */
+  compareTo({ landmark, stream }: Point): 'before' | 'at' | 'past' {
+    let left = landmark?.count ?? 0;
+    const index = landmark
+      ? this.#stretches.findIndex((stretch) => stretch.landmark === landmark.name && --left === 0)
+      : 0;
+    if (index === -1) return 'before';
+    const { texts } = this.#stretches[index]!;
+    if (index < this.#stretches.length - 1) {
+      const streamsLater = stream && !this.#stretches.slice(index).some((stretch) => stretch.texts.has(stream.type));
+      return streamsLater ? 'before' : 'past';
+    }
+    if (!stream) return texts.size > 0 ? 'past' : 'at';
+    const text = texts.get(stream.type) ?? '';
+    return text === stream.text ? 'at' : stream.text.startsWith(text) ? 'before' : 'past';
+  }
+}

@@ -1,0 +1,51 @@
+// Runs a user's client against a fake host.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { shellWord } from '../../support/display.js';
+import { stopProcess } from '../../wire/processes.js';
+
+export interface ClientResult {
+  /** Absent when it was stopped or killed. */
+  status?: number;
+  /** The end of what it printed, unless that went to our own output. */
+  output: string;
+}
+
+const OUTPUT_KEPT = 2000;
+const STOP_GRACE_MS = 1000;
+/** The build puts every output file in one folder, beside `bin`. */
+const BIN = fileURLToPath(new URL('../bin/agent-tape.js', import.meta.url));
+
+/** The command of an "agent" that is the fake host at `url`. */
+export function bridgeCommand(url: string): [string, ...string[]] {
+  return [process.execPath, BIN, 'bridge', url];
+}
+
+/** `command` is the user's own shell command. Nothing from a recording goes into it. */
+export async function runClient(
+  command: string,
+  { url, faults, isQuiet, signal }: { url: string; faults: readonly string[]; isQuiet: boolean; signal: AbortSignal },
+): Promise<ClientResult> {
+  const env = {
+    AGENT_TAPE_URL: url,
+    AGENT_TAPE_COMMAND: bridgeCommand(url).map(shellWord).join(' '),
+    AGENT_TAPE_FAULTS: faults.join('\n'),
+  };
+  const child = spawn(command, {
+    shell: true,
+    env: { ...process.env, ...env },
+    stdio: ['ignore', isQuiet ? 'pipe' : 'inherit', isQuiet ? 'pipe' : 'inherit'],
+  });
+  let output = '';
+  const pipes = [child.stdout, child.stderr].filter((pipe) => pipe !== null);
+  for (const pipe of pipes)
+    pipe.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-OUTPUT_KEPT)));
+  const stop = (): void => stopProcess(child, 'SIGTERM', STOP_GRACE_MS);
+  signal.addEventListener('abort', stop);
+  // Something that it left running may hold its pipes open.
+  child.once('exit', () => setTimeout(() => pipes.forEach((pipe) => pipe.destroy()), STOP_GRACE_MS).unref());
+  const [status] = (await once(child, 'close')) as [number | null];
+  signal.removeEventListener('abort', stop);
+  return { status: status ?? undefined, output };
+}

@@ -1,0 +1,130 @@
+// Finds the cue that a live frame stands for, or says why there is none.
+import { isResponse, parseFrame, type Message } from '../../protocols/jsonrpc/message.js';
+import type { Step } from '../../protocols/protocol.js';
+import type { ReplayRules, Spoken } from '../../protocols/replay.js';
+import type { Difference } from '../../support/differences.js';
+import { withMember } from '../../support/json-text.js';
+import type { IdMap } from '../ids.js';
+import { differencesInMeaning, essence } from '../meaning.js';
+import { frameText, type Divergence } from '../player.js';
+import type { Ledger } from './ledger.js';
+import { signatureOf, type Cue, type Lane } from './script.js';
+
+/** A frame from a live client. */
+export interface Heard {
+  step: Step;
+  spoken: Spoken | undefined;
+}
+
+/** How many cues of one signature are tried, from the first that is still to come. */
+const CANDIDATES = 200;
+
+export class Matcher {
+  /** Where each list of candidates has its first cue that is still to come. */
+  #starts = new WeakMap<Ledger, Map<Cue[], number>>();
+
+  constructor(
+    private readonly rules: ReplayRules,
+    private readonly ids: IdMap,
+  ) {}
+
+  /** The first cue still to come that means the same. */
+  find(heard: Heard, lane: Lane, ledger: Ledger, taken?: ReadonlySet<Cue>): Cue | undefined {
+    const matches = this.#candidates(heard, lane, ledger).filter((cue) => !taken?.has(cue));
+    const fits = (cue: Cue): boolean => this.compare(cue, heard, ledger).length === 0;
+    // A client that was passed by comes back to a cue only when no later one fits.
+    return (
+      matches.find((cue) => ledger.isOpen(cue) && fits(cue)) ?? matches.find((cue) => !ledger.isOpen(cue) && fits(cue))
+    );
+  }
+
+  /** Pairs the cue's ids with the live frame's, and returns the way to undo it. */
+  bind({ spoken, step }: Cue, { spoken: live }: Heard): () => void {
+    if (!spoken || !live) return () => {};
+    const { method } = step.facts;
+    return this.ids.learn(this.rules.particulars(spoken.message, method), this.rules.particulars(live.message, method));
+  }
+
+  compare(cue: Cue, heard: Heard, ledger: Ledger): Difference[] {
+    if (!cue.spoken || !heard.spoken) return differencesInMeaning(lineOf(cue.step).trim(), lineOf(heard.step).trim());
+    const undo = this.bind(cue, heard);
+    const recorded = this.inLiveTerms(cue, ledger);
+    undo();
+    const { method } = cue.step.facts;
+    return differencesInMeaning(
+      essence(recorded, method, this.rules),
+      essence(heard.spoken.message, method, this.rules),
+    );
+  }
+
+  inLiveTerms({ spoken, refersTo }: Cue, ledger: Ledger): Message {
+    let text = this.ids.text(spoken!.text);
+    const referred = refersTo && ledger.standingOf(refersTo);
+    if (referred?.is === 'given' && referred.request) {
+      text = withMember(text, ['params', this.rules.requestIdMember!(spoken!.message)!], referred.request.id);
+    }
+    return text === spoken!.text ? spoken!.message : (parseFrame(text) as Message);
+  }
+
+  /** The latest cue that means the same and has been given. */
+  findUsed(heard: Heard, lane: Lane, ledger: Ledger): Cue | undefined {
+    const used = this.#alike(heard, lane).filter((cue) => ledger.standingOf(cue)?.is === 'given');
+    return used.slice(-CANDIDATES).findLast((cue) => this.compare(cue, heard, ledger).length === 0);
+  }
+
+  explainMiss(heard: Heard, lane: Lane | undefined, ledger: Ledger | undefined): Divergence {
+    const came = `the client sent ${frameText(heard.step)}`;
+    if (!lane || !ledger) return { message: `${came}, but every recorded client is taken` };
+    const used = this.findUsed(heard, lane, ledger);
+    if (used) return { message: `${came}, which the recording has no more of`, nearest: nearest(used, 'used already') };
+
+    const alike = this.#candidates(heard, lane, ledger);
+    const others = alike.length > 0 ? alike : this.#alike(heard, lane).slice(-CANDIDATES);
+    const [best] = others
+      .map((cue) => ({ cue, differences: this.compare(cue, heard, ledger) }))
+      .sort((a, b) => a.differences.length - b.differences.length);
+    const message = `${came}, which the recording does not have`;
+    if (best)
+      return {
+        message,
+        nearest: nearest(best.cue, alike.length > 0 ? 'differs' : 'used already'),
+        differences: best.differences,
+      };
+    const next = lane.cues.find((cue) => cue.weight !== 'chore' && ledger.isOpen(cue));
+    return {
+      message,
+      nearest: next && nearest(next, 'differs'),
+      differences: next && this.compare(next, heard, ledger),
+    };
+  }
+
+  reset(): void {
+    this.#starts = new WeakMap();
+  }
+
+  #alike({ step, spoken }: Heard, lane: Lane): Cue[] {
+    return spoken && isResponse(spoken.message) ? [] : (lane.bySignature.get(signatureOf(step, spoken)) ?? []);
+  }
+
+  #candidates(heard: Heard, lane: Lane, ledger: Ledger): Cue[] {
+    const cues = this.#alike(heard, lane);
+    const isToCome = (cue: Cue): boolean => (ledger.standingOf(cue)?.is ?? 'passed') === 'passed';
+    if (!this.#starts.has(ledger)) this.#starts.set(ledger, new Map());
+    const starts = this.#starts.get(ledger)!;
+    let start = starts.get(cues) ?? 0;
+    while (start < cues.length && !isToCome(cues[start]!)) start++;
+    if (cues.length > 0) starts.set(cues, start);
+    const found: Cue[] = [];
+    for (let index = start; index < cues.length && found.length < CANDIDATES; index++)
+      if (isToCome(cues[index]!)) found.push(cues[index]!);
+    return found;
+  }
+}
+
+export function nearest(cue: Cue, status: NonNullable<Divergence['nearest']>['status']): Divergence['nearest'] {
+  return { n: cue.n, status, frame: frameText(cue.step) };
+}
+
+function lineOf({ entry }: Step): string {
+  return entry.dir ? entry.line : '';
+}

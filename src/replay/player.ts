@@ -1,0 +1,58 @@
+// What the fake host and the fake client have in common. A player does no I/O and reads no clock.
+import { describeRow } from '../protocols/describe.js';
+import type { Row } from '../protocols/protocol.js';
+import type { Difference } from '../support/differences.js';
+import { clip, shortChannel } from '../support/display.js';
+import type { Ending, Frame } from '../wire/link.js';
+
+export interface Divergence {
+  /** What happened, in one line. It quotes traffic. */
+  message: string;
+  /** The recorded entry that came nearest, and how it stands. */
+  nearest?: { n: number; status: 'differs' | 'used already' | 'not due yet'; frame: string };
+  /** From the recorded frame to the live one. */
+  differences?: Difference[];
+}
+
+/** What a player asks of whoever runs it. */
+export interface Commands {
+  send(conn: number, frame: Frame): void;
+  close(conn: number, ending: Ending): void;
+  diverge(divergence: Divergence): void;
+  tell(text: string): void;
+}
+
+export interface Player {
+  receive(conn: number, frame: Frame, now: number): void;
+  closed(conn: number, now: number, ending: Ending): void;
+  /** Plays what is due. Returns when it next has something to do, unless that is up to the live side. */
+  advance(now: number): number | undefined;
+  /** What it waits for from the live side, in words. */
+  waitingFor(): string | undefined;
+}
+
+export interface Pace {
+  /** Infinity plays with no pauses. */
+  speed: number;
+  /** The longest recorded pause that is kept, in milliseconds. */
+  maxIdleMs: number;
+}
+
+export const RECORDED_PACE: Pace = { speed: 1, maxIdleMs: 5000 };
+
+export function pause({ speed, maxIdleMs }: Pace, recordedMs: number): number {
+  return Math.min(Math.max(0, recordedMs), maxIdleMs) / speed;
+}
+
+/** A frame in a few words, for a report. */
+export function frameText(row: Row): string {
+  const { name, summary } = describeRow(row);
+  const { channel, request } = row.facts;
+  return [
+    request === undefined ? name : `the answer to ${name}`,
+    channel && `on ${shortChannel(channel)}`,
+    clip(summary, 100),
+  ]
+    .filter(Boolean)
+    .join(' ');
+}

@@ -1,0 +1,28 @@
+// A replay's troubles as lines of text. They quote traffic: escape them before they are shown.
+import { pathText } from '../support/differences.js';
+import { count, preview } from '../support/display.js';
+import type { Unplayed } from './host/unplayed.js';
+import type { Divergence } from './player.js';
+
+const DIFFERENCES_SHOWN = 8;
+
+export function divergenceLines({ message, nearest, differences = [] }: Divergence): string[] {
+  const hidden = differences.length - DIFFERENCES_SHOWN;
+  return [
+    `diverged: ${message}`,
+    ...(nearest ? [`  nearest is entry ${nearest.n} (${nearest.status}): ${nearest.frame}`] : []),
+    ...differences
+      .slice(0, DIFFERENCES_SHOWN)
+      .map(({ path, before, after }) => `  ${pathText(path)}: recorded ${preview(before)}, live ${preview(after)}`),
+    ...(hidden > 0 ? [`  and ${count(hidden, 'more difference')}`] : []),
+  ];
+}
+
+export function unplayedLines({ total, entries }: Unplayed): string[] {
+  if (total === 0) return [];
+  return [
+    `never played: ${count(total, 'entry', 'entries')}`,
+    ...entries.map(({ n, side, frame }) => `  entry ${n}, from the ${side}: ${frame}`),
+    ...(total > entries.length ? [`  and ${total - entries.length} more`] : []),
+  ];
+}

@@ -1,0 +1,135 @@
+// Runs a player: gives it the clock, and stands in for its end of each connection.
+import type { Ending, Frame, Link, LinkListener } from '../wire/link.js';
+import type { Player } from './player.js';
+
+/** A wait is explained once it has lasted this long. */
+const EXPLAIN_AFTER_MS = 2000;
+
+export class Stage {
+  readonly links = new Map<number, PlayerLink>();
+  readonly #queue: (() => void)[] = [];
+  #isBusy = false;
+  #isStopped = false;
+  #cancelWake: (() => void) | undefined;
+  #explained: string | undefined;
+  readonly #explainTimer: NodeJS.Timeout;
+
+  /** `onIdle` runs whenever the player has done what it can for now. */
+  constructor(
+    private readonly player: () => Player,
+    tell: (text: string) => void,
+    private readonly onIdle: () => void = () => {},
+  ) {
+    this.#explainTimer = setTimeout(() => {
+      const reason = this.links.size > 0 ? player().waitingFor() : undefined;
+      if (reason !== undefined && reason !== this.#explained) tell(`waiting for ${reason}`);
+      this.#explained = reason;
+    }, EXPLAIN_AFTER_MS).unref();
+  }
+
+  /** Something has come in that the player has not heard yet. */
+  get hasNews(): boolean {
+    return this.#queue.length > 0;
+  }
+
+  /** Tells the player something, and lets it play on. A fault can answer within a send, so calls never nest. */
+  run(event: (now: number) => void = () => {}): void {
+    if (this.#isStopped) return;
+    this.#queue.push(() => event(performance.now()));
+    if (this.#isBusy) return;
+    this.#isBusy = true;
+    this.#cancelWake?.();
+    let wake: number | undefined;
+    try {
+      while (this.#queue.length > 0) {
+        this.#queue.shift()!();
+        if (!this.#isStopped) wake = this.player().advance(performance.now());
+      }
+    } finally {
+      this.#isBusy = false;
+    }
+    if (this.#isStopped) return;
+    this.#wakeAt(wake);
+    this.#explainTimer.refresh();
+    this.onIdle();
+  }
+
+  /** The player's end of a new connection. */
+  link(conn: number): PlayerLink {
+    const link = new PlayerLink(this, conn, this.player);
+    this.links.set(conn, link);
+    return link;
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#queue.length = 0;
+    this.#cancelWake?.();
+    clearTimeout(this.#explainTimer);
+  }
+
+  #wakeAt(time: number | undefined): void {
+    this.#cancelWake = undefined;
+    if (time === undefined || time === Infinity) return;
+    const delay = time - performance.now();
+    if (delay > 0) {
+      const timer = setTimeout(() => this.run(), Math.ceil(delay));
+      this.#cancelWake = () => clearTimeout(timer);
+    } else {
+      const immediate = setImmediate(() => this.run());
+      this.#cancelWake = () => clearImmediate(immediate);
+    }
+  }
+}
+
+export class PlayerLink implements Link {
+  /** Whoever the player talks to; absent once the connection is over. */
+  peer: LinkListener | undefined;
+  isPaused = false;
+  endInput?: () => void;
+  crash?: () => void;
+  missed?: (frame: Frame) => void;
+  entryFor: (frame: Frame) => number | undefined = () => undefined;
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly conn: number,
+    private readonly player: () => Player,
+  ) {}
+
+  listen(listener: LinkListener): void {
+    this.peer = listener;
+  }
+
+  send(frame: Frame): boolean {
+    if (this.peer) this.stage.run((now) => this.player().receive(this.conn, frame, now));
+    return true;
+  }
+
+  sendHeartbeat(kind: string, data: Buffer): void {
+    if (kind === 'ping') this.peer?.heartbeat('pong', data);
+  }
+
+  pause(): void {
+    this.isPaused = true;
+  }
+
+  resume(): void {
+    this.isPaused = false;
+    this.stage.run();
+  }
+
+  /** The other side has closed. */
+  close(ending: Ending): void {
+    if (this.hangUp(ending)) this.stage.run((now) => this.player().closed(this.conn, now, ending));
+  }
+
+  /** The player closes. False if it is over already. */
+  hangUp(ending: Ending): boolean {
+    const { peer } = this;
+    this.peer = undefined;
+    this.stage.links.delete(this.conn);
+    peer?.closed(ending);
+    return peer !== undefined;
+  }
+}

@@ -1,0 +1,76 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+// The public types of `agent-tape/testing`. They import nothing, so a user needs no types but Node's.
+
+export interface FakeHostOptions {
+  /** How many times faster than recorded. The default, `max`, plays with no pauses. */
+  speed?: number | 'max';
+  /** Sentences such as `cut after type:chat/delta`. */
+  faults?: readonly string[];
+  /** How to answer an AHP reconnect that the recording does not have. The default is `replay`. */
+  reconnect?: 'replay' | 'snapshot';
+  /** Send the recorded requests that make an editor write files or run commands. */
+  allowSideEffects?: boolean;
+  /** Play only the client, or the agent process, of this recorded connection. */
+  conn?: number;
+  /** Keep the run as a recording, in this new file. It is written when the host closes. */
+  output?: string;
+  /** Hears what `replay` would print: what it waits for, what it holds back, and each divergence. */
+  onMessage?: (text: string) => void;
+}
+
+export interface RecordedEntry {
+  n: number;
+  /** `close` for a disconnect. */
+  kind: string;
+  method?: string;
+  type?: string;
+  /** With the live run's ids. */
+  channel?: string;
+  line?: string;
+}
+
+export interface Finding {
+  rule: string;
+  severity: 'error' | 'warning' | 'info';
+  /** An entry of the live run. */
+  n: number;
+  message: string;
+  related: number[];
+}
+
+export interface StateOptions {
+  /** Needed only when several clients hold the channel and differ. */
+  client?: string;
+  /** With the client's pending actions on top. */
+  optimistic?: boolean;
+}
+
+export interface FakeHost extends AsyncDisposable {
+  /** For a client that speaks WebSocket. */
+  readonly url: string;
+  /** For a client that starts an agent: the program, then its arguments. Every process reaches this same host. */
+  readonly command: readonly [string, ...string[]];
+  /** A report on each frame that the recording did not have. */
+  readonly divergences: readonly string[];
+
+  /** Plays on, and resolves when it holds before the next of the host's entries that matches the filter. */
+  pauseAt(filter: string): Promise<RecordedEntry>;
+  /** Plays the entry that it holds before, resolves with it, and holds before the next. */
+  step(): Promise<RecordedEntry>;
+  resume(): void;
+  /** Resolves when the whole recording is played. Rejects at a divergence, or if the host closes first. */
+  played(): Promise<void>;
+
+  /**
+   * The state that the recorded client had at this point, with the live run's ids.
+   * `channel` is a URI or session id, a part that only it has, or a kind such as `chat`.
+   */
+  expectedState(channel: string, options?: StateOptions): unknown;
+  /** The state that follows from the frames that this run has delivered, faults included. */
+  deliveredState(channel: string, options?: StateOptions): unknown;
+  /** What `check` finds in this run so far. */
+  findings(): Finding[];
+  /** Throws unless the client sent all that the recorded one did and nothing else, and every fault fired. */
+  assertPlayed(): void;
+  close(): Promise<void>;
+}

@@ -1,0 +1,57 @@
+// `agent-tape/vitest`: a fixture that starts and closes fake hosts, and matchers for them.
+import { test as baseTest, expect, type TestAPI } from 'vitest';
+import { safeLine } from '../support/display.js';
+import { reasonOf } from '../support/errors.js';
+import { fakeHost } from './index.js';
+import type { FakeHost, FakeHostOptions, Finding } from './types.js';
+
+export interface TapeFixtures {
+  /** Starts a fake host, which is closed when the test ends. */
+  fakeHost(file: string | URL, options?: FakeHostOptions): Promise<FakeHost>;
+}
+
+interface TapeMatchers<Result> {
+  /** The client sent all that the recorded one did and nothing else, and every fault fired. */
+  toHavePlayedEverything(): Result;
+  /** With no rule: any error or warning. */
+  toHaveFinding(rule?: string): Result;
+}
+
+declare module 'vitest' {
+  // oxlint-disable-next-line typescript/no-explicit-any -- it must repeat Vitest's own declaration
+  interface Matchers<T = any> extends TapeMatchers<T> {}
+}
+
+export const test: TestAPI<TapeFixtures> = baseTest.extend<TapeFixtures>({
+  // oxlint-disable-next-line no-empty-pattern -- Vitest reads a fixture's dependencies from this pattern
+  async fakeHost({}, use) {
+    const hosts: FakeHost[] = [];
+    await use(async (file, options) => {
+      const host = await fakeHost(file, options);
+      hosts.push(host);
+      return host;
+    });
+    await Promise.all(hosts.map((host) => host.close()));
+  },
+});
+
+expect.extend({
+  toHavePlayedEverything(host: FakeHost) {
+    try {
+      host.assertPlayed();
+      return { pass: true, message: () => 'expected something to be left unplayed, but everything was played' };
+    } catch (error) {
+      return { pass: false, message: () => reasonOf(error) };
+    }
+  },
+  toHaveFinding(host: FakeHost, rule?: string) {
+    const findings = host.findings();
+    const pass = findings.some((finding) => (rule === undefined ? finding.severity !== 'info' : finding.rule === rule));
+    const line = ({ n, rule: id, message }: Finding): string => safeLine(`  entry ${n}: ${id}: ${message}`);
+    const found = findings.map(line).join('\n') || '  none';
+    return {
+      pass,
+      message: () => `expected ${pass ? 'no' : 'a'} ${rule ?? 'error or warning'} finding; the run has:\n${found}`,
+    };
+  },
+});
