@@ -1,6 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { checkEntries, RULES } from '../../src/timeline/checker.js';
-import { captureEntries, captureNames, hasCaptures } from '../support/shared.js';
+import { captureEntries, captureNames, hasCaptures, jsonLines } from '../support/shared.js';
 import { inspect } from './harness.js';
 import { ACP_OPENING, AHP, c2s, longStream, s2c } from './traffic.js';
 
@@ -18,6 +19,11 @@ function followHintsToTheDiff(ui) {
 
 test('the hint bar leads from the first screen to the finding and its diff', () => {
   followHintsToTheDiff(inspect(AHP));
+});
+
+test('the same keys work on the recording that the docs show', () => {
+  const text = readFileSync(new URL('../../recordings/ahp-overlapping-turns.jsonl', import.meta.url), 'utf8');
+  followHintsToTheDiff(inspect(jsonLines(text)));
 });
 
 test('a finding is marked in the title, the overview and the list, and explained', () => {

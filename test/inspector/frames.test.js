@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { inspect } from './harness.js';
-import { ACP_OPENING, AHP, c2s, chunk, longStream, prompt, s2c, stop } from './traffic.js';
+import { ACP_OPENING, action, AHP, ahpOpening, c2s, chunk, delta, longStream, prompt, s2c, stop } from './traffic.js';
 
 const BIG = { width: 160, height: 50 };
 
@@ -26,6 +26,13 @@ describe('the list of frames', () => {
     expect(ui.press('k', 'Enter', 'j').at()).toBe(10);
     expect(ui.list()).toMatch(/▾ 9 .*"one ".*\n.*│10 .*"two "/);
     expect(ui.press('Enter').list()).toContain('3 chunks');
+  });
+
+  test('the chunks of two turns are not read as one text', () => {
+    const ofSecond = action(4, { type: 'chat/delta', turnId: 't2', partId: 'q', content: 'other ' });
+    const ui = inspect([...ahpOpening(), delta(3, 'one '), ofSecond, delta(5, 'two')], BIG).press('G');
+    expect(ui.list()).toContain('3 chunks of several turns "one two"');
+    expect(ui.title()).toContain('9-11/11');
   });
 
   test('housekeeping folds too, but an error in it does not', () => {

@@ -52,7 +52,7 @@ export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {})
         .join('\n'),
     line: (pattern) => ui.lines().find((line) => pattern.test(line)),
     /** The cursor's entry, as the title bar gives it. */
-    at: () => Number(/([\d,]+)\/[\d,]+ $/.exec(ui.title())[1].replaceAll(',', '')),
+    at: () => Number(/([\d,]+)(-[\d,]+)?\/[\d,]+ $/.exec(ui.title())[1].replaceAll(',', '')),
     settle() {
       while (inspector.work());
       return ui;

@@ -73,6 +73,19 @@ describe.skipIf(!hasPty)('the built command in a pseudo-terminal', () => {
     ).toBe('|');
   });
 
+  test('the demo opens it after asking, and each key then counts once', async () => {
+    const terminal = startInTerminal(['demo'], { env: { AGENT_TAPE_HOME: scratch() } });
+    onTestFinished(terminal.stop);
+    await terminal.shown(/\[Y\/n\]/);
+    terminal.type('\r');
+    await terminal.shown(/q quit/);
+    terminal.type('/abc');
+    await terminal.shown(/search: .*c/);
+    expect(terminal.lines().at(-1).trim()).toBe('search: abc');
+    terminal.type('\x03');
+    await expectRestored(terminal, 0);
+  });
+
   test('takes text that is not ASCII at a prompt', async () => {
     const terminal = await opened([fileOf(ahpOpening('漢字😀'))]);
     terminal.type('/字😀\r');

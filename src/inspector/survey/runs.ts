@@ -11,8 +11,11 @@ export interface Run {
   /** Of the first chunk; in a run with none, of the first entry. */
   name: string;
   channel: string | undefined;
+  turn?: string;
   /** Its chunks belong to more than one channel. */
   isMixed: boolean;
+  /** In its first channel, they belong to more than one turn. */
+  mixesTurns?: true;
 }
 
 export class Runs {
@@ -25,7 +28,7 @@ export class Runs {
       this.#growing = undefined;
       return;
     }
-    const { channel } = facts;
+    const { channel, turn } = facts;
     const name = facts.type ?? facts.method ?? facts.kind;
     let run = this.#growing;
     // Thinking that turns into an answer reads better as two rows.
@@ -35,8 +38,9 @@ export class Runs {
     this.#growing = run ??= { from: entry.n, to: entry.n, chunks: 0, housekeeping: 0, name, channel, isMixed: false };
     run.to = entry.n;
     if (role === 'housekeeping') run.housekeeping++;
-    else if (run.chunks++ === 0) Object.assign(run, { name, channel });
-    else run.isMixed ||= run.channel !== channel;
+    else if (run.chunks++ === 0) Object.assign(run, { name, channel, turn });
+    else if (run.channel !== channel) run.isMixed = true;
+    else if (run.turn !== turn) run.mixesTurns = true;
     if (run.chunks + run.housekeeping === 2) this.#runs.push(run);
   }
 

@@ -25,7 +25,7 @@ const NAMES = new Map([
   // blessed reports this key twice, and its `enter` is the copy.
   ['return', 'Enter'],
 ]);
-const MOUSE_REPORT = /\x1b\[<(\d+);(\d+);(\d+)M/g;
+const MOUSE_REPORT = /\x1b\[<(\d+;\d+;\d+[Mm])/;
 const [LEFT_BUTTON, WHEEL_UP, WHEEL_DOWN] = [0, 64, 65];
 
 export function keyNames(character: string | undefined, { name, ctrl, meta, sequence = '' }: RawKey): string[] {
@@ -39,13 +39,18 @@ export function keyNames(character: string | undefined, { name, ctrl, meta, sequ
   return character ? [character] : [];
 }
 
-/** blessed reads only the first report of a burst, which makes a wheel stutter. */
-export function mouseEvents(input: string): Mouse[] {
-  return Array.from(input.matchAll(MOUSE_REPORT), (report) => report.slice(1).map(Number)).flatMap(
-    ([button, x = 1, y = 1]): Mouse[] => {
-      if (button === LEFT_BUTTON) return [{ kind: 'click', column: x - 1, line: y - 1 }];
-      if (button !== WHEEL_UP && button !== WHEEL_DOWN) return [];
-      return [{ kind: 'wheel', direction: button === WHEEL_UP ? -1 : 1, line: y - 1 }];
-    },
+/** Mouse reports, and the bytes of the keys between them. blessed reads one report of a burst and drops the rest. */
+export function splitInput(data: Buffer): (Mouse | Buffer)[] {
+  const pieces = data.toString('latin1').split(MOUSE_REPORT);
+  return pieces.flatMap((piece, index): (Mouse | Buffer)[] =>
+    index % 2 === 0 ? [Buffer.from(piece, 'latin1')] : mouseEvents(piece),
   );
+}
+
+function mouseEvents(report: string): Mouse[] {
+  const [button, x = 1, y = 1] = report.slice(0, -1).split(';').map(Number);
+  const isRelease = report.endsWith('m');
+  if (button === LEFT_BUTTON && !isRelease) return [{ kind: 'click', column: x - 1, line: y - 1 }];
+  if (button !== WHEEL_UP && button !== WHEEL_DOWN) return [];
+  return [{ kind: 'wheel', direction: button === WHEEL_UP ? -1 : 1, line: y - 1 }];
 }

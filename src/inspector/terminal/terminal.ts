@@ -2,11 +2,12 @@
 // read traffic as markup and count emoji as one cell.
 import { closeSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { PassThrough } from 'node:stream';
 import { isatty } from 'node:tty';
 import type Blessed from 'blessed';
 import type { Size } from '../model/layout.js';
 import type { Line } from '../text/line.js';
-import { keyNames, mouseEvents, type Mouse, type RawKey } from './key-names.js';
+import { keyNames, splitInput, type Mouse, type RawKey } from './key-names.js';
 import { paint, paletteFor, type Palette } from './paint.js';
 
 export interface TerminalEvents {
@@ -28,6 +29,7 @@ export class Terminal {
   readonly #program: Blessed.BlessedProgram;
   readonly #palette: Palette = paletteFor(process.stdout.getColorDepth());
   readonly #descriptors = [0, 1, 2].filter(isatty);
+  readonly #onData: (data: Buffer) => void;
   #painted: string[] = [];
   #isRestored = false;
 
@@ -35,11 +37,19 @@ export class Terminal {
     const blessed = createRequire(import.meta.url)('blessed') as typeof Blessed & { Tput: { ipaths: string[] } };
     // It misreads modern terminfo files. With nowhere to look, it takes the entry that it ships with.
     blessed.Tput.ipaths.length = 0;
-    const program = (this.#program = blessed.program({ terminal: 'xterm-256color', buffer: true }));
+    // Not stdin itself, where a readline that ran before us would report every key a second time.
+    const input = new PassThrough();
+    const program = (this.#program = blessed.program({ input, terminal: 'xterm-256color', buffer: true }));
     program.on('keypress', (character: string | undefined, key: RawKey) =>
       keyNames(character, key).forEach(events.key),
     );
-    program.on('data', (data: Buffer) => mouseEvents(data.toString('latin1')).forEach(events.mouse));
+    this.#onData = (data) => {
+      for (const piece of splitInput(data)) {
+        if (Buffer.isBuffer(piece)) input.emit('data', piece);
+        else events.mouse(piece);
+      }
+    };
+    process.stdin.setRawMode(true).on('data', this.#onData).resume();
     program.on('resize', () => {
       this.forgetScreen();
       events.resize();
@@ -73,6 +83,8 @@ export class Terminal {
     this.#program.showCursor();
     this.#program.normalBuffer();
     this.#program.destroy();
+    process.stdin.off('data', this.#onData).pause();
+    process.stdin.setRawMode(false);
     // Node aborts as it exits if a terminal that it started with has been closed, unless the descriptor is closed too.
     process.once('exit', () => this.#descriptors.filter((fd) => !isatty(fd)).forEach((fd) => closeSync(fd)));
   }

@@ -25,7 +25,8 @@ export function titleBar({ session, job, size }: Inspector): Line {
       ? [list.isAtEnd ? strong('  ● following', 'good') : faint('  ○ live')]
       : [];
   const verdict = counts.length > 0 || survey.progress !== undefined ? counts : [faint('  no findings')];
-  const place = span(`  ${grouped(list.current?.from ?? 0)}/${grouped(survey.length)} `);
+  const { from = 0, to = 0 } = list.current ?? {};
+  const place = span(`  ${grouped(from)}${to > from ? `-${grouped(to)}` : ''}/${grouped(survey.length)} `);
   const subject =
     selection.text === ''
       ? [strong(` ${basename(recording.name)}`)]

@@ -161,7 +161,7 @@ function toneOf({ facts, role, event, isCut, isFault }: Digest): Tone | undefine
 }
 
 function runCells({ digests, selection }: Session, run: Run): Cells {
-  const { chunks, housekeeping, isMixed, name, channel } = run;
+  const { chunks, housekeeping, isMixed, mixesTurns, name, channel, turn } = run;
   const first = digests.of(run.from);
   let streamed = '';
   let shown = first;
@@ -169,11 +169,11 @@ function runCells({ digests, selection }: Session, run: Run): Cells {
   for (let left = PREVIEWED_CHUNKS; chunks > 0 && left > 0 && n !== undefined && n <= run.to; left--) {
     const digest = digests.of(n);
     if (shown.role !== 'chunk' && digest.role === 'chunk') shown = digest;
-    if (digest.facts.channel === channel) streamed += digest.streamed;
+    if (digest.facts.channel === channel && digest.facts.turn === turn) streamed += digest.streamed;
     n = selection.after(n);
   }
   const amounts = [
-    chunks > 0 && count(chunks, 'chunk'),
+    chunks > 0 && count(chunks, 'chunk') + (mixesTurns ? ' of several turns' : ''),
     housekeeping > 0 && count(housekeeping, 'housekeeping', 'housekeeping'),
   ];
   const isWhole = n === undefined || n > run.to;
