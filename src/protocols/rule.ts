@@ -20,9 +20,9 @@ export interface Finding {
 
 /**
  * What can keep a recording from showing how the peers behave by themselves: entries that are missing, frames that a
- * fault took or copied, frames that it held back, a connection that it closed, a host that it restarted.
+ * fault took or copied, that it let overtake or that it made late, a connection that it closed, a host that it restarted.
  */
-export type Disturbance = 'hole' | 'tampering' | 'delay' | 'cut' | 'restart';
+export type Disturbance = 'hole' | 'tampering' | 'reordering' | 'delay' | 'cut' | 'restart';
 
 export interface Report {
   n: number;
@@ -91,6 +91,8 @@ export interface Rule<F extends Fold = Fold, C extends Change = never> {
   watch(context: RuleContext): Watcher<F, C> | Watcher<F, C>[];
 }
 
-export const ANY_DISTURBANCE: readonly Disturbance[] = ['hole', 'tampering', 'delay', 'cut', 'restart'];
-/** For a verdict that needs every frame, in the order and at the time that it was sent. */
-export const DISTURBED_FRAMES: readonly Disturbance[] = ['hole', 'tampering', 'delay'];
+/** For a verdict that needs every frame, in the order in which each side sent them. */
+export const DISTURBED_ORDER: readonly Disturbance[] = ['hole', 'tampering', 'reordering'];
+/** For one that also needs the time between frames, or how the two directions interleave. */
+export const DISTURBED_TIMING: readonly Disturbance[] = [...DISTURBED_ORDER, 'delay'];
+export const ANY_DISTURBANCE: readonly Disturbance[] = [...DISTURBED_TIMING, 'cut', 'restart'];

@@ -4,7 +4,11 @@ import type { Disturbance } from '../protocols/rule.js';
 import { obtain } from '../support/maps.js';
 
 /** The recording does not say when a frame that was held back is let go, so these last until the connection ends. */
-const HOLDS_FRAMES = new Set(['delay', 'hold', 'stall']);
+const LASTING = new Map<string, Disturbance>([
+  ['hold', 'reordering'],
+  ['delay', 'delay'],
+  ['stall', 'delay'],
+]);
 const ONGOING = Infinity;
 
 export class Disturbances {
@@ -25,7 +29,8 @@ export class Disturbances {
       this.#note('hole', conn, n);
     } else if (entry.event === 'fault') {
       this.#lastFault = entry.action;
-      if (HOLDS_FRAMES.has(entry.action)) this.#note('delay', conn, ONGOING);
+      const lasting = LASTING.get(entry.action);
+      if (lasting) this.#note(lasting, conn, ONGOING);
       if (entry.action === 'cut' || entry.action === 'restart') this.#note(entry.action, conn, n);
     } else if ((entry.event === 'close' || entry.event === 'refused') && entry.injected) {
       this.#note('cut', conn, n);
@@ -37,8 +42,8 @@ export class Disturbances {
     const { n, conn } = entry;
     if (entry.dir) {
       if (entry.lost && !(request?.entry.dir && request.entry.injected)) this.#note('tampering', conn, n);
-    } else if (entry.event === 'close' && this.#latest.get('delay')?.has(conn)) {
-      this.#note('delay', conn, n);
+    } else if (entry.event === 'close') {
+      for (const latest of this.#latest.values()) if (latest.get(conn) === ONGOING) latest.set(conn, n);
     }
   }
 

@@ -1,6 +1,6 @@
 import { duration } from '../../../support/duration.js';
 import type { Step } from '../../protocol.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_TIMING } from '../../rule.js';
 import { isToolOver, isTurnContent } from '../parts.js';
 import type { SessionAction } from '../reducer.js';
 import { canceller, Prompts, type Prompt } from './prompts.js';
@@ -17,7 +17,7 @@ export const cancelIgnored: AcpRule = {
   explanation:
     'The stop button seems to do nothing, and the agent may go on spending tokens and changing files. A bridge often ' +
     'fails to pass the cancel to its backend. Closing a tool call is not work.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const [prompts, questions] = [use(Prompts), use(Questions)];
     const reported = new WeakSet<Prompt>();

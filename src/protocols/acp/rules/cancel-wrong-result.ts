@@ -4,7 +4,7 @@ import { stringOf } from '../../../support/json.js';
 import { isLost } from '../../frame-flags.js';
 import { errorText } from '../../jsonrpc/message.js';
 import type { Step } from '../../protocol.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_TIMING } from '../../rule.js';
 import { named } from '../../wording.js';
 import type { Turn } from '../state.js';
 import { canceller, Prompts, type Prompt } from './prompts.js';
@@ -20,14 +20,14 @@ export const cancelWrongResult: AcpRule = {
   explanation:
     'The editor shows an error, or a finished answer, for a turn that the user stopped. Agents often let the abort ' +
     'of a model request escape as an error. The message gives the gap, because a cancel and an answer can cross.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const prompts = use(Prompts);
 
     function judge({ n, cancel }: Prompt, { stopReason, error }: Partial<Turn>, { entry }: Step): void {
       if (!cancel || !(error || (stopReason !== undefined && stopReason !== 'cancelled'))) return;
       const gap = entry.t - cancel.t;
-      const result = error ? clip(errorText(error), 120) : `stop reason ${named(stopReason)}`;
+      const result = error ? `"${clip(errorText(error), 120)}"` : `stop reason ${named(stopReason)}`;
       const effect = error
         ? 'The user sees an error for pressing stop.'
         : 'The editor shows a stopped turn as finished.';

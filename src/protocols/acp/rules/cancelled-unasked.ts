@@ -1,4 +1,4 @@
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../rule.js';
 import { Prompts, type Prompt } from './prompts.js';
 import type { AcpRule } from './rule.js';
 
@@ -11,7 +11,7 @@ export const cancelledUnasked: AcpRule = {
   explanation:
     'The answer stops with no reason given. Look for a cancel flag that outlives its turn or is shared between ' +
     'sessions, or for an error that the agent reports as a cancel.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const prompts = use(Prompts);
     const hadReason = new WeakSet<Prompt>();

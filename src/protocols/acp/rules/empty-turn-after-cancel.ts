@@ -1,5 +1,5 @@
 import { duration } from '../../../support/duration.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../rule.js';
 import { Prompts, wasCancelled } from './prompts.js';
 import type { AcpRule } from './rule.js';
 
@@ -10,7 +10,7 @@ export const emptyTurnAfterCancel: AcpRule = {
   explanation:
     'The user stops the agent, asks something else and gets no answer. Usually the end of the cancelled turn was ' +
     'taken for the end of the new one, or the new prompt was taken as a steer and dropped.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const prompts = use(Prompts);
     return {

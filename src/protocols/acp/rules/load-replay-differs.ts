@@ -1,6 +1,6 @@
 import { shortChannel } from '../../../support/display.js';
 import { obtain } from '../../../support/maps.js';
-import { DISTURBED_FRAMES, type Report } from '../../rule.js';
+import { DISTURBED_ORDER, type Report } from '../../rule.js';
 import { listed } from '../../wording.js';
 import { historyDifferences } from './history-difference.js';
 import { Loads, type Load } from './loads.js';
@@ -21,7 +21,7 @@ export const loadReplayDiffers: AcpRule = {
     'The user reopens a session and finds another conversation than the one they had. To check a load against an ' +
     'earlier process, import both recordings into one. Merged chunks, dropped thoughts, and turns that failed or had ' +
     'no output do not count.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const loads = use(Loads);
     const pasts = new Map<string, Past>();

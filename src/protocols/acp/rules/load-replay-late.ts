@@ -1,5 +1,5 @@
 import { duration } from '../../../support/duration.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../rule.js';
 import { Loads } from './loads.js';
 import type { AcpRule } from './rule.js';
 
@@ -10,7 +10,7 @@ export const loadReplayLate: AcpRule = {
   explanation:
     'The response to `session/load` says that the history is complete. What comes later is dropped, or shown as if ' +
     'it were new. The agent has to wait for its replay before it answers.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const loads = use(Loads);
     return {

@@ -17,6 +17,8 @@ export interface Load {
   conn: number;
   /** The turns that were known before it. */
   earlier: readonly Turn[];
+  /** The agent marked the end of the history, so whatever follows is live. */
+  isSealed: boolean;
   /** The client has asked for something else since. */
   isFollowed: boolean;
   hasLateHistory: boolean;
@@ -27,11 +29,13 @@ export class Loads implements Tracker {
   readonly latest = new Map<string, Load>();
   /** Set when the update that the rules are now seeing is history that comes after this load's response. */
   lateFor: Load | undefined;
+  readonly #sealed = new Set<string>();
 
   readonly watcher: AcpWatcher = {
     action: ({ sessionId, action, before }, step) => {
       this.lateFor = undefined;
       if (action.type === 'update') {
+        if (before.loading && action.update.sessionUpdate === 'replay_complete') this.#sealed.add(sessionId);
         const load = this.latest.size > 0 ? this.latest.get(sessionId) : undefined;
         if (!load || !isTurnContent(action.update) || !isHistory(action.update, load, before, step)) return;
         load.hasLateHistory = true;
@@ -41,7 +45,17 @@ export class Loads implements Tracker {
         const { n: request, earlier } = before.loading;
         // A turn that outlives the load goes on sending.
         if (before.running.length > 0) return;
-        this.latest.set(sessionId, { request, n, t, conn, earlier, isFollowed: false, hasLateHistory: false });
+        const isSealed = this.#sealed.delete(sessionId);
+        this.latest.set(sessionId, {
+          request,
+          n,
+          t,
+          conn,
+          earlier,
+          isSealed,
+          isFollowed: false,
+          hasLateHistory: false,
+        });
       } else if (action.type === 'load' || (action.type === 'end' && before.running.length > 0)) {
         this.latest.delete(sessionId);
       }
@@ -54,7 +68,7 @@ export class Loads implements Tracker {
 }
 
 function isHistory(update: JsonObject, load: Load, { running }: Session, { entry }: Step): boolean {
-  if (entry.conn !== load.conn) return false;
+  if (entry.conn !== load.conn || load.isSealed) return false;
   if (running.length === 0) {
     return load.hasLateHistory || isUserMessage(update) || (!load.isFollowed && entry.t - load.t <= TAIL_MS);
   }

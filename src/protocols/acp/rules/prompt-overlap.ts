@@ -1,6 +1,6 @@
 import { clip } from '../../../support/display.js';
 import { errorText } from '../../jsonrpc/message.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_TIMING } from '../../rule.js';
 import { named } from '../../wording.js';
 import { Prompts, type Prompt } from './prompts.js';
 import type { AcpRule } from './rule.js';
@@ -12,7 +12,7 @@ export const promptOverlap: AcpRule = {
   explanation:
     'Updates do not say which prompt they belong to, and agents differ: some cancel the first, some queue the second, ' +
     'some fail one. The finding comes when both have ended, and says what became of each.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const prompts = use(Prompts);
     /** The earlier prompt under the later. */

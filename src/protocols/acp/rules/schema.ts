@@ -63,11 +63,12 @@ export const schema: AcpRule = {
   },
 };
 
-/** Each branch of a union fails in its own way. The telling error is the deepest that is not just a wrong tag. */
+/** Each branch of a union fails in its own way, so the union's own error says more than any of theirs. */
 function flawIn(errors: readonly ErrorObject[], root: string): { place: string; flaw: string } {
-  const isVague = ({ keyword }: ErrorObject): boolean => ['const', 'oneOf', 'anyOf', 'not'].includes(keyword);
-  const deepestFirst = errors.toSorted((a, b) => b.instancePath.split('/').length - a.instancePath.split('/').length);
-  const error = deepestFirst.find((candidate) => !isVague(candidate)) ?? deepestFirst[0]!;
+  const isUnion = ({ keyword }: ErrorObject): boolean => keyword === 'oneOf' || keyword === 'anyOf';
+  const weight = (error: ErrorObject): number =>
+    error.keyword === 'const' ? 0 : 2 * error.instancePath.split('/').length + Number(isUnion(error));
+  const error = errors.toSorted((a, b) => weight(b) - weight(a))[0]!;
   const place = clip(root + error.instancePath.replaceAll('/', '.'), 100);
-  return { place, flaw: isVague(error) ? `cannot be ${preview(error.data, 60)}` : (error.message ?? 'is wrong') };
+  return { place, flaw: isUnion(error) ? `cannot be ${preview(error.data, 60)}` : (error.message ?? 'is wrong') };
 }

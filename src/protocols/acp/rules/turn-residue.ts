@@ -1,6 +1,6 @@
 import { stringOf } from '../../../support/json.js';
 import { isRedacted } from '../../frame-flags.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../rule.js';
 import { named } from '../../wording.js';
 import { isTurnContent, isUserMessage } from '../parts.js';
 import { Prompts, wasCancelled, type Prompt } from './prompts.js';
@@ -19,7 +19,7 @@ export const turnResidue: AcpRule = {
   explanation:
     "The tail of a cancelled or preempted turn lands in the next one, so the user reads the old question's answer " +
     'under the new question. A new `tool_call` may take an old id: some agents count from 1 in every turn.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const prompts = use(Prompts);
     const replaced = new Map<string, Replaced>();

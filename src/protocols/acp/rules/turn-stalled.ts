@@ -1,5 +1,5 @@
 import { duration } from '../../../support/duration.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_TIMING } from '../../rule.js';
 import { isToolOver } from '../parts.js';
 import type { Part, Session } from '../state.js';
 import { Prompts } from './prompts.js';
@@ -24,7 +24,7 @@ export const turnStalled: AcpRule = {
   explanation:
     "The user sees a spinner and nothing else. Look in the agent's stderr for a model request that hung, or for an " +
     'end of the turn that a bridge never passed on.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const [prompts, questions] = [use(Prompts), use(Questions)];
     /** The last sign of life of each session that has a turn running. */

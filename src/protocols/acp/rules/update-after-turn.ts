@@ -1,6 +1,6 @@
 import { duration } from '../../../support/duration.js';
 import { stringOf } from '../../../support/json.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../rule.js';
 import { named } from '../../wording.js';
 import { isTurnContent, isUserMessage } from '../parts.js';
 import { Loads } from './loads.js';
@@ -14,15 +14,16 @@ export const updateAfterTurn: AcpRule = {
   explanation:
     'Editors drop such content, or show it under the wrong message. The agent answered the prompt before it had ' +
     'sent everything, or went on after a cancel. Commands, modes, config and usage may change at any time.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const [prompts, loads] = [use(Prompts), use(Loads)];
     return {
       action({ sessionId, action, before }, { entry: { n, t, conn } }, fold) {
         if (action.type !== 'update' || before.running.length > 0 || before.loading || loads.lateFor) return;
         const { update } = action;
-        // In version 2, a user message is how a turn from elsewhere begins.
-        if (!isTurnContent(update) || (isUserMessage(update) && fold.versions.get(conn) === 2)) return;
+        if (!isTurnContent(update)) return;
+        // In version 2, a user message may begin a turn from elsewhere, and a tool may go on in the background.
+        if (fold.versions.get(conn) === 2 && (isUserMessage(update) || update.toolCallId !== undefined)) return;
         const ended = prompts.lastEnded.get(sessionId);
         const last = ended?.conn === conn ? ended : undefined;
         // A turn may have been open before the recording began.

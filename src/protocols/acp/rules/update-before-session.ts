@@ -18,7 +18,7 @@ export const updateBeforeSession: AcpRule = {
   explanation:
     'The client does not know the id yet, and may drop the update. Slash commands or modes are then missing. The ' +
     'agent should send its response first.',
-  silencedBy: ['tampering', 'delay'],
+  silencedBy: ['tampering', 'reordering'],
   watch({ report }) {
     /** For each connection with a `session/new` open: how many are, and the updates since, by session. */
     const creating = new Map<number, { open: number; updates: Recent<string, Early> }>();

@@ -1,11 +1,11 @@
 import { shortChannel } from '../../../support/display.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../rule.js';
 import { named } from '../../wording.js';
 import { Lanes } from './lanes.js';
 import type { AhpRule } from './rule.js';
 
-/** These name a turn that has ended on purpose. */
-const ABOUT_PAST_TURNS = new Set(['chat/truncated', 'chat/turnResume']);
+/** Two name a turn that has ended on purpose, and a cancel that crosses the end loses nothing. */
+const HARMLESS = new Set(['chat/truncated', 'chat/turnResume', 'chat/turnCancelled']);
 const ENDINGS = new Map([
   ['cancelled', 'was cancelled'],
   ['erased', 'was erased'],
@@ -19,7 +19,7 @@ export const actionAfterTurnEnd: AhpRule = {
   explanation:
     'Clients ignore the action, so work that really happened, such as a command that ran to its end, shows nowhere. ' +
     "It usually means that a cancel did not stop the agent. The echo of a client's own late action does not count.",
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const lanes = use(Lanes);
     return {
@@ -29,7 +29,7 @@ export const actionAfterTurnEnd: AhpRule = {
         if (typeof turnId !== 'string' || turnId === activeBefore?.id) return;
         const end = lane.ended.get(turnId);
         if (!end || end.serverSeq === serverSeq || origin || !isNews || order !== 'next') return;
-        if (!type.startsWith('chat/') || ABOUT_PAST_TURNS.has(type)) return;
+        if (!type.startsWith('chat/') || HARMLESS.has(type)) return;
         report({
           n: entry.n,
           side: 'host',

@@ -1,4 +1,4 @@
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_TIMING } from '../../rule.js';
 import { completions } from './contracts/completions.js';
 import type { Breach } from './contracts/contract.js';
 import { createSession } from './contracts/create-session.js';
@@ -17,7 +17,7 @@ export const commandContract: AhpRule = {
     'is unique among open requests, and progress comes under it. `disposeSession` is followed by ' +
     '`root/sessionRemoved`. `fetchTurns` returns no turns, sends `chat/turnsLoaded` first, and refuses an unknown ' +
     'cursor with -32602. The offset and the ranges of `completions` lie within its text.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_TIMING,
   watch(context) {
     const breach = ({ clause, text, ...rest }: Breach): void =>
       context.report({ ...rest, cause: clause, message: `The ${rest.side} ${text}` });

@@ -43,7 +43,7 @@ export const echoMissing: AhpRule = {
     'The editor shows the action as done, and the host knows nothing of it. After a reconnect it means that the ' +
     'dispatch was lost with the connection and the client did not send it again. A snapshot that has its effect ' +
     'confirms it, and so does the end of the turn that it started.',
-  silencedBy: ['hole', 'delay', 'restart'],
+  silencedBy: ['hole', 'reordering', 'delay', 'restart'],
   watch({ report, use, timeOn }) {
     const lanes = use(Lanes);
     const waiting = new Map<Lane, Recent<number, Unechoed>>();

@@ -67,6 +67,8 @@ export class Lanes implements Tracker {
       this.latest = arrival;
       touch(lane, step);
       if (isInjected(step.entry)) arrival.order = 'ours';
+      // Older turns go to the client that asked and to no other, outside the sequence.
+      else if (envelope.type === 'chat/turnsLoaded') arrival.isNews = !envelope.rejectionReason;
       // Hosts differ on whether a rejection takes a number of its own.
       else if (!envelope.rejectionReason) this.#place(arrival, envelope, via);
       if (arrival.isNews) followTurns(lane, envelope);

@@ -10,7 +10,7 @@ export const seqRegressed: AhpRule = {
   explanation:
     'Clients apply actions as they come, so their state ends up unlike that of the host. Gaps are normal, and so is ' +
     'one channel overtaking another.',
-  silencedBy: ['hole', 'delay', 'restart'],
+  silencedBy: ['hole', 'reordering', 'restart'],
   watch({ report, use }) {
     const lanes = use(Lanes);
     return {

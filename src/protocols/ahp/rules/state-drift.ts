@@ -26,7 +26,7 @@ export const stateDrift: AhpRule = {
     'The host changed its state without an action, or sent an action that it did not apply. What the user sees then ' +
     'depends on when the editor subscribed. Only what actions alone decide is compared: turns, their text and tool ' +
     'calls, titles, lists and terminal output.',
-  silencedBy: ['hole', 'tampering', 'delay', 'restart'],
+  silencedBy: ['hole', 'tampering', 'reordering', 'restart'],
   watch({ report, use }) {
     const [lanes, hosts] = [use(Lanes), use(Hosts)];
     /** Another client's snapshot, until this lane is known to have everything up to it. */

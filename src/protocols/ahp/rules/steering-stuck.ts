@@ -2,7 +2,7 @@ import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_TIMING } from '../../rule.js';
 import { named } from '../../wording.js';
 import { isTurnEnd } from '../frames.js';
 import { Lanes, type Lane } from './lanes.js';
@@ -27,7 +27,7 @@ export const steeringStuck: AhpRule = {
   explanation:
     'The user sees the message wait for ever, and the agent never reads it. A message is consumed when it is removed ' +
     'or when it starts a turn. A queue may rest after a turn that was cancelled or failed.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const lanes = use(Lanes);
     const queues = new Map<Lane, Map<unknown, Waiting>>();

@@ -1,6 +1,6 @@
 import { shortChannel } from '../../../support/display.js';
 import { stringOf } from '../../../support/json.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../rule.js';
 import { named } from '../../wording.js';
 import { Lanes } from './lanes.js';
 import type { AhpRule } from './rule.js';
@@ -12,7 +12,7 @@ export const turnOverwritten: AhpRule = {
   explanation:
     'A chat has one active turn, and a new start replaces it without moving it to the history. The host should ' +
     'reject or queue the second start, or end the first turn before it.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const lanes = use(Lanes);
     return {

@@ -1,7 +1,7 @@
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_TIMING } from '../../rule.js';
 import { named } from '../../wording.js';
 import { Lanes, type Lane } from './lanes.js';
 import type { AhpRule } from './rule.js';
@@ -16,7 +16,7 @@ export const turnStalled: AhpRule = {
   explanation:
     "The user sees a spinner and nothing else. Look in the host's log for a model request that hung, or for an end " +
     'of the turn that was never passed on.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const lanes = use(Lanes);
     /** The chat's state at its last sign of life. By the time of a tick, the fold has moved on. */

@@ -3,7 +3,7 @@ import { count, shortChannel } from '../../../support/display.js';
 import { numberOf, objectOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { isInjected, wireLength } from '../../frame-flags.js';
-import { DISTURBED_FRAMES } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../rule.js';
 import { otherSide, senderOfFrame } from '../../wording.js';
 import { limitsOf, windowCost, windowsOf, type WindowLimits } from '../frames.js';
 import type { AhpRule } from './rule.js';
@@ -27,7 +27,7 @@ export const windowExceeded: AhpRule = {
   explanation:
     'The receiver fails the channel, so it stops updating. A frame costs twice its length in UTF-16 units. A sender ' +
     'may send while less than `windowBytes` is outstanding, so its last frame may overshoot.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report }) {
     const connections = new Map<number, Map<string, Window>>();
 

@@ -1,6 +1,6 @@
 import { preview } from '../../../support/display.js';
 import { isRedacted } from '../../frame-flags.js';
-import { DISTURBED_FRAMES, type Rule } from '../../rule.js';
+import { DISTURBED_ORDER, type Rule } from '../../rule.js';
 import { named } from '../../wording.js';
 import { Requests } from './requests.js';
 
@@ -11,7 +11,7 @@ export const idReused: Rule = {
   explanation:
     'The two answers cannot be told apart, so one caller gets the wrong result or none. Each direction of each ' +
     'connection has its own ids.',
-  silencedBy: DISTURBED_FRAMES,
+  silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const requests = use(Requests);
     return {

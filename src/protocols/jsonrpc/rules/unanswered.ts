@@ -44,7 +44,7 @@ export const unanswered: Rule = {
         abandon(entry.conn, by ? `when the ${by} ended the connection` : 'when the connection ended', entry.n);
       },
       end() {
-        for (const conn of requests.openConnections) abandon(conn, 'when the recording of its connection ends');
+        for (const conn of requests.openConnections) abandon(conn, 'by the last entry of its connection');
       },
     };
   },

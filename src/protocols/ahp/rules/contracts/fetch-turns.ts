@@ -5,14 +5,18 @@ import { ErrorCode } from '../../../jsonrpc/message.js';
 import { Recent } from '../../../recent.js';
 import { clientOf } from '../../fold.js';
 import { Lanes, type Lane } from '../lanes.js';
-import { reliableView, wrongAnswer, type Contract } from './contract.js';
+import { reliableView, wrongAnswer, type Breach, type Contract } from './contract.js';
 
 export const fetchTurns: Contract = (breach, { use }) => {
   const lanes = use(Lanes);
   const cursors = new Recent<string, true>(5000);
   const loadedAt = new WeakMap<Lane, number>();
-  /** What each request found: whether its cursor was the chat's next one, an earlier one or one never given. */
+  /** What each request found: that its cursor was the chat's next one, or one never given. */
   const asked = new WeakMap<object, 'next' | 'unknown'>();
+  // A response may overtake a window's queue, so there it is early only if nothing else was queued.
+  const fetching = new Set<string | undefined>();
+  const busyAt = new WeakMap<Lane, number>();
+  const doubts = new Map<Lane, Breach>();
   const noteCursor = (cursor: unknown): void => void (typeof cursor === 'string' && cursors.set(cursor, true));
   return {
     snapshot: ({ snapshot }) => noteCursor(objectOf(snapshot.state).turnsNextCursor),
@@ -25,6 +29,7 @@ export const fetchTurns: Contract = (breach, { use }) => {
       const chat = step.message.method === 'fetchTurns' && reliableView(step, fold, step.facts.channel)?.confirmed;
       const cursor = stringOf(step.message.params.cursor);
       if (!chat || isRedacted(cursor)) return;
+      fetching.add(step.facts.channel);
       if (cursor !== undefined && !cursors.has(cursor)) asked.set(step.entry, 'unknown');
       else if (chat.turnsNextCursor !== undefined && (cursor ?? chat.turnsNextCursor) === chat.turnsNextCursor)
         asked.set(step.entry, 'next');
@@ -36,7 +41,8 @@ export const fetchTurns: Contract = (breach, { use }) => {
       const found = (clause: string, text: string): void =>
         breach({ n: entry.n, side: 'host', clause, text, related: [request.entry.n] });
       const wrong = asked.get(request.entry) === 'unknown' && wrongAnswer(message, ErrorCode.invalidParams);
-      const hasLoaded = (loadedAt.get(lanes.of(clientOf(step), facts.channel)) ?? 0) > request.entry.n;
+      const [lane, view] = [lanes.of(clientOf(step), facts.channel), reliableView(step, fold, facts.channel)];
+      const hasLoaded = (loadedAt.get(lane) ?? 0) > request.entry.n;
 
       if (message.kind === 'response' && arrayOf(message.result.turns).length > 0) {
         found(
@@ -48,17 +54,24 @@ export const fetchTurns: Contract = (breach, { use }) => {
           'cursor',
           `got fetchTurns for ${chat} with the cursor ${preview(request.message.params.cursor)}, which it never gave, and ${wrong}. The client cannot tell that its place in the history is lost.`,
         );
-      } else if (
-        message.kind === 'response' &&
-        asked.has(request.entry) &&
-        !hasLoaded &&
-        reliableView(step, fold, facts.channel)
-      ) {
-        found(
-          'early answer',
-          `answered fetchTurns for ${chat} before it sent chat/turnsLoaded. The client looks for the older turns and finds none.`,
-        );
+      } else if (message.kind === 'response' && asked.has(request.entry) && !hasLoaded && view) {
+        const text = `answered fetchTurns for ${chat} before it sent chat/turnsLoaded. The client looks for the older turns and finds none.`;
+        const early: Breach = { n: entry.n, side: 'host', clause: 'early answer', text, related: [request.entry.n] };
+        if (!view.isWindowed) breach(early);
+        else if ((busyAt.get(lane) ?? 0) < request.entry.n) doubts.set(lane, early);
       }
+    },
+    notification(step) {
+      const { entry, facts } = step;
+      if (entry.dir !== 's2c' || facts.channel === undefined || !fetching.has(facts.channel)) return;
+      const lane = lanes.of(clientOf(step), facts.channel);
+      const early = doubts.get(lane);
+      if (early && facts.method === 'action' && facts.type === 'chat/turnsLoaded') breach(early);
+      doubts.delete(lane);
+      busyAt.set(lane, entry.n);
+    },
+    end() {
+      for (const early of doubts.values()) breach(early);
     },
   };
 };

@@ -1,0 +1,82 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { parseJson } from '../../src/support/json.js';
+import { checkEntries } from '../../src/timeline/checker.js';
+import { Script } from './script.js';
+
+const WRONG_VALUES = [
+  undefined,
+  null,
+  -1,
+  1e300,
+  '',
+  '__proto__',
+  true,
+  [],
+  [null],
+  {},
+  { toString: 1 },
+  JSON.parse('{"__proto__":{"id":1}}'),
+];
+
+/**
+ * `cases` has, for each rule, conversations that trip it and near misses that trip nothing at all. One that trips
+ * returns the entry that the finding must be about, or members that the finding must have.
+ */
+export function testRules(cases) {
+  describe.each(Object.entries(cases))('%s', (rule, { trips, spares }) => {
+    test.each(Object.entries(trips))('fires when %s', (_, write) => {
+      const script = new Script();
+      const expected = write(script);
+      const findings = script.findings().filter((finding) => finding.rule === rule);
+      expect(findings).toMatchObject([typeof expected === 'number' ? { n: expected } : expected]);
+    });
+
+    test.each(Object.entries(spares))('is quiet when %s', (_, write) => {
+      const script = new Script();
+      const unrelated = write(script)?.apartFrom ?? [];
+      expect(script.findings().filter((finding) => !unrelated.includes(finding.rule))).toEqual([]);
+    });
+
+    test('survives wrong shapes anywhere in those conversations', () => {
+      const conversations = Object.values({ ...trips, ...spares }).map((write) => {
+        const script = new Script();
+        write(script);
+        return script.entries.slice(0, 40);
+      });
+      const edits = fc.array(fc.tuple(fc.nat(), fc.nat(), fc.constantFrom(...WRONG_VALUES)), {
+        minLength: 1,
+        maxLength: 4,
+      });
+      fc.assert(
+        fc.property(fc.constantFrom(...conversations), edits, (entries, chosen) => {
+          for (const { n, message } of checkEntries(chosen.reduce(withValue, entries))) {
+            expect(entries[n - 1]).toBeDefined();
+            expect(message).not.toMatch(/ undefined|\[object /);
+          }
+        }),
+        { seed: 3, numRuns: 200 },
+      );
+    });
+  });
+}
+
+/** Replaces one value, at any depth, in one frame. */
+function withValue(entries, [frame, place, value]) {
+  const entry = entries[frame % entries.length];
+  const message = parseJson(entry.line);
+  const places = placesIn(message);
+  if (places.length === 0) return entries;
+  const [holder, key] = places[place % places.length];
+  Object.defineProperty(holder, key, { value, enumerable: true });
+  return entries.with(entry.n - 1, { ...entry, line: JSON.stringify(message) });
+}
+
+function placesIn(value) {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.keys(value).flatMap((key) => [[value, key], ...placesIn(value[key])]);
+}
+
+/** For a near miss that rightly trips these other rules. */
+export const apartFrom = (...rules) => ({ apartFrom: rules });
+export const saying = (words) => expect.stringContaining(words);
