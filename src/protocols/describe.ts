@@ -39,7 +39,7 @@ function describeFrame(row: Row, line: string): Description {
 
 function marksOf(entry: Entry): string[] {
   const flags = objectOf(entry);
-  return ['injected', 'lost', 'binary', 'unterminated', 'damaged'].filter((flag) => flags[flag]);
+  return ['injected', 'lost', 'binary', 'unterminated', 'damaged', 'guessed'].filter((flag) => flags[flag]);
 }
 
 function eventText(event: EventBody): string {

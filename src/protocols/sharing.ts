@@ -1,2 +1,77 @@
-/** What importing, scrubbing, cutting and reporting need to know about a protocol. */
-export type Sharing = Record<string, never>;
+// What importing, scrubbing, cutting and reporting need to know about a protocol.
+import type { Direction, Draft, Side } from '../recording/entry.js';
+import type { Message, Request } from './jsonrpc/message.js';
+import type { Change, Fold, Step } from './protocol.js';
+
+export interface Sharing {
+  /** Whether a client sends this request first on a connection. */
+  isHandshake(request: Request): boolean;
+  /** A new one for each connection. */
+  bearing(): Bearing;
+  /** The program that a step names. */
+  programOf(step: Step): Program | undefined;
+  vocabulary: Vocabulary;
+  /** By method: a key of its params that holds a credential, although its name does not say so. */
+  secretParams?: ReadonlyMap<string, string>;
+  /** Absent where there are no sessions to cut by. */
+  survey?(): Survey;
+}
+
+/** Which way a message went, if the protocol settles that. It is shown every message of a connection, in order. */
+export type Bearing = (message: Message) => Direction | undefined;
+
+/** Traffic: escape it before it is shown. */
+export interface Program {
+  side: Side;
+  name: string | undefined;
+  version: string | undefined;
+  /** The versions of the protocol that a client offers, or the one that a host chose. */
+  speaks: string;
+}
+
+/** All that scrubbing keeps. Each list is words with spaces between them. */
+export interface Vocabulary {
+  keys: string;
+  /** The keys under which a number is structure. */
+  numbers: string;
+  /** By key, the strings that are structure under it. */
+  words: Readonly<Record<string, string>>;
+  /** The keys whose text is cut and joined again between frames. */
+  streamed: string;
+  /** The keys that hold whatever a tool, a setting or an extension puts there. */
+  freeForm: string;
+  /** The keys of a message's params that hold a JSON-RPC id. */
+  requestIds: string;
+  /** URI schemes that are the protocol's own, and the path segments that have a meaning in them. */
+  schemes: string;
+  segments: string;
+}
+
+/** Entry numbers, both ends included. */
+export interface Stretch {
+  from: number;
+  to: number;
+}
+
+export interface CutPlan extends Stretch {
+  sessions: ReadonlySet<string>;
+}
+
+/** The first pass of a cut. It sees every step of its protocol, and is then asked. */
+export interface Survey<F extends Fold = Fold, C extends Change = Change> {
+  see(step: Step, changes: readonly C[], fold: F): void;
+  /** By channel, the session that it belongs to. */
+  owners(fold: F): ReadonlyMap<string, string>;
+  /** The entry that asked for a turn, if that came before the one that started it. */
+  requestOf(channel: string, turn: string): number | undefined;
+  /** Moves the ends outward, as far as needed for the stretch to stand alone. */
+  widen(stretch: Stretch): Stretch;
+  cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<F, C>;
+}
+
+/** The second pass. It sees every step up to the plan's end, and returns what stands in its place. */
+export interface Cutter<F extends Fold = Fold, C extends Change = Change> {
+  /** What must come just before the plan's first entry, whose time is `t`. */
+  lead(fold: F, t: number): Draft[];
+  keep(step: Step, changes: readonly C[], fold: F): Draft[];
+}

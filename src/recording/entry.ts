@@ -19,6 +19,8 @@ export interface FrameBody {
   injected?: true;
   /** A fault took this frame: the sender sent it, but the receiver never got it. */
   lost?: true;
+  /** The log that it came from did not say who sent it, and `dir` is a guess. */
+  guessed?: true;
   /** The length on the wire in UTF-16 units, where `line` was redacted or scrubbed to another length. */
   chars?: number;
   /** Why `line` is not all that was on the wire, such as a log that truncated it. */

@@ -1,16 +1,18 @@
-import { statSync } from 'node:fs';
-import { reasonOf, UserError } from '../support/errors.js';
-import { isSqliteFile, openForReading, openTemporary } from './database.js';
+import { terminalWatcher } from '../cli/import-watcher.js';
+import { openForReading, openTemporary } from './database.js';
+import type { Draft } from './entry.js';
+import { inBatches, kindOf } from './formats/tracks.js';
 import { importInto } from './import.js';
 import { newestRecording } from './location.js';
 import { Recording } from './recording.js';
+import { RecordingWriter } from './writer.js';
 
 /** Opens a SQLite recording, or any format that `import` reads. With no path, it opens the newest recording. */
 export async function openRecording(path: string = newestRecording()): Promise<Recording> {
-  if (isStored(path)) return new Recording(openForReading(path), path);
+  if (kindOf(path) === 'stored') return new Recording(openForReading(path), path);
   const db = openTemporary();
   try {
-    await importInto(db, [path]);
+    await importInto(db, [path], terminalWatcher());
   } catch (error) {
     db.close();
     throw error;
@@ -18,10 +20,10 @@ export async function openRecording(path: string = newestRecording()): Promise<R
   return new Recording(db, path);
 }
 
-function isStored(path: string): boolean {
-  try {
-    return statSync(path).isFile() && isSqliteFile(path);
-  } catch (error) {
-    throw new UserError(`cannot read ${path}: ${reasonOf(error)}`);
-  }
+/** Numbers the entries afresh, in a recording that lives only as long as it is open. */
+export function temporaryRecording(entries: Iterable<Draft>, name: string): Recording {
+  const db = openTemporary();
+  const writer = new RecordingWriter(db);
+  for (const batch of inBatches(entries)) writer.append(batch);
+  return new Recording(db, name);
 }

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { recordingsFolder, storedRecordings } from '../../recording/location.js';
+import { logFilesUnder, recordingsFolder, storedRecordings, vscodeLogFolders } from '../../recording/location.js';
 import { openRecording } from '../../recording/open.js';
 import { safeJson, safeLine } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
@@ -8,6 +8,8 @@ import { printLines, table, tell } from '../output.js';
 
 interface Listing {
   path: string;
+  /** Absent for our own recordings. */
+  source?: 'vscode';
   started?: string;
   protocols?: string[];
   connections?: number;
@@ -20,6 +22,11 @@ interface Listing {
 export async function run(options: { json?: boolean }): Promise<void> {
   const listings: Listing[] = [];
   for (const path of storedRecordings()) listings.push(await listingOf(path));
+  listings.push(
+    ...vscodeLogFolders()
+      .map(listingOfLogs)
+      .sort((a, b) => b.started.localeCompare(a.started)),
+  );
   if (options.json) return printLines([safeJson(listings, 2)]);
   if (listings.length === 0) return tell(`no recordings in ${recordingsFolder()}`);
   const rows = listings.map(({ path, started, protocols, connections, entries, milliseconds, problem }) =>
@@ -54,4 +61,17 @@ async function listingOf(path: string): Promise<Listing> {
   } catch (error) {
     return { path, problem: reasonOf(error) };
   }
+}
+
+/** From the files' sizes and times alone: VS Code keeps up to 500 MB of logs for each run. */
+function listingOfLogs(folder: string): Listing & { started: string } {
+  const files = logFilesUnder(folder, 0).flatMap((path) => statSync(path, { throwIfNoEntry: false }) ?? []);
+  const times = files.map(({ birthtimeMs, mtimeMs }) => Math.min(birthtimeMs || Infinity, mtimeMs));
+  return {
+    path: folder,
+    source: 'vscode',
+    started: new Date(Math.min(Date.now(), ...times)).toISOString(),
+    protocols: ['ahp'],
+    bytes: files.reduce((sum, { size }) => sum + size, 0),
+  };
 }

@@ -1,3 +1,50 @@
-import type { Sharing } from '../../sharing.js';
+import type { Direction } from '../../../recording/entry.js';
+import { isResponse, type Message, type RpcId } from '../../jsonrpc/message.js';
+import { programOf } from '../../jsonrpc/sharing/index.js';
+import type { Bearing, Sharing } from '../../sharing.js';
+import { AcpSurvey } from './cut.js';
+import generated from './vocabulary.json' with { type: 'json' };
 
-export const sharing: Sharing = {};
+const SENDERS = new Map<unknown, Direction>([
+  // The schema no longer has `session/set_model`, and editors still send it.
+  ...`${generated.c2s} session/set_model`.split(' ').map((method) => [method, 'c2s'] as const),
+  ...generated.s2c.split(' ').map((method) => [method, 's2c'] as const),
+]);
+
+function bearing(): Bearing {
+  const lastSender = new Map<RpcId, Direction | undefined>();
+  return (message: Message) => {
+    if (isResponse(message)) return resultBearing(message.result);
+    // Only the side that made a request cancels it.
+    if (message.method === '$/cancel_request') return lastSender.get(message.params.requestId as RpcId);
+    const dir = SENDERS.get(message.method);
+    if (message.kind === 'request') lastSender.set(message.id, dir);
+    return dir;
+  };
+}
+
+function resultBearing(result: object): Direction | undefined {
+  if (['stopReason', 'sessionId', 'messageId', 'protocolVersion'].some((key) => key in result)) return 's2c';
+  return ['outcome', 'content', 'terminalId', 'output', 'exitCode'].some((key) => key in result) ? 'c2s' : undefined;
+}
+
+export const sharing: Sharing = {
+  isHandshake: ({ method }) => method === 'initialize',
+  bearing,
+  programOf,
+  vocabulary: {
+    keys: generated.keys,
+    numbers: generated.numbers,
+    words: {
+      ...generated.words,
+      method: `${generated.words.method} session/set_model`,
+      name: 'zed acpx gemini-cli OpenCode opencode codex-acp CodeCompanion.nvim',
+    },
+    streamed: 'text data',
+    freeForm: '_meta rawInput rawOutput default',
+    requestIds: 'requestId',
+    schemes: '',
+    segments: '',
+  },
+  survey: () => new AcpSurvey(),
+};

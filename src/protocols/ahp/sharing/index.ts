@@ -1,3 +1,31 @@
+import { programOf } from '../../jsonrpc/sharing/index.js';
 import type { Sharing } from '../../sharing.js';
+import { bearing } from './bearing.js';
+import { AhpSurvey } from './survey.js';
+import generated from './vocabulary.json' with { type: 'json' };
 
-export const sharing: Sharing = {};
+export const sharing: Sharing = {
+  isHandshake: ({ method }) => method === 'initialize' || method === 'reconnect',
+  bearing,
+  programOf,
+  vocabulary: {
+    keys: `${generated.keys} maximumFrameBytes`,
+    numbers: `${generated.numbers} maximumFrameBytes`,
+    words: {
+      ...generated.words,
+      method: `${generated.words.method} setClientManagedSettingsPermissions`,
+      name: 'vscode-agent-host vscode-editor-window vscode-agents-window',
+      provider: 'copilotcli claude codex',
+    },
+    streamed: 'content partialInput data value output',
+    freeForm:
+      '_meta config sessionConfig values value default defaultValue enum event payload resultMetadata structuredContent',
+    requestIds: '',
+    schemes:
+      'ahp-root ahp-session ahp-chat ahp-terminal ahp-changeset ahp-annotations ahp-automation ahp-automations ' +
+      'ahp-canvas ahp-otlp ahp-tcp copilotcli claude codex',
+    segments: 'default subagent changeset annotations uncommitted session turn logs traces metrics {level} {turnId}',
+  },
+  secretParams: new Map([['vscode/answerShellAuthentication', 'answer']]),
+  survey: () => new AhpSurvey(),
+};

@@ -1,3 +1,34 @@
-import type { Sharing } from '../../sharing.js';
+import { objectOf, stringOf } from '../../../support/json.js';
+import type { Step } from '../../protocol.js';
+import type { Program, Sharing } from '../../sharing.js';
+import { isResponse } from '../message.js';
 
-export const sharing: Sharing = {};
+/** All three protocols name the programs in `initialize`, under one of these keys. */
+export function programOf({ message, facts }: Step): Program | undefined {
+  if (!message || facts.method !== 'initialize' || message.kind === 'error') return undefined;
+  const payload = isResponse(message) ? message.result : message.params;
+  const { name, version } = objectOf(payload.clientInfo ?? payload.serverInfo ?? payload.agentInfo ?? payload.info);
+  const versions = [payload.protocolVersions ?? payload.protocolVersion].flat();
+  return {
+    side: isResponse(message) ? 'host' : 'client',
+    name: stringOf(name),
+    version: stringOf(version),
+    speaks: versions.filter((item) => typeof item === 'string' || typeof item === 'number').join(', '),
+  };
+}
+
+export const sharing: Sharing = {
+  isHandshake: ({ method }) => method === 'initialize',
+  bearing: () => (message) => (message.method === 'initialize' ? 'c2s' : undefined),
+  programOf,
+  vocabulary: {
+    keys: 'jsonrpc id method params result error code message data',
+    numbers: 'id code',
+    words: { jsonrpc: '2.0', method: 'initialize' },
+    streamed: '',
+    freeForm: 'data',
+    requestIds: '',
+    schemes: '',
+    segments: '',
+  },
+};

@@ -1,0 +1,18 @@
+import type { ImportWatcher } from '../recording/import.js';
+import { tell } from './output.js';
+import { startProgress, type Progress } from './progress.js';
+
+/** Shows an import's progress and notes on stderr. */
+export function terminalWatcher(): ImportWatcher {
+  let progress: Progress | undefined;
+  return {
+    progress(bytesRead, bytesInAll) {
+      // A pipe has no size.
+      if (bytesInAll > 0) (progress ??= startProgress('reading', bytesInAll)).update(bytesRead);
+    },
+    done(notes) {
+      progress?.stop();
+      notes.forEach(tell);
+    },
+  };
+}

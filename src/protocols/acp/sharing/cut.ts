@@ -1,0 +1,85 @@
+// Cuts ACP traffic. A session needs no snapshot: it is set up as it was, and the earlier turns never happen.
+import type { Draft } from '../../../recording/entry.js';
+import { obtain } from '../../../support/maps.js';
+import { isResponse } from '../../jsonrpc/message.js';
+import type { Step } from '../../protocol.js';
+import type { CutPlan, Cutter, Stretch, Survey } from '../../sharing.js';
+import type { AcpChange, AcpFold } from '../fold.js';
+import { updateOf } from '../frames.js';
+import { isTurnContent } from '../parts.js';
+
+/** What a client asks of a session that outlasts the turn. */
+const SETS_UP = /^session\/(new|fork|load|resume|set_\w+)$/;
+const SETTING_UPDATES = new Set<unknown>(['available_commands_update', 'current_mode_update', 'config_option_update']);
+
+export class AcpSurvey implements Survey<AcpFold, AcpChange> {
+  /** By entry: a request learns its session from its response. */
+  readonly #created = new Map<number, string>();
+  /** By connection and session: the first and last entry. */
+  readonly #spoken = new Map<number, Map<string, Stretch>>();
+
+  see({ entry: { n, conn }, facts, request }: Step): void {
+    if (facts.channel === undefined) return;
+    if (request && request.facts.channel !== facts.channel) this.#created.set(request.entry.n, facts.channel);
+    const sessions = obtain(this.#spoken, conn, () => new Map<string, Stretch>());
+    obtain(sessions, facts.channel, () => ({ from: n, to: n })).to = n;
+  }
+
+  owners(fold: AcpFold): ReadonlyMap<string, string> {
+    return new Map(Array.from(fold.sessions.keys(), (id) => [id, id]));
+  }
+
+  requestOf(): undefined {
+    return undefined;
+  }
+
+  widen(stretch: Stretch): Stretch {
+    return stretch;
+  }
+
+  cutter(plan: CutPlan): Cutter<AcpFold, AcpChange> {
+    const isNeeded = ([id, { from, to }]: [string, Stretch]): boolean =>
+      plan.sessions.has(id) && from <= plan.to && to >= plan.from;
+    const conns = [...this.#spoken].filter(([, sessions]) => [...sessions].some(isNeeded)).map(([conn]) => conn);
+    return new AcpCutter(plan, new Set(conns), this.#created);
+  }
+}
+
+class AcpCutter implements Cutter<AcpFold, AcpChange> {
+  /** By session, the places in its history of the turns that were left out. A later load must not bring them back. */
+  readonly #leftOut = new Map<string, Set<number>>();
+
+  constructor(
+    readonly plan: CutPlan,
+    readonly conns: ReadonlySet<number>,
+    readonly created: ReadonlyMap<number, string>,
+  ) {}
+
+  lead(): Draft[] {
+    return [];
+  }
+
+  keep(step: Step, _changes: readonly AcpChange[], fold: AcpFold): Draft[] {
+    return this.conns.has(step.entry.conn) && this.#isKept(step, fold) ? [step.entry] : [];
+  }
+
+  #isKept({ entry, facts, message }: Step, fold: AcpFold): boolean {
+    const isEarly = entry.n < this.plan.from;
+    if (!message) return !isEarly || entry.event === 'open' || entry.event === 'hole';
+    // It goes or stays with its request.
+    if (isResponse(message) && facts.request !== undefined) return true;
+
+    const id = this.created.get(entry.n) ?? facts.channel;
+    if (id === undefined) return !isEarly || (message.kind === 'request' && entry.dir === 'c2s');
+    if (!this.plan.sessions.has(id)) return false;
+    const session = fold.sessions.get(id)?.session;
+    const update = updateOf(message);
+    if (session?.loading && isTurnContent(update)) return !this.#leftOut.get(id)?.has(session.ended.length);
+    if (!isEarly) return true;
+
+    if (session && message.method === 'session/prompt') {
+      obtain(this.#leftOut, id, () => new Set<number>()).add(session.ended.length + session.running.length - 1);
+    }
+    return SETS_UP.test(message.method ?? '') || SETTING_UPDATES.has(update.sessionUpdate);
+  }
+}

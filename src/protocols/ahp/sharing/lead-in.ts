@@ -1,0 +1,83 @@
+// Makes the frames that bring a fresh client to the state that a recorded one had reached.
+import type { Direction, Draft } from '../../../recording/entry.js';
+import { objectOf, type JsonObject } from '../../../support/json.js';
+import { notificationLine, requestLine, responseLine, type Request, type Response } from '../../jsonrpc/message.js';
+import type { AhpClient } from '../client.js';
+import { limitsOf, windowCost, type WindowLimits } from '../frames.js';
+import type { Subscription } from '../subscription.js';
+
+type Exchange = [Request, Response];
+
+/** What one client did before the stretch. */
+export interface Past {
+  /** Its latest connection, and that one's ends. */
+  conn: number;
+  open?: Draft;
+  close?: Draft;
+  initialize?: Exchange;
+  created: Exchange[];
+  subscribed: Map<string, Exchange>;
+}
+
+export interface LeadIn {
+  drafts: Draft[];
+  /** By channel, the bytes that it takes of the host's window. */
+  sent: Map<string, number>;
+}
+
+export function leadIn(past: Past, client: AhpClient | undefined, channels: ReadonlySet<string>, t: number): LeadIn {
+  const drafts: Draft[] = past.open ? [{ ...past.open, t }] : [];
+  const sent = new Map<string, number>();
+  const say = (dir: Direction, line: string): unknown => drafts.push({ t, conn: past.conn, dir, line });
+  const exchange = ([{ id, method, params }, { json }]: Exchange, asked?: JsonObject, answered?: JsonObject): void => {
+    say('c2s', requestLine(id, method, { ...params, ...asked }));
+    say('s2c', responseLine(id, answered ? { ...objectOf(json.result), ...answered } : json.result));
+  };
+  const held = [...(client?.subscriptions.values() ?? [])].filter(
+    ({ channel, status, confirmed }) =>
+      channels.has(channel) && confirmed && (status === 'live' || status === 'pending'),
+  );
+
+  if (client && past.initialize) {
+    const initial = held.filter(({ channel }) => !past.subscribed.has(channel));
+    const asked = initial.length > 0 ? initial.map(({ channel }) => channel) : undefined;
+    const answered = { serverSeq: client.highestSeq, snapshots: initial.map(snapshotOf) };
+    exchange(past.initialize, { initialSubscriptions: asked }, answered);
+  }
+  for (const creation of past.created) exchange(creation);
+
+  for (const subscription of held) {
+    const { channel } = subscription;
+    const subscribed = past.subscribed.get(channel);
+    if (!subscribed) continue;
+    const snapshot = snapshotOf(subscription);
+    const limits = limitsOf(objectOf(subscribed[1].result.flowControl).clientReceive);
+    exchange(subscribed, undefined, limits ? undefined : { snapshot });
+    if (!limits) continue;
+    for (const line of framesOf(notificationLine('channel/snapshot', { channel, snapshot }), channel, limits)) {
+      sent.set(channel, (sent.get(channel) ?? 0) + windowCost(line.length));
+      say('s2c', line);
+      // It leaves the whole window to the recorded frames that follow.
+      say('c2s', notificationLine('channel/credit', { channel, consumedBytes: sent.get(channel) }));
+    }
+  }
+
+  const doubt = held.find(({ uncertain }) => uncertain)?.uncertain;
+  if (doubt) drafts.push({ t, conn: past.conn, event: 'hole', reason: `before the cut, ${doubt.reason}` });
+  if (past.close) drafts.push({ ...past.close, t });
+  return { drafts, sent };
+}
+
+function snapshotOf({ channel, confirmed, lastSeq }: Subscription): JsonObject {
+  return { resource: channel, state: confirmed, fromSeq: lastSeq };
+}
+
+function framesOf(text: string, channel: string, { windowBytes, frameBytes }: WindowLimits): string[] {
+  const limit = Math.min(windowBytes, frameBytes);
+  if (windowCost(text.length) <= limit) return [text];
+  const piece = (data: string, final: boolean): string => notificationLine('channel/frame', { channel, data, final });
+  // Escaping at most doubles JSON text, but for half a surrogate pair at either end.
+  const size = Math.max(1, Math.floor((limit / windowCost(1) - piece('\udc00\ud800', false).length) / 2));
+  const count = Math.ceil(text.length / size);
+  return Array.from({ length: count }, (_, at) => piece(text.slice(at * size, (at + 1) * size), at === count - 1));
+}

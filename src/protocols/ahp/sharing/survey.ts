@@ -1,0 +1,106 @@
+// Learns which channels make up each session, and where a cut can fall.
+import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { obtain } from '../../../support/maps.js';
+import type { Step } from '../../protocol.js';
+import type { CutPlan, Cutter, Stretch, Survey } from '../../sharing.js';
+import type { AhpChange } from '../changes.js';
+import type { AhpClient } from '../client.js';
+import { clientOf, type AhpFold } from '../fold.js';
+import { ROOT } from '../frames.js';
+import { AhpCutter } from './cutter.js';
+
+const UNSETTLING = new Set<unknown>(['initialize', 'reconnect', 'subscribe']);
+/** A shorter end of a URI could be in another by chance. */
+const SHORTEST_ID = 8;
+
+export class AhpSurvey implements Survey<AhpFold, AhpChange> {
+  /** By channel: the session that names it, and the clients that heard of it. */
+  readonly #members = new Map<string, string>();
+  readonly #watchers = new Map<string, Set<string>>();
+  readonly #dispatches = new Map<string, number>();
+  /** By connection: whose it is. */
+  readonly #clients = new Map<number, string>();
+  /** By connection: what it is in the middle of. That is a handshake, a snapshot that is due, or a split message. */
+  readonly #unfinished = new Map<number, Set<string>>();
+  /** The stretches in which some connection was. */
+  readonly #unsettled: Stretch[] = [];
+
+  see(step: Step, changes: readonly AhpChange[], fold: AhpFold): void {
+    this.#clients.set(step.entry.conn, clientOf(step));
+    for (const change of changes) this.#learn(change, step.entry.n);
+
+    const wasSettled = this.#unfinished.size === 0;
+    this.#follow(step, fold.clients.get(clientOf(step))!);
+    if (!wasSettled) this.#unsettled.at(-1)!.to = step.entry.n;
+    else if (this.#unfinished.size > 0) this.#unsettled.push({ from: step.entry.n, to: step.entry.n });
+  }
+
+  owners(fold: AhpFold): ReadonlyMap<string, string> {
+    const owners = new Map(this.#members);
+    const views = fold.views().filter(({ channel }) => channel !== ROOT);
+    for (const { channel, kind } of views) if (kind === 'session') owners.set(channel, channel);
+    // A chat whose session nobody watched stands for that session.
+    for (const { channel, kind } of views) if (kind === 'chat' && !owners.has(channel)) owners.set(channel, channel);
+
+    // Changesets and annotations are named after what they belong to.
+    const ids = Array.from(owners, ([channel, session]) => [channel.split('/').at(-1)!, session] as const);
+    for (const { channel } of views.filter((view) => !owners.has(view.channel))) {
+      const [, session] = ids.find(([id]) => id.length >= SHORTEST_ID && channel.includes(id)) ?? [];
+      if (session) owners.set(channel, session);
+    }
+    return owners;
+  }
+
+  requestOf(channel: string, turn: string): number | undefined {
+    return this.#dispatches.get(`${channel} ${turn}`);
+  }
+
+  widen({ from, to }: Stretch): Stretch {
+    return {
+      from: this.#unsettled.find((stretch) => stretch.from < from && from <= stretch.to)?.from ?? from,
+      to: this.#unsettled.find((stretch) => stretch.from <= to && to < stretch.to)?.to ?? to,
+    };
+  }
+
+  cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<AhpFold, AhpChange> {
+    const channels = new Set(
+      [...owners].filter(([, session]) => plan.sessions.has(session)).map(([channel]) => channel),
+    );
+    const watchers = new Set([...channels].flatMap((channel) => [...(this.#watchers.get(channel) ?? [])]));
+    const clients = new Map([...this.#clients].filter(([, client]) => watchers.has(client)));
+    return new AhpCutter(plan, channels.add(ROOT), clients);
+  }
+
+  #learn(change: AhpChange, n: number): void {
+    const claim = (channel: unknown, session: unknown): void => {
+      if (typeof channel === 'string' && typeof session === 'string') this.#members.set(channel, session);
+    };
+    if (change.kind === 'snapshot') {
+      const { channel, state } = change.snapshot;
+      for (const { resource } of objectsOf(objectOf(state).chats)) claim(resource, channel);
+      claim(channel, objectOf(objectOf(state).claim).session);
+    } else if (change.kind === 'envelope' && change.envelope.type === 'session/chatAdded') {
+      claim(objectOf(change.envelope.action.summary).resource, change.envelope.channel);
+    } else if (change.kind === 'dispatch' && change.type === 'chat/turnStarted') {
+      obtain(this.#dispatches, `${change.channel} ${stringOf(change.action.turnId)}`, () => n);
+    }
+    const channel =
+      change.kind === 'snapshot' ? change.snapshot.channel : change.kind === 'envelope' && change.envelope.channel;
+    if (channel) obtain(this.#watchers, channel, () => new Set<string>()).add(change.client);
+  }
+
+  #follow({ entry, facts, message }: Step, client: AhpClient): void {
+    const unfinished = this.#unfinished.get(entry.conn) ?? new Set<string>();
+    const mark = (what: string, isOpen: boolean): unknown => (isOpen ? unfinished.add(what) : unfinished.delete(what));
+    if (message?.method === 'channel/frame') mark(`${entry.dir} ${facts.channel}`, !message.params.final);
+    if (UNSETTLING.has(facts.method)) mark(`request ${facts.request ?? entry.n}`, message?.kind === 'request');
+    if (UNSETTLING.has(facts.method) || unfinished.has('snapshot')) {
+      mark(
+        'snapshot',
+        [...client.subscriptions.values()].some(({ status }) => status === 'pending'),
+      );
+    }
+    if (unfinished.size === 0 || entry.event === 'close') this.#unfinished.delete(entry.conn);
+    else this.#unfinished.set(entry.conn, unfinished);
+  }
+}
