@@ -7,6 +7,12 @@ const SHORTEST_CERTAIN = 4;
 const SHORTEST_POSSIBLE = 8;
 /** A stream is taken to be spelling out a secret once this many characters agree. */
 const STREAM_HEAD = 8;
+/** A longer value is remembered in parts, since a pattern has a size limit. */
+const LONGEST_PART = 1000;
+const MOST_PARTS = 64;
+const SHORTEST_LINE = 16;
+/** Past this the oldest are forgotten, the merely possible ones first, so that the cost per frame stays bounded. */
+const MOST_SECRETS = 1000;
 /** A value such as "terminal" must not turn the protocol's own words into something else. */
 const STRUCTURAL_KEYS = new Set<unknown>([
   'jsonrpc',
@@ -21,28 +27,20 @@ const STRUCTURAL_KEYS = new Set<unknown>([
 ]);
 
 export class KnownSecrets {
-  /** Every spelling of every secret. */
-  readonly #spellings = new Set<string>();
-  readonly #probes = new Set<string>();
+  /** Each with whether it is certain, oldest first. */
+  readonly #secrets = new Map<string, boolean>();
   #patterns: { spelling: RegExp; probe: RegExp; heads: RegExp; streamed: string[] } | undefined;
 
   get isEmpty(): boolean {
-    return this.#spellings.size === 0;
+    return this.#secrets.size === 0;
   }
 
   learn(value: string, certain: boolean): void {
-    if (value.length < (certain ? SHORTEST_CERTAIN : SHORTEST_POSSIBLE)) return;
-    if (this.#spellings.has(value) || value.includes(REDACTED) || REDACTED.includes(value)) return;
-    if (/^(true|false|null|none)$/i.test(value)) return;
-    const once = JSON.stringify(value).slice(1, -1);
-    const inUrl = new URLSearchParams({ v: value }).toString().slice(2);
-    for (const spelling of [value, once, JSON.stringify(once).slice(1, -1), inUrl, inUrl.replaceAll('+', '%20')]) {
-      this.#spellings.add(spelling);
-    }
-    // Encoders differ in what they escape, but none touches this part.
-    this.#probes.add(value.split(/[^\w.-]+/).reduce((longest, run) => (run.length > longest.length ? run : longest)));
-    this.#patterns = undefined;
-
+    if (certain && this.#secrets.has(value)) this.#secrets.set(value, true);
+    for (const part of partsOf(value)) this.#remember(part, certain);
+    // A key of several lines reaches stderr a line at a time.
+    const lines = certain && value.includes('\n') ? value.split(/\r?\n/, MOST_PARTS) : [];
+    for (const line of lines) if (line.length >= SHORTEST_LINE) this.learn(line, true);
     const credential = /^(?:bearer|basic|token) +(\S+)$/i.exec(value)?.[1];
     if (credential) this.learn(credential, true);
   }
@@ -89,17 +87,51 @@ export class KnownSecrets {
     };
   }
 
+  #remember(value: string, certain: boolean): void {
+    if (value.length < (certain ? SHORTEST_CERTAIN : SHORTEST_POSSIBLE) || this.#secrets.has(value)) return;
+    if (value.includes(REDACTED) || REDACTED.includes(value) || /^(true|false|null|none)$/i.test(value)) return;
+    this.#secrets.set(value, certain);
+    this.#patterns = undefined;
+    if (this.#secrets.size <= MOST_SECRETS) return;
+    const oldestFirst = [...this.#secrets];
+    this.#secrets.delete((oldestFirst.find(([, isCertain]) => !isCertain) ?? oldestFirst[0]!)[0]);
+  }
+
   #compiled(): { spelling: RegExp; probe: RegExp; heads: RegExp; streamed: string[] } {
     if (this.#patterns) return this.#patterns;
-    const spellings = [...this.#spellings].sort((a, b) => b.length - a.length);
+    const secrets = [...this.#secrets.keys()];
+    const spellings = [...new Set(secrets.flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
     return (this.#patterns = {
       spelling: anyOf(spellings, 'g'),
-      probe: anyOf([...this.#probes]),
+      probe: anyOf(secrets.map(probeOf)),
       heads: anyOf(spellings.map((spelling) => spelling.slice(0, STREAM_HEAD))),
       // Innocent paths and URLs start like secret ones.
       streamed: spellings.filter((spelling) => !/^(\/|\w+:\/\/|bearer )/i.test(spelling)),
     });
   }
+}
+
+/** As it is, inside JSON once and twice, and inside a URL. */
+function spellingsOf(value: string): string[] {
+  const once = JSON.stringify(value).slice(1, -1);
+  const inForm = new URLSearchParams({ v: value }).toString().slice(2);
+  // It throws on half a surrogate pair, which the round trip through bytes replaces.
+  const inUrl = encodeURIComponent(Buffer.from(value).toString());
+  return [value, once, JSON.stringify(once).slice(1, -1), inForm, inUrl];
+}
+
+/** Encoders differ in what they escape, but none touches this part. */
+function probeOf(value: string): string {
+  return value.split(/[^\w.-]+/).reduce((longest, run) => (run.length > longest.length ? run : longest));
+}
+
+function partsOf(value: string): string[] {
+  const parts: string[] = [];
+  for (let at = 0; at < value.length && parts.length < MOST_PARTS; at += LONGEST_PART / 2) {
+    if (value.length - at <= LONGEST_PART) return [...parts, value.slice(at)];
+    parts.push(value.slice(at, at + LONGEST_PART / 2));
+  }
+  return parts;
 }
 
 /** Where `text` ends in the first characters of `secret`, or Infinity. */

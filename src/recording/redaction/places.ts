@@ -1,5 +1,5 @@
 // Where credentials are found. docs/redaction.md lists the same places.
-import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
+import { rewriteTokens, tokenText, type JsonPath, type TokenVisitor } from '../../support/json-text.js';
 
 export const REDACTED = '[redacted]';
 
@@ -9,19 +9,20 @@ export type OnSecret = (value: string, certain: boolean) => void;
 const SECRET_NAME =
   /token(?!s|iz)|secret|passw|passphrase|credential|cookie|signature|api.?key|auth(?!or(?!iz))|bearer|(^|[^a-z])(tkn|key|sig|pat|pwd|pass|jwt)$/i;
 const SECRET_MEMBER =
-  '(?:x-)?api[_-]?key|(?:access|refresh|auth|id|bearer|connection|session)[_-]?token|client[_-]?secret|password|authorization';
+  '(?:x-)?api[_-]?key|(?:access|refresh|auth|id|bearer|connection|session)[_-]?token|client[_-]?secret|private[_-]?key|password|passphrase|credential|authorization';
 const IS_SECRET_MEMBER = new RegExp(`^(?:${SECRET_MEMBER})$`, 'i');
 const SECRET_SHAPE = /^(sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w.-]{12,}$/;
 const VALUE_HOLDER = /^(env|headers|http_?headers|envVars)$/i;
+const URL_HOLDER = /(url|address|endpoint)$/i;
 const SCHEMA_MEMBER = /^(\w*[sS]chema|properties)$/;
 /** Their values are ordinary words and paths, which would take innocent text with them if echoes were removed. */
 const EVERYDAY_NAME =
-  /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|PWD|OLDPWD|SHELL|TERM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent)$/i;
+  /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|PWD|OLDPWD|SHELL|TERM|TERM_PROGRAM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent)$/i;
 const URL_IN_TEXT = /\b(?:wss?|https?|ws\+unix|[a-z]{2,12}):\/\/[^\s"'<>\\]+/gi;
 
 /** A quick test that lets nearly every frame skip `redactMembers`. */
 export const MAY_HOLD_SECRETS = new RegExp(
-  `"(?:env|envVars|headers|http_?headers|args|url|address|${SECRET_MEMBER})"\\s*:|[?&]tkn=`,
+  `(?:"(?:env|envVars|headers|http_?headers|args|${SECRET_MEMBER})|url|address|endpoint)"\\s*:|[?&]tkn=`,
   'i',
 );
 
@@ -29,7 +30,7 @@ export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !EVERYDAY_NAME.test(name);
 }
 
-/** Removes the passwords and secret query values of every URL, or bare path, in `text`. */
+/** Removes the passwords and secret query values of every URL in `text`, which may also be one with no scheme. */
 export function redactUrls(text: string, onSecret: OnSecret): string {
   const hide = (value: string): string => (onSecret(decoded(value), true), onSecret(value, true), REDACTED);
   const redact = (url: string): string =>
@@ -42,7 +43,8 @@ export function redactUrls(text: string, onSecret: OnSecret): string {
       .replace(/([?&#])([^=?&#]+)=([^&#]+)/g, (whole, mark: string, name: string, value: string) =>
         isSecretName(name) || SECRET_SHAPE.test(value) ? `${mark}${name}=${hide(value)}` : whole,
       );
-  return text.startsWith('/') ? redact(text) : text.replace(URL_IN_TEXT, redact);
+  if (/^[\w./:[\]-]*\?\S+$/.test(text)) return redact(text);
+  return text.replace(URL_IN_TEXT, redact).replace(/(?<=[?&]tkn=)[\w%.~+-]+/g, hide);
 }
 
 /** `previous` is the argument before it, which may be the flag that it belongs to. */
@@ -51,7 +53,7 @@ export function redactArgument(argument: string, previous: string | undefined, o
   if (followsSecretFlag || SECRET_SHAPE.test(argument)) return (onSecret(argument, true), REDACTED);
   const hide = (value: string): string => (onSecret(value.replace(/^(["'])(.*)\1$/, '$2'), true), REDACTED);
   // An argument can be a whole shell command, a header or a JSON configuration.
-  if (/^\s*\{/.test(argument)) return redactMembers(argument, false, onSecret);
+  if (/^\s*\{/.test(argument)) return redactMembers(argument, onSecret);
   return redactUrls(argument, onSecret)
     .replace(/^([\w-]+)(:\s*)(?!\/\/)(.+)$/, (whole, name: string, gap: string, value: string) =>
       isSecretName(name) ? name + gap + hide(value) : whole,
@@ -61,8 +63,24 @@ export function redactArgument(argument: string, previous: string | undefined, o
     );
 }
 
-/** Removes credentials from JSON text by where they stand. `authenticating` marks a sign-in request. */
-export function redactMembers(text: string, authenticating: boolean, onSecret: OnSecret): string {
+/** Browsers cannot set headers on a WebSocket, so some clients offer their token as a subprotocol. */
+export function redactSubprotocols(list: string, onSecret: OnSecret): string {
+  let previous = '';
+  return list.replace(/[^\s,]+/g, (offer) => {
+    const isSecret = SECRET_SHAPE.test(offer) || /^(bearer|\w*token|authorization)$/i.test(previous);
+    previous = offer;
+    if (isSecret) return (onSecret(offer, true), REDACTED);
+    return offer.replace(/(?<=(?:bearer|token|key)\.)[\w.~+-]{16,}$/i, (value) => (onSecret(value, true), REDACTED));
+  });
+}
+
+/** Removes credentials from JSON text by where they stand. `isSecretKey` adds the places that one method has. */
+export function redactMembers(text: string, onSecret: OnSecret, isSecretKey?: (key: string) => boolean): string {
+  return rewriteTokens(text, memberRedactor(onSecret, isSecretKey));
+}
+
+/** A new one for each text, since it remembers the token before. */
+export function memberRedactor(onSecret: OnSecret, isSecretKey?: (key: string) => boolean): TokenVisitor {
   let pairName = '';
   let previousArgument: string | undefined;
 
@@ -72,36 +90,38 @@ export function redactMembers(text: string, authenticating: boolean, onSecret: O
     if (inPair && key === 'name') return (pairName = value);
     if ((inPair && key === 'value') || (holdsValues(parent) && typeof key === 'string')) {
       const name = inPair ? pairName : String(key);
+      pairName = '';
       if (!EVERYDAY_NAME.test(name)) onSecret(value, isSecretName(name));
       redactUrls(value, onSecret);
       return REDACTED;
     }
-    if (typeof key === 'string' && (IS_SECRET_MEMBER.test(key) || (authenticating && isSecretName(key)))) {
+    if (typeof key === 'string' && (IS_SECRET_MEMBER.test(key) || isSecretKey?.(key))) {
       return (onSecret(value, true), REDACTED);
     }
     if (typeof key === 'number' && (parent === 'args' || parent === 'env')) {
       const previous = key === 0 ? undefined : previousArgument;
       return redactArgument((previousArgument = value), previous, onSecret);
     }
-    return key === 'url' || key === 'address' || value.includes('tkn=') ? redactUrls(value, onSecret) : value;
+    return URL_HOLDER.test(String(key)) || value.includes('tkn=') ? redactUrls(value, onSecret) : value;
   }
 
-  return rewriteTokens(text, (token, path, isKey) => {
-    const value = isKey ? undefined : tokenText(token);
+  return (token, path, isKey) => {
+    const isEnvNumber = path.at(-2) === 'env' && /^-?\d/.test(token);
+    const value = isKey ? undefined : isEnvNumber ? token : tokenText(token);
     // A schema that describes an `env` setting holds no values.
     if (!value || SCHEMA_MEMBER.test(String(path.at(-3)))) return undefined;
     const redacted = redact(value, path);
     return redacted === value ? undefined : JSON.stringify(redacted);
-  });
+  };
 }
 
 function holdsValues(key: string | number | undefined): boolean {
   return typeof key === 'string' && VALUE_HOLDER.test(key);
 }
 
-/** `--auth-type` and `--key-file` say where a secret is, not what it is. */
+/** `--auth-type` and `--key-file` say where a secret is, not what it is, and `--no-auth` takes no value. */
 function namesSecret(flag: string): boolean {
-  return isSecretName(flag) && !/[-_](type|method|mode|file|path|env|name|limit)$/i.test(flag);
+  return isSecretName(flag) && !/^--(no|skip|disable)-|[-_](type|method|mode|file|path|env|name|limit)$/i.test(flag);
 }
 
 function decoded(value: string): string {

@@ -1,6 +1,6 @@
 // Takes the credentials out of entries before they are stored.
-import { isSignIn, streamPieceOf } from '../../protocols/index.js';
-import { parseFrame, type Parsed } from '../../protocols/jsonrpc/message.js';
+import { isSignIn, PROTOCOLS, streamPieceOf } from '../../protocols/index.js';
+import { parseFrame, type Parsed, type Request } from '../../protocols/jsonrpc/message.js';
 import type { StreamPiece } from '../../protocols/protocol.js';
 import { rewriteTokens, tokenText } from '../../support/json-text.js';
 import { obtain } from '../../support/maps.js';
@@ -12,9 +12,11 @@ import {
   REDACTED,
   redactArgument,
   redactMembers,
+  redactSubprotocols,
   redactUrls,
   type OnSecret,
 } from './places.js';
+import { SplitMessage } from './split-message.js';
 
 export interface ParsedDraft {
   draft: Draft;
@@ -24,15 +26,14 @@ export interface ParsedDraft {
 
 type FrameDraft = Draft & FrameBody;
 
-/** How much of a message that comes in pieces is kept to find the credentials in it. */
-const PIECES_LIMIT = 1024 * 1024;
-
 export class Redactor {
   readonly #known = new KnownSecrets();
   readonly #learn: OnSecret = (value, certain) => this.#known.learn(value, certain);
   /** By connection, then by stream. */
   readonly #carries = new Map<number, Map<string, string>>();
-  readonly #pieces = new Map<number, Map<string, string>>();
+  readonly #pieces = new Map<number, Map<string, SplitMessage>>();
+  /** A batch that could not be stored comes again, and its pieces must not count twice. */
+  readonly #piecesSeen = new WeakMap<Draft, string>();
 
   /** The whole batch is searched before any of it is changed, since an echo can be recorded ahead of its source. */
   redact(drafts: readonly Draft[]): ParsedDraft[] {
@@ -46,14 +47,19 @@ export class Redactor {
   #redactEvent(draft: Draft): ParsedDraft {
     if (draft.event === 'close') for (const streams of [this.#carries, this.#pieces]) streams.delete(draft.conn);
     const event = draft.event === 'open' ? { ...draft, ...this.#redactOpen(draft) } : draft;
-    const text = redactMembers(JSON.stringify({ ...event, headers: undefined }), false, this.#learn);
+    const reason = 'reason' in event && event.reason ? redactUrls(event.reason, this.#learn) : undefined;
+    const text = redactMembers(
+      JSON.stringify({ ...event, ...(reason && { reason }), headers: undefined }),
+      this.#learn,
+    );
     const headers = 'headers' in event && this.#known.removeFromJson(JSON.stringify(event.headers));
     const redacted = JSON.parse(this.#known.removeFromJson(text)) as object;
     return { draft: { ...event, ...redacted, ...(headers && { headers: JSON.parse(headers) as object }) } as Draft };
   }
 
-  #redactOpen({ headers, command }: OpenBody): Partial<OpenBody> {
+  #redactOpen({ headers, command, subprotocol }: OpenBody): Partial<OpenBody> {
     const header = ([name, value]: [string, string]): [string, string] => {
+      if (/^sec-websocket-protocol$/i.test(name)) return [name, redactSubprotocols(String(value), this.#learn)];
       if (!isSecretName(name)) return [name, redactUrls(String(value), this.#learn)];
       this.#learn(String(value), true);
       if (/cookie/i.test(name)) for (const [, part] of String(value).matchAll(/=([^;]+)/g)) this.#learn(part!, false);
@@ -63,30 +69,40 @@ export class Redactor {
       redactArgument(String(word), command![index - 1], this.#learn);
     return {
       ...(headers && { headers: Object.fromEntries(Object.entries(headers).map(header)) }),
+      ...(subprotocol && { subprotocol: redactSubprotocols(subprotocol, this.#learn) }),
       ...(Array.isArray(command) && { command: command.map(argument) }),
     };
   }
 
   #redactPlaces(frame: FrameDraft): ParsedDraft {
     const parsed = frame.dir === 'stderr' ? undefined : parseFrame(frame.line);
-    const signsIn = parsed?.kind === 'invalid' || !parsed ? /"method"\s*:\s*"auth/.test(frame.line) : isSignIn(parsed);
-    const piece = parsed?.kind === 'notification' ? streamPieceOf(parsed) : undefined;
-    if (piece?.ofMessage) this.#searchPieces(frame, piece);
-    if (!signsIn && !MAY_HOLD_SECRETS.test(frame.line)) return { draft: frame, parsed };
-    return edit(frame, parsed, (text) => {
-      const redacted = redactMembers(text, signsIn, this.#learn);
-      return !parsed || parsed.kind === 'invalid' ? redactUrls(redacted, this.#learn) : redacted;
-    });
+    if (!parsed || parsed.kind === 'invalid') return this.#redactNoise(frame, parsed);
+    const piece = parsed.kind === 'notification' ? streamPieceOf(parsed) : undefined;
+    if (piece?.ofMessage) return this.#redactSplit(frame, parsed, piece);
+    const isSecretKey = parsed.kind === 'request' ? secretKeysOf(parsed) : undefined;
+    if (!isSecretKey && !MAY_HOLD_SECRETS.test(frame.line)) return { draft: frame, parsed };
+    return edit(frame, parsed, (text) => redactMembers(text, this.#learn, isSecretKey));
   }
 
-  #searchPieces(frame: FrameDraft, piece: StreamPiece): void {
-    const streams = obtain(this.#pieces, frame.conn, () => new Map<string, string>());
-    const key = frame.dir + piece.stream;
-    const text = (streams.get(key) ?? '') + piece.text;
-    const isDue = piece.isLast || text.length > PIECES_LIMIT;
-    if (isDue && MAY_HOLD_SECRETS.test(text)) redactMembers(text, false, this.#learn);
-    if (isDue) streams.delete(key);
-    else streams.set(key, text);
+  /** Stderr and broken frames, which can quote a message. */
+  #redactNoise(frame: FrameDraft, parsed: Parsed | undefined): ParsedDraft {
+    const isSecretKey = /"method"\s*:\s*"auth/.test(frame.line) ? isSecretName : undefined;
+    if (!isSecretKey && !frame.line.includes('://') && !MAY_HOLD_SECRETS.test(frame.line))
+      return { draft: frame, parsed };
+    return edit(frame, parsed, (text) => redactUrls(redactMembers(text, this.#learn, isSecretKey), this.#learn));
+  }
+
+  #redactSplit(frame: FrameDraft, parsed: Parsed, piece: StreamPiece): ParsedDraft {
+    const text = this.#piecesSeen.get(frame) ?? this.#nextPiece(frame, piece);
+    this.#piecesSeen.set(frame, text);
+    return edit(frame, parsed, (line) => withPiece(line, piece, text));
+  }
+
+  #nextPiece({ conn, dir }: FrameDraft, piece: StreamPiece): string {
+    const messages = obtain(this.#pieces, conn, () => new Map<string, SplitMessage>());
+    const message = obtain(messages, dir + piece.stream, () => new SplitMessage());
+    if (piece.isLast) messages.delete(dir + piece.stream);
+    return message.redact(piece.text, this.#learn);
   }
 
   #redactEchoes(frame: FrameDraft, parsed: Parsed | undefined): ParsedDraft {
@@ -102,11 +118,21 @@ export class Redactor {
     const key = frame.dir + piece.stream;
     const result = this.#known.removeFromStream(carries.get(key) ?? '', piece.text);
     carries.set(key, result.carry);
-    if (result.piece === piece.text) return text;
-    return rewriteTokens(text, (token, _path, isKey) =>
-      !isKey && tokenText(token) === piece.text ? JSON.stringify(result.piece) : undefined,
-    );
+    return withPiece(text, piece, result.piece);
   }
+}
+
+function secretKeysOf(request: Request): ((key: string) => boolean) | undefined {
+  if (isSignIn(request)) return isSecretName;
+  const secret = PROTOCOLS.map(({ sharing }) => sharing.secretParams?.get(request.method)).find(Boolean);
+  return secret === undefined ? undefined : (key) => key === secret;
+}
+
+function withPiece(line: string, piece: StreamPiece, text: string): string {
+  if (text === piece.text) return line;
+  return rewriteTokens(line, (token, _path, isKey) =>
+    !isKey && tokenText(token) === piece.text ? JSON.stringify(text) : undefined,
+  );
 }
 
 /** Bytes that are not UTF-8 are edited one character to a byte, so that the rest of them stay exact. */
