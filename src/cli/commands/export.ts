@@ -1,25 +1,82 @@
 import { createWriteStream } from 'node:fs';
+import { basename } from 'node:path';
 import { finished } from 'node:stream/promises';
-import { parseFilter } from '../../recording/filter.js';
+import type { Row } from '../../protocols/protocol.js';
+import type { Finding } from '../../protocols/rule.js';
+import { parseFilter, type Filter } from '../../recording/filter.js';
 import { textLine } from '../../recording/formats/text.js';
-import { openRecording } from '../../recording/open.js';
+import { openRecording, temporaryRecording } from '../../recording/open.js';
+import type { Recording } from '../../recording/recording.js';
+import { cutRecording, type Selection } from '../../sharing/cut.js';
+import { reportLines } from '../../sharing/report.js';
+import { scrubbed } from '../../sharing/scrub.js';
+import { count, shellWord } from '../../support/display.js';
+import { checkEntries } from '../../timeline/checker.js';
 import { writeNewFile } from '../new-file.js';
-import { printLines } from '../output.js';
+import { printLines, tell } from '../output.js';
+import { withProgress } from '../progress.js';
 
-interface Options {
+interface Options extends Selection {
   filter?: string;
+  scrub?: boolean;
+  format: 'jsonl' | 'markdown';
   output?: string;
 }
 
-export async function run(path: string | undefined, { filter = '', output }: Options): Promise<void> {
-  const { matches, range } = parseFilter(filter);
-  const recording = await openRecording(path);
-  function* lines(): Generator<string> {
-    for (const row of recording.rows(range)) if (matches(row)) yield textLine(row.entry);
-  }
-  if (output === undefined) return printLines(lines());
+export async function run(path: string | undefined, options: Options): Promise<void> {
+  const { output } = options;
+  const filter = parseFilter(options.filter ?? '');
+  const whole = await openRecording(path);
+  const recording = options.session === undefined && !options.turns ? whole : cut(whole, options);
+  const lines = options.format === 'markdown' ? report(recording, filter, options) : text(recording, filter, options);
+  if (output === undefined) return printLines(lines);
   await writeNewFile(output, async () => {
     const file = createWriteStream(output);
-    await Promise.all([finished(file), printLines(lines(), file).then(() => file.end())]);
+    await Promise.all([finished(file), printLines(lines, file).then(() => file.end())]);
   });
+}
+
+function cut(whole: Recording, selection: Selection): Recording {
+  const source = { length: whole.length, entries: () => withProgress('cutting', whole.length, whole.entries()) };
+  const { entries, overlapping } = cutRecording(source, selection);
+  if (overlapping > 0) tell(`the cut also holds ${count(overlapping, 'turn')} that ran at the same time`);
+  const part = temporaryRecording(entries, whole.name);
+
+  const known = new Set(findingsOf(whole).map(({ rule }) => rule));
+  const added = findingsOf(part).find(({ rule }) => !known.has(rule));
+  if (added) tell(`the cut has a finding that the whole recording does not: ${added.rule} at its entry ${added.n}`);
+  return part;
+}
+
+function* text(recording: Recording, { matches, range }: Filter, { scrub, output }: Options): Generator<string> {
+  function* rows(): Generator<Row> {
+    const all = recording.rows(range);
+    // A bar would run into the lines on a terminal.
+    const shown = output === undefined && process.stdout.isTTY ? all : withProgress('exporting', recording.length, all);
+    for (const row of shown) if (matches(row)) yield row;
+  }
+  if (scrub) for (const draft of scrubbed(rows())) yield textLine(draft);
+  else for (const { entry } of rows()) yield textLine(entry);
+}
+
+function report(recording: Recording, { matches }: Filter, options: Options): string[] {
+  const { session, turns, scrub, filter } = options;
+  const madeWith = [
+    // A session's name is content too.
+    ...(session === undefined ? [] : ['--session', scrub ? 'ID' : shellWord(session)]),
+    ...(turns ? ['--turns', `${turns.from}..${turns.to === Infinity ? '' : turns.to}`] : []),
+    ...(scrub ? ['--scrub'] : []),
+  ];
+  const shown = scrub
+    ? temporaryRecording(scrubbed(withProgress('scrubbing', recording.length, recording.rows())), recording.name)
+    : recording;
+  return reportLines(shown, {
+    file: madeWith.length > 0 ? 'bug.jsonl' : basename(recording.name),
+    madeWith,
+    includes: (n) => filter === undefined || matches(recording.row(n)!),
+  });
+}
+
+function findingsOf(recording: Recording): Finding[] {
+  return checkEntries(withProgress('checking', recording.length, recording.entries()));
 }

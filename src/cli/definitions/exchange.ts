@@ -1,19 +1,36 @@
-import type { Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Stretch } from '../../protocols/sharing.js';
 import { lazily, REC_ARGUMENT } from '../options.js';
 
 export function defineExchange(program: Command): void {
   program
     .command('import')
     .description('make one recording from logs')
-    .argument('<FILE...>', 'the files to read')
+    .argument('<FILE...>', "recordings, VS Code's AHP logs or their folder, Zed's ACP log, or JSON-RPC lines")
     .requiredOption('-o, --output <FILE>', 'the new recording')
     .action(lazily(() => import('../commands/import.js')));
 
   program
     .command('export')
-    .description('print a recording as text')
+    .description('print a recording as text, or as a bug report')
     .argument('[REC]', REC_ARGUMENT)
     .option('--filter <Q>', 'only the entries that match')
+    .option('--session <ID>', 'cut it down to this session: its id or URI, or a part that only it has')
+    .option('--turns <A..B>', 'cut it down to these turns, counted from 1, such as 3, 3..5 or 3..', turnRange)
+    .option('--scrub', 'replace all content, and keep only the shape')
+    .addOption(
+      new Option('--format <FORMAT>', 'the text format, or a bug report')
+        .choices(['jsonl', 'markdown'])
+        .default('jsonl'),
+    )
     .option('-o, --output <FILE>', 'write to this new file')
     .action(lazily(() => import('../commands/export.js')));
+}
+
+function turnRange(text: string): Stretch {
+  const [, first, dots, last] = /^(\d{0,9})(?:(\.\.)(\d{0,9}))?$/.exec(text) ?? [];
+  const from = Number(first || 1);
+  const to = dots ? Number(last || Infinity) : from;
+  if (!(first || last) || from < 1 || to < from) throw new InvalidArgumentError('It takes turns from 1, such as 3..5.');
+  return { from, to };
 }
