@@ -4,6 +4,7 @@ import { isResponse, parseFrame, type Message, type Response, type RpcId } from 
 import type { Bearing } from '../../protocols/sharing.js';
 import { clip, count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
+import { arrayOf } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
 import { opposite, type Direction, type Draft } from '../entry.js';
 import { frameText, Handshakes } from './rebuilt.js';
@@ -28,10 +29,11 @@ export async function* readPlain(batches: AsyncIterable<FileRecord[]>, watcher: 
   let path = '';
 
   function draftOf(record: FileRecord): Draft {
-    const message = parseFrame(record.text);
-    if (message.kind === 'invalid') throw badLine(record, `this is ${message.reason}, where a message should be`);
+    const messages = messagesOf(record);
+    const message = messages[0]!;
     if (handshakes.startsConnection(message)) [conn, directions] = [conn + 1, new Directions()];
-    const verdict = directions.of(message);
+    const verdicts = messages.map((item) => directions.of(item));
+    const verdict = verdicts.find(({ guessed }) => !guessed) ?? verdicts[0]!;
     path = record.path;
     isKnownProtocol ||= PROTOCOLS.some((protocol) => protocol.sharing.survey && protocol.recognises(message));
     if (verdict.guessed) {
@@ -54,6 +56,16 @@ export async function* readPlain(batches: AsyncIterable<FileRecord[]>, watcher: 
     `${path}: nothing settles the direction of ${count(guesses, 'message')}, from ${firstGuess} on; ` +
       '"log" marks each as guessed',
   );
+}
+
+/** One, or those of a batch. */
+function messagesOf(record: FileRecord): Message[] {
+  const items = arrayOf(record.value);
+  return (items.length > 0 ? items.map((item) => frameText(item, record)) : [record.text]).map((text) => {
+    const message = parseFrame(text);
+    if (message.kind === 'invalid') throw badLine(record, `this is ${message.reason}`);
+    return message;
+  });
 }
 
 /** Of one connection. */

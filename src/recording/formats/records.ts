@@ -65,19 +65,27 @@ export async function* readRecords(path: string, watcher: ReadWatcher): AsyncGen
     return [];
   }
 
+  function* batchOf(pieces: readonly Piece[]): Generator<FileRecord[]> {
+    const records: FileRecord[] = [];
+    try {
+      for (const piece of pieces) records.push(...recordsOf(piece));
+    } finally {
+      // What precedes a bad line goes out first, since it can explain that line: it may name a newer format.
+      if (records.length > 0) yield records;
+    }
+  }
+
   for await (const chunk of chunksOf(path)) {
     watcher.read(chunk.length);
     const first: string | undefined = hasStarted ? undefined : /\S/.exec(chunk.toString())?.[0];
     if (first === '[') splitter = new ArrayItems(splitter.line);
     hasStarted ||= first !== undefined;
-    const records = splitter.push(chunk).flatMap(recordsOf);
+    yield* batchOf(splitter.push(chunk));
     if (splitter.heldBytes > LINE_LIMIT_BYTES) {
       throw badLine({ path, line: splitter.line }, `it is longer than ${LINE_LIMIT_BYTES / 1024 / 1024} MiB`);
     }
-    if (records.length > 0) yield records;
   }
-  const last = splitter.end().flatMap(recordsOf);
-  if (last.length > 0) yield last;
+  yield* batchOf(splitter.end());
 }
 
 async function* chunksOf(path: string): AsyncGenerator<Buffer> {

@@ -1,0 +1,45 @@
+// Imports in this process, which is quicker than running the command.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { openTemporary } from '../../src/recording/database.js';
+import { importInto } from '../../src/recording/import.js';
+import { Recording } from '../../src/recording/recording.js';
+import { checkEntries } from '../../src/timeline/checker.js';
+import { foldEntries } from '../../src/timeline/moment.js';
+import { scratch } from './cli.js';
+
+export function fileWith(content, name = 'input') {
+  const path = join(scratch(), name);
+  writeFileSync(path, content);
+  return path;
+}
+
+/** The entries and rows of the files imported together, and what the user was told. */
+export async function imported(...paths) {
+  const db = openTemporary();
+  let notes;
+  try {
+    await importInto(db, paths, { progress() {}, done: (told) => (notes = told) });
+    const recording = new Recording(db, 'imported');
+    return { entries: [...recording.entries()], rows: [...recording.rows()], notes };
+  } finally {
+    db.close();
+  }
+}
+
+export const renumbered = (drafts) => Array.from(drafts, (draft, index) => ({ ...draft, n: index + 1 }));
+
+export const statesOf = (entries) =>
+  foldEntries(entries)
+    .views()
+    .map(({ client, channel, status, state, uncertain }) => ({
+      client,
+      channel,
+      status,
+      state,
+      doubt: uncertain?.reason,
+    }));
+
+/** Without their messages, which quote content. */
+export const findingsOf = (entries) =>
+  checkEntries(entries).map(({ rule, severity, n, related }) => ({ rule, severity, n, related }));
