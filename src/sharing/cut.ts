@@ -1,11 +1,13 @@
 // Cuts a recording down to a session or a range of turns, in two passes.
 import { isTurnChange, type Protocol } from '../protocols/protocol.js';
+import type { Finding } from '../protocols/rule.js';
 import type { CutPlan, Stretch, Survey } from '../protocols/sharing.js';
 import type { Draft } from '../recording/entry.js';
 import type { EntrySource } from '../recording/recording.js';
 import { count, shortChannel } from '../support/display.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
+import { Checker } from '../timeline/checker.js';
 import { Moment } from '../timeline/moment.js';
 
 export interface Selection {
@@ -18,6 +20,8 @@ export interface Cut {
   entries: Iterable<Draft>;
   /** How many turns are there only because they overlap one that was asked for. */
   overlapping: number;
+  /** Those of the whole recording. */
+  findings: Finding[];
 }
 
 interface Turn extends Stretch {
@@ -29,11 +33,19 @@ interface Surveyed {
   owners: ReadonlyMap<string, string>;
 }
 
+interface FirstPass {
+  surveyed: Map<Protocol, Surveyed>;
+  turns: Turn[];
+  /** By connection. */
+  protocols: Map<number, Protocol>;
+  findings: Finding[];
+}
+
 const NAMES_SHOWN = 8;
 
 export function cutRecording(source: EntrySource, selection: Selection): Cut {
   const end = source.length;
-  const { surveyed, turns, protocols } = survey(source, end);
+  const { surveyed, turns, protocols, findings } = survey(source, end);
   const owners = new Map([...surveyed.values()].flatMap((item) => [...item.owners]));
   const named = selection.session === undefined ? undefined : sessionNamed(selection.session, owners);
   const sessionOf = ({ channel }: Turn): string => owners.get(channel) ?? channel;
@@ -53,20 +65,18 @@ export function cutRecording(source: EntrySource, selection: Selection): Cut {
     const stretch = { from, to: (own.find((turn) => turn.from > to)?.from ?? end + 1) - 1 };
     plan = { sessions, ...[...surveyed.values()].reduce((wide, item) => item.survey.widen(wide), stretch) };
   }
-  return { entries: kept(source, plan, surveyed, protocols), overlapping };
+  return { entries: kept(source, plan, surveyed, protocols), overlapping, findings };
 }
 
-function survey(
-  source: EntrySource,
-  end: number,
-): { surveyed: Map<Protocol, Surveyed>; turns: Turn[]; protocols: Map<number, Protocol> } {
-  const moment = new Moment();
+function survey(source: EntrySource, end: number): FirstPass {
+  const [moment, checker] = [new Moment(), new Checker()];
   const surveys = new Map<Protocol, Survey>();
   const protocols = new Map<number, Protocol>();
   const turns = new Map<string, Turn>();
 
   for (const entry of source.entries({ to: end })) {
     const { step, changes, fold } = moment.apply(entry);
+    checker.see({ step, changes, fold });
     const { protocol } = step;
     if (!protocol.sharing.survey) continue;
     protocols.set(entry.conn, protocol);
@@ -84,7 +94,7 @@ function survey(
     surveyed.set(protocol, { survey: own, owners: own.owners(moment.foldOf(protocol)) });
   // A turn whose end nobody saw does not tie up all that follow it.
   const ordered = [...turns.values()].map((turn) => (turn.to === Infinity ? { ...turn, to: turn.from } : turn));
-  return { surveyed, turns: ordered.sort((a, b) => a.from - b.from), protocols };
+  return { surveyed, turns: ordered.sort((a, b) => a.from - b.from), protocols, findings: checker.finish(moment) };
 }
 
 /** By the name of any of its channels: the whole name, the short form that `log` prints, or a part. */

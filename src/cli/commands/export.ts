@@ -2,7 +2,6 @@ import { createWriteStream } from 'node:fs';
 import { basename } from 'node:path';
 import { finished } from 'node:stream/promises';
 import type { Row } from '../../protocols/protocol.js';
-import type { Finding } from '../../protocols/rule.js';
 import { parseFilter, type Filter } from '../../recording/filter.js';
 import { textLine } from '../../recording/formats/text.js';
 import { openRecording, temporaryRecording } from '../../recording/open.js';
@@ -38,12 +37,12 @@ export async function run(path: string | undefined, options: Options): Promise<v
 
 function cut(whole: Recording, selection: Selection): Recording {
   const source = { length: whole.length, entries: () => withProgress('cutting', whole.length, whole.entries()) };
-  const { entries, overlapping } = cutRecording(source, selection);
+  const { entries, overlapping, findings } = cutRecording(source, selection);
   if (overlapping > 0) tell(`the cut also holds ${count(overlapping, 'turn')} that ran at the same time`);
   const part = temporaryRecording(entries, whole.name);
 
-  const known = new Set(findingsOf(whole).map(({ rule }) => rule));
-  const added = findingsOf(part).find(({ rule }) => !known.has(rule));
+  const known = new Set(findings.map(({ rule }) => rule));
+  const added = checkEntries(part.entries()).find(({ rule }) => !known.has(rule));
   if (added) tell(`the cut has a finding that the whole recording does not: ${added.rule} at its entry ${added.n}`);
   return part;
 }
@@ -75,8 +74,4 @@ function report(recording: Recording, { matches }: Filter, options: Options): st
     madeWith,
     includes: (n) => filter === undefined || matches(recording.row(n)!),
   });
-}
-
-function findingsOf(recording: Recording): Finding[] {
-  return checkEntries(withProgress('checking', recording.length, recording.entries()));
 }

@@ -58,6 +58,8 @@ const KEYS = new Map<string, Kind>(
   } satisfies Record<string, Kind>),
 );
 const KEY_ORDER = new Map([...KEYS.keys()].map((key, index) => [key, index]));
+/** Nearly every entry has no others, and needs no sorting. */
+const PLAIN_KEYS = new Set(['n', 't', 'conn', 'dir', 'line', 'chars']);
 
 /** A control character takes six characters to write, so a frame longer than this might not fit on a line. */
 const ALWAYS_FITS = LINE_LIMIT_BYTES / 8;
@@ -67,6 +69,9 @@ const LONG_ESCAPE = /[\u0000-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\
 export function textLine(entry: Draft): string {
   const needsBase64 =
     entry.dir && (entry.base64 !== undefined || (entry.line.length > ALWAYS_FITS && LONG_ESCAPE.test(entry.line)));
+  if (entry.dir && !needsBase64 && Object.keys(entry).every((key) => PLAIN_KEYS.has(key))) {
+    return safeJson({ t: entry.t, conn: entry.conn, dir: entry.dir, line: entry.line, chars: entry.chars });
+  }
   const written = needsBase64 ? { ...entry, line: undefined, base64: bytesOf(entry).toString('base64') } : entry;
   const place = (key: string): number => KEY_ORDER.get(key) ?? KEY_ORDER.size;
   const members = Object.entries(written).filter(([key]) => key !== 'n');
