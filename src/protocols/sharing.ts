@@ -62,8 +62,8 @@ export interface Survey<F extends Fold = Fold, C extends Change = Change> {
   see(step: Step, changes: readonly C[], fold: F): void;
   /** By channel, the session that it belongs to. */
   owners(fold: F): ReadonlyMap<string, string>;
-  /** The entry that asked for a turn, if that came before the one that started it. */
-  requestOf(channel: string, turn: string): number | undefined;
+  /** The turns that this step's changes ask for. A fold reports a turn only if it sees the host start it. */
+  requestedTurns(changes: readonly C[]): { channel: string; turn: string }[];
   /** Moves the ends outward, as far as needed for the stretch to stand alone. */
   widen(stretch: Stretch): Stretch;
   cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<F, C>;

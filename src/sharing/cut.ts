@@ -82,11 +82,11 @@ function survey(source: EntrySource, end: number): FirstPass {
     protocols.set(entry.conn, protocol);
     const own = obtain(surveys, protocol, protocol.sharing.survey);
     own.see(step, changes, fold);
-    // Every client that watches a turn reports it.
-    for (const { kind, channel, turn } of changes.filter(isTurnChange)) {
-      const start = (): Turn => ({ channel, from: own.requestOf(channel, turn) ?? entry.n, to: Infinity });
-      const known = obtain(turns, `${channel} ${turn}`, start);
-      if (kind === 'turn-ended') known.to = Math.min(known.to, entry.n);
+    // Every client that watches a turn reports it, and the first report counts.
+    for (const change of [...own.requestedTurns(changes), ...changes.filter(isTurnChange)]) {
+      const { channel, turn } = change;
+      const known = obtain(turns, `${channel} ${turn}`, (): Turn => ({ channel, from: entry.n, to: Infinity }));
+      if ('outcome' in change) known.to = Math.min(known.to, entry.n);
     }
   }
   const surveyed = new Map<Protocol, Surveyed>();
@@ -94,7 +94,7 @@ function survey(source: EntrySource, end: number): FirstPass {
     surveyed.set(protocol, { survey: own, owners: own.owners(moment.foldOf(protocol)) });
   // A turn whose end nobody saw does not tie up all that follow it.
   const ordered = [...turns.values()].map((turn) => (turn.to === Infinity ? { ...turn, to: turn.from } : turn));
-  return { surveyed, turns: ordered.sort((a, b) => a.from - b.from), protocols, findings: checker.finish(moment) };
+  return { surveyed, turns: ordered, protocols, findings: checker.finish(moment) };
 }
 
 /** By the name of any of its channels: the whole name, the short form that `log` prints, or a part. */

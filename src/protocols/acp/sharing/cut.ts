@@ -29,8 +29,8 @@ export class AcpSurvey implements Survey<AcpFold, AcpChange> {
     return new Map(Array.from(fold.sessions.keys(), (id) => [id, id]));
   }
 
-  requestOf(): undefined {
-    return undefined;
+  requestedTurns(): [] {
+    return [];
   }
 
   widen(stretch: Stretch): Stretch {

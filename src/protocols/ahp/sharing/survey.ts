@@ -17,7 +17,6 @@ export class AhpSurvey implements Survey<AhpFold, AhpChange> {
   /** By channel: the session that names it, and the clients that heard of it. */
   readonly #members = new Map<string, string>();
   readonly #watchers = new Map<string, Set<string>>();
-  readonly #dispatches = new Map<string, number>();
   /** By connection: whose it is. */
   readonly #clients = new Map<number, string>();
   /** By connection: what it is in the middle of. That is a handshake, a snapshot that is due, or a split message. */
@@ -27,7 +26,7 @@ export class AhpSurvey implements Survey<AhpFold, AhpChange> {
 
   see(step: Step, changes: readonly AhpChange[], fold: AhpFold): void {
     this.#clients.set(step.entry.conn, clientOf(step));
-    for (const change of changes) this.#learn(change, step.entry.n);
+    for (const change of changes) this.#learn(change);
 
     const wasSettled = this.#unfinished.size === 0;
     this.#follow(step, fold.clients.get(clientOf(step))!);
@@ -51,8 +50,11 @@ export class AhpSurvey implements Survey<AhpFold, AhpChange> {
     return owners;
   }
 
-  requestOf(channel: string, turn: string): number | undefined {
-    return this.#dispatches.get(`${channel} ${turn}`);
+  requestedTurns(changes: readonly AhpChange[]): { channel: string; turn: string }[] {
+    return changes
+      .filter((change) => change.kind === 'dispatch')
+      .filter(({ type }) => type === 'chat/turnStarted')
+      .map(({ channel, action }) => ({ channel, turn: stringOf(action.turnId) ?? '' }));
   }
 
   widen({ from, to }: Stretch): Stretch {
@@ -71,7 +73,7 @@ export class AhpSurvey implements Survey<AhpFold, AhpChange> {
     return new AhpCutter(plan, channels.add(ROOT), clients);
   }
 
-  #learn(change: AhpChange, n: number): void {
+  #learn(change: AhpChange): void {
     const claim = (channel: unknown, session: unknown): void => {
       if (typeof channel === 'string' && typeof session === 'string') this.#members.set(channel, session);
     };
@@ -81,8 +83,6 @@ export class AhpSurvey implements Survey<AhpFold, AhpChange> {
       claim(channel, objectOf(objectOf(state).claim).session);
     } else if (change.kind === 'envelope' && change.envelope.type === 'session/chatAdded') {
       claim(objectOf(change.envelope.action.summary).resource, change.envelope.channel);
-    } else if (change.kind === 'dispatch' && change.type === 'chat/turnStarted') {
-      obtain(this.#dispatches, `${change.channel} ${stringOf(change.action.turnId)}`, () => n);
     }
     const channel =
       change.kind === 'snapshot' ? change.snapshot.channel : change.kind === 'envelope' && change.envelope.channel;
