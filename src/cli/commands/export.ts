@@ -47,15 +47,16 @@ function cut(whole: Recording, selection: Selection): Recording {
   return part;
 }
 
-function* text(recording: Recording, { matches, range }: Filter, { scrub, output }: Options): Generator<string> {
+function* text(recording: Recording, { matches, range }: Filter, options: Options): Generator<string> {
+  // A bar would run into the lines on a terminal.
+  const shown = <T>(items: Iterable<T>): Iterable<T> =>
+    options.output === undefined && process.stdout.isTTY ? items : withProgress('exporting', recording.length, items);
   function* rows(): Generator<Row> {
-    const all = recording.rows(range);
-    // A bar would run into the lines on a terminal.
-    const shown = output === undefined && process.stdout.isTTY ? all : withProgress('exporting', recording.length, all);
-    for (const row of shown) if (matches(row)) yield row;
+    for (const row of shown(recording.rows(range))) if (matches(row)) yield row;
   }
-  if (scrub) for (const draft of scrubbed(rows())) yield textLine(draft);
-  else for (const { entry } of rows()) yield textLine(entry);
+  if (options.scrub) for (const draft of scrubbed(rows())) yield textLine(draft);
+  else if (options.filter !== undefined) for (const { entry } of rows()) yield textLine(entry);
+  else for (const entry of shown(recording.entries())) yield textLine(entry);
 }
 
 function report(recording: Recording, { matches }: Filter, options: Options): string[] {
