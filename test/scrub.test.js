@@ -92,7 +92,15 @@ function expectNoMarkerSurvives(entries, numRuns) {
 
 describe('no marker survives', () => {
   test('in any field of a frame', () => {
-    expectNoMarkerSurvives([...acpHandshake(), ...acpSession(1, 's'), ...acpTurn(2, 's', 'hi', ['a', 'b'])], 200);
+    expectNoMarkerSurvives(
+      [
+        ...acpHandshake(),
+        ...acpSession(1, 's'),
+        ...acpTurn(2, 's', 'hi', ['a', 'b']),
+        ...acpLoad(3, 's', [['hi', 'ab']]),
+      ],
+      200,
+    );
   });
 
   test('under any key that a protocol has', () => {
@@ -189,6 +197,76 @@ describe('stand-ins', () => {
     expect(talk.map((_, index) => output[index].chars ?? output[index].line.length)).toEqual(
       talk.map(({ line }) => line.length),
     );
+  });
+
+  test.each([
+    [
+      'as it was',
+      [
+        ['one', 'Yes.'],
+        ['two', 'No, no.!'],
+      ],
+      false,
+    ],
+    [
+      'wrapped and trimmed',
+      [
+        ['<context/> one', 'Yes.\n'],
+        ['<context/> two', 'No, no.!'],
+      ],
+      false,
+    ],
+    [
+      'with another prompt of the same length',
+      [
+        ['one', 'Yes.'],
+        ['six', 'No, no.!'],
+      ],
+      true,
+    ],
+    [
+      'with another reply of the same length',
+      [
+        ['one', 'Yep.'],
+        ['two', 'No, no.!'],
+      ],
+      true,
+    ],
+    [
+      'with a reply twice',
+      [
+        ['one', 'Yes.Yes.'],
+        ['two', 'No, no.!'],
+      ],
+      true,
+    ],
+    [
+      'with a reply cut short',
+      [
+        ['one', 'Yes.'],
+        ['two', 'No, n'],
+      ],
+      true,
+    ],
+    [
+      'with its turns swapped',
+      [
+        ['two', 'No, no.!'],
+        ['one', 'Yes.'],
+      ],
+      true,
+    ],
+  ])('let a history that is loaded %s be judged the same', (_how, history, differs) => {
+    const entries = numbered([
+      ...acpHandshake(),
+      ...acpSession(1, 's'),
+      ...acpTurn(2, 's', ' one\n', ['Y', 'es.']),
+      ...acpTurn(3, 's', 'two', ['No,', ' ', 'no.!']),
+      ...acpHandshake(2),
+      ...acpLoad(1, 's', history, 2),
+    ]);
+    expect(findingsOf(entries).map(({ rule }) => rule)).toEqual(differs ? ['acp/load-replay-differs'] : []);
+    expect(findingsOf(scrub(entries))).toEqual(findingsOf(entries));
   });
 
   test('keep what the JSON-RPC rules look at', () => {

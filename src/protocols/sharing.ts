@@ -1,7 +1,7 @@
 // What importing, scrubbing, cutting and reporting need to know about a protocol.
 import type { Direction, Draft, Side } from '../recording/entry.js';
 import type { Message, Request } from './jsonrpc/message.js';
-import type { Change, Fold, Step } from './protocol.js';
+import type { Change, Fold, Row, Step, StreamPiece } from './protocol.js';
 
 export interface Sharing {
   /** Whether a client sends this request first on a connection. */
@@ -13,12 +13,23 @@ export interface Sharing {
   vocabulary: Vocabulary;
   /** By method: a key of its params that holds a credential, although its name does not say so. */
   secretParams?: ReadonlyMap<string, string>;
+  /** A new one for each connection. Absent where no rule compares what was said. */
+  speech?(): Speech;
   /** Absent where there are no sessions to cut by. */
   survey?(): Survey;
 }
 
 /** Which way a message went, if the protocol settles that. It is shown every message of a connection, in order. */
 export type Bearing = (message: Message) => Direction | undefined;
+
+/** A prompt or a reply, or a piece of one. */
+export interface Spoken extends StreamPiece {
+  /** It tells again what was said before, perhaps joined or wrapped in other text. */
+  isHistory?: boolean;
+}
+
+/** What a message says, and the streams that ended before it. It is shown every message of a connection, in order. */
+export type Speech = (message: Message, row: Row) => { ended: string[]; pieces: Spoken[] };
 
 /** Traffic: escape it before it is shown. */
 export interface Program {

@@ -36,9 +36,9 @@ export class FrameScrubber {
     this.standIns = new StandIns({ reserved, schemes: shared('schemes'), segments: shared('segments') });
   }
 
-  /** JSON stays JSON, and anything else stays not JSON. */
-  frame(text: string, protocol: ProtocolName | undefined): string {
-    if (parseJson(text) !== undefined) return this.#json(text, protocol);
+  /** JSON stays JSON, and anything else stays not JSON. `chosen` has stand-ins for streamed texts, in place of filler. */
+  frame(text: string, protocol: ProtocolName | undefined, chosen?: ReadonlyMap<string, string>): string {
+    if (parseJson(text) !== undefined) return this.#json(text, protocol, chosen);
     // Noise around a good frame is another finding than noise alone.
     const [start, end] = [text.indexOf('{'), text.lastIndexOf('}') + 1];
     const inner = text.slice(start, end);
@@ -46,7 +46,7 @@ export class FrameScrubber {
     return noise(text.slice(0, start)) + this.#json(inner, protocol) + noise(text.slice(end));
   }
 
-  #json(text: string, protocol: ProtocolName | undefined): string {
+  #json(text: string, protocol: ProtocolName | undefined, chosen?: ReadonlyMap<string, string>): string {
     const { streamed, requestIds } = obtain(this.#own, protocol, () => {
       const { vocabulary } = protocolNamed(protocol).sharing;
       return { streamed: setOf(vocabulary.streamed), requestIds: setOf(vocabulary.requestIds) };
@@ -68,7 +68,7 @@ export class FrameScrubber {
         const isKept = /^[tfn]/.test(token) || (!isForeign && this.#numbers.has(key));
         return isKept ? undefined : this.standIns.number(token);
       }
-      if (streamed.has(key)) return JSON.stringify(filler(value));
+      if (streamed.has(key)) return JSON.stringify(chosen?.get(value) ?? filler(value));
       const isRequestId = path.length === 1 ? key === 'id' : path.length === 2 && requestIds.has(key);
       const isKept =
         this.#words.get(key)?.has(value) ||

@@ -1,21 +1,30 @@
 // Keeps the shape of a conversation and none of its content. docs/sharing.md lists what stays.
 import { constants } from 'node:os';
-import { streamPieceOf } from '../protocols/index.js';
+import { protocolNamed, streamPieceOf } from '../protocols/index.js';
 import { parseFrame } from '../protocols/jsonrpc/message.js';
-import type { Row, StreamPiece } from '../protocols/protocol.js';
+import type { Row } from '../protocols/protocol.js';
+import type { Speech, Spoken } from '../protocols/sharing.js';
 import type { Draft, Entry, FrameEntry } from '../recording/entry.js';
-import { rewriteTokens, tokenText } from '../support/json-text.js';
 import { parseJson } from '../support/json.js';
 import { obtain } from '../support/maps.js';
 import { FRAME_LIMIT_BYTES } from '../wire/limits.js';
+import { Sayings } from './sayings.js';
 import { FrameScrubber } from './scrub-frame.js';
 import { filler, type StandIns } from './stand-ins.js';
 
-/** An entry on its way out. A piece of a split message has no `draft` until the whole can be scrubbed. */
+/** An entry on its way out. It waits until each text that it has a piece of is whole. */
 interface Slot {
   row: Row;
-  piece?: StreamPiece;
-  draft?: Draft;
+  piecesDue: number;
+  /** By piece, its stand-in. */
+  chosen?: Map<string, string>;
+}
+
+type Stream = { slot: Slot; piece: Spoken }[];
+
+interface Connection {
+  speech?: Speech;
+  streams: Map<string, Stream>;
 }
 
 const EVENTS = new Set<string>(['open', 'close', 'eof', 'refused', 'fault', 'hole']);
@@ -36,84 +45,96 @@ const KEPT_KEYS = [
   'dropped',
 ];
 const FAULT_ACTIONS = new Set(['cut', 'drop', 'delay', 'cancel']);
-/** Entries wait behind an unfinished message. Past this many, it is given up and its pieces become filler. */
+/** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
 const MOST_WAITING = 100_000;
+const MOST_WAITING_CHARS = 2 * FRAME_LIMIT_BYTES;
 
 /** One entry out for each one in, in the same order. */
 export function* scrubbed(rows: Iterable<Row>): Generator<Draft> {
-  const scrubber = new FrameScrubber();
-  const unfinished = new Map<string, Slot[]>();
-  let waiting: Slot[] = [];
-  let waitingChars = 0;
-
-  function finish(isDue: (key: string) => boolean): void {
-    for (const [key, slots] of unfinished) {
-      if (!isDue(key)) continue;
-      scrubPieces(slots, scrubber);
-      unfinished.delete(key);
-    }
-  }
-
+  const scrubber = new Scrubber();
   for (const row of rows) {
+    scrubber.add(row);
+    yield* scrubber.ready();
+  }
+  scrubber.finishAll();
+  yield* scrubber.ready();
+}
+
+class Scrubber {
+  readonly #frames = new FrameScrubber();
+  readonly #sayings = new Sayings(this.#frames.standIns);
+  readonly #connections = new Map<number, Connection>();
+  readonly #waiting: Slot[] = [];
+  #waitingChars = 0;
+
+  add(row: Row): void {
     const { entry } = row;
-    const slot: Slot = { row, piece: pieceOf(row) };
-    waiting.push(slot);
-    waitingChars += entry.dir ? entry.line.length : 0;
-    if (slot.piece) {
-      const own = `${entry.conn} ${entry.dir} ${slot.piece.stream}`;
-      obtain(unfinished, own, () => []).push(slot);
-      if (slot.piece.isLast) finish((key) => key === own);
-    } else {
-      slot.draft = entry.dir ? scrubLine(row, entry, scrubber) : scrubEvent(entry, scrubber.standIns);
+    const connection = obtain(this.#connections, entry.conn, (): Connection => ({ streams: new Map() }));
+    const { ended, pieces } = spokenIn(row, connection);
+    const slot: Slot = { row, piecesDue: pieces.length };
+    this.#waiting.push(slot);
+    this.#waitingChars += entry.dir ? entry.line.length : 0;
+
+    for (const name of entry.event === 'close' ? connection.streams.keys() : ended) this.#finish(connection, name);
+    for (const piece of pieces) {
+      obtain(connection.streams, piece.stream, () => []).push({ slot, piece });
+      if (piece.isLast) this.#finish(connection, piece.stream);
     }
-    if (entry.event === 'close') finish((key) => key.startsWith(`${entry.conn} `));
-    if (waiting.length > MOST_WAITING || waitingChars > 2 * FRAME_LIMIT_BYTES) finish(() => true);
+    if (entry.event === 'close') this.#connections.delete(entry.conn);
+    if (this.#waiting.length > MOST_WAITING || this.#waitingChars > MOST_WAITING_CHARS) this.finishAll();
+  }
 
-    const ready = unfinished.size === 0 ? waiting.length : waiting.findIndex(({ draft }) => !draft);
-    if (ready === 0) continue;
-    for (const { draft, row: done } of waiting.slice(0, ready)) {
-      waitingChars -= done.entry.dir ? done.entry.line.length : 0;
-      yield draft!;
+  *ready(): Generator<Draft> {
+    const blocked = this.#waiting.findIndex(({ piecesDue }) => piecesDue > 0);
+    if (blocked === 0) return;
+    for (const { row, chosen } of this.#waiting.splice(0, blocked === -1 ? Infinity : blocked)) {
+      const { entry, facts } = row;
+      const { standIns } = this.#frames;
+      this.#waitingChars -= entry.dir ? entry.line.length : 0;
+      if (!entry.dir) yield scrubEvent(entry, standIns);
+      else if (entry.dir === 'stderr') yield withLine(entry, standIns.text(entry.line));
+      else yield withLine(entry, this.#frames.frame(entry.line, facts.protocol, chosen));
     }
-    waiting = waiting.slice(ready);
   }
-  finish(() => true);
-  for (const { draft } of waiting) yield draft!;
-}
 
-/** A piece that a fault took is not part of the message that arrived. */
-function pieceOf({ entry, facts }: Row): StreamPiece | undefined {
-  if (!entry.dir || facts.kind !== 'notification' || (entry.lost && entry.dir === 's2c')) return undefined;
-  const message = parseFrame(entry.line);
-  const piece = message.kind === 'invalid' ? undefined : streamPieceOf(message);
-  return piece?.ofMessage && piece;
-}
-
-function scrubLine({ facts }: Row, entry: FrameEntry, scrubber: FrameScrubber): Draft {
-  return withLine(
-    entry,
-    entry.dir === 'stderr' ? scrubber.standIns.text(entry.line) : scrubber.frame(entry.line, facts.protocol),
-  );
-}
-
-/** Scrubs the message that the pieces spell, and cuts it again where they were cut. */
-function scrubPieces(slots: readonly Slot[], scrubber: FrameScrubber): void {
-  const { protocol } = slots[0]!.row.facts;
-  const whole = slots.map(({ piece }) => piece!.text).join('');
-  const text = parseJson(whole) === undefined ? filler(whole) : scrubber.frame(whole, protocol);
-  let [read, written] = [0, 0];
-  for (const slot of slots) {
-    const entry = slot.row.entry as FrameEntry;
-    read += slot.piece!.text.length;
-    const end = read === whole.length ? text.length : Math.floor((read * text.length) / whole.length);
-    const [blank, part] = [filler(slot.piece!.text), JSON.stringify(text.slice(written, end))];
-    // The piece's text is the one string that comes out as this filler.
-    const line = rewriteTokens(scrubber.frame(entry.line, protocol), (token, _path, isKey) =>
-      !isKey && tokenText(token) === blank ? part : undefined,
-    );
-    slot.draft = withLine(entry, line);
-    written = end;
+  finishAll(): void {
+    for (const connection of this.#connections.values()) {
+      for (const name of connection.streams.keys()) this.#finish(connection, name);
+    }
   }
+
+  /** Replaces the text that the pieces spell, and cuts it again where they were cut. */
+  #finish({ streams }: Connection, name: string): void {
+    const stream = streams.get(name);
+    if (!stream) return;
+    streams.delete(name);
+    const whole = stream.map(({ piece }) => piece.text).join('');
+    const text = this.#standInFor(whole, stream[0]!);
+    let [read, written] = [0, 0];
+    for (const { slot, piece } of stream) {
+      read += piece.text.length;
+      const end = read === whole.length ? text.length : Math.floor((read * text.length) / whole.length);
+      (slot.chosen ??= new Map()).set(piece.text, text.slice(written, end));
+      slot.piecesDue--;
+      written = end;
+    }
+  }
+
+  #standInFor(whole: string, { slot, piece }: Stream[number]): string {
+    if (!piece.ofMessage) return piece.isHistory ? this.#sayings.retold(whole) : this.#sayings.said(whole);
+    return parseJson(whole) === undefined ? filler(whole) : this.#frames.frame(whole, slot.row.facts.protocol);
+  }
+}
+
+function spokenIn(row: Row, connection: Connection): ReturnType<Speech> {
+  const { entry, facts } = row;
+  // What a fault took is not part of the text that arrived.
+  const message = entry.dir === 'c2s' || (entry.dir === 's2c' && !entry.lost) ? parseFrame(entry.line) : undefined;
+  if (!message || message.kind === 'invalid') return { ended: [], pieces: [] };
+  const piece = streamPieceOf(message);
+  if (piece?.ofMessage) return { ended: [], pieces: [{ ...piece, stream: `${entry.dir} ${piece.stream}` }] };
+  connection.speech ??= protocolNamed(facts.protocol).sharing.speech?.();
+  return connection.speech?.(message, row) ?? { ended: [], pieces: [] };
 }
 
 function withLine(entry: FrameEntry, line: string): Draft {

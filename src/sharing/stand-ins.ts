@@ -27,7 +27,7 @@ export interface KeptWords {
 }
 
 /**
- * For text that is cut and joined between frames. Filler is the one replacement under which any pieces still add up to
+ * For text that is cut and joined anywhere, as a terminal's is. Filler is the one replacement under which any pieces still add up to
  * the whole: a cipher that did so would be a letter-for-letter one, which anyone can break.
  */
 export function filler(text: string): string {

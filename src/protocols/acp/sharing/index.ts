@@ -3,6 +3,7 @@ import { isResponse, type Message, type RpcId } from '../../jsonrpc/message.js';
 import { programOf } from '../../jsonrpc/sharing/index.js';
 import type { Bearing, Sharing } from '../../sharing.js';
 import { AcpSurvey } from './cut.js';
+import { speech } from './speech.js';
 import generated from './vocabulary.json' with { type: 'json' };
 
 const SENDERS = new Map<unknown, Direction>([
@@ -46,5 +47,6 @@ export const sharing: Sharing = {
     schemes: '',
     segments: '',
   },
+  speech,
   survey: () => new AcpSurvey(),
 };
