@@ -75,7 +75,7 @@ describe('the Markdown report', () => {
 
   test('stays short enough for an issue, however much went wrong', () => {
     const recording = temporaryRecording(
-      [...acpHandshake(), ...Array.from({ length: 500 }, (_, id) => s2c(response(id + 1, 'x'.repeat(5000))))],
+      [...acpHandshake(), ...Array.from({ length: 500 }, (_, id) => s2c(`${id} ${'x'.repeat(5000)}`, id + 1))],
       'r',
     );
     const text = reportLines(recording, { file: 'r', madeWith: [], includes: () => true }).join('\n');
@@ -130,7 +130,7 @@ describe('the Markdown report', () => {
         const diagrams = blocks.filter(({ language }) => language === 'mermaid');
         expect(diagrams.length).toBeGreaterThan(0);
         for (const line of diagrams.flatMap(({ lines }) => lines.slice(1))) {
-          expect(line).toMatch(/^ {2}(participant \w+ as|Note over [\w,]+:|\w+--?>>\w+:) ([\w ./,=]|#\d+;)+$/);
+          expect(line).toMatch(/^ {2}(participant \w+ as|Note over [\w,]+:|\w+--?>>\w+:) ([\w ./,=]|#\d+;|\b-\b)+$/);
         }
       }),
       { seed: 7, numRuns: 60 },

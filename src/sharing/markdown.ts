@@ -21,7 +21,10 @@ export function markdownTable(header: readonly string[], rows: readonly (readonl
   return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
 }
 
-/** Mermaid gives a meaning to most punctuation, so all but the plainest is written as an entity. */
+/** Mermaid gives a meaning to most punctuation, so all but the plainest is written as an entity. A hyphen stays inside a word. */
 export function mermaidText(text: string): string {
-  return safeLine(clip(text, LABEL_CHARS)).replace(/[^\w ./,=]/gu, (char) => `#${char.codePointAt(0)};`);
+  return safeLine(clip(text, LABEL_CHARS)).replace(
+    /[^\w ./,=-]|(?<![a-z])-|-(?![a-wyz])/gu,
+    (char) => `#${char.codePointAt(0)};`,
+  );
 }

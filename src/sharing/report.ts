@@ -30,7 +30,8 @@ interface Summary {
 
 // An issue holds 65,536 characters, and a reader less.
 const FINDINGS_TOLD = 10;
-const RELATED_SHOWN = 8;
+const CAUSES_SHOWN = 6;
+const SEQUELS_SHOWN = 2;
 const FRAME_CHARS = 400;
 const DIAGRAM_ROWS = 20;
 const DIAGRAM_SEARCH = 2000;
@@ -97,7 +98,9 @@ function summarise(recording: Recording, { includes }: ReportOptions): Summary {
 }
 
 function findingBlocks(recording: Recording, { rule, severity, n, message, related }: Finding): string[][] {
-  const numbers = [...new Set([...related.slice(-RELATED_SHOWN), n])].sort((a, b) => a - b);
+  const others = [...new Set(related)].sort((a, b) => a - b);
+  const [causes, sequels] = [others.filter((other) => other < n), others.filter((other) => other > n)];
+  const numbers = [...causes.slice(-CAUSES_SHOWN), n, ...sequels.slice(0, SEQUELS_SHOWN)];
   const rows = numbers.flatMap((number) => recording.row(number) ?? []);
   return [
     [`### \`${rule}\` at entry ${n} (${severity})`],

@@ -40,7 +40,7 @@ export class AhpCutter implements Cutter<AhpFold, AhpChange> {
     const { entry, facts, message } = step;
     const client = this.clients.get(entry.conn);
     if (client === undefined || !this.#concerns(facts.channel)) return [];
-    if (message?.method === 'subscribe') this.#restartWindow(entry.conn, facts.channel);
+    if (message?.method === 'unsubscribe') this.#restartWindow(entry.conn, facts.channel);
     if (entry.n < this.plan.from) {
       this.#remember(step, client);
       return [];
