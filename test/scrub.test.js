@@ -278,6 +278,7 @@ describe('stand-ins', () => {
       s2c('Listening on port 80'),
       s2c(''),
       s2c('[1,2]'),
+      { ...c2s('{"jsonrpc":"2.'), unterminated: true },
       { conn: 1, event: 'close' },
     ]);
     expect(findingsOf(entries).length).toBeGreaterThan(2);

@@ -40,7 +40,7 @@ export class FrameScrubber {
   frame(text: string, protocol: ProtocolName | undefined, chosen?: ReadonlyMap<string, string>): string {
     if (parseJson(text) !== undefined) return this.#json(text, protocol, chosen);
     // Noise around a good frame is another finding than noise alone.
-    const [start, end] = [text.indexOf('{'), text.lastIndexOf('}') + 1];
+    const [start, end] = [text.indexOf('{"'), text.lastIndexOf('}') + 1];
     const inner = text.slice(start, end);
     if (start === -1 || parseJson(inner) === undefined) return noise(text);
     return noise(text.slice(0, start)) + this.#json(inner, protocol) + noise(text.slice(end));
@@ -88,11 +88,11 @@ function isTimeOrVersion(key: string, value: string): boolean {
   return (TIME_KEY.test(key) && TIME.test(value)) || (VERSION_KEY.test(key) && VERSION.test(value));
 }
 
-/** A blank frame stays blank, and an escape sequence keeps its ends. */
+/** A blank frame stays blank, one that was cut short keeps its brace, and an escape sequence keeps its ends. */
 function noise(text: string): string {
   if (text.trim() === '') return text;
   return text.replace(
-    /(\u001b[[\]]?|\u0007|\r)|[^\u001b\u0007\r]+/g,
+    /(^\{|\u001b[[\]]?|\u0007|\r)|[^\u001b\u0007\r]+/g,
     (run, control?: string) => control ?? filler(run),
   );
 }

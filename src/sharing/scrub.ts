@@ -4,6 +4,7 @@ import { protocolNamed, streamPieceOf } from '../protocols/index.js';
 import { parseFrame } from '../protocols/jsonrpc/message.js';
 import type { Row } from '../protocols/protocol.js';
 import type { Speech, Spoken } from '../protocols/sharing.js';
+import { FAULT_ACTIONS } from '../proxy/faults/actions.js';
 import type { Draft, Entry, FrameEntry } from '../recording/entry.js';
 import { parseJson } from '../support/json.js';
 import { obtain } from '../support/maps.js';
@@ -44,7 +45,6 @@ const KEPT_KEYS = [
   'status',
   'dropped',
 ];
-const FAULT_ACTIONS = new Set(['cut', 'drop', 'delay', 'cancel']);
 /** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
 const MOST_WAITING = 100_000;
 const MOST_WAITING_CHARS = 2 * FRAME_LIMIT_BYTES;
@@ -160,7 +160,7 @@ function scrubEvent(entry: Entry, standIns: StandIns): Draft {
   } else if (entry.event === 'close') {
     more.signal = Object.hasOwn(constants.signals, entry.signal ?? '') ? entry.signal : undefined;
   } else if (entry.event === 'fault') {
-    more.action = FAULT_ACTIONS.has(entry.action) ? entry.action : replaced(entry.action);
+    more.action = FAULT_ACTIONS.some(({ name }) => name === entry.action) ? entry.action : replaced(entry.action);
     more.fault = `${more.action as string} ${replaced(entry.fault)}`;
   }
   return { ...event, ...Object.fromEntries(Object.entries(more).filter(([, value]) => value !== undefined)) } as Draft;
