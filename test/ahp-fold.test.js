@@ -28,6 +28,14 @@ describe('write-ahead', () => {
     expect(titles()).toEqual(['one', 'one']);
   });
 
+  test('an echo confirms a dispatch when the recording lacks the handshake that names the client', () => {
+    const script = new Script();
+    const line = script.line(AhpLine, 'editor').subscribe(SESSION);
+    line.dispatch(1, titled('one'));
+    line.echo(1, 1, titled('one'));
+    expect(script.view(SESSION)).toMatchObject({ state: { title: 'one' }, pending: [] });
+  });
+
   test('envelopes that come before their snapshot wait for it', () => {
     const script = new Script();
     const line = script.ahp();

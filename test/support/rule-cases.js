@@ -52,7 +52,8 @@ export function testRules(cases) {
         fc.property(fc.constantFrom(...conversations), edits, (entries, chosen) => {
           for (const { n, message } of checkEntries(chosen.reduce(withValue, entries))) {
             expect(entries[n - 1]).toBeDefined();
-            expect(message).not.toMatch(/ undefined|\[object /);
+            // What is in quotes is traffic.
+            expect(message.replace(/".*"/, '')).not.toMatch(/undefined|\[object /);
           }
         }),
         { seed: 3, numRuns: 200 },

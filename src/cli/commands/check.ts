@@ -1,6 +1,7 @@
 import { openRecording } from '../../recording/open.js';
 import { count, safeJson } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
+import { anyOf } from '../../support/patterns.js';
 import { checkEntries, RULES } from '../../timeline/checker.js';
 import { findingLines, findingMessage, findingsSummary } from '../finding-text.js';
 import { colors, printLines } from '../output.js';
@@ -37,7 +38,7 @@ export async function run(path: string | undefined, { json, failOn, ignore = [] 
 }
 
 function rulesMatching(pattern: string): string[] {
-  const literals = pattern.split('*').map((literal) => literal.replace(/[^\w/-]/g, '\\$&'));
+  const literals = pattern.split('*').map((literal) => anyOf([literal]));
   const glob = new RegExp(`^${literals.join('.*')}$`);
   const ids = RULES.map(({ id }) => id);
   const matching = ids.filter((id) => glob.test(id));

@@ -1,6 +1,7 @@
 import { copyMap, obtain } from '../../support/maps.js';
 import type { ChannelView, Fold, Step } from '../protocol.js';
 import type { AhpChange } from './changes.js';
+import { unnamedClient } from './client-names.js';
 import { AhpClient } from './client.js';
 
 export class AhpFold implements Fold<AhpChange> {
@@ -49,7 +50,6 @@ export class AhpFold implements Fold<AhpChange> {
   }
 }
 
-/** A recording that starts midway does not say whose a connection is. */
 export function clientOf({ entry, facts }: Step): string {
-  return facts.client ?? `connection-${entry.conn}`;
+  return facts.client ?? unnamedClient(entry.conn);
 }

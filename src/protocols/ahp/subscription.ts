@@ -2,6 +2,7 @@
 import { reasonOf } from '../../support/errors.js';
 import { isObject, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import type { PendingAction, SubscriptionStatus, Uncertainty } from '../protocol.js';
+import { mayBeFrom } from './client-names.js';
 import { isTurnEnd, ROOT, type Envelope, type Snapshot } from './frames.js';
 import { hasTurn } from './turns.js';
 import { adopt, kindOfAction, reduce } from './vscode.js';
@@ -153,10 +154,11 @@ export class Subscription {
     if (type === 'chat/turnsLoaded') this.#acknowledgeVisibleTurns();
   }
 
-  #acknowledge({ origin }: Envelope): boolean {
-    if (origin?.clientId !== this.client) return false;
-    this.dropPending(({ clientSeq }) => clientSeq === origin.clientSeq);
-    return true;
+  #acknowledge({ origin, type }: Envelope): boolean {
+    if (!origin || !mayBeFrom(origin, this.client)) return false;
+    const isOwn = origin.clientId === this.client;
+    this.dropPending((pending) => pending.clientSeq === origin.clientSeq && (isOwn || pending.type === type));
+    return isOwn;
   }
 
   /** A turn that ends must have started, even if its echo never came. */

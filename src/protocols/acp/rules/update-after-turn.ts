@@ -38,7 +38,8 @@ export const updateAfterTurn: AcpRule = {
           conn,
           side: 'host',
           severity: isCancelled ? 'error' : 'warning',
-          since: last?.end?.n ?? 0,
+          // A prompt that is missing may have overlapped the last one.
+          since: last?.previous?.n ?? 0,
           related: [last?.n, last?.cancel?.n, last?.end?.n],
           cause: `${sessionId} ${last?.n}`,
           message: `The agent sent ${named(stringOf(update.sessionUpdate))} ${when}. ${isCancelled ? 'The user sees output go on after stop.' : 'The editor drops it, or shows it outside any turn.'}`,

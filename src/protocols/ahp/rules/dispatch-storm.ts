@@ -2,6 +2,7 @@ import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { obtain } from '../../../support/maps.js';
 import { named } from '../../wording.js';
+import { mayBeFrom } from '../client-names.js';
 import type { AhpRule } from './rule.js';
 
 /** A person takes longer than this to react. */
@@ -38,7 +39,7 @@ export const dispatchStorm: AhpRule = {
     return {
       envelope({ client, envelope: { channel, origin } }) {
         const run = origin && runs.get(client)?.get(channel);
-        if (run && run.heard !== 'other') run.heard = origin.clientId === client ? 'own' : 'other';
+        if (run && run.heard !== 'other') run.heard = mayBeFrom(origin, client) ? 'own' : 'other';
       },
       'turn-started': ({ client }) => void runs.delete(client),
       dispatch({ client, channel, clientSeq, type, action }, { entry: { n, t } }) {

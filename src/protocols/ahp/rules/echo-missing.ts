@@ -6,6 +6,7 @@ import { obtain } from '../../../support/maps.js';
 import { isInjected, isLost } from '../../frame-flags.js';
 import { Recent } from '../../recent.js';
 import { named } from '../../wording.js';
+import { mayBeFrom } from '../client-names.js';
 import { clientOf } from '../fold.js';
 import { isTurnEnd } from '../frames.js';
 import { WRITE_AHEAD } from '../subscription.js';
@@ -91,7 +92,7 @@ export const echoMissing: AhpRule = {
       envelope({ client, envelope: { type, action, origin } }, { entry }) {
         if (waiting.size === 0) return;
         const { lane } = lanes.latest;
-        const echoed = origin?.clientId === client ? origin.clientSeq : undefined;
+        const echoed = origin && mayBeFrom(origin, client) ? origin.clientSeq : undefined;
         const echoedAt = (echoed !== undefined && waiting.get(lane)?.get(echoed)?.n) || 0;
         settle(lane, (dispatch, clientSeq) => {
           if (clientSeq === echoed) return true;

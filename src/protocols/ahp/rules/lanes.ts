@@ -79,7 +79,8 @@ export class Lanes implements Tracker {
       lane.earlierSnapshotAt = lane.snapshotAt;
       lane.snapshotAt = lane.highestAt = lane.n;
       lane.fromSeq = snapshot.fromSeq;
-      lane.highestSeq = subscription.lastSeq;
+      // Envelopes that came before it may be ahead of it.
+      lane.highestSeq = Math.max(snapshot.fromSeq, Math.min(lane.highestSeq, subscription.lastSeq));
       adoptTurns(lane, subscription.activeTurn, subscription.confirmed);
     },
     'host-restarted': ({ client }, { entry }) => {

@@ -1,7 +1,8 @@
 import { preview } from '../../../support/display.js';
-import type { Rule } from '../../rule.js';
+import { DISTURBED_ORDER, type Rule } from '../../rule.js';
 import { otherSide, senderOfFrame } from '../../wording.js';
 import { parseFrame, type Invalid } from '../message.js';
+import { Requests } from './requests.js';
 
 export const notJson: Rule = {
   id: 'rpc/not-json',
@@ -10,26 +11,31 @@ export const notJson: Rule = {
   explanation:
     'Plain noise is usually a log line that belongs on stderr. Text or an escape sequence glued to a good message is ' +
     'worse, because the receiver loses that message. Blank lines, and a last line cut short by an exit, do not count.',
-  silencedBy: ['hole', 'tampering'],
-  watch: ({ report }) => ({
-    invalid({ entry, invalid: { reason }, protocol }) {
-      if (!entry.dir || reason === 'blank' || reason === 'nested too deep') return;
-      if (entry.unterminated && entry.line.startsWith('{')) return;
-      if (reason === 'a batch' && protocol.name === 'jsonrpc') return;
-      const { n, conn, line } = entry;
-      const side = senderOfFrame(entry);
-      const [what, effect] = flawOf(line, reason);
-      const message = `The ${side} sent ${what}: ${preview(line, 60)}. The ${otherSide(side)} ${effect}.`;
-      report({ n, conn, side, message, cause: `${conn} ${side} ${what}` });
-    },
-    notification({ entry, whole }) {
-      if (whole?.message.kind !== 'invalid' || whole.message.reason === 'nested too deep') return;
-      const { n, conn } = entry;
-      const side = senderOfFrame(entry);
-      const message = `The ${side} sent a message in pieces that together are ${whole.message.reason}. The ${otherSide(side)} loses the message, and may drop the channel.`;
-      report({ n, conn, side, message, since: 0, cause: `${conn} ${side} pieces` });
-    },
-  }),
+  silencedBy: DISTURBED_ORDER,
+  watch({ report, use }) {
+    const requests = use(Requests);
+    return {
+      invalid({ entry, invalid: { reason }, protocol }) {
+        if (!entry.dir || reason === 'blank' || reason === 'nested too deep') return;
+        if (entry.unterminated && entry.line.startsWith('{')) return;
+        if (reason === 'a batch' && protocol.name === 'jsonrpc') return;
+        const { n, conn, line } = entry;
+        const side = senderOfFrame(entry);
+        const [what, effect] = flawOf(line, reason);
+        const message = `The ${side} sent ${what}: ${preview(line, 60)}. The ${otherSide(side)} ${effect}.`;
+        report({ n, conn, side, message, cause: `${conn} ${side} ${what}` });
+      },
+      notification({ entry, whole }) {
+        if (whole?.message.kind !== 'invalid' || whole.message.reason === 'nested too deep') return;
+        // Its first pieces may lie before the recording.
+        if (!requests.seenFromStart.has(entry.conn)) return;
+        const { n, conn } = entry;
+        const side = senderOfFrame(entry);
+        const message = `The ${side} sent a message in pieces that together are ${whole.message.reason}. The ${otherSide(side)} loses the message, and may drop the channel.`;
+        report({ n, conn, side, message, since: 0, cause: `${conn} ${side} pieces` });
+      },
+    };
+  },
 };
 
 function flawOf(line: string, reason: Invalid['reason']): [what: string, effect: string] {

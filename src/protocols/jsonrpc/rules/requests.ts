@@ -25,17 +25,22 @@ export interface Asker {
 }
 
 const REMEMBERED = 1000;
+const HANDSHAKES = new Set<unknown>(['initialize', 'reconnect']);
 
 export class Requests implements Tracker {
   readonly #connections = new Map<number, Record<Side, Asker>>();
   #closed: number | undefined;
+  /** The connections that did not begin before the recording. */
+  readonly seenFromStart = new Set<number>();
   /** For the latest request: the one that still had its id. */
   displaced: Asked | undefined;
   /** For the latest response: the request whose id differs from its own only in type. */
   mistyped: Asked | undefined;
 
   readonly watcher: Watcher = {
+    open: ({ entry }) => void this.seenFromStart.add(entry.conn),
     request: ({ entry, message }) => {
+      if (HANDSHAKES.has(message.method)) this.seenFromStart.add(entry.conn);
       this.displaced = undefined;
       if (isInjected(entry)) return;
       const { n, t, conn } = entry;
@@ -56,6 +61,7 @@ export class Requests implements Tracker {
     close: ({ entry }: Step) => {
       if (this.#closed !== undefined && this.#closed !== entry.conn) this.#connections.delete(this.#closed);
       this.#closed = entry.conn;
+      this.seenFromStart.delete(entry.conn);
     },
   };
 

@@ -7,7 +7,6 @@ import type { RpcId } from '../message.js';
 import { Requests } from './requests.js';
 
 const ID_MEMBER = /"id"\s*:\s*("[^"\\]{0,200}"|-?\d{1,20})/g;
-const HANDSHAKES = new Set<unknown>(['initialize', 'reconnect']);
 
 export const unknownResponse: Rule = {
   id: 'rpc/unknown-response',
@@ -19,22 +18,16 @@ export const unknownResponse: Rule = {
   silencedBy: ['hole', 'tampering'],
   watch({ report, use }) {
     const requests = use(Requests);
-    const seenFromStart = new Set<number>();
     /** A peer may make more of a bad frame than we do, and answer it. */
     const inBadFrames = new Recent<string, true>(1000);
 
     function mayPrecedeRecording(conn: number, id: RpcId, firstId: RpcId | undefined): boolean {
-      if (seenFromStart.has(conn)) return false;
+      if (requests.seenFromStart.has(conn)) return false;
       if (typeof firstId === 'number') return typeof id === 'number' && id < firstId;
       return true;
     }
 
     return {
-      open: ({ entry }) => void seenFromStart.add(entry.conn),
-      close: ({ entry }) => void seenFromStart.delete(entry.conn),
-      request({ entry, message }) {
-        if (HANDSHAKES.has(message.method)) seenFromStart.add(entry.conn);
-      },
       invalid({ entry }) {
         if (entry.dir)
           for (const [, id] of entry.line.matchAll(ID_MEMBER)) inBadFrames.set(`${entry.conn} ${id}`, true);
