@@ -64,12 +64,17 @@ export interface ReplayRules {
   client(stage: ClientStage): ClientModel;
 }
 
+/** With `resubscribe` it replays, and keeps none of the client's windows. */
+export type ReconnectStyle = 'replay' | 'snapshot' | 'resubscribe';
+
 /** What the fake host lends to its model. A `lane` is one recorded client, and `conn` a live connection. */
 export interface HostStage {
-  reconnect: 'replay' | 'snapshot';
+  reconnect: ReconnectStyle;
   allowSideEffects: boolean;
   /** `n` is the recorded entry that the text stands for. */
   send(conn: number, text: string, n?: number): void;
+  /** Whether the recording has yet to answer a subscription to this channel. */
+  isYetToCome(channel: string): boolean;
   /** Leaves out what remains of the turn that is running in a channel. */
   abandonTurn(conn: number, channel: string): void;
   tell(text: string): void;

@@ -7,7 +7,7 @@ export interface FakeHostOptions {
   /** Sentences such as `cut after type:chat/delta`. */
   faults?: readonly string[];
   /** How to answer an AHP reconnect that the recording does not have. The default is `replay`. */
-  reconnect?: 'replay' | 'snapshot';
+  reconnect?: 'replay' | 'snapshot' | 'resubscribe';
   /** Send the recorded requests that make an editor write files or run commands. */
   allowSideEffects?: boolean;
   /** Play only the client, or the agent process, of this recorded connection. */

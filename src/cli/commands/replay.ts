@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
+import type { ReconnectStyle } from '../../protocols/replay.js';
 import { Switchboard } from '../../proxy/switchboard.js';
 import type { Recorder } from '../../recording/live/recorder.js';
 import { openRecording } from '../../recording/open.js';
@@ -22,7 +23,7 @@ interface Options {
   speed: number;
   maxIdle: number;
   strict?: boolean;
-  reconnect: 'replay' | 'snapshot';
+  reconnect: ReconnectStyle;
   stopAt?: number;
   once?: boolean;
   conn?: number;

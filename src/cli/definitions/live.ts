@@ -101,7 +101,7 @@ export function definePlaying(program: Command): void {
     .option('--strict', 'end with status 1 at the first divergence')
     .addOption(
       new Option('--reconnect <HOW>', 'how to answer an AHP reconnect that the recording does not have')
-        .choices(['replay', 'snapshot'])
+        .choices(['replay', 'snapshot', 'resubscribe'])
         .default('replay'),
     )
     .option(

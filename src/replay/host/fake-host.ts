@@ -1,6 +1,7 @@
 // A recording as a host that clients can reach, with a pause button.
 import { EventEmitter } from 'node:events';
 import type { Row } from '../../protocols/protocol.js';
+import type { ReconnectStyle } from '../../protocols/replay.js';
 import type { Recording } from '../../recording/recording.js';
 import type { Answer, Knock } from '../../wire/link.js';
 import { RECORDED_PACE, type Divergence, type Pace } from '../player.js';
@@ -12,7 +13,7 @@ import { unplayedIn, type Unplayed } from './unplayed.js';
 export interface FakeHostOptions {
   pace?: Pace;
   /** How a reconnect that the recording does not have is answered. */
-  reconnect?: 'replay' | 'snapshot';
+  reconnect?: ReconnectStyle;
   allowSideEffects?: boolean;
   /** Play only the client that has this recorded connection. */
   conn?: number;

@@ -114,17 +114,12 @@ export class Ledger {
   awaitedBy(n: number, lane: Lane, scope: string | undefined, channel: string | undefined): Cue | undefined {
     const watch = this.#watches.get(lane)?.get(channel)?.lastBefore(n);
     return (
-      this.openingAwaitedBy(n, lane) ??
+      this.#openingAwaitedBy(n, lane) ??
       this.#awaitedIn(scope ?? ANY, n) ??
       // A cue with no scope may have caused anything.
       (scope === undefined ? undefined : this.#openBefore(this.#ordered.get(undefined), n)) ??
       (this.isOpen(watch) ? watch : undefined)
     );
-  }
-
-  openingAwaitedBy(n: number, lane: Lane): Cue | undefined {
-    const opening = this.#openings.get(lane)?.lastBefore(n);
-    return this.isOpen(opening) ? opening : undefined;
   }
 
   /** The first open cue before entry `n` that the lane cannot do without. */
@@ -147,6 +142,15 @@ export class Ledger {
       const cue = this.#all.cues[index]!;
       const standing = this.#standings.get(cue);
       if (standing?.is === 'given') return { cue, at: standing.at };
+    }
+    return undefined;
+  }
+
+  /** Its own handshake, or another client's reconnect: that client must not find the host further on than it was. */
+  #openingAwaitedBy(n: number, own: Lane): Cue | undefined {
+    for (const [lane, openings] of this.#openings) {
+      const opening = openings.lastBefore(n);
+      if (this.isOpen(opening) && (lane === own || !this.isOpen(openings.cues[0]))) return opening;
     }
     return undefined;
   }

@@ -11,7 +11,7 @@ import {
   type RpcId,
 } from '../../protocols/jsonrpc/message.js';
 import type { Row } from '../../protocols/protocol.js';
-import { spokenIn, type HostModel, type ReplayRules } from '../../protocols/replay.js';
+import { spokenIn, type HostModel, type ReconnectStyle, type ReplayRules } from '../../protocols/replay.js';
 import { bytesOf, type CloseBody } from '../../recording/entry.js';
 import type { Frame } from '../../wire/link.js';
 import { IdMap } from '../ids.js';
@@ -25,7 +25,7 @@ import { Track } from './track.js';
 
 export interface HostOptions {
   pace: Pace;
-  reconnect: 'replay' | 'snapshot';
+  reconnect: ReconnectStyle;
   allowSideEffects: boolean;
   /** Asked before each of the host's frames and disconnects. False holds the replay there. */
   mayPlay(row: Row): boolean;
@@ -81,6 +81,15 @@ export class HostPlayer implements Player {
       reconnect: options.reconnect,
       allowSideEffects: options.allowSideEffects,
       send: (conn, text, n) => this.#isMuted || commands.send(conn, { data: Buffer.from(text), n }),
+      isYetToCome: (channel) =>
+        this.#tracks.some(({ lane, ledger }) =>
+          lane.cues.some(
+            (cue) =>
+              cue.weight === 'watch' &&
+              this.ids.value(cue.step.facts.channel ?? '') === channel &&
+              (ledger.isOpen(cue) || !this.#answers.has(cue)),
+          ),
+        ),
       abandonTurn: (conn, channel) => this.#abandonTurn(conn, channel),
       tell: commands.tell,
     });
@@ -280,6 +289,9 @@ export class HostPlayer implements Player {
       caller.undo.unshift(undo);
       if (caller.history.push(heard) > HISTORY_LIMIT) caller.history = undefined;
     }
+    // Its answer goes out before the other clients' frames that waited for it.
+    if (cue.weight === 'opening')
+      this.#tracks = [caller.track!, ...this.#tracks.filter((track) => track !== caller.track)];
     for (const track of this.#tracks) if (track.ledger === caller.track!.ledger) track.release(cue);
   }
 

@@ -9,6 +9,7 @@ import {
   type JsonObject,
 } from '../../../support/json.js';
 import { notificationLine, responseLine, type Message, type Request } from '../../jsonrpc/message.js';
+import type { ReconnectStyle } from '../../replay.js';
 import { canonical, limitsOf, type WindowLimits } from '../frames.js';
 import type { Lane } from './lane.js';
 import type { Peer } from './peer.js';
@@ -21,6 +22,8 @@ export interface Asking {
   request: Request;
   /** The lane that has, or is about to have, a channel's state: the client's own if it can. */
   laneWith(channel: string): Lane | undefined;
+  /** A channel that exists, although no lane has its state yet. */
+  isYetToCome(channel: string): boolean;
   sequence: Sequence;
   /** The recorded entry that the answer stands for. */
   n?: number;
@@ -66,17 +69,19 @@ export function answerInitialize(asking: Asking, welcome: JsonObject | undefined
   });
 }
 
-export function answerReconnect(asking: Asking, own: Lane | undefined, style: 'replay' | 'snapshot'): void {
+export function answerReconnect(asking: Asking, own: Lane | undefined, style: ReconnectStyle): void {
   const { peer, request, laneWith, n } = asking;
   const wishes = [...wishesOf(request)];
-  const missing = wishes.filter(([channel]) => !laneWith(channel)).map(([channel]) => channel);
+  const missing = wishes
+    .filter(([channel]) => !laneWith(channel) && !asking.isYetToCome(channel))
+    .map(([channel]) => channel);
   const kept = wishes.filter(([channel]) => laneWith(channel));
   const plain = kept.filter(([, offer]) => !offer).map(([channel]) => channel);
-  const windowed = kept.flatMap(([channel, offer]) => (offer ? [{ channel, offer }] : []));
+  const windowed = kept.flatMap(([channel, offer]) => (offer && style !== 'resubscribe' ? [{ channel, offer }] : []));
 
   whenKnown(asking, plain, () => {
     const lane = own ?? laneWith(plain[0] ?? '');
-    const canReplay = style === 'replay' && plain.every((channel) => laneWith(channel) === lane);
+    const canReplay = style !== 'snapshot' && plain.every((channel) => laneWith(channel) === lane);
     const missed = canReplay ? lane?.since(numberOf(request.params.lastSeenServerSeq) ?? 0, new Set(plain)) : undefined;
     const snapshots = snapshotsFor(asking, plain);
     const actions = missed?.map((text) => objectOf(parseJson(text)).params);

@@ -290,7 +290,7 @@ export class AhpHost implements HostModel {
   #asking(conn: number, request: Request, own: Lane | undefined): Asking {
     const laneWith = (channel: string): Lane | undefined =>
       [own, ...this.#lanes.values()].find((lane) => lane && (lane.has(channel) || lane.awaited.has(channel)));
-    return { peer: this.#peer(conn), request, laneWith, sequence: this.#sequence };
+    return { peer: this.#peer(conn), request, laneWith, isYetToCome: this.stage.isYetToCome, sequence: this.#sequence };
   }
 
   #lane(number: number): Lane {
