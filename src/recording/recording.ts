@@ -123,8 +123,16 @@ export class Recording implements EntrySource {
   #factsOf(columns: RowColumns, labels: Map<number, Facts>): Facts {
     const [n, , , , , , label, id, request, latency, serverSeq, clientSeq, hasInner] = columns;
     if (!labels.has(label)) labels.set(label, withoutNulls<Facts>(this.#label.get(label)));
+    // Spelled out, because a spread here made every scan four times slower.
+    const { kind, protocol, client, method, channel, type, turn } = labels.get(label)!;
     return {
-      ...labels.get(label)!,
+      kind,
+      protocol,
+      client,
+      method,
+      channel,
+      type,
+      turn,
       id: id ?? undefined,
       request: request ?? undefined,
       latency: latency ?? undefined,

@@ -42,7 +42,7 @@ export async function run(): Promise<number> {
   await printFindings(checkEntries(recording.entries()), process.stdout);
   recording.close();
   await printLines(['', safeLine(`Scrub through it: agent-tape inspect ${shellWord(path)}`)]);
-  if (await wantsInspector()) await (await import('./inspect.js')).run(path, {});
+  if (await wantsInspector()) return (await import('./inspect.js')).run(path, {});
   return differences === 0 ? 0 : 1;
 }
 

@@ -30,6 +30,8 @@ export class FaultyLine implements Interceptor {
   readonly #lanes: Record<Direction, Lane> = { c2s: { queue: [], armed: [] }, s2c: { queue: [], armed: [] } };
   #held: { passage: Passage; until: Filter }[] = [];
   #isBusy = false;
+  /** Lines of ours that are not JSON, each of which the client may answer with a parse error. */
+  #noises = 0;
 
   constructor(
     private readonly relay: Relay,
@@ -114,7 +116,11 @@ export class FaultyLine implements Interceptor {
     const { dir, frame, step } = passage;
     passage.isDue = false;
     const meddler = this.shared.meddlerOf(step.protocol);
-    if (this.isStalled || meddler.answersUs(step)) {
+    if (frame.injected && step.invalid) this.#noises++;
+    const answersNoise =
+      dir === 'c2s' && step.message?.kind === 'error' && step.message.id === null && this.#noises > 0;
+    if (answersNoise) this.#noises--;
+    if (this.isStalled || answersNoise || meddler.answersUs(step)) {
       this.#lose(passage);
       return meddler.see(step, true);
     }

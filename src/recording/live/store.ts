@@ -1,4 +1,5 @@
 // Gets live entries onto the disk, and keeps going when the disk will not have them.
+import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { count } from '../../support/display.js';
 import { reasonOf } from '../../support/errors.js';
@@ -17,7 +18,7 @@ export interface StoreListener {
 const LOCK_WAIT_MS = 20;
 const RETRY_MS = 10;
 /** A lock that shows no progress for this long is not another recorder taking its turn. */
-const LOCKED_AFTER_MS = 1000;
+const LOCKED_AFTER_MS = 1500;
 const LOCKED_AT_EXIT_MS = 3000;
 /** What waits in memory for a lock to go. */
 const BACKLOG_LIMIT = 32 * 1024 * 1024;
@@ -101,7 +102,7 @@ export class LiveStore {
   }
 
   #waitForLock(): void {
-    const version = this.#dataVersion();
+    const version = this.#lastWrite();
     if (!this.#lock || version !== this.#lock.version) this.#lock = { since: performance.now(), version };
     if (this.#lockedFor > LOCKED_AFTER_MS) {
       this.#tell(
@@ -112,13 +113,9 @@ export class LiveStore {
     this.#retry = setTimeout(() => this.#write(), RETRY_MS);
   }
 
-  /** It changes whenever another process commits. */
-  #dataVersion(): unknown {
-    try {
-      return this.#open?.db.pragma('data_version', { simple: true });
-    } catch {
-      return undefined;
-    }
+  /** It changes whenever another process writes. */
+  #lastWrite(): string {
+    return ['', '-wal'].map((suffix) => statSync(this.path + suffix, { throwIfNoEntry: false })?.mtimeMs).join();
   }
 
   #giveUpBacklog(reason: string): void {

@@ -1,5 +1,6 @@
 // A recording as the fake host needs it. Only the client's frames are kept; the host's are read as they are played.
 import { Decoder } from '../../protocols/decoder.js';
+import { isResponse } from '../../protocols/jsonrpc/message.js';
 import type { Protocol, Step } from '../../protocols/protocol.js';
 import { spokenIn, type Scopes, type Spoken, type Weight } from '../../protocols/replay.js';
 import type { Recording } from '../../recording/recording.js';
@@ -89,6 +90,8 @@ export function loadScript(recording: Recording, only?: number): Script {
       continue;
     if (spoken?.message.kind === 'notification' && rules.isHousekeeping(spoken)) continue;
 
+    // A complaint about noise answers no request, and not every client makes one.
+    if (spoken && isResponse(spoken.message) && !step.request) continue;
     const weight = spoken ? rules.weigh(spoken.message) : 'call';
     const startsTurn = spoken !== undefined && protocol.roleOf(spoken.message, step.facts) === 'turn-start';
     const cue: Cue = { n: entry.n, lane, step, spoken, weight, scope: step.facts.channel, startsTurn };

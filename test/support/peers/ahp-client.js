@@ -17,7 +17,8 @@ const outline = ({ turns, activeTurn }) =>
 
 function reduce(turns, { type, turnId, content }) {
   if (type === 'chat/turnStarted') return [...turns, { id: turnId, isOver: false, text: '' }];
-  const change = (turn) => (type === 'chat/delta' ? { text: turn.text + content } : { isOver: turn.isOver || type === 'chat/turnComplete' });
+  const change = (turn) =>
+    type === 'chat/delta' ? { text: turn.text + content } : { isOver: turn.isOver || type === 'chat/turnComplete' };
   return turns.map((turn) => (turn.id === turnId ? { ...turn, ...change(turn) } : turn));
 }
 
@@ -56,14 +57,21 @@ export class SmallClient {
   /** Resolves when the turn is over or rejected. */
   async ask(text) {
     const [turnId, clientSeq] = [randomUUID(), ++this.#count];
-    const action = { type: 'chat/turnStarted', turnId, startedAt: new Date().toISOString(), message: { text, origin: { kind: 'user' } } };
+    const action = {
+      type: 'chat/turnStarted',
+      turnId,
+      startedAt: new Date().toISOString(),
+      message: { text, origin: { kind: 'user' } },
+    };
     this.#pending.push({ channel: this.#chat, clientSeq, action });
     if (this.#isReady) this.#send({ method: 'dispatchAction', params: this.#pending.at(-1) });
     while (!this.#settled.has(turnId)) await once(this.#events, 'change');
   }
 
   async hostsTurns() {
-    return outline((await this.#request('subscribe', { channel: this.#chat, _meta: { peek: true } })).result.snapshot.state);
+    return outline(
+      (await this.#request('subscribe', { channel: this.#chat, _meta: { peek: true } })).result.snapshot.state,
+    );
   }
 
   close() {
@@ -77,10 +85,18 @@ export class SmallClient {
     await new Promise((resolve) => this.#socket.on('open', resolve));
     const who = { channel: ROOT, clientId: this.#id };
     const subscriptions = this.bug === 'forgets-to-resubscribe' ? [ROOT] : this.#subscriptions;
-    const answer = isFirst ? undefined : await this.#request('reconnect', { ...who, lastSeenServerSeq: this.#lastSeen, subscriptions }, true);
-    if (!answer?.result) await this.#request('initialize', { ...who, protocolVersions: ['1.0.0'], initialSubscriptions: subscriptions }, true);
+    const answer = isFirst
+      ? undefined
+      : await this.#request('reconnect', { ...who, lastSeenServerSeq: this.#lastSeen, subscriptions }, true);
+    if (!answer?.result)
+      await this.#request(
+        'initialize',
+        { ...who, protocolVersions: ['1.0.0'], initialSubscriptions: subscriptions },
+        true,
+      );
     this.#isReady = true;
-    for (const params of this.#pending) if (!this.#settled.has(params.action.turnId)) this.#send({ method: 'dispatchAction', params });
+    for (const params of this.#pending)
+      if (!this.#settled.has(params.action.turnId)) this.#send({ method: 'dispatchAction', params });
     for (const { frame, isHandshake } of this.#requests.values()) if (!isHandshake) this.#send(frame);
   }
 
