@@ -1,5 +1,7 @@
 // Gives the ids of a recording names that depend only on the order in which they appear.
-import type { Particulars } from '../protocols/replay.js';
+import { Decoder } from '../protocols/decoder.js';
+import { spokenIn } from '../protocols/replay.js';
+import type { Recording } from '../recording/recording.js';
 import { IdMap } from '../replay/ids.js';
 import { ISO_TIME, UUID } from '../support/patterns.js';
 
@@ -10,18 +12,29 @@ const MESSAGE_ID = /("(?:messageId|partId)":")[^"]*/g;
 
 export class Aliases {
   readonly #ids = new IdMap();
-  #count = 0;
-  readonly #folders = new Set<string>();
 
-  learn({ ids = [], folders = [] }: Particulars): void {
-    for (const id of ids) {
-      if (!id || this.#ids.isBound(id)) continue;
-      this.#ids.learn({ ids: [id] }, { ids: [`${/^[\w+-]+:\//.exec(id)?.[0] ?? ''}#${++this.#count}`] });
+  /** It reads the whole recording first, since an id can be mentioned before the frame that introduces it. */
+  constructor(recording: Recording) {
+    const decoder = new Decoder();
+    const counts = new Map<string, number>();
+    for (const entry of recording.entries()) {
+      const spoken = spokenIn(decoder.decode(entry));
+      if (!spoken) continue;
+      const { protocol, facts } = spoken.step;
+      const { ids = [], folders = [] } = protocol.replay.particulars(spoken.message, facts.method);
+      this.#ids.learn({ folders }, { folders: folders.map(() => '/(folder)') });
+      for (const id of ids) {
+        if (!id || this.#ids.isBound(id)) continue;
+        // Each kind is counted apart, because kinds overtake one another.
+        const kind = /^[\w+-]+:\//.exec(id)?.[0] ?? `${facts.type ?? facts.method}`;
+        counts.set(kind, (counts.get(kind) ?? 0) + 1);
+        this.#ids.learn({ ids: [id] }, { ids: [`${kind}#${counts.get(kind)}`] });
+      }
     }
-    for (const folder of folders) {
-      if (folder && !this.#folders.has(folder)) this.#ids.learn({ folders: [folder] }, { folders: ['/(folder)'] });
-      if (folder) this.#folders.add(folder);
-    }
+  }
+
+  id(value: string): string {
+    return this.#ids.value(value).replace(GENERATED, '*');
   }
 
   /** JSON text. */

@@ -30,7 +30,7 @@ export interface Digest {
 const POSITIONAL = new Set(['n', 'cancelledAt', 'overlaps', 'unowned']);
 
 export function digest(recording: Recording): Digest {
-  const aliases = new Aliases();
+  const aliases = new Aliases(recording);
   const moment = new Moment();
   const checker = new Checker();
   const streams = new Map<string, Line[]>();
@@ -43,16 +43,17 @@ export function digest(recording: Recording): Digest {
     const { step } = applied;
     const spoken = spokenIn(step);
     const rules = step.protocol.replay;
-    const isBreak = entry.event === 'close' && entry.by !== 'client' && entry.n < recording.length;
+    // A cut shows in the reconnect that follows it. An agent's crash has nothing after it.
+    const isBreak =
+      entry.event === 'close' && entry.by === 'host' && !rules.sharesState && Boolean(entry.signal ?? entry.code);
     const isNoise = step.invalid && step.invalid.reason !== 'blank';
     if (!isBreak && !isNoise && (!spoken || rules.isHousekeeping(spoken))) continue;
 
-    if (spoken) aliases.learn(rules.particulars(spoken.message, step.facts.method));
     const client = clientNumber(rules.sharesState ? (step.facts.client ?? entry.conn) : entry.conn);
-    const channel = aliases.text(JSON.stringify(step.facts.channel ?? ''));
+    const channel = aliases.id(step.facts.channel ?? '');
     const lines = obtain(streams, `${client} ${entry.dir ?? 'events'} ${channel}`, () => []);
     if (spoken) addFrame(lines, spoken, aliases);
-    else lines.push({ step, meaning: entry.dir ? aliases.text(entry.line) : 'disconnect' });
+    else lines.push({ step, meaning: entry.dir ? aliases.text(entry.line) : 'crash' });
   }
 
   const findings = checker.finish(moment);
@@ -69,10 +70,7 @@ export function digest(recording: Recording): Digest {
       (key) => POSITIONAL.has(key) || (rules?.isIncidental(key, undefined) ?? false),
     );
     const owner = rules?.sharesState ? ` of client ${clientNumber(client)}` : '';
-    states.set(
-      `${kind} ${parseJson(aliases.text(JSON.stringify(channel)))}${owner}`,
-      parseJson(aliases.text(JSON.stringify(bare ?? null))),
-    );
+    states.set(`${kind} ${aliases.id(channel)}${owner}`, parseJson(aliases.text(JSON.stringify(bare ?? null))));
   }
   return { streams, states, findings };
 }

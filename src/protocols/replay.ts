@@ -50,6 +50,8 @@ export interface ReplayRules {
   isIncidental(key: string, method: string | undefined): boolean;
   /** Whether a frame only serves the transport, or comes and goes at the whim of timing. */
   isHousekeeping(spoken: Spoken): boolean;
+  /** Whether a host's notification gives a channel its state. */
+  isSnapshot?(fromHost: Message): boolean;
   /** What ties a notification to the notification that answers it; the same for both. */
   replyKey?(spoken: Spoken): string | undefined;
   /** The member of a frame's params that holds the id of one of its sender's requests. */
@@ -141,7 +143,7 @@ export interface ClientModel {
   recover?(conn: number, client: string): void;
   /** Whether it is still doing so. */
   isRecovering?(): boolean;
-  awaitsSnapshot?(): boolean;
+  awaitsSnapshot?(channel: string): boolean;
   /** Asks for a fresh subscriber's view on a new connection, and then says where ours differs. */
   audit?(conn: number): (live: Step) => string[] | undefined;
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { saveCopy } from '../../recording/copy.js';
 import { recordingsFolder } from '../../recording/location.js';
 import { openRecording } from '../../recording/open.js';
-import { redactArgument } from '../../recording/redaction/places.js';
+import { REDACTED, redactArgument } from '../../recording/redaction/places.js';
 import { foldersFor } from '../../replay/client/folders.js';
 import { loadPart } from '../../replay/client/part.js';
 import { hunt, MOST_SHRINKS, RERUNS, type Catch } from '../../replay/hunt/hunt.js';
@@ -104,6 +104,8 @@ export async function run(path: string, agent: string[], options: Options): Prom
     });
   }
   await printLines(options.json ? [safeJson(failures, 2)] : failures.flatMap(failureLines));
+  if (failures.some(({ command }) => command.includes(REDACTED)))
+    tell(`put the credential back where a command says ${REDACTED}`);
   if (skipped > 0)
     tell(`left out ${count(skipped, 'trial')}: the live turns are too short for a cancel to land inside them`);
   tell(

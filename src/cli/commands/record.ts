@@ -48,7 +48,10 @@ async function recordHost(address: string, options: Options): Promise<number> {
     throw error;
   }
   board.tap = recorder.tap;
-  const setting = { 'chat.remoteAgentHosts': [{ address: listener.url, name: 'agent-tape' }] };
+  const setting = {
+    'chat.remoteAgentHostsEnabled': true,
+    'chat.remoteAgentHosts': [{ address: listener.url, name: 'agent-tape' }],
+  };
   tell(`listening on ${listener.url} for ${upstreamName(upstream)}, and recording to ${recorder.path}`);
   tell(`in VS Code's settings.json: ${JSON.stringify(setting).slice(1, -1)}`);
   if (upstream.url.search === '') tell('if the host wants a token, add it there as "connectionToken"');

@@ -13,6 +13,7 @@ import { TurnProgress, type Point } from './progress.js';
 /** Something that the recorded host had done. */
 export type Mark = { step: Step } & (
   | { is: 'answer' }
+  | { is: 'snapshot' }
   | { is: 'turn-end' }
   | { is: 'point'; point: Point }
   /** Frames that the live host may never send, so they are awaited about as long as they took then. */
@@ -162,6 +163,8 @@ class PartBuilder {
     }
     // The recorded client never saw it, so it cannot have waited for it.
     if ((entry.dir && entry.lost && !step.request) || this.part.protocol.replay.isHousekeeping(spoken)) return;
+
+    if (this.part.protocol.replay.isSnapshot?.(message)) return void this.#marks.push({ is: 'snapshot', step });
 
     const key = turnKey(lane, facts.channel, facts.turn);
     const isShared =

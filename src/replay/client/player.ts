@@ -184,8 +184,7 @@ export class ClientPlayer implements Player {
     const unmet = marks.filter(({ standing }) => standing === 'before').map(({ mark }) => mark);
     const isUnsettled = [...this.#lines.values()].some(({ status }) => status === 'opening' || status === 'recovering');
     this.#awaited = unmet.find(({ is }) => is !== 'trailing');
-    if (this.#awaited || isUnsettled || (move.marks.length > 0 && this.#model.awaitsSnapshot?.()))
-      return this.#bePatient(now);
+    if (this.#awaited || isUnsettled) return this.#bePatient(now);
 
     // The turn is moving on, and the move must land in it.
     const isUrgent = marks.some(({ standing }) => standing === 'past');
@@ -201,7 +200,10 @@ export class ClientPlayer implements Player {
     if (due > now) return due;
     if (entry.event === 'close' && this.#isWindingUp()) return this.#windUp(now);
 
-    const missed = marks.find(({ standing }) => standing === 'over');
+    const missed = marks.find(
+      ({ mark, standing }) =>
+        standing === 'over' && this.part.lanes.get(mark.step.entry.conn) === this.part.lanes.get(entry.conn),
+    );
     if (
       missed &&
       (entry.event === 'close' || (move.spoken && this.part.protocol.replay.weigh(move.spoken.message) === 'ordered'))

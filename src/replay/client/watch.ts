@@ -67,6 +67,7 @@ export class HostWatch {
 
     const lane = this.part.lanes.get(step.entry.conn);
     const channel = this.ids.value(step.facts.channel ?? '');
+    if (mark.is === 'snapshot') return this.model.awaitsSnapshot?.(channel) ? 'before' : 'at';
     const turn =
       step.facts.turn &&
       (this.#names.get(turnKey(lane, step.facts.channel, step.facts.turn)) ?? this.ids.value(step.facts.turn));

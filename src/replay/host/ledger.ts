@@ -1,5 +1,6 @@
 // Which cues the live clients have given, and what the others still hold up.
 import type { Request } from '../../protocols/jsonrpc/message.js';
+import type { Facts } from '../../protocols/protocol.js';
 import { obtain } from '../../support/maps.js';
 import type { Cue, Lane } from './script.js';
 
@@ -111,10 +112,10 @@ export class Ledger {
   }
 
   /** The open cue that a host frame at entry `n` waits for, if there is one. */
-  awaitedBy(n: number, lane: Lane, scope: string | undefined, channel: string | undefined): Cue | undefined {
+  awaitedBy(n: number, lane: Lane, scope: string | undefined, { channel, type }: Facts): Cue | undefined {
     const watch = this.#watches.get(lane)?.get(channel)?.lastBefore(n);
     return (
-      this.#openingAwaitedBy(n, lane) ??
+      this.#openingAwaitedBy(n, lane, type !== undefined) ??
       this.#awaitedIn(scope ?? ANY, n) ??
       // A cue with no scope may have caused anything.
       (scope === undefined ? undefined : this.#openBefore(this.#ordered.get(undefined), n)) ??
@@ -147,10 +148,10 @@ export class Ledger {
   }
 
   /** Its own handshake, or another client's reconnect: that client must not find the host further on than it was. */
-  #openingAwaitedBy(n: number, own: Lane): Cue | undefined {
+  #openingAwaitedBy(n: number, own: Lane, movesOn: boolean): Cue | undefined {
     for (const [lane, openings] of this.#openings) {
       const opening = openings.lastBefore(n);
-      if (this.isOpen(opening) && (lane === own || !this.isOpen(openings.cues[0]))) return opening;
+      if (this.isOpen(opening) && (lane === own || (movesOn && !this.isOpen(openings.cues[0])))) return opening;
     }
     return undefined;
   }

@@ -1,25 +1,16 @@
 // The fake host: it hears the live clients, and conducts a track for each.
 import { Decoder } from '../../protocols/decoder.js';
-import {
-  ErrorCode,
-  errorLine,
-  isResponse,
-  parseFrame,
-  responseLine,
-  withId,
-  type Message,
-  type RpcId,
-} from '../../protocols/jsonrpc/message.js';
+import { ErrorCode, errorLine, isResponse, responseLine, withId, type RpcId } from '../../protocols/jsonrpc/message.js';
 import type { Row } from '../../protocols/protocol.js';
 import { spokenIn, type HostModel, type ReconnectStyle, type ReplayRules } from '../../protocols/replay.js';
-import { bytesOf, type CloseBody } from '../../recording/entry.js';
-import type { Frame } from '../../wire/link.js';
+import type { Ending, Frame } from '../../wire/link.js';
 import { IdMap } from '../ids.js';
 import { frameText, type Commands, type Divergence, type Pace, type Player } from '../player.js';
 import type { Beat } from './beats.js';
-import { audition, byLikeness, HISTORY_LIMIT } from './casting.js';
+import { Casting, type Caller, type Recast } from './casting.js';
 import { Ledger } from './ledger.js';
 import { Matcher, nearest, type Heard } from './matcher.js';
+import { Performer, type Props } from './performer.js';
 import type { Cue, Lane, Script } from './script.js';
 import { Track } from './track.js';
 
@@ -38,21 +29,9 @@ export interface HostCommands extends Commands {
   isBehind(conn: number): boolean;
 }
 
-/** A live connection. */
-interface Caller {
-  track?: Track;
-  /** Its first frames, with which it can still be cast anew, and the ways to undo what they bound. */
-  history: Heard[] | undefined;
-  undo: (() => void)[];
-  /** The recorded entries of our requests that it has not answered, by id. */
-  asked: Map<RpcId, number>;
-  hasEndedInput: boolean;
-}
-
 /** A question this close to its recorded moment gets the recorded answer, and not one from the current state. */
 const NEAR_MS = 250;
 const BACKLOG_CHARS = 1024 * 1024;
-const METHOD_IN_TEXT = /"method"\s*:\s*"([^"]+)"/g;
 
 export class HostPlayer implements Player {
   readonly ids = new IdMap();
@@ -60,11 +39,9 @@ export class HostPlayer implements Player {
   readonly #model: HostModel;
   readonly #matcher: Matcher;
   readonly #decoder = new Decoder();
-  readonly #callers = new Map<number, Caller>();
-  readonly #sharedLedger: Ledger | undefined;
-  /** The answers that may be asked for again. */
-  readonly #answers = new Map<Cue, string>();
-  #tracks: Track[] = [];
+  readonly #casting: Casting;
+  readonly #callers: Map<number, Caller>;
+  readonly #performer: Performer;
   #heard = 0;
   /** While a track catches up with a client that has had those frames from another. */
   #isMuted = false;
@@ -76,45 +53,53 @@ export class HostPlayer implements Player {
   ) {
     this.#rules = script.protocol.replay;
     this.#matcher = new Matcher(this.#rules, this.ids);
-    this.#sharedLedger = this.#rules.sharesState ? new Ledger(script.lanes) : undefined;
+    this.#casting = new Casting(script, this.#matcher, (lane, ledger) => this.#newTrack(lane, ledger));
+    this.#callers = this.#casting.callers;
+    const { reconnect, allowSideEffects } = options;
+    const output: Props['output'] = {
+      send: (conn, frame) => this.#isMuted || commands.send(conn, frame),
+      stderr: (conn, data) => this.#isMuted || commands.stderr(conn, data),
+      hangUp: (conn, ending) => this.#isMuted || this.#hangUp(conn, ending),
+      tell: commands.tell,
+    };
     this.#model = this.#rules.host({
-      reconnect: options.reconnect,
-      allowSideEffects: options.allowSideEffects,
-      send: (conn, text, n) => this.#isMuted || commands.send(conn, { data: Buffer.from(text), n }),
-      isYetToCome: (channel) =>
-        this.#tracks.some(({ lane, ledger }) =>
-          lane.cues.some(
-            (cue) =>
-              cue.weight === 'watch' &&
-              this.ids.value(cue.step.facts.channel ?? '') === channel &&
-              (ledger.isOpen(cue) || !this.#answers.has(cue)),
-          ),
-        ),
+      reconnect,
+      allowSideEffects,
+      send: (conn, text, n) => output.send(conn, { data: Buffer.from(text), n }),
+      isYetToCome: (channel) => this.#isYetToCome(channel),
       abandonTurn: (conn, channel) => this.#abandonTurn(conn, channel),
       tell: commands.tell,
+    });
+    this.#performer = new Performer({
+      script,
+      ids: this.ids,
+      matcher: this.#matcher,
+      model: this.#model,
+      allowSideEffects,
+      output,
     });
   }
 
   get tracks(): readonly Track[] {
-    return this.#tracks;
+    return this.#casting.tracks;
   }
 
   /** Every recorded client has had a live one, and all of those have left. */
   get isSpent(): boolean {
-    return this.#callers.size === 0 && this.#freeLanes().length === 0;
+    return this.#callers.size === 0 && this.#casting.freeLanes.length === 0;
   }
 
   get isFinished(): boolean {
     return (
-      this.#freeLanes().length === 0 &&
-      this.#tracks.every(({ isFinished, ledger, lane }) => isFinished && !ledger.requiredBefore(Infinity, lane))
+      this.#casting.freeLanes.length === 0 &&
+      this.tracks.every(({ isFinished, ledger, lane }) => isFinished && !ledger.requiredBefore(Infinity, lane))
     );
   }
 
   /** Whether a frame begins a client that this run has not met. */
   isStranger(frame: Frame): boolean {
     const { facts } = new Decoder().decode({ n: 0, t: 0, conn: 0, dir: 'c2s', line: frame.data.toString() });
-    return !this.#trackOf(facts.client);
+    return !this.#casting.trackOf(facts.client);
   }
 
   receive(conn: number, frame: Frame, now: number): void {
@@ -127,7 +112,7 @@ export class HostPlayer implements Player {
       injected: frame.injected || undefined,
     });
     const heard = { step, spoken: spokenIn(step) };
-    const caller = this.#callerAt(conn, heard);
+    const caller = this.#casting.callerFor(heard, (earlier) => this.#hangUp(earlier, {}));
     if (this.#model.hear(step, caller.track?.lane.number)) return;
     if (!heard.spoken && (step.message || step.invalid?.reason === 'blank')) return;
     if (heard.spoken && isResponse(heard.spoken.message)) this.#hearAnswer(caller, heard, heard.spoken.message.id, now);
@@ -141,8 +126,8 @@ export class HostPlayer implements Player {
     const caller = this.#callers.get(conn);
     if (heard.spoken && isResponse(heard.spoken.message))
       return this.script.byRequest.get(caller?.asked.get(heard.spoken.message.id) ?? 0);
-    const track = caller?.track ?? this.#trackOf(step.facts.client);
-    const lane = track?.lane ?? this.#freeLanes()[0];
+    const track = caller?.track ?? this.#casting.trackOf(step.facts.client);
+    const lane = track?.lane ?? this.#casting.freeLanes[0];
     return lane && this.#matcher.find(heard, lane, track?.ledger ?? new Ledger([lane]));
   }
 
@@ -158,9 +143,7 @@ export class HostPlayer implements Player {
   }
 
   closed(conn: number): void {
-    const track = this.#callers.get(conn)?.track;
-    if (track?.conn === conn) track.conn = undefined;
-    this.#callers.delete(conn);
+    this.#casting.leave(conn);
     this.#model.closed(conn);
     this.#decoder.decode({ n: ++this.#heard, t: 0, conn, event: 'close' });
   }
@@ -171,7 +154,7 @@ export class HostPlayer implements Player {
 
   advance(now: number): number | undefined {
     let wake: number | undefined;
-    for (const track of this.#tracks) {
+    for (const track of this.tracks) {
       // A host goes on working while its client is away. An agent process does not.
       const due = track.conn !== undefined || this.#rules.sharesState ? track.advance(now) : undefined;
       if (due !== undefined) wake = Math.min(wake ?? due, due);
@@ -189,7 +172,7 @@ export class HostPlayer implements Player {
   }
 
   waitingFor(): string | undefined {
-    for (const { conn, awaited, ledger, lane } of this.#tracks) {
+    for (const { conn, awaited, ledger, lane } of this.tracks) {
       if (conn !== undefined && this.#model.backlog(conn) > 0) return 'the client to give credit on a windowed channel';
       const cue = awaited ?? ledger.requiredBefore(Infinity, lane);
       if (cue)
@@ -220,7 +203,8 @@ export class HostPlayer implements Player {
     }
     if (weight === 'chore')
       return spoken!.message.kind === 'request' ? this.#reply(heard, responseLine(spoken!.message.id, {})) : undefined;
-    if (this.#recast(caller, heard, now)) return;
+    const recasts = this.#casting.recast(caller, heard);
+    if (recasts) return recasts.forEach((recast) => this.#catchUp(recast, recast.caller === caller, now));
 
     if (this.#answerAgain(caller, heard, now)) return;
     const early = `the client sent ${frameText(step)} too early: entry ${first?.n}, ${first && frameText(first.step)}, comes first`;
@@ -240,7 +224,7 @@ export class HostPlayer implements Player {
     const standing = used && track.ledger.standingOf(used);
     if (!used || standing?.is !== 'given' || !standing.request) return false;
     const isOrphaned = !this.#callers.has(standing.conn);
-    const answer = this.#answers.get(used);
+    const answer = this.#performer.answers.get(used);
     if (answer !== undefined && (isOrphaned || used.weight === 'query'))
       this.#reply(heard, withId(answer, heard.spoken!.message.id ?? null));
     else if (isOrphaned && used.weight !== 'ordered') this.#accept(caller, used, heard, now);
@@ -285,14 +269,11 @@ export class HostPlayer implements Player {
     const request = spoken?.message.kind === 'request' ? spoken.message : undefined;
     caller.track!.ledger.settle(cue, { is: 'given', conn: step.entry.conn, at: now, request });
     if (spoken && cue.spoken) this.#model.matched(spoken, cue.spoken.message);
-    if (caller.history && cue.weight !== 'chore') {
-      caller.undo.unshift(undo);
-      if (caller.history.push(heard) > HISTORY_LIMIT) caller.history = undefined;
-    }
+    if (cue.weight !== 'chore') this.#casting.remember(caller, heard, undo);
     // Its answer goes out before the other clients' frames that waited for it.
     if (cue.weight === 'opening')
-      this.#tracks = [caller.track!, ...this.#tracks.filter((track) => track !== caller.track)];
-    for (const track of this.#tracks) if (track.ledger === caller.track!.ledger) track.release(cue);
+      this.#casting.tracks = [caller.track!, ...this.tracks.filter((track) => track !== caller.track)];
+    for (const track of this.tracks) if (track.ledger === caller.track!.ledger) track.release(cue);
   }
 
   #refuse(caller: Caller, heard: Heard, divergence: Divergence): void {
@@ -309,95 +290,24 @@ export class HostPlayer implements Player {
     this.commands.send(step.entry.conn, { data: Buffer.from(text) });
   }
 
-  #callerAt(conn: number, heard: Heard): Caller {
-    let caller = this.#callers.get(conn);
-    if (!caller) this.#callers.set(conn, (caller = { history: [], undo: [], asked: new Map(), hasEndedInput: false }));
-    if (caller.track || !caller.history || (heard.spoken && this.#rules.weigh(heard.spoken.message) === 'chore'))
-      return caller;
-
-    const known = this.#trackOf(heard.step.facts.client);
-    // Agent processes do not depend on one another, so a recorded one can be played again.
-    const lanes = byLikeness([...this.#freeLanes(), ...(this.#sharedLedger ? [] : this.script.lanes)], heard);
-    const lane = known
-      ? undefined
-      : (lanes.find((free) => audition([heard], free, new Ledger([free]), this.#matcher)) ??
-        (this.#sharedLedger ? undefined : lanes[0]));
-    if (known?.conn !== undefined) this.#hangUp(known.conn, {});
-    if (known || (!lane && this.#freeLanes().length === 0)) caller.history = undefined;
-    this.#seat(caller, known ?? (lane && this.#begin(lane)), heard);
-    return caller;
-  }
-
-  /** Gives a client another lane that fits all it has sent. If that lane is taken, the two may change places. */
-  #recast(caller: Caller, heard: Heard, now: number): boolean {
-    const { history, track } = caller;
-    if (!history || !track) return false;
-    for (const lane of this.script.lanes.filter((other) => other !== track.lane)) {
-      const rival = this.#sharedLedger && this.#tracks.find((other) => other.lane === lane);
-      const rivalCaller = rival && this.#callers.get(rival.conn ?? 0);
-      if (rival && !rivalCaller?.history) continue;
-      const roles = [
-        { caller, lane, history: [...history, heard] },
-        ...(rivalCaller ? [{ caller: rivalCaller, lane: track.lane, history: rivalCaller.history! }] : []),
-      ];
-      for (const role of roles) for (const undo of role.caller.undo.splice(0)) undo();
-      const parts = roles.map((role) => audition(role.history, role.lane, new Ledger([role.lane]), this.#matcher));
-      if (parts.every((cues) => cues !== undefined)) {
-        const old = roles.map((role) => role.caller.track!);
-        this.#tracks = this.#tracks.filter((other) => !old.includes(other));
-        for (const { lane: left } of old) this.#sharedLedger?.reset(left);
-        this.#matcher.reset();
-        roles.forEach((role, index) =>
-          this.#catchUp(role.caller, role.lane, role.history, parts[index]!, role.caller === caller, now),
-        );
-        return true;
-      }
-      for (const role of roles) {
-        const cues =
-          audition(
-            role.caller.history!,
-            role.caller.track!.lane,
-            new Ledger([role.caller.track!.lane]),
-            this.#matcher,
-          ) ?? [];
-        role.caller.undo = cues.map((cue, index) => this.#matcher.bind(cue, role.caller.history![index]!)).reverse();
-      }
-    }
-    return false;
-  }
-
   /** Plays a new lane in silence as far as its client has got. With `isLastNew`, the last frame is yet to be answered. */
-  #catchUp(
-    caller: Caller,
-    lane: Lane,
-    history: readonly Heard[],
-    cues: readonly Cue[],
-    isLastNew: boolean,
-    now: number,
-  ): void {
-    const track = this.#begin(lane);
-    const answered = isLastNew ? cues.length - 1 : cues.length;
-    const next = lane.cues.find((cue) => cue.weight !== 'chore' && !cues.slice(0, answered).includes(cue));
-    this.#seat(caller, track, history[0]!);
-    caller.history = [];
+  #catchUp({ caller, track, history, cues }: Recast, isLastNew: boolean, now: number): void {
+    const answered = isLastNew ? cues.slice(0, -1) : cues;
+    const next = isLastNew
+      ? cues.at(-1)
+      : track.lane.cues.find((cue) => cue.weight !== 'chore' && !answered.includes(cue));
     this.#isMuted = true;
-    cues.slice(0, answered).forEach((cue, index) => this.#accept(caller, cue, history[index]!, now));
-    track.advance(now, isLastNew ? cues.at(-1)!.n : (next?.n ?? Infinity));
+    answered.forEach((cue, index) => this.#accept(caller, cue, history[index]!, now));
+    track.advance(now, next?.n ?? Infinity);
     this.#isMuted = false;
-    if (isLastNew) this.#accept(caller, cues.at(-1)!, history.at(-1)!, now);
+    if (isLastNew) this.#accept(caller, next!, history.at(-1)!, now);
   }
 
-  #seat(caller: Caller, track: Track | undefined, { step }: Heard): void {
-    caller.track = track;
-    if (track) Object.assign(track, { conn: step.entry.conn, client: step.facts.client });
-  }
-
-  #begin(lane: Lane): Track {
-    const ledger = this.#sharedLedger ?? new Ledger([lane]);
+  #newTrack(lane: Lane, ledger: Ledger): Track {
     for (const cue of this.options.allowSideEffects ? [] : lane.cues) {
       if (cue.spoken && this.#rules.reportsSideEffect?.(cue.spoken.message)) ledger.settle(cue, { is: 'waived' });
     }
-    const track = new Track(this.script, lane, ledger, {
+    return new Track(this.script, lane, ledger, {
       pace: this.options.pace,
       mayPlay: ({ conn }, { step }) => {
         const backlogLimit = step.entry.event ? 0 : BACKLOG_CHARS;
@@ -405,72 +315,20 @@ export class HostPlayer implements Player {
           return false;
         return this.options.mayPlay(step);
       },
-      play: (own, beat, isLate) => this.#play(own, beat, isLate),
+      play: (track, beat, isLate) => {
+        const wasPlayed = this.#performer.perform(track, this.#callers.get(track.conn ?? 0), beat, isLate);
+        if (wasPlayed && !this.#isMuted) this.options.played(beat.step);
+      },
     });
-    this.#tracks.push(track);
-    return track;
   }
 
-  #play(track: Track, beat: Beat, isLate: boolean): void {
-    const { entry } = beat.step;
-    const { conn } = track;
-    if (entry.event === 'close') this.#playClose(conn, entry);
-    else if (!entry.dir || (entry.dir === 's2c' && this.#holdBack(track, beat))) return;
-    else if (beat.spoken) this.#playMessage(track, beat, isLate);
-    else if (conn === undefined || this.#isMuted) return;
-    else if (entry.dir === 'stderr')
-      this.commands.stderr(conn, Buffer.concat([bytesOf(entry), Buffer.from(entry.unterminated ? '' : '\n')]));
-    else {
-      const data = entry.base64 === undefined ? Buffer.from(this.ids.text(entry.line)) : bytesOf(entry);
-      this.commands.send(conn, { data, binary: entry.binary, shape: entry.unterminated && 'unterminated', n: entry.n });
-    }
-    if (!this.#isMuted) this.options.played(beat.step);
+  #isYetToCome(channel: string): boolean {
+    const isWatch = (cue: Cue): boolean =>
+      cue.weight === 'watch' && this.ids.value(cue.step.facts.channel ?? '') === channel;
+    return this.tracks.some(({ lane }) => lane.cues.some((cue) => isWatch(cue) && !this.#performer.answers.has(cue)));
   }
 
-  #playMessage({ conn, ledger, lane }: Track, { step, spoken, answers }: Beat, isLate: boolean): void {
-    const recorded = spoken!.message;
-    if (step.request) {
-      // What the host hands out is what the client must use.
-      const particulars = this.#rules.particulars(recorded, step.facts.method);
-      this.ids.learn({ ids: particulars.ids }, { ids: particulars.ids?.map((id) => id && this.ids.value(id)) });
-    }
-    const text = this.ids.text(spoken!.text);
-    const message = text === spoken!.text ? recorded : (parseFrame(text) as Message);
-    const standing = step.request && answers && ledger.standingOf(answers);
-    const liveRequest = standing?.is === 'given' && standing.conn === conn ? standing.request : undefined;
-    const recordedRequest = step.request && answers && this.#matcher.inLiveTerms(answers, ledger);
-    if (step.request && answers && answers.weight !== 'ordered' && answers.weight !== 'chore')
-      this.#answers.set(answers, text);
-    if (message.kind === 'request') this.#callers.get(conn ?? 0)?.asked.set(message.id, step.entry.n);
-    this.#model.play({ step, text, message, lane: lane.number, conn, recordedRequest, liveRequest, isLate });
-  }
-
-  #playClose(conn: number | undefined, { by, code, reason, signal }: CloseBody): void {
-    if (conn === undefined || this.#isMuted) return;
-    if (by !== 'client') this.#hangUp(conn, { code, reason, signal });
-    else if (this.#callers.get(conn)?.hasEndedInput) this.#hangUp(conn, { code: signal ? 0 : code, wasAsked: true });
-  }
-
-  /** Keeps a request that would write or run something from the editor, and does without its answer. */
-  #holdBack({ ledger }: Track, { step, spoken }: Beat): boolean {
-    if (this.options.allowSideEffects) return false;
-    const { entry } = step;
-    // A batch, or a frame with noise in front, may still be understood by a lenient client.
-    const method = spoken
-      ? spoken.message.method
-      : Array.from(entry.dir ? entry.line.matchAll(METHOD_IN_TEXT) : [], ([, name]) => name!).find(
-          this.#rules.isSideEffect,
-        );
-    if (method === undefined || !this.#rules.isSideEffect(method)) return false;
-    const answer = this.script.byRequest.get(entry.n);
-    if (answer) ledger.settle(answer, { is: 'waived' });
-    this.commands.tell(
-      `held back entry ${entry.n}, ${method}, and carried on with the recorded answer; --allow-side-effects sends it`,
-    );
-    return true;
-  }
-
-  #hangUp(conn: number, ending: Parameters<Commands['close']>[1]): void {
+  #hangUp(conn: number, ending: Ending): void {
     this.closed(conn);
     this.commands.close(conn, ending);
   }
@@ -482,16 +340,6 @@ export class HostPlayer implements Player {
       track!.ledger.standingOf(cue)?.is === 'given' &&
       this.ids.value(cue.step.facts.channel ?? '') === channel;
     const cue = track?.lane.cues.findLast(isRunning);
-    if (cue) for (const other of this.#tracks) if (other.ledger === track!.ledger) other.abandon(cue);
-  }
-
-  #trackOf(client: string | undefined): Track | undefined {
-    return this.#sharedLedger && client !== undefined
-      ? this.#tracks.find((track) => track.client === client)
-      : undefined;
-  }
-
-  #freeLanes(): Lane[] {
-    return this.script.lanes.filter((lane) => !this.#tracks.some((track) => track.lane === lane));
+    if (cue) for (const other of this.tracks) if (other.ledger === track!.ledger) other.abandon(cue);
   }
 }

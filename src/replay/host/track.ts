@@ -163,7 +163,7 @@ export class Track {
       // An answer goes out of turn, since the client may be waiting for it before it goes on.
       if (request || accompanies) return undefined;
     }
-    const cue = ledger.awaitedBy(entry.n, lane, this.script.scopes.of(facts.channel), facts.channel);
+    const cue = ledger.awaitedBy(entry.n, lane, this.script.scopes.of(facts.channel), facts);
     if (cue) return { cue, holds: entry.dir !== 'stderr' };
     return held.has(facts.channel) ? BEHIND_OTHERS : undefined;
   }

@@ -118,9 +118,11 @@ export class AhpFakeClient extends PlainClient {
     return this.#recovery.isUnderWay;
   }
 
-  awaitsSnapshot(): boolean {
+  awaitsSnapshot(wanted: string): boolean {
     const connected = [...this.#connections.values()].map(({ client }) => client);
-    return this.#subscriptions().some(({ client, awaiting }) => awaiting && connected.includes(client));
+    return this.#subscriptions().some(
+      ({ client, channel, awaiting }) => channel === wanted && awaiting && connected.includes(client),
+    );
   }
 
   audit(conn: number): (live: Step) => string[] | undefined {

@@ -102,6 +102,7 @@ export const replay: ReplayRules = {
   isHousekeeping: ({ step: { facts }, message }) =>
     roleOf(facts.method, facts.type) === 'housekeeping' ||
     (message.kind === 'notification' && message.method.startsWith('vscode/')),
+  isSnapshot: ({ method }) => method === 'channel/snapshot',
   replyKey({ step: { entry, facts }, message }) {
     if (!facts.clientSeq || facts.channel === ROOT) return undefined;
     return `${facts.clientSeq} ${entry.dir === 'c2s' ? facts.client : stringOf(objectOf(message.params.origin).clientId)}`;

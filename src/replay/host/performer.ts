@@ -1,0 +1,105 @@
+// Carries out one beat: sends it with the live run's ids, holds it back, or ends the connection.
+import { parseFrame, type Message } from '../../protocols/jsonrpc/message.js';
+import type { HostModel } from '../../protocols/replay.js';
+import { bytesOf, type CloseBody, type FrameEntry } from '../../recording/entry.js';
+import type { Ending } from '../../wire/link.js';
+import type { IdMap } from '../ids.js';
+import type { Commands } from '../player.js';
+import type { Beat } from './beats.js';
+import type { Caller } from './casting.js';
+import type { Matcher } from './matcher.js';
+import type { Cue, Script } from './script.js';
+import type { Track } from './track.js';
+
+export interface Props {
+  script: Script;
+  ids: IdMap;
+  matcher: Matcher;
+  model: HostModel;
+  allowSideEffects: boolean;
+  output: Pick<Commands, 'send' | 'tell'> & {
+    stderr(conn: number, data: Buffer): void;
+    hangUp(conn: number, ending: Ending): void;
+  };
+}
+
+const METHOD_IN_TEXT = /"method"\s*:\s*"([^"]+)"/g;
+
+export class Performer {
+  /** The answers that were played, and that may be asked for again. */
+  readonly answers = new Map<Cue, string>();
+
+  constructor(private readonly props: Props) {}
+
+  /** False if it was held back. `caller` is absent while the track's client is away. */
+  perform(track: Track, caller: Caller | undefined, beat: Beat, isLate: boolean): boolean {
+    const { entry } = beat.step;
+    if (entry.dir === 's2c' && this.#holdBack(track, beat, entry)) return false;
+    if (beat.spoken) this.#sendMessage(track, caller, beat, isLate);
+    else if (track.conn !== undefined && entry.dir) this.#sendBytes(track.conn, entry);
+    else if (track.conn !== undefined && entry.event === 'close') this.#close(track.conn, caller, entry);
+    return true;
+  }
+
+  #sendMessage(
+    { conn, ledger, lane }: Track,
+    caller: Caller | undefined,
+    { step, spoken, answers }: Beat,
+    isLate: boolean,
+  ): void {
+    const { ids, matcher, model, script } = this.props;
+    const asked = step.request && answers;
+    if (asked) {
+      // What the host hands out is what the client must use.
+      const handedOut = script.protocol.replay.particulars(spoken!.message, step.facts.method).ids;
+      ids.learn({ ids: handedOut }, { ids: handedOut?.map((id) => id && ids.value(id)) });
+    }
+    const text = ids.text(spoken!.text);
+    const message = text === spoken!.text ? spoken!.message : (parseFrame(text) as Message);
+    const standing = asked && ledger.standingOf(asked);
+    const liveRequest = standing?.is === 'given' && standing.conn === conn ? standing.request : undefined;
+    if (asked && asked.weight !== 'ordered' && asked.weight !== 'chore') this.answers.set(asked, text);
+    if (message.kind === 'request') caller?.asked.set(message.id, step.entry.n);
+    model.play({
+      step,
+      text,
+      message,
+      lane: lane.number,
+      conn,
+      recordedRequest: asked && matcher.inLiveTerms(asked, ledger),
+      liveRequest,
+      isLate,
+    });
+  }
+
+  #sendBytes(conn: number, entry: FrameEntry): void {
+    const { ids, output } = this.props;
+    if (entry.dir === 'stderr')
+      return output.stderr(conn, Buffer.concat([bytesOf(entry), Buffer.from(entry.unterminated ? '' : '\n')]));
+    const data = entry.base64 === undefined ? Buffer.from(ids.text(entry.line)) : bytesOf(entry);
+    output.send(conn, { data, binary: entry.binary, shape: entry.unterminated && 'unterminated', n: entry.n });
+  }
+
+  #close(conn: number, caller: Caller | undefined, { by, code, reason, signal }: CloseBody): void {
+    if (by !== 'client') this.props.output.hangUp(conn, { code, reason, signal });
+    else if (caller?.hasEndedInput) this.props.output.hangUp(conn, { code: signal ? 0 : code, wasAsked: true });
+  }
+
+  /** Keeps a request that would write or run something from the editor, and does without its answer. */
+  #holdBack({ ledger }: Track, { spoken }: Beat, { n, line }: FrameEntry): boolean {
+    const { allowSideEffects, script, output } = this.props;
+    if (allowSideEffects) return false;
+    const { isSideEffect } = script.protocol.replay;
+    // A batch, or a frame with noise in front, may still be understood by a lenient client.
+    const method = spoken
+      ? spoken.message.method
+      : Array.from(line.matchAll(METHOD_IN_TEXT), ([, name]) => name!).find(isSideEffect);
+    if (method === undefined || !isSideEffect(method)) return false;
+    const answer = script.byRequest.get(n);
+    if (answer) ledger.settle(answer, { is: 'waived' });
+    output.tell(
+      `held back entry ${n}, ${method}, and carried on with the recorded answer; --allow-side-effects sends it`,
+    );
+    return true;
+  }
+}
