@@ -42,8 +42,8 @@ describe('the check command', () => {
     expect(stdout).not.toContain('\u202e');
   });
 
-  test('an empty recording is fine', async () => {
-    expect(await check(() => {}, '--json')).toMatchObject({ status: 0, stdout: '[]\n' });
+  test('a healthy recording gives an empty array', async () => {
+    expect(await check((script) => script.ahp().subscribe(), '--json')).toMatchObject({ status: 0, stdout: '[]\n' });
   });
 
   test.each([

@@ -218,10 +218,10 @@ const cases = {
   'ahp/state-drift': {
     trips: {
       'a second snapshot has other text'(s) {
-        inTurn(s).subscribe(CHAT, chatSaying('Ho'), 8);
+        inTurn(s).subscribe(CHAT, chatSaying('Hello'), 8);
         return {
           n: s.entries.length,
-          message: saying('activeTurn.text is "Ho" in the snapshot and "Hi" by the actions'),
+          message: saying('activeTurn.text is "Hello" in the snapshot and "Hi" by the actions'),
         };
       },
       "another client's snapshot lacks the turn"(s) {
@@ -277,6 +277,14 @@ const cases = {
           .dispatch(1, titled('x'));
         return back.echo(2, 1, titled('x'));
       },
+      'the host does not recognise our copy'(s) {
+        const line = s.ahp().subscribe(SESSION);
+        line.dispatch(1, titled('x'));
+        line.fault('duplicate');
+        line.dispatch(1, titled('x'), { injected: true });
+        line.echo(1, 1, titled('x'));
+        return { n: line.echo(2, 1, titled('x')), message: saying('a fault sent it again') };
+      },
       'a snapshot had the turn already'(s) {
         const line = s.ahp().subscribe();
         line.dispatch(1, turnStarted('a'));
@@ -309,6 +317,12 @@ const cases = {
         line.dispatch(2, titled('y'));
         line.echo(1, 2, titled('y'));
         return { n, side: 'host' };
+      },
+      'its turn is under way'(s) {
+        const line = s.ahp().subscribe();
+        const n = line.dispatch(1, turnStarted('a'));
+        line.actions(2, part('a'), delta('a', 'Hi'));
+        return n;
       },
       'the channel carries on'(s) {
         const line = inTurn(s);

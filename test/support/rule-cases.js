@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { Decoder } from '../../src/protocols/decoder.js';
+import { scrubbed } from '../../src/sharing/scrub.js';
 import { parseJson } from '../../src/support/json.js';
 import { checkEntries } from '../../src/timeline/checker.js';
 import { Script } from './script.js';
@@ -38,6 +40,17 @@ export function testRules(cases) {
       expect(script.findings().filter((finding) => !unrelated.includes(finding.rule))).toEqual([]);
     });
 
+    test('says the same of each of them when it is scrubbed', () => {
+      for (const [name, write] of Object.entries({ ...trips, ...spares })) {
+        const script = new Script();
+        write(script);
+        const decoder = new Decoder();
+        const drafts = [...scrubbed(script.entries.map((entry) => decoder.decode(entry)))];
+        const findings = checkEntries(drafts.map((draft, index) => ({ ...draft, n: index + 1 })));
+        expect.soft(findings.map(placeOf), name).toEqual(script.findings().map(placeOf));
+      }
+    });
+
     test('survives wrong shapes anywhere in those conversations', () => {
       const conversations = Object.values({ ...trips, ...spares }).map((write) => {
         const script = new Script();
@@ -61,6 +74,8 @@ export function testRules(cases) {
     });
   });
 }
+
+const placeOf = ({ rule, severity, n }) => `${n} ${severity} ${rule}`;
 
 /** Replaces one value, at any depth, in one frame. */
 function withValue(entries, [frame, place, value]) {

@@ -10,6 +10,8 @@ interface Dispatch {
   sketch: number;
   /** The entries that sent it. */
   sent: number[];
+  /** The entry at which a fault sent it again. */
+  copiedAt?: number;
   accepted?: { n: number; serverSeq: number };
 }
 
@@ -36,6 +38,10 @@ export const appliedTwice: AhpRule = {
         const { sent } = dispatchOf(`${client} ${clientSeq} ${channel}`, sketchOf(action));
         if (sent.length < 2) sent.push(entry.n);
       },
+      notification({ entry, facts: { client, clientSeq, channel } }) {
+        const copied = entry.dir === 'c2s' && entry.injected && dispatches.get(`${client} ${clientSeq} ${channel}`);
+        if (copied) copied.copiedAt = entry.n;
+      },
       envelope({ envelope: { type, action, channel, origin, serverSeq }, before }, { entry }) {
         if (!origin || origin.clientSeq <= 0 || !lanes.latest.isNews) return;
         const key = `${origin.clientId} ${origin.clientSeq} ${channel}`;
@@ -48,10 +54,10 @@ export const appliedTwice: AhpRule = {
         report({
           n: entry.n,
           side: 'host',
-          related: [...dispatch.sent, first?.n],
+          related: [...dispatch.sent, dispatch.copiedAt, first?.n],
           cause: key,
           serial: serverSeq,
-          message: `The host accepted ${named(type)} (clientSeq ${origin.clientSeq} of client ${named(origin.clientId)}) on ${shortChannel(channel)} a second time. What the user did once happens twice.`,
+          message: `The host accepted ${named(type)} (clientSeq ${origin.clientSeq} of client ${named(origin.clientId)}) on ${shortChannel(channel)} a second time${dispatch.copiedAt ? ', when a fault sent it again as a client may after a reconnect' : ''}. What the user did once happens twice.`,
         });
       },
       request({ message: { method, params } }) {

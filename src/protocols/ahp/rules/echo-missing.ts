@@ -31,7 +31,7 @@ interface Unechoed {
   isLost: boolean;
   /** The first entry at which the channel went on without it. */
   passedAt?: number;
-  /** A later echo or a snapshot shows that it is not merely late. */
+  /** A later echo, its own turn's output or a snapshot shows that it is not merely late. */
   isSkipped?: boolean;
   isFromEarlierConnection?: boolean;
 }
@@ -96,11 +96,11 @@ export const echoMissing: AhpRule = {
         const echoedAt = (echoed !== undefined && waiting.get(lane)?.get(echoed)?.n) || 0;
         settle(lane, (dispatch, clientSeq) => {
           if (clientSeq === echoed) return true;
-          if (isTurnEnd(type) && dispatch.type === 'chat/turnStarted' && dispatch.action.turnId === action.turnId)
-            return true;
+          const isOfItsTurn = dispatch.type === 'chat/turnStarted' && dispatch.action.turnId === action.turnId;
+          if (isOfItsTurn && isTurnEnd(type)) return true;
           if (isInjected(entry)) return false;
           pass(dispatch, lane);
-          dispatch.isSkipped ||= dispatch.n < echoedAt;
+          dispatch.isSkipped ||= isOfItsTurn || dispatch.n < echoedAt;
           return false;
         });
       },

@@ -12,8 +12,8 @@ const PROVIDER_NOT_FOUND = -32002;
 const SESSION_EXISTS = -32003;
 
 export const createSession: Contract = (breach) => {
-  /** The entry that showed each session to exist. */
-  const existing = new Recent<string, number>(5000);
+  /** The response that created each session. */
+  const existing = new Recent<string, { n: number; conn: number }>(5000);
   /** Requests that named a provider which the root did not list when they were sent. */
   const forUnknownProvider = new WeakSet<object>();
   return {
@@ -40,7 +40,7 @@ export const createSession: Contract = (breach) => {
       const { entry, facts, message, request } = step;
       if (request?.message.method !== 'createSession' || facts.channel === undefined) return;
       const { provider } = request.message.params;
-      const createdAt = existing.get(facts.channel);
+      const createdAt = existing.get(facts.channel)?.n;
       const isUnknown = forUnknownProvider.has(request.entry) && agentOf(step, fold, provider) === 'unknown';
       const asDuplicate = createdAt === undefined ? undefined : wrongAnswer(message, SESSION_EXISTS);
       const asUnknown = isUnknown ? wrongAnswer(message, PROVIDER_NOT_FOUND) : undefined;
@@ -59,7 +59,7 @@ export const createSession: Contract = (breach) => {
           `got createSession for the unknown provider ${named(stringOf(provider))} and ${asUnknown}. The user is not told that this agent is missing.`,
         );
       }
-      if (message.kind === 'response' && !isLost(entry)) existing.set(facts.channel, entry.n);
+      if (message.kind === 'response' && !isLost(entry)) existing.set(facts.channel, { n: entry.n, conn: entry.conn });
     },
     notification({ message: { method, params } }) {
       if (method === 'root/sessionRemoved') existing.delete(stringOf(params.session) ?? '');
@@ -67,8 +67,10 @@ export const createSession: Contract = (breach) => {
     envelope({ envelope: { type, channel } }) {
       if (type === 'session/creationFailed') existing.delete(channel);
     },
-    // A host may drop a session that was never used once its client has gone, and another run may follow in the file.
-    close: () => existing.clear(),
+    // A host may drop a session that was never used once its client has gone.
+    close({ entry }) {
+      for (const [session, { conn }] of existing) if (conn === entry.conn) existing.delete(session);
+    },
     'host-restarted': () => existing.clear(),
   };
 };
