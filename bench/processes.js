@@ -1,0 +1,47 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const BIN = fileURLToPath(new URL('../bin/agent-tape.js', import.meta.url));
+export const folder = mkdtempSync(join(tmpdir(), 'agent-tape-bench-'));
+process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+
+const PEAK_MEMORY_FILE = join(folder, 'peak-memory');
+let files = 0;
+
+export const newFile = (extension = '.tape') => join(folder, `${++files}${extension}`);
+export const tape = (...args) => [process.execPath, BIN, ...args.map(String)];
+export const metered = ([node, ...args]) => [
+  node,
+  '--import',
+  new URL('peak-memory.js', import.meta.url).href,
+  ...args,
+];
+/** Of the last metered process that has exited. */
+export const peakMb = () => Number(readFileSync(PEAK_MEMORY_FILE, 'utf8'));
+
+export function launch([program, ...args], stdio = 'ignore') {
+  const child = spawn(program, args, { stdio, env: { ...process.env, PEAK_MEMORY_FILE, AGENT_TAPE_HOME: folder } });
+  return Object.assign(child, { exited: once(child, 'exit') });
+}
+
+/** The milliseconds that a command takes. */
+export async function timed(command) {
+  const start = performance.now();
+  const [status] = await launch(command).exited;
+  if (status !== 0) throw new Error(`${command.join(' ')} exited with ${status}`);
+  return performance.now() - start;
+}
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** Runs the measures in turn, round after round, so that each meets the same weather. Gives each one's results. */
+export async function sideBySide(rounds, ...measures) {
+  const results = measures.map(() => []);
+  for (let round = 0; round < rounds; round++)
+    for (const [index, measure] of measures.entries()) results[index].push(await measure());
+  return results;
+}

@@ -1,0 +1,205 @@
+// Measures every target of docs/performance.md beside its floor. Name `wire` or `files` to run half of it.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { rmSync, statSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { buildSync } from 'esbuild';
+import { hasPty, startInTerminal } from '../test/support/terminal.js';
+import { dialWhenUp, freePort, overStdio, overWebSocket } from './load.js';
+import { peerCommand } from './peer.js';
+import { launch, median, metered, newFile, peakMb, sideBySide, tape, timed } from './processes.js';
+import { makeRecording, SHAPES } from './recordings.js';
+
+const [MILLION, STREAM] = [1_000_000, 200_000];
+const parts = process.argv.length > 2 ? process.argv.slice(2) : ['wire', 'files'];
+const figure = (value) =>
+  value.toLocaleString('en-US', value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+
+function row(measure, ours, floor, unit, { least, most }) {
+  const ratio = ours / floor;
+  const isMet = ratio >= (least ?? 0) && ratio <= (most ?? Infinity);
+  const target = least === undefined ? `≤ ${most}` : `≥ ${least}`;
+  console.log(
+    `| ${measure} | ${figure(ours)} ${unit} | ${figure(floor)} ${unit} | ${figure(ratio)} | ${target} | ${isMet ? 'met' : '**missed**'} |`,
+  );
+}
+
+function memoryRows(name, large, small, stateMb = 0) {
+  row(`${name}: peak memory at 1,000,000 frames`, large, 300, 'MB', { most: 1 });
+  row(
+    `${name}: the same${stateMb ? ', less the state,' : ''} against 100,000`,
+    large - stateMb,
+    small - stateMb / 10,
+    'MB',
+    { most: 1.5 },
+  );
+}
+
+const medianOf = (results, key) => median(results.map((result) => result[key]));
+const bareRelay = (port, upstream) => peerCommand('relay', port, upstream);
+const recorder = (port, upstream) => tape('record', '--listen', port, '--upstream', upstream);
+
+async function wire() {
+  const [bare, ours] = await sideBySide(
+    5,
+    () => overWebSocket(bareRelay, STREAM),
+    () => overWebSocket(recorder, STREAM),
+  );
+  row('WebSocket, against a bare relay', medianOf(ours, 'perSecond'), medianOf(bare, 'perSecond'), 'frames/s', {
+    least: 1,
+  });
+  if (spawnSync('mitmdump', ['--version']).error)
+    console.log('| WebSocket, against mitmdump | | not installed | | ≥ 25 | not run |');
+  else {
+    const mitmdump = (port, upstream) =>
+      [
+        'mitmdump',
+        '-q',
+        '--listen-host',
+        '127.0.0.1',
+        '-p',
+        port,
+        '--set',
+        `confdir=${newFile('')}`,
+        '-w',
+        newFile('.flows'),
+        '--mode',
+        `reverse:http://${new URL(upstream).host}`,
+      ].map(String);
+    row(
+      'WebSocket, against mitmdump',
+      medianOf(ours, 'perSecond'),
+      (await overWebSocket(mitmdump, 30_000)).perSecond,
+      'frames/s',
+      { least: 25 },
+    );
+  }
+  row('WebSocket round trip', medianOf(ours, 'tripMs'), medianOf(bare, 'tripMs'), 'ms', { most: 1.5 });
+
+  const [pipe, stdio] = await sideBySide(
+    5,
+    () => overStdio(peerCommand('pipe'), STREAM),
+    () => overStdio(tape('record', '--'), STREAM),
+  );
+  row('stdio, against a bare pipe', medianOf(stdio, 'perSecond'), medianOf(pipe, 'perSecond'), 'frames/s', {
+    least: 0.5,
+  });
+  row('stdio round trip', medianOf(stdio, 'tripMs'), medianOf(pipe, 'tripMs'), 'ms', { most: 1.5 });
+  const [pipeStart, ourStart] = await sideBySide(
+    15,
+    () => overStdio(peerCommand('pipe')),
+    () => overStdio(tape('record', '--')),
+  );
+  row("Start to the agent's first byte", medianOf(ourStart, 'startMs'), medianOf(pipeStart, 'startMs'), 'ms', {
+    most: 2,
+  });
+
+  const peakOf = async (frames) => (await overWebSocket((...args) => metered(recorder(...args)), frames), peakMb());
+  memoryRows('`record`', await peakOf(MILLION), await peakOf(MILLION / 10));
+}
+
+/** A client with new ids makes each recorded move as soon as it has had the frames before it. */
+async function replayed({ file, moves, hostFrames }) {
+  const port = await freePort();
+  const child = launch(metered(tape('replay', file, '--listen', port, '--speed', 'max', '--strict')));
+  const socket = await dialWhenUp(port);
+  const start = performance.now();
+  let [heard, next] = [0, 0];
+  const move = () => {
+    while (moves[next]?.after <= heard)
+      socket.send(moves[next++].line.replace(/(?<="(?:turnId|clientId)":")\w{8}/, 'ffffffff'));
+    if (heard === hostFrames) socket.close();
+  };
+  socket.on('message', () => (heard++, move()));
+  move();
+  await once(socket, 'close');
+  const perSecond = (1000 * heard) / (performance.now() - start);
+  child.kill();
+  if ((await child.exited)[0] !== 0 || heard !== hostFrames) throw new Error(`the replay of ${file} diverged`);
+  return { perSecond, mb: peakMb() };
+}
+
+async function firstScreen({ file }) {
+  const start = performance.now();
+  const terminal = startInTerminal(['inspect', file]);
+  await terminal.shown(/initialize/);
+  const ms = performance.now() - start;
+  terminal.type('q');
+  await terminal.done;
+  return ms;
+}
+
+async function files() {
+  const seekScript = new URL('../dist/bench-seek.js', import.meta.url).pathname;
+  buildSync({
+    entryPoints: ['bench/seek.ts'],
+    outfile: seekScript,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    external: ['cli-progress', 'diff'],
+  });
+  const relayPerSecond = medianOf((await sideBySide(3, () => overWebSocket(bareRelay, STREAM)))[0], 'perSecond');
+
+  for (const shape of Object.keys(SHAPES)) {
+    const [large, tenth, small] = [
+      await makeRecording(shape, MILLION),
+      await makeRecording(shape, MILLION / 10),
+      await makeRecording(shape, 1000),
+    ];
+    const medians = async (rounds, ...measures) => (await sideBySide(rounds, ...measures)).map(median);
+    const peakOf = async (...args) => (await timed(metered(tape(...args))), peakMb());
+    console.log(`| **${shape}** | | | | | |`);
+
+    const [parse, check, checkTenth] = await medians(
+      3,
+      () => timed(peerCommand('parse', large.wire)),
+      () => timed(tape('check', large.file)),
+      () => timed(tape('check', tenth.file)),
+    );
+    row('`check`, against reading and parsing', check, parse, 'ms', { most: 4 });
+    row('`check`, against a tenth of the input', check, checkTenth, 'ms', { most: 12 });
+    const page = ({ file }, from) => timed(tape('log', file, '--filter', `n:${from}..${from + 49}`));
+    row(
+      'A page of `log`, against 1,000 frames',
+      ...(await medians(
+        7,
+        () => page(large, MILLION / 2),
+        () => page(small, 500),
+      )),
+      'ms',
+      { most: 1.5 },
+    );
+    if (hasPty)
+      row(
+        'First screen, against 1,000 frames',
+        ...(await medians(
+          7,
+          () => firstScreen(large),
+          () => firstScreen(small),
+        )),
+        'ms',
+        { most: 1.5 },
+      );
+    const { seekMs, foldMs } = JSON.parse(execFileSync(process.execPath, [seekScript, large.file]));
+    row('A seek, against a whole fold', seekMs, foldMs, 'ms', { most: 0.02 });
+    const [replay, replayTenth] = [await replayed(large), await replayed(tenth)];
+    row('`replay`, against a bare relay', replay.perSecond, relayPerSecond, 'frames/s', { least: 0.5 });
+    row('On disk, against the wire', statSync(large.file).size / 2 ** 20, statSync(large.wire).size / 2 ** 20, 'MB', {
+      most: 1.5,
+    });
+
+    // The state is the streamed text, at one byte to a character.
+    const stateMb = (shape.includes('terminal') ? 100 : 44) * (MILLION / 2 ** 20);
+    memoryRows('`check`', await peakOf('check', large.file), await peakOf('check', tenth.file), stateMb);
+    memoryRows('`export`', await peakOf('export', large.file), await peakOf('export', tenth.file));
+    memoryRows('`replay`', replay.mb, replayTenth.mb, shape.startsWith('AHP') ? stateMb : 0);
+    for (const made of [large, tenth, small]) for (const path of [made.file, made.wire]) rmSync(path);
+  }
+  rmSync(seekScript);
+}
+
+console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`);
+console.log('| Measure | agent-tape | Against | Ratio | Target | |\n| --- | ---: | ---: | ---: | ---: | --- |');
+if (parts.includes('wire')) await wire();
+if (parts.includes('files')) await files();
