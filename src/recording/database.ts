@@ -8,6 +8,7 @@ import { APPLICATION_ID, FORMAT_VERSION, SCHEMA } from './schema.js';
 export type Database = BetterSqlite.Database;
 
 const MAGIC = 'SQLite format 3\0';
+const PAGE_BYTES = 16_384;
 const CACHE_KIB = 4096;
 
 export function isSqliteFile(path: string): boolean {
@@ -60,6 +61,8 @@ export function claimFile(path: string): void {
 /** Opens a claimed file beside any other writers. Throws what `isLocked` knows while someone else holds it. */
 export function openForWriting(path: string, lockWaitMs: number): Database {
   return guarded(path, { timeout: lockWaitMs }, (db) => {
+    // It takes effect only in a new file. Larger pages mean fewer system calls for a stream.
+    db.pragma(`page_size = ${PAGE_BYTES}`);
     db.transaction(() => (isBlank(db) ? create(db) : checkFormat(db, path))).immediate();
     db.pragma('journal_mode = WAL');
     db.pragma('synchronous = NORMAL');

@@ -3,10 +3,10 @@ import type BetterSqlite from 'better-sqlite3';
 import { Decoder } from '../protocols/decoder.js';
 import type { Facts, Step } from '../protocols/protocol.js';
 import type { Database } from './database.js';
-import { bytesOf, type Draft, type Entry } from './entry.js';
+import type { Draft, Entry } from './entry.js';
 import type { Range } from './recording.js';
 import { Redactor, type ParsedDraft } from './redaction/redactor.js';
-import { DIRECTIONS } from './schema.js';
+import { RowInserter } from './rows.js';
 
 export interface WriterOptions {
   /**
@@ -24,17 +24,14 @@ interface Connection {
   client?: string;
 }
 
-const ROW = '(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)';
-const COLUMNS = 11;
-const ROWS_PER_INSERT = 50;
 const REMEMBERED_LABELS = 5000;
 const LABEL_KEYS = ['protocol', 'kind', 'method', 'type', 'channel', 'turn', 'client'] as const;
-const STORED_APART = new Set(['n', 't', 'conn', 'dir', 'line', 'base64']);
 
 export class RecordingWriter {
   readonly #db: Database;
   readonly #origin: number | undefined;
   readonly #redactor: Redactor;
+  readonly #rows: RowInserter;
   readonly #decoder = new Decoder();
   readonly #connections = new Map<number, Connection>();
   readonly #labels = new Map<string, number>();
@@ -43,6 +40,7 @@ export class RecordingWriter {
 
   constructor(db: Database, options: WriterOptions = {}) {
     this.#db = db;
+    this.#rows = new RowInserter(db);
     this.#origin = options.origin;
     this.#redactor = options.redactor ?? new Redactor();
   }
@@ -60,6 +58,7 @@ export class RecordingWriter {
     } catch (error) {
       if (this.#db.inTransaction) this.#sql('ROLLBACK').run();
       for (const conn of added) this.#connections.delete(conn);
+      this.#rows.discard();
       this.#forgetLabels();
       throw error;
     }
@@ -68,8 +67,6 @@ export class RecordingWriter {
   #store(drafts: readonly ParsedDraft[], added: number[]): number {
     let n = this.#sql('SELECT coalesce(max(n), 0) FROM entry_rows').pluck().get() as number;
     const shift = this.#origin === undefined ? undefined : this.#origin - this.#startOfRecording(this.#origin);
-    const values: unknown[] = [];
-    const insertMany = this.#sql(`INSERT INTO entry_rows VALUES ${Array(ROWS_PER_INSERT).fill(ROW).join()}`);
 
     for (const { draft, parsed } of drafts) {
       n++;
@@ -79,31 +76,17 @@ export class RecordingWriter {
         added.push(draft.conn);
       }
       const t = shift === undefined ? draft.t : Math.round((draft.t + shift) * 1000) / 1000;
-      const entry: Entry = { ...draft, n, t, conn: connection.conn };
+      const { conn } = connection;
+      const isPlain = isPlainFrame(draft);
+      // A spread costs as much as parsing the frame.
+      const entry: Entry = isPlain && draft.dir ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
       const step = this.#decoder.decode(entry, parsed);
       this.#describeConnection(connection, step.facts);
       this.#addInnerActions(step);
-      this.#pushRow(values, step);
-      if (values.length === ROWS_PER_INSERT * COLUMNS) insertMany.run(values.splice(0));
+      this.#rows.add(step, this.#labelOf(step.facts), isPlain);
     }
-    while (values.length > 0) this.#sql(`INSERT INTO entry_rows VALUES ${ROW}`).run(values.splice(0, COLUMNS));
+    this.#rows.flush();
     return n;
-  }
-
-  #pushRow(values: unknown[], { entry, facts }: Step): void {
-    values.push(
-      entry.n,
-      entry.t,
-      entry.conn,
-      entry.dir ? DIRECTIONS.indexOf(entry.dir) : null,
-      this.#labelOf(facts),
-      Number.isSafeInteger(facts.id) ? BigInt(facts.id as number) : (facts.id ?? null),
-      facts.request ?? null,
-      facts.serverSeq ?? null,
-      facts.clientSeq ?? null,
-      detailOf(entry),
-      entry.dir ? (entry.base64 === undefined ? entry.line : bytesOf(entry)) : null,
-    );
   }
 
   /** An imported recording has no clock until something is added; what is added then follows its last entry. */
@@ -178,10 +161,7 @@ function sameLabel(a: Facts, b: Facts): boolean {
   );
 }
 
-function detailOf(entry: Entry): string | null {
-  for (const key in entry) {
-    if (STORED_APART.has(key)) continue;
-    return JSON.stringify(Object.fromEntries(Object.entries(entry).filter(([name]) => !STORED_APART.has(name))));
-  }
-  return null;
+/** A frame with a time, a connection, a direction and a text, and nothing else. */
+function isPlainFrame(draft: Draft): boolean {
+  return draft.dir !== undefined && Object.keys(draft).length === 4;
 }
