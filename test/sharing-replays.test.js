@@ -34,8 +34,6 @@ async function playExport(path, protocol, ...options) {
   return { recorded: await messagesIn(file), played: await messagesIn(run) };
 }
 
-const isWhole = ({ recorded, played }) => String(recorded) === String(played);
-
 async function expectExportToPlay(...args) {
   const { recorded, played } = await playExport(...args);
   expect(played).toEqual(recorded);
@@ -51,12 +49,9 @@ test('a scrubbed cut plays', async () => {
 });
 
 describe.skipIf(!hasCaptures)('captures', () => {
-  test.for(captureNames())('%s plays when scrubbed', async (name, { skip }) => {
-    const play = (...options) => playExport(capturePath(name), name.slice(0, 3), ...options);
-    const scrubbed = await play('--scrub');
-    skip(!isWhole(scrubbed) && !isWhole(await play()), 'it does not play whole even as it was recorded');
-    expect(scrubbed.played).toEqual(scrubbed.recorded);
-  });
+  test.each(captureNames())('%s plays when scrubbed', (name) =>
+    expectExportToPlay(capturePath(name), name.slice(0, 3), '--scrub'),
+  );
 
   test.each([
     ['ahp/two-turns', '2'],

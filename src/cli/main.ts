@@ -1,4 +1,5 @@
 // The command line's entry. Each command is loaded only when it runs, because editors wait for `record` to start.
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { safeLine } from '../support/display.js';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';
@@ -16,6 +17,9 @@ function fail(error: unknown): void {
   if (process.env.AGENT_TAPE_DEBUG) console.error(error);
   process.exitCode = 2;
 }
+
+// V8 lets a heap grow to four times what is live before it collects, which a long recording would show as memory.
+setFlagsFromString('--heap-growing-percent=30');
 
 // A failed write is reported to its writer too; without a listener it would also be thrown.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

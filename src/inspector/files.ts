@@ -2,7 +2,7 @@
 import { open } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { setImmediate as giveWay } from 'node:timers/promises';
-import { writeNewFile } from '../cli/new-file.js';
+import { writeNewFile } from '../support/new-file.js';
 import { storedRecordings } from '../recording/location.js';
 import { openRecording } from '../recording/open.js';
 import type { Files } from './model/inspector.js';

@@ -17,7 +17,7 @@ export type Weight =
   /** Housekeeping: only its answer, and nobody misses it. */
   | 'chore';
 
-/** A whole message, with the step that completed it. Its text has the live run's ids once it is played. */
+/** A whole message, with the step that completed it.  */
 export interface Spoken {
   step: Step;
   text: string;
@@ -82,7 +82,9 @@ export interface HostStage {
   tell(text: string): void;
 }
 
+/** `text` and `channel` have the live run's ids. `message` is as recorded: most frames need no second parse. */
 export interface Played extends Spoken {
+  channel: string | undefined;
   lane: number;
   /** Where the lane's live client is, if it is connected. */
   conn: number | undefined;

@@ -1,4 +1,4 @@
-import { writeNewFile } from '../cli/new-file.js';
+import { writeNewFile } from '../support/new-file.js';
 import { closeAfterWriting, openForWriting } from './database.js';
 import type { Recording } from './recording.js';
 import { RecordingWriter } from './writer.js';

@@ -1,18 +1,17 @@
-import { terminalWatcher } from '../cli/import-watcher.js';
 import { openForReading, openTemporary } from './database.js';
 import type { Draft } from './entry.js';
 import { inBatches, kindOf } from './formats/tracks.js';
-import { importInto } from './import.js';
+import { importInto, type ImportWatcher } from './import.js';
 import { newestRecording } from './location.js';
 import { Recording } from './recording.js';
 import { RecordingWriter } from './writer.js';
 
 /** Opens a SQLite recording, or any format that `import` reads. With no path, it opens the newest recording. */
-export async function openRecording(path: string = newestRecording()): Promise<Recording> {
+export async function openRecording(path: string = newestRecording(), watcher?: ImportWatcher): Promise<Recording> {
   if (kindOf(path) === 'stored') return new Recording(openForReading(path), path);
   const db = openTemporary();
   try {
-    await importInto(db, [path], terminalWatcher());
+    await importInto(db, [path], watcher);
   } catch (error) {
     db.close();
     throw error;

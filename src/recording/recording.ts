@@ -36,7 +36,7 @@ type EntryColumns = [
 ];
 type RowColumns = [...EntryColumns, label: number, id: Facts['id'], ...numbers: Nullable<number>[]];
 
-const PAGE_ROWS = 1000;
+const PAGE_ROWS = 500;
 const PAGE_BYTES = 4 * 1024 * 1024;
 const ENTRY_COLUMNS = 'n, t, conn, dir, detail, bytes';
 
@@ -49,6 +49,7 @@ export class Recording implements EntrySource {
   readonly #label: BetterSqlite.Statement;
   readonly #innerActions: BetterSqlite.Statement;
   readonly #length: BetterSqlite.Statement;
+  readonly #bytes: BetterSqlite.Statement;
 
   constructor(db: Database, name: string) {
     this.name = name;
@@ -66,6 +67,7 @@ export class Recording implements EntrySource {
       `SELECT channel, type, turn, server_seq AS serverSeq, client_seq AS clientSeq
        FROM inner_actions WHERE n = ? ORDER BY position`,
     );
+    this.#bytes = db.prepare('SELECT total(octet_length(bytes)) FROM entry_rows WHERE n BETWEEN ? AND ?').pluck();
     this.#length = db.prepare('SELECT coalesce(max(n), 0) FROM entry_rows').pluck();
   }
 
@@ -142,23 +144,15 @@ export class Recording implements EntrySource {
     };
   }
 
-  *#pages<Columns extends [...EntryColumns, ...unknown[]]>(
-    statement: BetterSqlite.Statement,
-    { from = 1, to = Infinity }: Range,
-  ): Generator<Columns[]> {
+  *#pages<Columns>(statement: BetterSqlite.Statement, { from = 1, to = Infinity }: Range): Generator<Columns[]> {
     const last = Math.min(to, this.length);
     for (let next = Math.max(from, 1); next <= last;) {
-      const end = Math.min(last, next + PAGE_ROWS - 1);
-      const page: Columns[] = [];
-      let bytes = 0;
-      this.#read(() => {
-        for (const columns of statement.iterate(next, end) as Iterable<Columns>) {
-          page.push(columns);
-          if ((bytes += columns[5]?.length ?? 0) > PAGE_BYTES) break;
-        }
+      let end = Math.min(last, next + PAGE_ROWS - 1);
+      yield this.#read(() => {
+        while (end > next && (this.#bytes.get(next, end) as number) > PAGE_BYTES) end = next + ((end - next) >> 2);
+        return statement.all(next, end) as Columns[];
       });
-      next = (bytes > PAGE_BYTES ? page.at(-1)![0] : end) + 1;
-      yield page;
+      next = end + 1;
     }
   }
 

@@ -21,7 +21,9 @@ export class RowInserter {
 
   constructor(db: Database) {
     const insertRun = (rows: number): BetterSqlite.Statement =>
-      db.prepare(`INSERT INTO entry_rows (${RUN_COLUMNS}) VALUES ${Array(rows).fill('(@conn, @dir, ?, ?, ?, ?)').join()}`);
+      db.prepare(
+        `INSERT INTO entry_rows (${RUN_COLUMNS}) VALUES ${Array(rows).fill('(@conn, @dir, ?, ?, ?, ?)').join()}`,
+      );
     this.#whole = db.prepare('INSERT INTO entry_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
     this.#one = insertRun(1);
     this.#many = insertRun(RUN_ROWS);

@@ -79,7 +79,8 @@ export class RecordingWriter {
       const { conn } = connection;
       const isPlain = isPlainFrame(draft);
       // A spread costs as much as parsing the frame.
-      const entry: Entry = isPlain && draft.dir ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
+      const entry: Entry =
+        isPlain && draft.dir ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
       const step = this.#decoder.decode(entry, parsed);
       this.#describeConnection(connection, step.facts);
       this.#addInnerActions(step);

@@ -7,6 +7,7 @@ const ID_MEMBER = /("(?:\w*(?:Id|_id|ID|Token)|id|channel|resource)" ?: ?")([^"\
 const SHORTEST_ANYWHERE = 12;
 /** Older ones are still replaced where an id stands. */
 const MOST_SPELLED_OUT = 200;
+const LONGEST_HEAD = 1000;
 const FILE_URI = 'file://';
 
 export class IdMap {
@@ -17,6 +18,8 @@ export class IdMap {
   readonly #bound = new Map<string, string>();
   readonly #taken = new Map<string, string>();
   #spelledOut: string[] = [];
+  /** The chunks of a stream all begin alike, up to their last id, and that part is translated once. */
+  #lastHead: { recorded: string; live: string } | undefined;
   #patterns: { anywhere: RegExp; inJson: RegExp } | undefined;
 
   isBound(recorded: string): boolean {
@@ -56,7 +59,11 @@ export class IdMap {
       this.#patterns = undefined;
       undo.push(() => (this.#patterns = undefined));
     }
-    return () => undo.reverse().forEach((step) => step());
+    this.#lastHead = undefined;
+    return () => {
+      this.#lastHead = undefined;
+      for (const step of undo.reverse()) step();
+    };
   }
 
   /** One id. */
@@ -67,7 +74,17 @@ export class IdMap {
   /** JSON text. Everything else in it stays byte for byte. */
   text(recorded: string): string {
     if (this.#live.size === 0 && this.#folders.size === 0) return recorded;
-    return recorded.replace(this.#compiled().inJson, this.#replacement);
+    const head = this.#lastHead;
+    if (head && recorded.startsWith(head.recorded))
+      return head.live + this.#replaceIn(recorded.slice(head.recorded.length));
+    const end = recorded.indexOf('",', recorded.lastIndexOf('Id":')) + 2;
+    if (end < 2 || end > LONGEST_HEAD) return this.#replaceIn(recorded);
+    this.#lastHead = { recorded: recorded.slice(0, end), live: this.#replaceIn(recorded.slice(0, end)) };
+    return this.#lastHead.live + this.#replaceIn(recorded.slice(end));
+  }
+
+  #replaceIn(json: string): string {
+    return json.replace(this.#compiled().inJson, this.#replacement);
   }
 
   readonly #replacement = (match: string, member: string | undefined, value: string | undefined): string => {

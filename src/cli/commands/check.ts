@@ -1,9 +1,9 @@
-import { openRecording } from '../../recording/open.js';
 import { count, safeJson } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { anyOf } from '../../support/patterns.js';
 import { checkEntries, RULES } from '../../timeline/checker.js';
 import { findingLines, findingMessage, findingsSummary } from '../finding-text.js';
+import { openForCommand } from '../open.js';
 import { colors, printLines } from '../output.js';
 import { withProgress } from '../progress.js';
 
@@ -15,7 +15,7 @@ interface Options {
 
 export async function run(path: string | undefined, { json, failOn, ignore = [] }: Options): Promise<number> {
   const ignored = new Set(ignore.flatMap(rulesMatching));
-  const recording = await openRecording(path);
+  const recording = await openForCommand(path);
   const { length } = recording;
   const all = checkEntries(withProgress('checking', length, recording.entries({ to: length })));
   recording.close();

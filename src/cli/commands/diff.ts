@@ -1,15 +1,15 @@
 import { compareRecordings, type Comparison, type FrameDifference } from '../../diff/compare.js';
 import type { Finding } from '../../protocols/rule.js';
-import { openRecording } from '../../recording/open.js';
 import { differenceText, type Difference } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
+import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
 
 const FRAMES_SHOWN = 30;
 const PATHS_SHOWN = 6;
 
 export async function run(first: string, second: string, options: { json?: boolean }): Promise<number> {
-  const comparison = compareRecordings(await openRecording(first), await openRecording(second));
+  const comparison = compareRecordings(await openForCommand(first), await openForCommand(second));
   const { frames, states, findings } = comparison;
   const isSame = frames.length + states.length + findings.onlyInA.length + findings.onlyInB.length === 0;
   if (options.json) await printLines([safeJson({ same: isSame, first: frames[0] ?? null, ...comparison }, 2)]);

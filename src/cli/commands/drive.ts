@@ -1,6 +1,5 @@
 import { Switchboard } from '../../proxy/switchboard.js';
 import { ScratchRecorder } from '../../recording/live/scratch.js';
-import { openRecording } from '../../recording/open.js';
 import { drive, type Failure } from '../../replay/client/drive.js';
 import { foldersFor } from '../../replay/client/folders.js';
 import { loadPart } from '../../replay/client/part.js';
@@ -10,6 +9,7 @@ import { checkEntries } from '../../timeline/checker.js';
 import { parseUpstream } from '../../wire/dial.js';
 import { findingsSummary } from '../finding-text.js';
 import { planFaults, printFindings, recordRun, requireOneHost, stopSignal } from '../live.js';
+import { openForCommand } from '../open.js';
 import { printLines, tell, tellLines } from '../output.js';
 
 interface Options {
@@ -31,7 +31,7 @@ export async function run(path: string, command: string[], options: Options): Pr
   requireOneHost(options.upstream, command);
   const target = options.upstream === undefined ? { command } : { upstream: parseUpstream(options.upstream) };
   const faults = await planFaults(options.fault, { canRestart: 'command' in target });
-  const part = loadPart(await openRecording(path), options);
+  const part = loadPart(await openForCommand(path), options);
   const recorder = recordRun(path, options.output);
   const scratch = recorder ? undefined : new ScratchRecorder('the new run');
   const board = new Switchboard({ faults, tell });

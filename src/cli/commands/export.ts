@@ -11,7 +11,7 @@ import { reportLines } from '../../sharing/report.js';
 import { scrubbed } from '../../sharing/scrub.js';
 import { count, shellWord } from '../../support/display.js';
 import { checkEntries } from '../../timeline/checker.js';
-import { writeNewFile } from '../new-file.js';
+import { writeNewFile } from '../../support/new-file.js';
 import { printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
 

@@ -2,7 +2,6 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { saveCopy } from '../../recording/copy.js';
 import { recordingsFolder } from '../../recording/location.js';
-import { openRecording } from '../../recording/open.js';
 import { REDACTED, redactArgument } from '../../recording/redaction/places.js';
 import { foldersFor } from '../../replay/client/folders.js';
 import { loadPart } from '../../replay/client/part.js';
@@ -15,6 +14,7 @@ import { count, safeJson, safeLine, shellWord } from '../../support/display.js';
 import { reasonOf, UserError } from '../../support/errors.js';
 import { parseUpstream } from '../../wire/dial.js';
 import { stopSignal } from '../live.js';
+import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
 import { startProgress, type Progress } from '../progress.js';
 
@@ -38,7 +38,7 @@ export async function run(path: string, agent: string[], options: Options): Prom
     throw new UserError('give one of --client COMMAND, --upstream URL or -- AGENT ARG...');
   }
   const target = upstream === undefined ? { command: agent } : { upstream: parseUpstream(upstream) };
-  const recording = await openRecording(path);
+  const recording = await openForCommand(path);
   const part = loadPart(recording);
   const quarry = {
     side: client === undefined ? 'host' : 'client',

@@ -3,8 +3,8 @@ import { closeAfterWriting, openForWriting } from '../../recording/database.js';
 import { importInto } from '../../recording/import.js';
 import { Recording } from '../../recording/recording.js';
 import { count } from '../../support/display.js';
-import { terminalWatcher } from '../import-watcher.js';
-import { writeNewFile } from '../new-file.js';
+import { terminalWatcher } from '../open.js';
+import { writeNewFile } from '../../support/new-file.js';
 import { tell } from '../output.js';
 
 const LOCK_WAIT_MS = 1000;

@@ -2,9 +2,9 @@ import { files } from '../../inspector/files.js';
 import { Inspector } from '../../inspector/model/inspector.js';
 import { runOnTerminal } from '../../inspector/terminal/loop.js';
 import { terminalSize } from '../../inspector/terminal/terminal.js';
-import { openRecording } from '../../recording/open.js';
 import { shellWord } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
+import { openForCommand } from '../open.js';
 import { tell } from '../output.js';
 
 interface Options {
@@ -16,7 +16,7 @@ export async function run(path: string | undefined, options: Options = {}): Prom
     const command = ['agent-tape', 'log', ...(path === undefined ? [] : [shellWord(path)])].join(' ');
     throw new UserError(`inspect needs a terminal; to print the entries instead, run: ${command}`);
   }
-  const inspector = new Inspector(await openRecording(path), files);
+  const inspector = new Inspector(await openForCommand(path), files);
   try {
     inspector.size = terminalSize();
     inspector.arrange();

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describeRow } from '../../protocols/describe.js';
 import type { Row } from '../../protocols/protocol.js';
 import { parseFilter } from '../../recording/filter.js';
-import { openRecording } from '../../recording/open.js';
 import { safeJson } from '../../support/display.js';
+import { openForCommand } from '../open.js';
 import { colors, printLines } from '../output.js';
 import { rowText } from '../row-text.js';
 
@@ -17,7 +17,7 @@ const FOLLOW_POLL_MS = 100;
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
   const { matches, range } = parseFilter(options.filter ?? '');
-  const recording = await openRecording(path);
+  const recording = await openForCommand(path);
   function* lines(from: number, to: number): Generator<string> {
     for (const row of recording.rows({ from, to }))
       if (matches(row)) yield options.json ? rowJson(row) : rowText(row, colors);

@@ -3,7 +3,6 @@ import { createInterface } from 'node:readline';
 import type { ReconnectStyle } from '../../protocols/replay.js';
 import { Switchboard } from '../../proxy/switchboard.js';
 import type { Recorder } from '../../recording/live/recorder.js';
-import { openRecording } from '../../recording/open.js';
 import { runClient } from '../../replay/host/client-process.js';
 import { FakeHost } from '../../replay/host/fake-host.js';
 import { frameText } from '../../replay/player.js';
@@ -14,6 +13,7 @@ import { ABRUPT, type Ending } from '../../wire/link.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
 import type { ListenAddress } from '../definitions/live.js';
 import { exitLike, planFaults, recordRun, stopSignal } from '../live.js';
+import { openForCommand } from '../open.js';
 import { tell, tellLines } from '../output.js';
 
 interface Options {
@@ -45,7 +45,7 @@ export async function run(path: string, options: Options): Promise<number> {
   } = options;
   if (!listen && !stdio) throw new UserError('give --listen [HOST:]PORT, --stdio or --client COMMAND');
   const faults = await planFaults(options.fault);
-  const recording = await openRecording(path);
+  const recording = await openForCommand(path);
   if (stopAt !== undefined && stopAt > recording.length) {
     throw new UserError(`there is no entry ${stopAt}: ${path} has ${count(recording.length, 'entry', 'entries')}`);
   }

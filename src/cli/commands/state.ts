@@ -1,5 +1,4 @@
 import type { ChannelView } from '../../protocols/protocol.js';
-import { openRecording } from '../../recording/open.js';
 import type { Recording } from '../../recording/recording.js';
 import { differences, differenceText } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
@@ -7,6 +6,7 @@ import { UserError } from '../../support/errors.js';
 import { objectOf, objectsOf } from '../../support/json.js';
 import { foldEntries, Moment } from '../../timeline/moment.js';
 import { selectViews } from '../../timeline/select.js';
+import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
 import { channelLines, overviewLines, uncertaintyText } from '../state-text.js';
@@ -23,7 +23,7 @@ interface Options {
 type StateOf = (view: ChannelView) => unknown;
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
-  const recording = await openRecording(path);
+  const recording = await openForCommand(path);
   const { at = recording.length, diff, json } = options;
   const stateOf: StateOf = (view) => (options.optimistic ? view.optimistic : view.state);
   const [earlier, later] = viewsAt(recording, Math.min(at, diff ?? at), Math.max(at, diff ?? at));

@@ -2,7 +2,7 @@
 import { arrayOf, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { copyMap, obtain } from '../../support/maps.js';
 import { isInjected } from '../frame-flags.js';
-import { isResponse, type Message, type Response } from '../jsonrpc/message.js';
+import { isResponse, TOO_DEEP, type Message, type Response } from '../jsonrpc/message.js';
 import type { ChannelView, Fold, OpenRequest, Step, SubscriptionStatus, TurnChange, Uncertainty } from '../protocol.js';
 import { toolCallOf, updateOf } from './frames.js';
 import { acceptsOnly } from './reader.js';
@@ -46,7 +46,8 @@ export class AcpFold implements Fold<AcpChange> {
       this.#hear(step, message, facts.channel);
     }
     if (entry.event === 'close') this.#endProcess(step);
-    const damage = entry.event === 'hole' ? 'entries are missing from the recording' : entry.dir && entry.damaged;
+    const unread = step.invalid?.reason === 'nested too deep' ? TOO_DEEP : entry.dir && entry.damaged;
+    const damage = entry.event === 'hole' ? 'entries are missing from the recording' : unread;
     if (damage && entry.dir !== 'stderr') {
       for (const [sessionId, held] of this.sessions) {
         if (held.conn === entry.conn && sessionId === (facts.channel ?? sessionId))

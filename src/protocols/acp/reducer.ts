@@ -137,7 +137,11 @@ function addParts(
   toolCallId: unknown,
   add: (parts: readonly Part[]) => readonly Part[],
 ): Session {
-  const { running, ended, unowned } = session;
+  const { settings, running, ended, unowned, loading } = session;
+  // Nearly every frame of a recording comes this way, and a spread of the session was a tenth of `check`.
+  if (toolCallId === undefined && running.length === 1) {
+    return { settings, ended, running: [{ ...running[0]!, parts: add(running[0]!.parts) }], unowned, loading };
+  }
   const holds = ({ parts }: { parts: readonly Part[] }): boolean =>
     toolCallId !== undefined && toolCallIndex(parts, toolCallId) !== -1;
   const withParts = <T extends { parts: readonly Part[] }>(list: readonly T[], index: number): T[] =>

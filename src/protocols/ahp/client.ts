@@ -1,7 +1,7 @@
 // One AHP client across its reconnects.
 import { arrayOf, numberOf, objectOf, stringOf, stringsOf, type JsonObject } from '../../support/json.js';
 import { copyMap } from '../../support/maps.js';
-import { errorText, isResponse, type Message, type Response } from '../jsonrpc/message.js';
+import { errorText, isResponse, TOO_DEEP, type Message, type Response } from '../jsonrpc/message.js';
 import type { Step } from '../protocol.js';
 import type { AhpChange } from './changes.js';
 import { canonical, envelopeOf, NOT_FOUND, snapshotOf, windowsOf, type Snapshot } from './frames.js';
@@ -51,6 +51,8 @@ export class AhpClient {
       this.#markUncertain(undefined, 'entries are missing from the recording');
     } else if (entry.dir === 's2c' && entry.damaged) {
       this.#markUncertain(facts.method === 'reconnect' ? undefined : facts.channel, entry.damaged);
+    } else if (entry.dir === 's2c' && step.invalid?.reason === 'nested too deep') {
+      this.#markUncertain(undefined, TOO_DEEP);
     } else if (entry.dir === 's2c' && step.whole?.message.kind === 'invalid') {
       this.#markUncertain(facts.channel, `a message that came in pieces is ${step.whole.message.reason}`);
     }

@@ -45,6 +45,7 @@ export const ErrorCode = { methodNotFound: -32601, invalidParams: -32602, intern
 
 /** Deeper frames are stored and forwarded but not looked into: walking them would overflow the stack. */
 export const DEPTH_LIMIT = 500;
+export const TOO_DEEP = 'a frame is nested too deep to be read';
 
 export function parseFrame(line: string): Parsed {
   const json = parseJson(line);

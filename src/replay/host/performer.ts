@@ -1,5 +1,5 @@
 // Carries out one beat: sends it with the live run's ids, holds it back, or ends the connection.
-import { parseFrame, type Message } from '../../protocols/jsonrpc/message.js';
+
 import type { HostModel } from '../../protocols/replay.js';
 import { bytesOf, type CloseBody, type FrameEntry } from '../../recording/entry.js';
 import type { Ending } from '../../wire/link.js';
@@ -55,7 +55,8 @@ export class Performer {
       ids.learn({ ids: handedOut }, { ids: handedOut?.map((id) => id && ids.value(id)) });
     }
     const text = ids.text(spoken!.text);
-    const message = text === spoken!.text ? spoken!.message : (parseFrame(text) as Message);
+    const { message } = spoken!;
+    const channel = step.facts.channel && ids.value(step.facts.channel);
     const standing = asked && ledger.standingOf(asked);
     const liveRequest = standing?.is === 'given' && standing.conn === conn ? standing.request : undefined;
     if (asked && asked.weight !== 'ordered' && asked.weight !== 'chore') this.answers.set(asked, text);
@@ -64,6 +65,7 @@ export class Performer {
       step,
       text,
       message,
+      channel,
       lane: lane.number,
       conn,
       recordedRequest: asked && matcher.inLiveTerms(asked, ledger),

@@ -17,6 +17,8 @@ type Wait = { cue?: Cue; holds: boolean };
 
 /** How far past beats that must wait we look for some that need not. */
 const LOOKAHEAD = 1000;
+/** A prompt client gets everything in the recorded order. Only for a slower one do we look past the frame that waits. */
+const GRACE_MS = 25;
 /** Lets the event loop turn between bursts. */
 const BURST = 2000;
 /** After a stop we catch up by at most this much. */
@@ -32,6 +34,7 @@ export class Track {
   awaited: Cue | undefined;
   readonly #beats: Iterator<Beat>;
   #isExhausted = false;
+  #grace: { cue: Cue | undefined; end: number } | undefined;
   #lastRead = 0;
   /** Read and not yet played, in the recorded order. */
   #window: Beat[] = [];
@@ -102,6 +105,7 @@ export class Track {
     const held = new Set<unknown>();
     let [next, played, sifted, sinceProgress] = [0, 0, 0, 0];
     let wake: number | undefined;
+    let hasLookedPast = false;
     const finish = (beat?: Beat): number | undefined => {
       this.awaited = (
         waiting.find(({ wait }) => wait.cue && wait.holds) ?? waiting.find(({ beat: other }) => !isDispensable(other))
@@ -118,7 +122,11 @@ export class Track {
       if (wait) {
         waiting.push({ beat, wait });
         if (wait.holds) held.add(facts.channel);
-        if (entry.event || (entry.n > this.ledger.furthest && ++sinceProgress > LOOKAHEAD)) break;
+        if (entry.event) break;
+        if (!wait.holds || entry.n < this.ledger.furthest) continue;
+        if (!hasLookedPast && upTo === undefined) wake = this.#graceEnd(wait.cue, now);
+        hasLookedPast = true;
+        if (wake !== undefined || ++sinceProgress > LOOKAHEAD) break;
         continue;
       }
       const due = upTo === undefined ? this.#dueTime(beat) : now;
@@ -131,6 +139,12 @@ export class Track {
       this.conductor.play(this, beat, false);
     }
     return finish();
+  }
+
+  /** Until when a cue may still come in its recorded place; nothing once other channels should go on without it. */
+  #graceEnd(cue: Cue | undefined, now: number): number | undefined {
+    if (!this.#grace || this.#grace.cue !== cue) this.#grace = { cue, end: now + GRACE_MS };
+    return this.#grace.end > now ? this.#grace.end : undefined;
   }
 
   #read(): Beat | undefined {

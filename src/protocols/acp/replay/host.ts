@@ -1,5 +1,5 @@
 // A fake ACP agent plays its recording. It makes up only the answers to a cancel or a prompt that a fault injects.
-import { stringOf } from '../../../support/json.js';
+
 import { notificationLine, responseLine, type Request } from '../../jsonrpc/message.js';
 import { PlainHost } from '../../jsonrpc/replay.js';
 import type { Played, Spoken } from '../../replay.js';
@@ -21,8 +21,7 @@ export class AcpHost extends PlainHost {
   }
 
   override play(played: Played): void {
-    const { message, step, liveRequest } = played;
-    const sessionId = stringOf((liveRequest ?? message).params.sessionId);
+    const { message, step, liveRequest, channel: sessionId } = played;
     const turn = this.#running.get(sessionId);
     if (step.facts.method === 'initialize' && message.kind === 'response')
       this.#version = message.result.protocolVersion;

@@ -17,3 +17,16 @@ export function snapshotsIn(message: Message): Snapshot[] {
     value ? (snapshotOf(value, stringOf(holder.channel)) ?? []) : [],
   );
 }
+
+/** Text that the host appends to a part of a turn, or to a terminal. */
+export interface Chunk {
+  action: JsonObject;
+  member: 'content' | 'data';
+}
+
+export function chunkIn({ method, params }: Message): Chunk | undefined {
+  const action = objectOf(params.action);
+  const member = action.type === 'chat/delta' ? 'content' : action.type === 'terminal/data' ? 'data' : undefined;
+  const isPlain = method === 'action' && !params.origin && !params.rejectionReason;
+  return isPlain && member && typeof action[member] === 'string' ? { action, member } : undefined;
+}

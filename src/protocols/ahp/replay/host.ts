@@ -9,7 +9,7 @@ import type { HostModel, HostStage, Played, Spoken } from '../../replay.js';
 import { canonical, envelopeOf, NOT_FOUND, ROOT, type Envelope } from '../frames.js';
 import { FIRST_INJECTED_CLIENT_SEQ } from '../meddler.js';
 import { adoptAnswer, answerInitialize, answerReconnect, answerSubscribe, wishesOf, type Asking } from './answers.js';
-import { isUiDispatch, snapshotsIn } from './frames.js';
+import { chunkIn, isUiDispatch, snapshotsIn } from './frames.js';
 import { Lane } from './lane.js';
 import { Peer } from './peer.js';
 import { renumber, type Renumbering } from './renumber.js';
@@ -109,11 +109,12 @@ export class AhpHost implements HostModel {
   play(played: Played): void {
     const lane = this.#lane(played.lane);
     const { step } = played;
+    const own = played.conn === undefined ? undefined : this.#peer(played.conn);
+    if (this.#playChunk(played, lane, own)) return;
     if (step.request?.message.method === 'initialize' && lane.welcome && isResponse(played.message)) {
       if ((numberOf(played.message.result.serverSeq) ?? Infinity) < this.#sequence.current) this.#sequence.rewind();
     }
-    const { text, message } = this.#inLiveNumbers(played);
-    const own = played.conn === undefined ? undefined : this.#peer(played.conn);
+    const { text, message } = this.#inLiveNumbers(played.text);
     this.#sessions.see(message, played.recordedRequest);
 
     if (isResponse(message)) this.#playResponse({ ...played, text }, message, lane);
@@ -140,7 +141,19 @@ export class AhpHost implements HostModel {
     for (const lane of this.#lanes.values()) lane.forgetHistory();
   }
 
-  #inLiveNumbers({ text, message }: Spoken): { text: string; message: Message } {
+  /** The short way for the frames that a long recording is made of. */
+  #playChunk({ step: { entry, facts }, message, text, channel }: Played, lane: Lane, own: Peer | undefined): boolean {
+    const chunk = chunkIn(message);
+    if (!chunk || channel === undefined || facts.serverSeq === undefined) return false;
+    this.#sequence.reach(facts.serverSeq);
+    const live = renumber(text, [], this.#renumbering);
+    lane.takeChunk(channel, this.#sequence.live(facts.serverSeq), chunk, live);
+    this.#broadcast(lane, channel, live, entry.n, own);
+    return true;
+  }
+
+  #inLiveNumbers(text: string): { text: string; message: Message } {
+    const message = parseFrame(text) as Message;
     const origins: unknown[] = [];
     const envelopes = isResponse(message)
       ? objectsOf(message.result.actions)

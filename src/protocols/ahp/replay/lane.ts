@@ -1,8 +1,9 @@
 // What the fake host has played to one recorded client so far, with the live run's ids and numbers.
-import { stringOf, type JsonObject } from '../../../support/json.js';
+import { objectOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import type { Envelope, Snapshot } from '../frames.js';
+import { envelopeOf, type Envelope, type Snapshot } from '../frames.js';
 import { Subscription } from '../subscription.js';
+import type { Chunk } from './frames.js';
 
 interface Logged {
   seq: number;
@@ -14,6 +15,7 @@ interface Logged {
 /** A reconnect from further back than this gets snapshots, as it would from a real host. */
 const LOG_ENTRIES = 10_000;
 const LOG_CHARS = 8 * 1024 * 1024;
+const RUN_CHUNKS = 1000;
 
 export class Lane {
   /** The recorded answer to `initialize`. */
@@ -24,21 +26,23 @@ export class Lane {
   #log: Logged[] = [];
   #logChars = 0;
   #forgottenUpTo = 0;
+  /** Chunks for one place that are not folded yet, and the last one's frame. */
+  #run: { channel: string; chunk: Chunk; pieces: string[]; text: string } | undefined;
 
   has(channel: string): boolean {
     return this.#channels.has(channel);
   }
 
   stateOf(channel: string): JsonObject | undefined {
-    return this.#channels.get(channel)?.confirmed;
+    return this.#folded.get(channel)?.confirmed;
   }
 
   lastSeqOf(channel: string): number {
-    return this.#channels.get(channel)?.lastSeq ?? 0;
+    return this.#folded.get(channel)?.lastSeq ?? 0;
   }
 
   sessions(): [string, JsonObject][] {
-    return [...this.#channels].flatMap(([channel, { kind, confirmed }]) =>
+    return [...this.#folded].flatMap(([channel, { kind, confirmed }]) =>
       kind === 'session' && confirmed ? [[channel, confirmed]] : [],
     );
   }
@@ -46,24 +50,36 @@ export class Lane {
   takeSnapshot(snapshot: Snapshot): void {
     const { channel, fromSeq } = snapshot;
     if (this.has(channel)) this.#remember({ seq: fromSeq, channel });
-    obtain(this.#channels, channel, () => new Subscription('', channel, 0)).takeSnapshot(0, snapshot);
+    obtain(this.#folded, channel, () => new Subscription('', channel, 0)).takeSnapshot(0, snapshot);
     this.awaited.delete(channel);
   }
 
   takeEnvelope(envelope: Envelope, text: string): void {
-    this.#channels.get(envelope.channel)?.receive(0, envelope);
+    this.#folded.get(envelope.channel)?.receive(0, envelope);
     if (envelope.type === 'session/chatUpdated')
       this.#channels.get(stringOf(envelope.action.chat) ?? '')?.receive(0, envelope);
     this.#remember({ seq: envelope.serverSeq, channel: envelope.channel, text });
   }
 
+  /** A run of chunks is folded as one, when someone looks. `chunk` has the recorded ids, and `text` the live ones. */
+  takeChunk(channel: string, seq: number, chunk: Chunk, text: string): void {
+    const { action } = chunk;
+    const last = this.#run?.channel === channel ? this.#run.chunk.action : undefined;
+    const continues = last?.type === action.type && last?.turnId === action.turnId && last?.partId === action.partId;
+    if (!continues || this.#run!.pieces.length >= RUN_CHUNKS) this.#foldRun();
+    this.#run ??= { channel, chunk, pieces: [], text };
+    this.#run.pieces.push(action[chunk.member] as string);
+    this.#run.text = text;
+    this.#remember({ seq, channel, text });
+  }
+
   forget(channel: string): void {
-    this.#channels.delete(channel);
+    this.#folded.delete(channel);
     this.awaited.delete(channel);
   }
 
   forgetAll(): void {
-    this.#channels.clear();
+    this.#folded.clear();
     this.awaited.clear();
     this.forgetHistory();
   }
@@ -71,7 +87,7 @@ export class Lane {
   forgetHistory(): void {
     this.#log = [];
     this.#logChars = this.#forgottenUpTo = 0;
-    for (const channel of this.#channels.values()) channel.lastSeq = 0;
+    for (const channel of this.#folded.values()) channel.lastSeq = 0;
   }
 
   /** The notifications that a client has missed on these channels; nothing if only snapshots can tell it. */
@@ -88,6 +104,20 @@ export class Lane {
       missed.push(text);
     }
     return missed;
+  }
+
+  get #folded(): Map<string, Subscription> {
+    this.#foldRun();
+    return this.#channels;
+  }
+
+  #foldRun(): void {
+    if (!this.#run) return;
+    const { channel, chunk, pieces, text } = this.#run;
+    this.#run = undefined;
+    const last = envelopeOf(objectOf(parseJson(text)).params);
+    if (last)
+      this.#channels.get(channel)?.receive(0, { ...last, action: { ...last.action, [chunk.member]: pieces.join('') } });
   }
 
   #remember(logged: Logged): void {

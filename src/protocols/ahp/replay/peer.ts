@@ -18,11 +18,16 @@ export class Peer {
   /** Answers that wait for recorded snapshots. Each says whether it could be given. */
   deferred: (() => boolean)[] = [];
 
+  readonly #backlogged = new Set<WindowSender>();
+
   constructor(readonly transmit: (text: string, n?: number) => void) {}
 
   get backlog(): number {
     let chars = 0;
-    for (const { window } of this.feeds.values()) chars += window?.sender.backlog ?? 0;
+    for (const sender of this.#backlogged) {
+      chars += sender.backlog;
+      if (sender.backlog === 0) this.#backlogged.delete(sender);
+    }
     return chars;
   }
 
@@ -40,15 +45,19 @@ export class Peer {
   }
 
   deliver({ window }: Feed, text: string, n?: number): void {
-    if (window) window.sender.send(text, n);
-    else this.transmit(text, n);
+    if (!window) return this.transmit(text, n);
+    window.sender.send(text, n);
+    if (window.sender.backlog > 0) this.#backlogged.add(window.sender);
   }
 
   /** Keeps the accounts for a notification from the client. */
   account(channel: string, { method, params }: Message, chars: number): void {
     const window = this.feeds.get(channel)?.window;
     if (method === 'channel/credit') window?.sender.credit(numberOf(params.consumedBytes) ?? 0);
-    else if (method === 'unsubscribe') this.feeds.delete(channel);
+    else if (method === 'unsubscribe') {
+      this.feeds.delete(channel);
+      if (window) this.#backlogged.delete(window.sender);
+    }
     const credit = countsAgainstWindow(method) && window?.receiver.receive(chars);
     if (credit) this.transmit(credit);
   }

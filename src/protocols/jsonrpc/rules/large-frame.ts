@@ -4,6 +4,7 @@ import { duration } from '../../../support/duration.js';
 import { isInjected, wireLength } from '../../frame-flags.js';
 import { ANY_DISTURBANCE, type Rule } from '../../rule.js';
 import { otherSide, senderOfFrame } from '../../wording.js';
+import { DEPTH_LIMIT } from '../message.js';
 import { Requests } from './requests.js';
 
 const KIB = 1024;
@@ -35,7 +36,8 @@ interface LargeFrame {
 export const largeFrame: Rule = {
   id: 'rpc/large-frame',
   severity: 'warning',
-  firesWhen: 'A frame passes a known reader limit, and the receiver then closes or goes silent.',
+  firesWhen:
+    'A frame passes a known reader limit, and the receiver then closes or goes silent. Or it is nested too deep to read.',
   explanation:
     'Many readers give up on a line over 64 KiB or a WebSocket message over 1, 16 or 100 MiB. The user sees a ' +
     'disconnect or a hang whenever that content comes up. Raise the limit, or send the content in pieces.',
@@ -70,7 +72,15 @@ export const largeFrame: Rule = {
       open({ entry }) {
         if (entry.event === 'open' && entry.transport === 'websocket') webSockets.add(entry.conn);
       },
-      frame({ entry, protocol }) {
+      frame({ entry, protocol, invalid, whole }) {
+        if (
+          invalid?.reason === 'nested too deep' ||
+          (whole?.message.kind === 'invalid' && whole.message.reason === 'nested too deep')
+        ) {
+          const side = senderOfFrame(entry);
+          const message = `The ${side} sent JSON nested more than ${DEPTH_LIMIT} deep, which many parsers refuse. It is stored, but agent-tape does not look into it.`;
+          report({ n: entry.n, conn: entry.conn, side, message, cause: `${entry.conn} ${side} deep` });
+        }
         const length = wireLength(entry);
         if (length <= LINE_LIMIT && latest.size === 0) return;
         if (isInjected(entry)) return;

@@ -1,4 +1,6 @@
 import type { ImportWatcher } from '../recording/import.js';
+import { openRecording } from '../recording/open.js';
+import type { Recording } from '../recording/recording.js';
 import { tell } from './output.js';
 import { startProgress, type Progress } from './progress.js';
 
@@ -15,4 +17,9 @@ export function terminalWatcher(): ImportWatcher {
       notes.forEach(tell);
     },
   };
+}
+
+/** Opens the recording that a command was given. */
+export function openForCommand(path: string | undefined): Promise<Recording> {
+  return openRecording(path, terminalWatcher());
 }

@@ -1,5 +1,5 @@
 import { closeSync, openSync, rmSync } from 'node:fs';
-import { codeOf, reasonOf, UserError } from '../support/errors.js';
+import { codeOf, reasonOf, UserError } from './errors.js';
 
 /** Creates a private file for `fill`. It never overwrites one, and leaves none behind if `fill` fails. */
 export async function writeNewFile(path: string, fill: () => Promise<void>): Promise<void> {
