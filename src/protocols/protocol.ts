@@ -165,6 +165,8 @@ export interface Protocol {
   gist(kind: string, state: unknown): string;
   /** The state as a person reads it, for the kinds of channel that can be read. */
   transcript(kind: string, state: unknown): TranscriptLine[] | undefined;
+  /** The channels whose transcripts belong with this state's, such as a session's chats. */
+  partsOf?(state: unknown): unknown[];
   rules: readonly Rule[];
   sharing: Sharing;
   replay: ReplayRules;

@@ -1,10 +1,10 @@
 import { writeNewFile } from '../support/new-file.js';
 import { closeAfterWriting, openForWriting } from './database.js';
+import { inBatches } from './formats/tracks.js';
 import type { Recording } from './recording.js';
 import { RecordingWriter } from './writer.js';
 
 const LOCK_WAIT_MS = 1000;
-const BATCH_ENTRIES = 1000;
 
 /** Keeps a temporary recording as a new file. */
 export function saveCopy(recording: Recording, path: string): Promise<void> {
@@ -12,9 +12,7 @@ export function saveCopy(recording: Recording, path: string): Promise<void> {
     const db = openForWriting(path, LOCK_WAIT_MS);
     try {
       const writer = new RecordingWriter(db);
-      for (let from = 1; from <= recording.length; from += BATCH_ENTRIES) {
-        writer.append([...recording.entries({ from, to: from + BATCH_ENTRIES - 1 })]);
-      }
+      for (const batch of inBatches(recording.entries())) writer.append(batch);
     } finally {
       closeAfterWriting(db);
     }

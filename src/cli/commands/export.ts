@@ -4,7 +4,7 @@ import { finished } from 'node:stream/promises';
 import type { Row } from '../../protocols/protocol.js';
 import { parseFilter, type Filter } from '../../recording/filter.js';
 import { textLine } from '../../recording/formats/text.js';
-import { openRecording, temporaryRecording } from '../../recording/open.js';
+import { temporaryRecording } from '../../recording/open.js';
 import type { Recording } from '../../recording/recording.js';
 import { cutRecording, type Selection } from '../../sharing/cut.js';
 import { reportLines } from '../../sharing/report.js';
@@ -12,6 +12,7 @@ import { scrubbed } from '../../sharing/scrub.js';
 import { count, shellWord } from '../../support/display.js';
 import { checkEntries } from '../../timeline/checker.js';
 import { writeNewFile } from '../../support/new-file.js';
+import { openForCommand } from '../open.js';
 import { printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
 
@@ -25,7 +26,7 @@ interface Options extends Selection {
 export async function run(path: string | undefined, options: Options): Promise<void> {
   const { output } = options;
   const filter = parseFilter(options.filter ?? '');
-  const whole = await openRecording(path);
+  const whole = await openForCommand(path);
   const recording = options.session === undefined && !options.turns ? whole : cut(whole, options);
   const lines = options.format === 'markdown' ? report(recording, filter, options) : text(recording, filter, options);
   if (output === undefined) return printLines(lines);

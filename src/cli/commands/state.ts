@@ -1,9 +1,9 @@
+import { protocolNamed } from '../../protocols/index.js';
 import type { ChannelView } from '../../protocols/protocol.js';
 import type { Recording } from '../../recording/recording.js';
 import { differences, differenceText } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { objectOf, objectsOf } from '../../support/json.js';
 import { foldEntries, Moment } from '../../timeline/moment.js';
 import { selectViews } from '../../timeline/select.js';
 import { openForCommand } from '../open.js';
@@ -40,7 +40,7 @@ export async function run(path: string | undefined, options: Options): Promise<v
 
   if (diff !== undefined) await printDifferences(earlier, views, stateOf, json);
   else if (only && json) await printLines([safeJson(stateOf(only), 2)]);
-  else if (only) await printLines([only, ...chatsOf(only, later)].flatMap((view) => channelLines(view, stateOf(view))));
+  else if (only) await printLines(withParts(only, later).flatMap((view) => channelLines(view, stateOf(view))));
   else if (json)
     await printLines([
       safeJson(
@@ -64,10 +64,9 @@ function viewsAt(recording: Recording, first: number, second: number): [ChannelV
   return [advance(first), advance(second)];
 }
 
-/** A session's conversation is in the chats that it lists. */
-function chatsOf({ client, state }: ChannelView, views: readonly ChannelView[]): ChannelView[] {
-  const chats = new Set(objectsOf(objectOf(state).chats).map(({ resource }) => resource));
-  return views.filter((view) => view.client === client && chats.has(view.channel));
+function withParts(view: ChannelView, views: readonly ChannelView[]): ChannelView[] {
+  const parts = protocolNamed(view.protocol).partsOf?.(view.state) ?? [];
+  return [view, ...views.filter(({ client, channel }) => client === view.client && parts.includes(channel))];
 }
 
 async function printDifferences(
@@ -80,7 +79,8 @@ async function printDifferences(
     .map((view) => {
       const { client, channel } = view;
       const before = earlier.find(
-        (other) => other.channel === channel && (other.client === client || view.protocol === 'acp'),
+        (other) =>
+          other.channel === channel && (other.client === client || !protocolNamed(view.protocol).replay.sharesState),
       );
       return { client, channel, differences: differences(before && stateOf(before), stateOf(view)) };
     })

@@ -1,4 +1,5 @@
 // The Agent Host Protocol.
+import { objectOf, objectsOf } from '../../support/json.js';
 import type { Message } from '../jsonrpc/message.js';
 import type { Protocol } from '../protocol.js';
 import { roleOf, streamPiece, summarise } from './describe.js';
@@ -33,6 +34,7 @@ export const ahp: Protocol = {
   fold: () => new AhpFold(),
   gist,
   transcript,
+  partsOf: (state) => objectsOf(objectOf(state).chats).map(({ resource }) => resource),
   rules,
   sharing,
   replay,

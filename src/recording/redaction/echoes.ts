@@ -1,5 +1,6 @@
 // Removes later appearances of values that were once seen as credentials.
 import { rewriteTokens, tokenText } from '../../support/json-text.js';
+import { anyOf } from '../../support/patterns.js';
 import { REDACTED } from './places.js';
 
 /** Shorter values occur by chance, and removing them would shred the recording. */
@@ -102,9 +103,9 @@ export class KnownSecrets {
     const secrets = [...this.#secrets.keys()];
     const spellings = [...new Set(secrets.flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
     return (this.#patterns = {
-      spelling: anyOf(spellings, 'g'),
-      probe: anyOf(secrets.map(probeOf)),
-      heads: anyOf(spellings.map((spelling) => spelling.slice(0, STREAM_HEAD))),
+      spelling: patternFor(spellings, 'g'),
+      probe: patternFor(secrets.map(probeOf)),
+      heads: patternFor(spellings.map((spelling) => spelling.slice(0, STREAM_HEAD))),
       // Innocent paths and URLs start like secret ones.
       streamed: spellings.filter((spelling) => !/^(\/|\w+:\/\/|bearer )/i.test(spelling)),
     });
@@ -142,6 +143,6 @@ function unfinishedAt(text: string, secret: string, from: number): number {
   return at === -1 ? Infinity : at;
 }
 
-function anyOf(texts: readonly string[], flags?: string): RegExp {
-  return new RegExp(texts.map((text) => text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')).join('|'), flags);
+function patternFor(texts: readonly string[], flags?: string): RegExp {
+  return new RegExp(anyOf(texts), flags);
 }
