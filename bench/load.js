@@ -2,10 +2,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import Database from 'better-sqlite3';
 import { WebSocket, WebSocketServer } from 'ws';
 import { ahpDelta, rpc } from './frames.js';
 import { onLines, peerCommand } from './peer.js';
-import { launch, median } from './processes.js';
+import { launch, median, newFile, tape } from './processes.js';
 
 const [WARM_UP_TRIPS, TRIPS] = [1000, 2000];
 const BURST = 500;
@@ -96,4 +97,25 @@ export async function overStdio(proxy, frames) {
   child.stdin.end();
   await child.exited;
   return { ...result, startMs };
+}
+
+/** Kills the recorder in the middle of a stream. Gives how long before that the first frame that it lacks was forwarded. */
+export async function lossAtKill(frames) {
+  const file = newFile();
+  const child = launch(tape('record', '-o', file, '--', ...peerCommand('agent')), ['pipe', 'pipe', 'ignore']);
+  const arrivals = [];
+  let killedAt;
+  onLines(child.stdout, () => {
+    if (arrivals.push(performance.now()) !== frames) return;
+    child.kill('SIGKILL');
+    killedAt = performance.now();
+  });
+  child.stdin.write(
+    `${rpc({ id: 0, method: 'session/prompt', params: { sessionId: 's1', prompt: [], frames: 2 * frames } })}\n`,
+  );
+  await child.exited;
+  const db = new Database(file);
+  const stored = db.prepare(`SELECT count(*) FROM entries WHERE dir = 's2c'`).pluck().get();
+  db.close();
+  return killedAt - (arrivals[stored] ?? killedAt);
 }

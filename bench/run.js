@@ -1,17 +1,18 @@
-// Measures every target of docs/performance.md beside its floor. Name `wire` or `files` to run half of it.
+// Measures every target of docs/performance.md beside its floor. Name `wire`, `files` or a part of a shape's name to run less.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { buildSync } from 'esbuild';
 import { hasPty, startInTerminal } from '../test/support/terminal.js';
-import { dialWhenUp, freePort, overStdio, overWebSocket } from './load.js';
+import { dialWhenUp, freePort, lossAtKill, overStdio, overWebSocket } from './load.js';
 import { peerCommand } from './peer.js';
 import { launch, median, metered, newFile, peakMb, sideBySide, tape, timed } from './processes.js';
 import { makeRecording, SHAPES } from './recordings.js';
 
 const [MILLION, STREAM] = [1_000_000, 200_000];
 const parts = process.argv.length > 2 ? process.argv.slice(2) : ['wire', 'files'];
+const shapes = Object.keys(SHAPES).filter((shape) => parts.some((part) => part === 'files' || shape.includes(part)));
 const figure = (value) =>
   value.toLocaleString('en-US', value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
 
@@ -94,6 +95,9 @@ async function wire() {
     most: 2,
   });
 
+  const losses = await sideBySide(3, ...[1000, 50_000, 200_000].map((frames) => () => lossAtKill(frames)));
+  row('The oldest frame that a SIGKILL loses, at worst', Math.max(...losses.flat()), 250, 'ms', { most: 1 });
+
   const peakOf = async (frames) => (await overWebSocket((...args) => metered(recorder(...args)), frames), peakMb());
   memoryRows('`record`', await peakOf(MILLION), await peakOf(MILLION / 10));
 }
@@ -139,9 +143,8 @@ async function files() {
     platform: 'node',
     external: ['cli-progress', 'diff'],
   });
-  const relayPerSecond = medianOf((await sideBySide(3, () => overWebSocket(bareRelay, STREAM)))[0], 'perSecond');
 
-  for (const shape of Object.keys(SHAPES)) {
+  for (const shape of shapes) {
     const [large, tenth, small] = [
       await makeRecording(shape, MILLION),
       await makeRecording(shape, MILLION / 10),
@@ -183,8 +186,14 @@ async function files() {
       );
     const { seekMs, foldMs } = JSON.parse(execFileSync(process.execPath, [seekScript, large.file]));
     row('A seek, against a whole fold', seekMs, foldMs, 'ms', { most: 0.02 });
-    const [replay, replayTenth] = [await replayed(large), await replayed(tenth)];
-    row('`replay`, against a bare relay', replay.perSecond, relayPerSecond, 'frames/s', { least: 0.5 });
+    const [replays, relays] = await sideBySide(
+      3,
+      () => replayed(large),
+      () => overWebSocket(bareRelay, STREAM),
+    );
+    row('`replay`, against a bare relay', medianOf(replays, 'perSecond'), medianOf(relays, 'perSecond'), 'frames/s', {
+      least: 0.5,
+    });
     row('On disk, against the wire', statSync(large.file).size / 2 ** 20, statSync(large.wire).size / 2 ** 20, 'MB', {
       most: 1.5,
     });
@@ -193,7 +202,7 @@ async function files() {
     const stateMb = (shape.includes('terminal') ? 100 : 44) * (MILLION / 2 ** 20);
     memoryRows('`check`', await peakOf('check', large.file), await peakOf('check', tenth.file), stateMb);
     memoryRows('`export`', await peakOf('export', large.file), await peakOf('export', tenth.file));
-    memoryRows('`replay`', replay.mb, replayTenth.mb, shape.startsWith('AHP') ? stateMb : 0);
+    memoryRows('`replay`', medianOf(replays, 'mb'), (await replayed(tenth)).mb, shape.startsWith('AHP') ? stateMb : 0);
     for (const made of [large, tenth, small]) for (const path of [made.file, made.wire]) rmSync(path);
   }
   rmSync(seekScript);
@@ -202,4 +211,4 @@ async function files() {
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`);
 console.log('| Measure | agent-tape | Against | Ratio | Target | |\n| --- | ---: | ---: | ---: | ---: | --- |');
 if (parts.includes('wire')) await wire();
-if (parts.includes('files')) await files();
+if (shapes.length > 0) await files();

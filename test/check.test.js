@@ -96,7 +96,7 @@ describe('the checker', () => {
     const script = new Script();
     const line = script.acp();
     line.raw('s2c', `{"id":${line.ask('_x').id},"result":${'['.repeat(100_000)}${']'.repeat(100_000)}}`);
-    expect(script.findings()).toEqual([]);
+    expect(script.findings().map(({ rule }) => rule)).toEqual(['rpc/large-frame']);
   });
 });
 

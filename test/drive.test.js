@@ -154,3 +154,15 @@ describe('diff', () => {
     expect(findings).toMatchObject({ onlyInA: [], onlyInB: [{ rule: 'acp/cancelled-unasked' }] });
   });
 });
+
+test('a recorded crash fails an agent that dies again, and passes one that answers', async () => {
+  const crash = tapeOf([
+    fromClient({ id: 0, method: 'initialize', params: { protocolVersion: 1 } }),
+    { event: 'close', by: 'host', code: 3 },
+  ]);
+  expect(await drive(crash, '--', 'sh', '-c', 'read line; exit 3')).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/^crash: /),
+  });
+  expect(await drive(crash, '--', ...agentCommand())).toMatchObject({ status: 0, stdout: '' });
+});

@@ -1,7 +1,9 @@
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { FilterError, parseFilter } from '../src/recording/filter.js';
 import { openRecording } from '../src/recording/open.js';
+import { cli, scratch } from './support/cli.js';
 import { ownRecording } from './support/tapes.js';
 
 const rows = [...(await openRecording(ownRecording('ahp-reconnect-mid-turn'))).rows()];
@@ -64,4 +66,10 @@ describe('a filter', () => {
     });
     fc.assert(property, { seed: 1, numRuns: 3000 });
   });
+});
+
+test('what an export leaves out is a hole to whoever reads it', async () => {
+  const file = join(scratch(), 'part.jsonl');
+  await cli(['export', ownRecording('ahp-two-turns'), '--filter', 'not n:14..15', '-o', file]);
+  expect((await cli(['state', file, '--channel', 'chat'])).stdout).toContain('uncertain from entry 14');
 });

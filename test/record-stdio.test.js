@@ -132,3 +132,26 @@ test("the SDK's client completes a cancel, an overlap, and a load in a new proce
     live,
   );
 });
+
+test('an agent behind a shell has time to save its work when we are stopped', async () => {
+  const agent = `process.on('SIGTERM', () => setTimeout(() => (console.log('saved'), process.exit()), 1200)); console.log('up'); setInterval(() => {}, 1000)`;
+  const recorder = start(['record', '--', 'sh', '-c', '"$0" -e "$1"; true', process.execPath, agent]);
+  await recorder.printed('stdout', /up/);
+  expect((await recorder.stop()).stdout).toBe('up\nsaved\n');
+});
+
+test('a silent agent is ended when the editor has closed its pipes', async () => {
+  const recorder = start(['record', '--', 'sh', '-c', 'echo up; exec sleep 1000']);
+  await recorder.printed('stdout', /up/);
+  recorder.child.stdin.end();
+  recorder.child.stdout.destroy();
+  expect((await recorder.done).signal).toBe('SIGTERM');
+});
+
+test.each([
+  [['record', 'ws://127.0.0.1:1/?tkn=s3cret']],
+  [['record', '--', 'my-agent --api-key s3cret']],
+  [['record', '--upstrem=ws://127.0.0.1:1/?tkn=s3cret']],
+])('the error for %j does not repeat the credential', async (args) => {
+  expect(await cli(args)).toMatchObject({ status: 2, stderr: expect.not.stringContaining('s3cret') });
+});

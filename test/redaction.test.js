@@ -237,3 +237,32 @@ describe('what is no credential', () => {
     );
   });
 });
+
+describe('arguments and values as people write them', () => {
+  test.each([
+    [['--accessKey', 'LEAK12345']],
+    [['--openaiKey=LEAK12345']],
+    [['--token', '-LEAK12345']],
+    [['--header=Authorization: Bearer LEAK12345']],
+    [['-c', 'curl -H "Authorization: Bearer LEAK12345" localhost']],
+    [['--config={"githubPersonalAccessToken":"LEAK12345"}']],
+    [['Server=h;Password=LEAK12345;']],
+    [['postgres://u:p@LEAK12345@h/db']],
+  ])('%j holds a credential', (command) => {
+    expect(JSON.stringify(redact({ t: 0, conn: 1, event: 'open', command }))).not.toContain('LEAK');
+  });
+
+  test('a token inside a value is removed when it is echoed alone', () => {
+    const [, echo] = redact(
+      newSession({ env: { EXTRA: '{"Authorization":"Bearer LEAK12345"}' } }),
+      stderr('sent LEAK12345'),
+    );
+    expect(echo.line).toBe('sent [redacted]');
+  });
+
+  test('a value that is an ordinary word takes no ordinary text with it', () => {
+    const text = 'run the latest tests, as selected, in the sandboxed chat';
+    const env = { API_KEY: 'test', AUTH_SCOPE: 'chat', DEFAULT_STATE: 'selected', SECRET_MODE: 'sandbox' };
+    expect(redact(newSession({ env }), stderr(text))[1].line).toBe(text);
+  });
+});

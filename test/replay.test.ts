@@ -383,3 +383,68 @@ test("the library's command is an agent process that reaches the test's host", a
   const { status, stdout } = await done;
   expect([status, jsonLines(stdout)]).toMatchObject([0, [{ id: 5, result: { agentInfo: { name: 'test-agent' } } }]]);
 });
+
+describe('sessions in another order', () => {
+  const load = (sessionId) => ({ sessionId, cwd: '/r', mcpServers: [] });
+  const chunk = (sessionId, text) =>
+    fromHost({
+      method: 'session/update',
+      params: { sessionId, update: { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } } },
+    });
+
+  test('get their own history when they keep their ids', async () => {
+    const loads = ['s1', 's2'].flatMap((sessionId, id) => [
+      fromClient({ id, method: 'session/load', params: load(sessionId) }),
+      chunk(sessionId, `history of ${sessionId}`),
+      fromHost({ id, result: {} }),
+    ]);
+    await using host = await fakeHost(tapeOf(loads));
+    const client = await talkTo(host.url);
+    await client.ask('session/load', load('s2'));
+    expect(client.heard[0].params.update.content.text).toBe('history of s2');
+  });
+
+  test('can be created after a turn that the recording has behind them', async () => {
+    const opened = (name, id) => [
+      fromClient({ id, method: 'createSession', params: { channel: `ahp-session:/${name}`, provider: name } }),
+      fromHost({ id, result: null }),
+      fromClient({ id: id + 1, method: 'subscribe', params: { channel: `ahp-session:/${name}` } }),
+      fromHost({
+        id: id + 1,
+        result: { snapshot: { resource: `ahp-session:/${name}`, state: { title: name, chats: [] }, fromSeq: 0 } },
+      }),
+    ];
+    const rename = (channel) => ({ channel, clientSeq: 1, action: { type: 'session/titleChanged', title: 'new' } });
+    const { channel, action } = rename('ahp-session:/a');
+    const echo = fromHost({ method: 'action', params: { channel, action, serverSeq: 1 } });
+    await using host = await fakeHost(
+      tapeOf([
+        ...opened('a', 1),
+        ...opened('b', 3),
+        fromClient({ method: 'dispatchAction', params: rename(channel) }),
+        echo,
+      ]),
+    );
+    const client = await talkTo(host.url);
+    await client.ask('createSession', { channel: 'ahp-session:/mine-a', provider: 'a' });
+    await client.ask('subscribe', { channel: 'ahp-session:/mine-a' });
+    client.tell('dispatchAction', rename('ahp-session:/mine-a'));
+    await client.until(({ method }) => method === 'action');
+    await client.ask('createSession', { channel: 'ahp-session:/mine-b', provider: 'b' });
+    const { snapshot } = (await client.ask('subscribe', { channel: 'ahp-session:/mine-b' })).result;
+    expect(snapshot).toMatchObject({ resource: 'ahp-session:/mine-b', state: { title: 'b' } });
+  });
+});
+
+test('an injected cancel stops the turn at its frame, at any speed', async () => {
+  await using host = await fakeHost(TWO_TURNS, { faults: ['cancel after 2nd type:chat/delta'] });
+  const client = await ahpClient(host.url);
+  client.prompt(1, 'a', 'Why does the test fail?');
+  await client.until(({ params }) => params?.action?.type === 'chat/turnCancelled');
+  client.prompt(2, 'b', 'Leave it.');
+  await client.ended('b');
+  expect(host.deliveredState('chat').turns[0]).toMatchObject({
+    state: 'cancelled',
+    responseParts: [{ content: 'The test ' }],
+  });
+});

@@ -1,6 +1,7 @@
 // What the commands that carry live traffic have in common.
 import { statSync } from 'node:fs';
 import { constants } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Finding } from '../protocols/rule.js';
 import type { FaultPlan } from '../proxy/faults/plan.js';
 import { startRecorder, type Recorder } from '../recording/live/recorder.js';
@@ -8,6 +9,7 @@ import { UserError } from '../support/errors.js';
 import type { Ending } from '../wire/link.js';
 import { colorsFor, printLines, tell } from './output.js';
 
+const FLUSH_AFTER_SIGNAL_MS = 1000;
 export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export function requireOneHost(upstream: string | undefined, agent: readonly string[]): void {
@@ -40,9 +42,11 @@ export function recordRun(source: string, output: string | undefined): Recorder 
   return startRecorder(output, { trouble: tell });
 }
 
+let stopped: Promise<NodeJS.Signals> | undefined;
+
 /** Resolves at the first signal to stop. Later ones are ignored, so that the recording is closed whole. */
 export function stopSignal(): Promise<NodeJS.Signals> {
-  return new Promise((resolve) => STOP_SIGNALS.forEach((signal) => process.on(signal, resolve)));
+  return (stopped ??= new Promise((resolve) => STOP_SIGNALS.forEach((signal) => process.on(signal, resolve))));
 }
 
 export async function printFindings(findings: readonly Finding[], stream: NodeJS.WriteStream): Promise<void> {
@@ -55,9 +59,9 @@ export async function printFindings(findings: readonly Finding[], stream: NodeJS
 
 /** Ends this process as an agent ended, once all output is out. */
 export async function exitLike({ code, signal }: Ending): Promise<never> {
-  await Promise.all(
-    [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
-  );
+  const flushes = [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve)));
+  // Whoever told us to stop may have stopped reading.
+  await Promise.race([Promise.all(flushes), stopSignal().then(() => sleep(FLUSH_AFTER_SIGNAL_MS))]);
   const number = (constants.signals as Record<string, number | undefined>)[signal ?? ''];
   if (number === undefined) process.exit(code ?? 0);
   process.removeAllListeners(signal as NodeJS.Signals);

@@ -1,6 +1,7 @@
 // The command line's entry. Each command is loaded only when it runs, because editors wait for `record` to start.
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
+import { redactUrls } from '../recording/redaction/places.js';
 import { safeLine } from '../support/display.js';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';
 import { createProgram } from './program.js';
@@ -13,7 +14,7 @@ function fail(error: unknown): void {
   // `agent-tape log | head` is not a failure.
   if (codeOf(error) === 'EPIPE') return;
   const advice = error instanceof UserError || codeOf(error) ? '' : ' (this is a bug; AGENT_TAPE_DEBUG=1 shows where)';
-  process.stderr.write(`agent-tape: ${safeLine(reasonOf(error))}${advice}\n`);
+  process.stderr.write(`agent-tape: ${safeLine(redactUrls(reasonOf(error), () => {}))}${advice}\n`);
   if (process.env.AGENT_TAPE_DEBUG) console.error(error);
   process.exitCode = 2;
 }

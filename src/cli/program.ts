@@ -1,6 +1,8 @@
 // Every command and option. docs/commands.md is generated from this.
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { redactUrls } from '../recording/redaction/places.js';
+import { safeText } from '../support/display.js';
 import { defineCheck } from './definitions/check.js';
 import { defineExchange } from './definitions/exchange.js';
 import { defineInspect } from './definitions/inspect.js';
@@ -12,6 +14,7 @@ export function createProgram(): Command {
     .description(manifest.description)
     .version(manifest.version)
     .enablePositionalOptions()
+    .configureOutput({ outputError: (text, write) => write(safeText(redactUrls(text, () => {}))) })
     .exitOverride();
   for (const define of [
     defineDemo,

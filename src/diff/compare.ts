@@ -5,6 +5,7 @@ import type { Recording } from '../recording/recording.js';
 import { differencesInMeaning } from '../replay/meaning.js';
 import { frameText } from '../replay/player.js';
 import type { Difference } from '../support/differences.js';
+import { aliasesFor } from './aliases.js';
 import { digest, type Line } from './digest.js';
 
 export interface Place {
@@ -30,7 +31,8 @@ export interface Comparison {
 const MOST_EDITS = 2000;
 
 export function compareRecordings(first: Recording, second: Recording): Comparison {
-  const [a, b] = [digest(first), digest(second)];
+  const aliases = aliasesFor(first, second);
+  const [a, b] = [digest(first, aliases[0]), digest(second, aliases[1])];
   const keys = <V>(x: Map<string, V>, y: Map<string, V>): string[] => [...new Set([...x.keys(), ...y.keys()])];
   const frames = keys(a.streams, b.streams).flatMap((key) =>
     compareStreams(a.streams.get(key) ?? [], b.streams.get(key) ?? []),

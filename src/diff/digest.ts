@@ -9,7 +9,7 @@ import { parseJson } from '../support/json.js';
 import { Checker } from '../timeline/checker.js';
 import { Moment } from '../timeline/moment.js';
 import { essence, withoutIncidentals } from '../replay/meaning.js';
-import { Aliases } from './aliases.js';
+import type { Aliases } from './aliases.js';
 
 export interface Line {
   step: Step;
@@ -29,8 +29,7 @@ export interface Digest {
 /** Entry numbers inside our own states. */
 const POSITIONAL = new Set(['n', 'cancelledAt', 'overlaps', 'unowned']);
 
-export function digest(recording: Recording): Digest {
-  const aliases = new Aliases(recording);
+export function digest(recording: Recording, aliases: Aliases): Digest {
   const moment = new Moment();
   const checker = new Checker();
   const streams = new Map<string, Line[]>();
@@ -56,6 +55,8 @@ export function digest(recording: Recording): Digest {
     else lines.push({ step, meaning: entry.dir ? aliases.text(entry.line) : 'crash' });
   }
 
+  for (const line of [...streams.values()].flat())
+    line.streamed &&= parseJson(aliases.text(JSON.stringify(line.streamed))) as string;
   const findings = checker.finish(moment);
   // A log may end without saying that its connections did.
   for (const { conn } of recording.connections()) moment.apply({ n: recording.length, t: 0, conn, event: 'close' });

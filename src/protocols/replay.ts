@@ -48,6 +48,8 @@ export interface ReplayRules {
   particulars(message: Message, method: string | undefined): Particulars;
   /** Whether a member, at any depth, has no bearing on what a frame means. */
   isIncidental(key: string, method: string | undefined): boolean;
+  /** Whether a client's answer to this method depends on its own files and terminals. */
+  answerMayDiffer?(method: string): boolean;
   /** Whether a frame only serves the transport, or comes and goes at the whim of timing. */
   isHousekeeping(spoken: Spoken): boolean;
   /** Whether a host's notification gives a channel its state. */

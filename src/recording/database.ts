@@ -1,6 +1,19 @@
 // Opens, creates and closes the SQLite file.
-import { closeSync, fchmodSync, fstatSync, openSync, readSync } from 'node:fs';
+import {
+  closeSync,
+  copyFileSync,
+  existsSync,
+  fchmodSync,
+  fstatSync,
+  mkdtempSync,
+  openSync,
+  readSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import type BetterSqlite from 'better-sqlite3';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';
 import { APPLICATION_ID, FORMAT_VERSION, SCHEMA } from './schema.js';
@@ -27,7 +40,19 @@ export function isLocked(error: unknown): boolean {
 }
 
 export function openForReading(path: string): Database {
-  return guarded(path, { readonly: true, fileMustExist: true }, (db) => checkFormat(db, path));
+  const open = (file: string): Database =>
+    guarded(file, { readonly: true, fileMustExist: true }, (db) => checkFormat(db, path));
+  try {
+    return open(path);
+  } catch (error) {
+    // A recording that was not closed needs files beside it, which a read-only folder does not allow.
+    if (!/^SQLITE_(READONLY|CANTOPEN)/.test(codeOf(error))) throw error;
+    const folder = mkdtempSync(join(tmpdir(), 'agent-tape-'));
+    process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+    const copy = join(folder, 'copy');
+    for (const suffix of ['', '-wal']) if (existsSync(path + suffix)) copyFileSync(path + suffix, copy + suffix);
+    return open(copy);
+  }
 }
 
 /** A recording that lives only as long as it is open. */
@@ -38,21 +63,27 @@ export function openTemporary(): Database {
   return db;
 }
 
-/** Makes sure that `path` is a recording that we may add to, or a new private file. It takes no lock. */
+/** Makes sure that `path` is a recording that we may add to, and makes an empty, private one if there is none. It never waits. */
 export function claimFile(path: string): void {
+  // The library would trim it, and write another file.
+  if (path !== path.trimEnd()) throw new UserError(`cannot write "${path}": the name ends in a space`);
   let isNew: boolean;
   try {
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) throw new Error('it is not a file');
     const file = openSync(path, 'a', 0o600);
-    const stats = fstatSync(file);
-    isNew = stats.isFile() && stats.size === 0;
+    isNew = fstatSync(file).size === 0;
     if (isNew) fchmodSync(file, 0o600);
     closeSync(file);
   } catch (error) {
     throw new UserError(`cannot write ${path}: ${reasonOf(error)}`);
   }
-  if (isNew) return;
+  if (!isNew && !isSqliteFile(path)) throw new UserError(`${path} is not a recording`);
   try {
-    guarded(path, { timeout: 0 }, (db) => isBlank(db) || checkFormat(db, path)).close();
+    guarded(path, { timeout: 0 }, (db) => {
+      // An editor is waiting, and an empty recording is not worth a sync.
+      db.pragma('synchronous = OFF');
+      ensureFormat(db, path);
+    }).close();
   } catch (error) {
     if (!isLocked(error)) throw error;
   }
@@ -61,9 +92,7 @@ export function claimFile(path: string): void {
 /** Opens a claimed file beside any other writers. Throws what `isLocked` knows while someone else holds it. */
 export function openForWriting(path: string, lockWaitMs: number): Database {
   return guarded(path, { timeout: lockWaitMs }, (db) => {
-    // It takes effect only in a new file. Larger pages mean fewer system calls for a stream.
-    db.pragma(`page_size = ${PAGE_BYTES}`);
-    db.transaction(() => (isBlank(db) ? create(db) : checkFormat(db, path))).immediate();
+    ensureFormat(db, path);
     db.pragma('journal_mode = WAL');
     db.pragma('synchronous = NORMAL');
   });
@@ -89,7 +118,7 @@ export function explain(error: unknown, path: string): unknown {
   return Object.assign(new UserError(`cannot use ${path}: ${reasonOf(error)}`), { code });
 }
 
-/** Loaded on first use: an editor waits for `record` to start, and a new file needs no SQLite in that thread. */
+/** Loaded on first use, so that the agent is starting meanwhile. */
 function connect(path: string, options?: BetterSqlite.Options): Database {
   const Sqlite = createRequire(import.meta.url)('better-sqlite3') as typeof BetterSqlite;
   return new Sqlite(path, options);
@@ -98,7 +127,8 @@ function connect(path: string, options?: BetterSqlite.Options): Database {
 function guarded(path: string, options: BetterSqlite.Options, prepare: (db: Database) => unknown): Database {
   let db: Database | undefined;
   try {
-    db = connect(path, options);
+    // The library takes `:memory:` for no file at all.
+    db = connect(resolve(path), options);
     db.pragma(`cache_size = -${CACHE_KIB}`);
     prepare(db);
     return db;
@@ -106,6 +136,13 @@ function guarded(path: string, options: BetterSqlite.Options, prepare: (db: Data
     db?.close();
     throw explain(error, path);
   }
+}
+
+function ensureFormat(db: Database, path: string): void {
+  // It takes effect only in a new file. Larger pages mean fewer system calls for a stream.
+  db.pragma(`page_size = ${PAGE_BYTES}`);
+  if (isBlank(db)) db.transaction(() => isBlank(db) && create(db)).immediate();
+  checkFormat(db, path);
 }
 
 function isBlank(db: Database): boolean {

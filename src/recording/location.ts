@@ -81,6 +81,6 @@ function childrenOf(folder: string): Dirent[] {
 }
 
 function modifiedAt(path: string): number {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
   return stats?.size ? stats.mtimeMs : 0;
 }

@@ -1,4 +1,5 @@
 // The live run's ids, folders and times in place of the recorded ones.
+import { unescape } from 'node:querystring';
 import type { Particulars } from '../protocols/replay.js';
 import { anyOf, ISO_TIME, UUID } from '../support/patterns.js';
 
@@ -53,7 +54,7 @@ export class IdMap {
       }
     }
     for (const [from, to] of pairs('times')) if (from !== to) set(this.#live, inJson(from), inJson(to));
-    for (const [from, to] of pairs('folders').map((pair) => pair.map(folderSpelling))) {
+    for (const [from, to] of pairs('folders').flatMap(folderSpellings)) {
       if (!from || !to || (this.#folders.get(from) ?? from) === to) continue;
       set(this.#folders, from, to);
       this.#patterns = undefined;
@@ -110,7 +111,7 @@ export class IdMap {
     const [ids, folders] = [anyOf(this.#spelledOut), anyOf(this.#folders.keys())];
     const anywhere = [
       ids && `(?:${ids})(?!\\w)`,
-      folders && `(?<=^|"|${FILE_URI})(?:${folders})(?=$|["/\\\\])`,
+      folders && `(?<=^|["'\\s=(\`]|\\\\n)(?:${folders})(?=$|["'\\s/\\\\);\`])`,
       UUID.source,
       ISO_TIME.source,
     ];
@@ -136,8 +137,14 @@ function needsSpellingOut(spelling: string): boolean {
   return (spelling.length >= SHORTEST_ANYWHERE || spelling.includes(':/')) && UUID.exec(spelling)?.[0] !== spelling;
 }
 
-function folderSpelling(folder: string): string {
-  return inJson(folder.startsWith(FILE_URI) ? folder.slice(FILE_URI.length) : folder).replace(/\/$/, '');
+/** As a path, and as a URI. */
+function folderSpellings(pair: [string, string]): [string, string][] {
+  const [from, to] = pair.map((folder) => {
+    const given = folder.replace(/\/$/, '');
+    if (!given.startsWith(FILE_URI)) return [given, FILE_URI + encodeURI(Buffer.from(given).toString())];
+    return [unescape(given.slice(FILE_URI.length)), given];
+  }) as [string[], string[]];
+  return from[0]!.length > 1 ? [0, 1].map((form) => [inJson(from[form]!), inJson(to[form]!)]) : [];
 }
 
 function inJson(value: string): string {

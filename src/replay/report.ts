@@ -1,19 +1,23 @@
 // A replay's troubles as lines of text. They quote traffic: escape them before they are shown.
-import { pathText } from '../support/differences.js';
+import { fromFirstDifference, pathText } from '../support/differences.js';
 import { count, preview } from '../support/display.js';
 import type { Unplayed } from './host/unplayed.js';
 import type { Divergence } from './player.js';
 
 const DIFFERENCES_SHOWN = 8;
+const VALUE_LIMIT = 80;
 
 export function divergenceLines({ message, nearest, differences = [] }: Divergence): string[] {
   const hidden = differences.length - DIFFERENCES_SHOWN;
   return [
     `diverged: ${message}`,
     ...(nearest ? [`  nearest is entry ${nearest.n} (${nearest.status}): ${nearest.frame}`] : []),
-    ...differences
-      .slice(0, DIFFERENCES_SHOWN)
-      .map(({ path, before, after }) => `  ${pathText(path)}: recorded ${preview(before)}, live ${preview(after)}`),
+    ...differences.slice(0, DIFFERENCES_SHOWN).map(({ path, before, after }) => {
+      const [recorded, live] = fromFirstDifference(before, after, VALUE_LIMIT).map((value) =>
+        preview(value, VALUE_LIMIT),
+      );
+      return `  ${pathText(path)}: recorded ${recorded}, live ${live}`;
+    }),
     ...(hidden > 0 ? [`  and ${count(hidden, 'more difference')}`] : []),
   ];
 }

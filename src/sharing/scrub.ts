@@ -44,6 +44,7 @@ const KEPT_KEYS = [
   'code',
   'status',
   'dropped',
+  'skipped',
 ];
 /** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
 const MOST_WAITING = 100_000;

@@ -33,5 +33,15 @@ export function differenceText({ path, before, after }: Difference, limit = 100)
   if (typeof before === 'string' && typeof after === 'string' && before !== '' && after.startsWith(before)) {
     return `~ ${pathText(path)} += ${preview(after.slice(before.length), limit)}`;
   }
-  return `~ ${pathText(path)}: ${preview(before, limit)} → ${preview(after, limit)}`;
+  const [from, to] = fromFirstDifference(before, after, limit);
+  return `~ ${pathText(path)}: ${preview(from, limit)} → ${preview(to, limit)}`;
+}
+
+/** Two long texts that begin alike are shown from shortly before they part. */
+export function fromFirstDifference(before: unknown, after: unknown, limit: number): [unknown, unknown] {
+  if (typeof before !== 'string' || typeof after !== 'string') return [before, after];
+  let same = 0;
+  while (same < before.length && before[same] === after[same]) same++;
+  const start = same - Math.floor(limit / 4);
+  return same < limit / 2 ? [before, after] : [`…${before.slice(start)}`, `…${after.slice(start)}`];
 }

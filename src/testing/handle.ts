@@ -1,6 +1,6 @@
 import { AssertionError } from 'node:assert';
 import type { ChannelView, Row } from '../protocols/protocol.js';
-import { saveCopy } from '../recording/copy.js';
+import { saveCopy } from '../recording/new-recording.js';
 import type { Entry } from '../recording/entry.js';
 import { parseFilter } from '../recording/filter.js';
 import type { Recording } from '../recording/recording.js';

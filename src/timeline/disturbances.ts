@@ -38,10 +38,13 @@ export class Disturbances {
   }
 
   /** Call after the rules have seen the step: a frame that we took still shows what its sender did. */
-  leave({ entry, request }: Step): void {
+  leave({ entry, message, request }: Step): void {
     const { n, conn } = entry;
     if (entry.dir) {
-      if (entry.lost && !(request?.entry.dir && request.entry.injected)) this.#note('tampering', conn, n);
+      if (!entry.lost || (request?.entry.dir && request.entry.injected)) return;
+      this.#note('tampering', conn, n);
+      // Someone is still waiting for that answer, and so is whatever queues behind it.
+      if (request || message?.kind === 'request') this.#note('delay', conn, ONGOING);
     } else if (entry.event === 'close') {
       for (const latest of this.#latest.values()) if (latest.get(conn) === ONGOING) latest.set(conn, n);
     }

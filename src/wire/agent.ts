@@ -16,7 +16,12 @@ export async function startAgent([command, ...args]: readonly string[], reading:
     await link.started;
     return link;
   } catch (error) {
-    throw new UserError(`cannot start ${command}: ${codeOf(error) === 'ENOENT' ? 'no such program' : reasonOf(error)}`);
+    // A whole command line in quotes may hold a credential.
+    const [program, ...rest] = command!.split(' ');
+    const missing = rest.length > 0 ? 'no such program; give each argument as a word of its own' : 'no such program';
+    throw new UserError(
+      `cannot start ${program}${rest.length > 0 ? ' …' : ''}: ${codeOf(error) === 'ENOENT' ? missing : reasonOf(error)}`,
+    );
   }
 }
 
@@ -28,6 +33,7 @@ export class AgentLink implements Link {
   readonly #reading: Reading;
   #wasAsked = false;
   #isStopping = false;
+  #graceEnd = 0;
   #problem: string | undefined;
 
   constructor(child: ChildProcessWithoutNullStreams, reading: Reading) {
@@ -42,8 +48,9 @@ export class AgentLink implements Link {
       child.once('close', (code, signal) => {
         const problem = this.#problem;
         resolve({
-          code: code ?? undefined,
-          signal: signal ?? undefined,
+          // Node has no name for a real-time signal.
+          code: code ?? (signal ? undefined : 1),
+          signal: signal || undefined,
           wasAsked: this.#wasAsked,
           reason: problem,
           problem,
@@ -95,6 +102,7 @@ export class AgentLink implements Link {
     this.#wasAsked = true;
     if (this.#isStopping) return this.signal(signal);
     this.#isStopping = true;
+    this.#graceEnd = performance.now() + STOP_GRACE_MS;
     stopProcess(this.#child, signal, STOP_GRACE_MS);
     this.#read();
   }
@@ -115,10 +123,12 @@ export class AgentLink implements Link {
   #closePipesWhenQuiet(): void {
     const pipes = [this.#child.stdout, this.#child.stderr];
     const timer = setInterval(() => {
+      // The agent behind a wrapper may still be saving its work.
+      if (performance.now() < this.#graceEnd) return;
       if (pipes.every((pipe) => !pipe.isPaused() && pipe.readableLength === 0))
         for (const pipe of pipes) pipe.destroy();
     }, QUIET_AFTER_EXIT_MS);
-    this.#child.stdout.on('data', () => timer.refresh());
+    for (const pipe of pipes) pipe.on('data', () => timer.refresh());
     void this.ended.then(() => clearInterval(timer));
   }
 }

@@ -31,6 +31,10 @@ export function parseUpstream(text: string): Upstream {
   return { url, socketPath };
 }
 
+export function isLocal({ url }: Upstream): boolean {
+  return /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname);
+}
+
 /** Safe to print. */
 export function upstreamName({ url, socketPath }: Upstream): string {
   return socketPath ?? `${url.protocol}//${url.host}`;

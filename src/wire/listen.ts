@@ -59,7 +59,11 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   });
   const { port } = server.address() as AddressInfo;
   // Some libraries send the address that they dial as their origin. No page comes from there.
-  const origins = new Set([...allowedOrigins, `http://${LOOPBACK}:${port}`, `http://localhost:${port}`]);
+  const origins = new Set([
+    ...allowedOrigins.map((origin) => origin.replace(/\/$/, '')),
+    `http://${LOOPBACK}:${port}`,
+    `http://localhost:${port}`,
+  ]);
 
   async function upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
     const knock = knockOf(request);

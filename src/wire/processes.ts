@@ -1,7 +1,7 @@
 import { execFileSync, type ChildProcess } from 'node:child_process';
 
 /**
- * Signals a child, and sees to it that neither it nor what it started outlives `graceMs`.
+ * Signals a child, and then what it started, and kills them all if its output is still open after `graceMs`.
  * An agent is often behind `npx` or a shell, which do not pass signals on.
  */
 export function stopProcess(child: ChildProcess, signal: NodeJS.Signals, graceMs: number): void {
@@ -16,12 +16,9 @@ export function stopProcess(child: ChildProcess, signal: NodeJS.Signals, graceMs
       }
     }
   };
-  const timer = setTimeout(() => child.kill('SIGKILL'), graceMs);
+  const timer = setTimeout(() => (child.kill('SIGKILL'), signalDescendants('SIGKILL')), graceMs);
   child.once('exit', () => signalDescendants('SIGTERM'));
-  child.once('close', () => {
-    clearTimeout(timer);
-    signalDescendants('SIGKILL');
-  });
+  child.once('close', () => clearTimeout(timer));
   child.kill(signal);
 }
 

@@ -5,6 +5,7 @@ import { LineSplitter } from './lines.js';
 import type { Ending, Frame, Link, LinkListener } from './link.js';
 
 const NEWLINE = Buffer.from('\n');
+const PROBE_MS = 500;
 export const LINE_TOO_LONG = `a line is over the limit of ${FRAME_LIMIT_TEXT}`;
 
 /** `chunks` passes bytes on as they come, half lines too. `lines` waits for whole ones, for whoever must read them. */
@@ -56,7 +57,11 @@ export class OwnStdioLink implements Link {
     this.#listener = listener;
     readFrames(process.stdin, this.reading, {
       frame: (frame) => listener.frame(frame),
-      end: () => listener.inputEnded(),
+      end() {
+        listener.inputEnded();
+        // Only a write shows that nobody reads any more, and a silent agent would cause none.
+        setInterval(() => process.stdout.writableLength === 0 && process.stdout.write(''), PROBE_MS).unref();
+      },
       tooLong: () => listener.closed({ reason: LINE_TOO_LONG, problem: LINE_TOO_LONG }),
     });
     process.stdout.on('error', () => listener.closed({ reason: 'closed pipe' }));

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { finished } from 'node:stream/promises';
 import type { Row } from '../../protocols/protocol.js';
 import { parseFilter, type Filter } from '../../recording/filter.js';
-import { textLine } from '../../recording/formats/text.js';
+import { filteredRows, textLine } from '../../recording/formats/text.js';
 import { temporaryRecording } from '../../recording/open.js';
 import type { Recording } from '../../recording/recording.js';
 import { cutRecording, type Selection } from '../../sharing/cut.js';
@@ -52,9 +52,7 @@ function* text(recording: Recording, { matches, range }: Filter, options: Option
   // A bar would run into the lines on a terminal.
   const shown = <T>(items: Iterable<T>): Iterable<T> =>
     options.output === undefined && process.stdout.isTTY ? items : withProgress('exporting', recording.length, items);
-  function* rows(): Generator<Row> {
-    for (const row of shown(recording.rows(range))) if (matches(row)) yield row;
-  }
+  const rows = (): Iterable<Row> => filteredRows(shown(recording.rows(range)), matches);
   if (options.scrub) for (const draft of scrubbed(rows())) yield textLine(draft);
   else if (options.filter !== undefined) for (const { entry } of rows()) yield textLine(entry);
   else for (const entry of shown(recording.entries())) yield textLine(entry);

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { saveCopy } from '../../recording/copy.js';
+import { saveCopy } from '../../recording/new-recording.js';
 import { recordingsFolder } from '../../recording/location.js';
 import { REDACTED, redactArgument } from '../../recording/redaction/places.js';
 import { foldersFor } from '../../replay/client/folders.js';

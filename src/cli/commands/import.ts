@@ -1,14 +1,12 @@
 import { renameSync, rmSync } from 'node:fs';
-import { closeAfterWriting, openForWriting } from '../../recording/database.js';
+import { writeNewRecording } from '../../recording/new-recording.js';
 import { importInto } from '../../recording/import.js';
 import { Recording } from '../../recording/recording.js';
 import { count } from '../../support/display.js';
 import { terminalWatcher } from '../open.js';
 import { writeNewFile } from '../../support/new-file.js';
+import { STOP_SIGNALS } from '../live.js';
 import { tell } from '../output.js';
-
-const LOCK_WAIT_MS = 1000;
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export async function run(paths: string[], { output }: { output: string }): Promise<void> {
   // Written under another name, so that even a SIGKILL leaves nothing that passes for the whole recording.
@@ -22,23 +20,14 @@ export async function run(paths: string[], { output }: { output: string }): Prom
   await writeNewFile(output, async () => {
     for (const signal of STOP_SIGNALS) process.once(signal, abandon);
     try {
-      await writeNewFile(partial, async () => {
-        entries = await store(paths, partial);
-        renameSync(partial, output);
+      await writeNewRecording(partial, async (db) => {
+        await importInto(db, paths, terminalWatcher());
+        entries = new Recording(db, output).length;
       });
+      renameSync(partial, output);
     } finally {
       for (const signal of STOP_SIGNALS) process.off(signal, abandon);
     }
   });
   tell(`${count(entries, 'entry', 'entries')} in ${output}`);
-}
-
-async function store(paths: string[], path: string): Promise<number> {
-  const db = openForWriting(path, LOCK_WAIT_MS);
-  try {
-    await importInto(db, paths, terminalWatcher());
-    return new Recording(db, path).length;
-  } finally {
-    closeAfterWriting(db);
-  }
 }

@@ -1,8 +1,10 @@
 import { Switchboard } from '../../proxy/switchboard.js';
+import { claimFile } from '../../recording/database.js';
 import type { Verdict } from '../../recording/live/follower.js';
 import { startRecorder, type Recorder } from '../../recording/live/recorder.js';
 import { newRecordingPath } from '../../recording/location.js';
 import { count, shellWord } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
 import { startAgent } from '../../wire/agent.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
 import type { ListenAddress } from '../definitions/live.js';
@@ -26,8 +28,13 @@ export async function run(agent: string[], options: Options): Promise<number> {
 }
 
 async function recordHost(address: string, options: Options): Promise<number> {
-  const { dial, mergedUrl, parseUpstream, upstreamName } = await import('../../wire/dial.js');
+  const { dial, isLocal, mergedUrl, parseUpstream, upstreamName } = await import('../../wire/dial.js');
   const upstream = parseUpstream(address);
+  if (isLocal(upstream) && upstream.url.port === String(options.listen.port)) {
+    throw new UserError(
+      `cannot listen on port ${options.listen.port}: the port is in use as the upstream's; choose another with --listen`,
+    );
+  }
   const faults = await planFaults(options.fault, { canRestart: false });
   const stopped = stopSignal();
   const board = new Switchboard({ faults, tell });
@@ -68,6 +75,8 @@ async function recordHost(address: string, options: Options): Promise<number> {
 async function recordAgent(command: string[], options: Options): Promise<number> {
   const faults = await planFaults(options.fault, { isQuiet: true });
   const reading = faults ? 'lines' : 'chunks';
+  if (options.output !== undefined) claimFile(options.output);
+  void stopSignal();
   const agent = await startAgent(command, reading);
   for (const signal of STOP_SIGNALS) process.on(signal, () => agent.stop(signal));
   for (const signal of ['SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => agent.signal(signal));

@@ -151,6 +151,7 @@ export class AcpFold implements Fold<AcpChange> {
     if (sessionId === undefined) return;
 
     const isNew = !this.sessions.has(sessionId) || method === 'session/new';
+    const isNamesake = method === 'session/new' && (this.sessions.get(sessionId)?.conn ?? conn) !== conn;
     const held = this.#hold(step, sessionId);
     const act = (action: SessionAction): void => this.#act(sessionId, held, action);
     const set = (settings: Settings): void => act({ type: 'settings', n, settings });
@@ -178,6 +179,7 @@ export class AcpFold implements Fold<AcpChange> {
       if (isNew)
         held.uncertain =
           method === 'session/new' ? undefined : { n, reason: 'its history is that of the session it was forked from' };
+      if (isNamesake) markUncertain(held, n, 'another agent process has given out this session id too');
       const { currentModeId, availableModes } = objectOf(result.modes);
       const modes = result.modes ? { mode: stringOf(currentModeId), modes: availableModes } : {};
       set({ cwd: stringOf(params.cwd), ...configSettings(result.configOptions), ...modes });

@@ -86,7 +86,10 @@ export const replay: ReplayRules = {
   },
   scopes: () => ({ see: () => {}, of: () => undefined }),
   particulars: (message) => ({
-    ids: stringsAt(payloadOf(message), ID_KEY),
+    // A client that asks for `userId: "alice"` means that one, and has not made the name up.
+    ids: stringsAt(payloadOf(message), ID_KEY).map((id) =>
+      isResponse(message) || /\d|^[\w-]{12,}$/.test(id) ? id : undefined,
+    ),
     folders: stringsAt(payloadOf(message), FOLDER_KEY),
   }),
   isIncidental: (key, method) =>

@@ -57,6 +57,8 @@ export class FaultyLine implements Interceptor {
 
   #enqueue(dir: Direction, work: () => unknown): void {
     this.#lanes[dir].queue.push(work);
+    // A fake peer must not run on while a fault may be about to fire on what it has just sent.
+    if (this.#isBusy) this.relay.wait(dir, this);
     this.#work();
   }
 
@@ -70,6 +72,7 @@ export class FaultyLine implements Interceptor {
         ?.queue.shift();
     for (let work = next(); work && !this.relay.isClosed; work = next()) work();
     this.#isBusy = false;
+    for (const dir of ['c2s', 's2c'] as const) this.relay.proceed(dir, this);
   }
 
   #pass(dir: Direction, frame: Frame): void {

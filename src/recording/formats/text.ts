@@ -1,5 +1,6 @@
 // agent-tape's own text format: one entry per line. docs/format.md describes it.
 import { parseFrame } from '../../protocols/jsonrpc/message.js';
+import type { Row } from '../../protocols/protocol.js';
 import { safeJson } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { isObject, objectOf } from '../../support/json.js';
@@ -54,6 +55,7 @@ const KEYS = new Map<string, Kind>(
     fault: TEXT,
     action: TEXT,
     dropped: COUNT,
+    skipped: COUNT,
     injected: FLAG,
   } satisfies Record<string, Kind>),
 );
@@ -102,9 +104,33 @@ export function readTextEntry(record: FileRecord): Draft[] {
   if ('dir' in entry !== ('line' in entry || 'base64' in entry)) {
     throw badLine(record, 'a frame has "line" or "base64", and an event has neither');
   }
-  if (typeof entry.base64 !== 'string') return [entry as unknown as Draft];
-  const { base64, ...rest } = entry;
-  return [{ ...rest, ...contentOf(Buffer.from(base64 as string, 'base64')) } as unknown as Draft];
+  if (entry.base64 === undefined && entry.skipped === undefined) return [entry as unknown as Draft];
+  const { base64, skipped: dropped, ...rest } = entry;
+  const draft = {
+    ...rest,
+    ...(typeof base64 === 'string' && contentOf(Buffer.from(base64, 'base64'))),
+  } as unknown as Draft;
+  const hole: Draft = {
+    t: draft.t,
+    conn: draft.conn,
+    event: 'hole',
+    reason: 'left out by a filter',
+    dropped: Number(dropped),
+  };
+  return dropped ? [hole, draft] : [draft];
+}
+
+/** The rows that match. Each says how many frames of its connection were left out just before it, which reads as a hole. */
+export function* filteredRows(rows: Iterable<Row>, matches: (row: Row) => boolean): Generator<Row> {
+  const skipped = new Map<number, number>();
+  for (const row of rows) {
+    const { entry } = row;
+    const count = skipped.get(entry.conn) ?? 0;
+    if (matches(row)) {
+      skipped.delete(entry.conn);
+      yield count === 0 ? row : { ...row, entry: Object.assign({ skipped: count }, entry) };
+    } else if (entry.dir === 'c2s' || entry.dir === 's2c' || entry.event === 'hole') skipped.set(entry.conn, count + 1);
+  }
 }
 
 /** Format 1 needs no header. One that it cannot read will start with `{"agentTape": VERSION}`. */

@@ -22,7 +22,7 @@ const store = new LiveStore(path, origin, {
   trouble: (trouble) => post({ trouble }),
 });
 
-// Creates the schema, so that the file opens even if nothing ever comes.
+// Opens the file while the peers are still starting.
 store.add([], 0, () => {});
 
 parentPort!.on('message', async (message: ToWorker) => {

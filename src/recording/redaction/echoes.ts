@@ -6,6 +6,12 @@ import { REDACTED } from './places.js';
 /** Shorter values occur by chance, and removing them would shred the recording. */
 const SHORTEST_CERTAIN = 4;
 const SHORTEST_POSSIBLE = 8;
+/** A plain word, such as "test" or "selected", needs more letters than that to be taken for a secret. */
+const WORD = /^[A-Za-z][a-z]*$|^[A-Z]+$/;
+const SHORTEST_CERTAIN_WORD = 6;
+const SHORTEST_POSSIBLE_WORD = 13;
+/** It could be part of a longer word or number, so it counts only where it stands alone. */
+const EVERYDAY_SHAPE = /^([A-Za-z_-]{1,15}|\d{1,9})$/;
 /** A stream is taken to be spelling out a secret once this many characters agree. */
 const STREAM_HEAD = 8;
 /** A longer value is remembered in parts, since a pattern has a size limit. */
@@ -25,6 +31,8 @@ const STRUCTURAL_KEYS = new Set<unknown>([
   'stopReason',
   'event',
   'by',
+  'outcome',
+  'state',
 ]);
 
 export class KnownSecrets {
@@ -58,7 +66,7 @@ export class KnownSecrets {
     return rewriteTokens(text, (token, path, isKey) => {
       const value = probe.test(token) ? tokenText(token) : undefined;
       if (value === undefined) return undefined;
-      if ((isKey || STRUCTURAL_KEYS.has(path.at(-1))) && /^[A-Za-z_/]{1,24}$|^2\.0$/.test(value)) return undefined;
+      if ((isKey || STRUCTURAL_KEYS.has(path.at(-1))) && /^[A-Za-z_/]{1,64}$|^2\.0$/.test(value)) return undefined;
       const redacted = this.removeFromText(value);
       return redacted === value ? undefined : JSON.stringify(redacted);
     });
@@ -90,6 +98,7 @@ export class KnownSecrets {
 
   #remember(value: string, certain: boolean): void {
     if (value.length < (certain ? SHORTEST_CERTAIN : SHORTEST_POSSIBLE) || this.#secrets.has(value)) return;
+    if (WORD.test(value) && value.length < (certain ? SHORTEST_CERTAIN_WORD : SHORTEST_POSSIBLE_WORD)) return;
     if (value.includes(REDACTED) || REDACTED.includes(value) || /^(true|false|null|none)$/i.test(value)) return;
     this.#secrets.set(value, certain);
     this.#patterns = undefined;
@@ -101,13 +110,22 @@ export class KnownSecrets {
   #compiled(): { spelling: RegExp; probe: RegExp; heads: RegExp; streamed: string[] } {
     if (this.#patterns) return this.#patterns;
     const secrets = [...this.#secrets.keys()];
-    const spellings = [...new Set(secrets.flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
+    const spellings = [...new Set(secrets.flatMap(spellingsOf))];
+    const [anywhere, alone] = [false, true].map((isEveryday) =>
+      anyOf(spellings.filter((text) => EVERYDAY_SHAPE.test(text) === isEveryday)),
+    );
+    // A name such as "analytics-prod" starts like an innocent word, and so do paths and URLs.
+    const distinctive = secrets.filter(
+      (secret) => (this.#secrets.get(secret) || /\d/.test(secret)) && !/^(\/|\w+:\/\/|bearer )/i.test(secret),
+    );
     return (this.#patterns = {
-      spelling: patternFor(spellings, 'g'),
-      probe: patternFor(secrets.map(probeOf)),
-      heads: patternFor(spellings.map((spelling) => spelling.slice(0, STREAM_HEAD))),
-      // Innocent paths and URLs start like secret ones.
-      streamed: spellings.filter((spelling) => !/^(\/|\w+:\/\/|bearer )/i.test(spelling)),
+      spelling: new RegExp(
+        [anywhere, alone && `(?<![A-Za-z0-9](?<!\\\\.|%\\w\\w))(?:${alone})(?![A-Za-z0-9])`].filter(Boolean).join('|'),
+        'g',
+      ),
+      probe: new RegExp(anyOf(secrets.map(probeOf))),
+      heads: new RegExp(anyOf(spellings.map((spelling) => spelling.slice(0, STREAM_HEAD)))),
+      streamed: distinctive.flatMap(spellingsOf),
     });
   }
 }
@@ -141,8 +159,4 @@ function unfinishedAt(text: string, secret: string, from: number): number {
   let at = text.indexOf(head, Math.max(from, text.length - secret.length + 1));
   while (at !== -1 && !secret.startsWith(text.slice(at))) at = text.indexOf(head, at + 1);
   return at === -1 ? Infinity : at;
-}
-
-function patternFor(texts: readonly string[], flags?: string): RegExp {
-  return new RegExp(anyOf(texts), flags);
 }

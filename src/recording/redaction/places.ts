@@ -8,16 +8,21 @@ export type OnSecret = (value: string, certain: boolean) => void;
 
 const SECRET_NAME =
   /token(?!s|iz)|secret|passw|passphrase|credential|cookie|signature|api.?key|auth(?!or(?!iz))|bearer|(^|[^a-z])(tkn|key|sig|pat|pwd|pass|jwt)$/i;
+const CAMEL_CASE_KEY = /(?<!sort|cache|primary|public|partition|hot)(?<=[a-z])Key$/;
 const SECRET_MEMBER =
   '(?:x-)?api[_-]?key|(?:access|refresh|auth|id|bearer|connection|session)[_-]?token|client[_-]?secret|private[_-]?key|password|passphrase|credential|authorization';
 const IS_SECRET_MEMBER = new RegExp(`^(?:${SECRET_MEMBER})$`, 'i');
-const SECRET_SHAPE = /^(sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w.-]{12,}$/;
+const SECRET_SHAPE = /^(sk-|[sr]k_(live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w.-]{12,}$/;
 const VALUE_HOLDER = /^(env|headers|http_?headers|envVars)$/i;
 const URL_HOLDER = /(url|address|endpoint)$/i;
 const SCHEMA_MEMBER = /^(\w*[sS]chema|properties)$/;
 /** Their values are ordinary words and paths, which would take innocent text with them if echoes were removed. */
 const EVERYDAY_NAME =
-  /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|PWD|OLDPWD|SHELL|TERM|TERM_PROGRAM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent)$/i;
+  /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|PWD|OLDPWD|SHELL|TERM|TERM_PROGRAM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent|origin|referer|host)$/i;
+const FLAG = /^(-[A-Za-z]|--?[a-z][a-z0-9-]*|--)(=|$)/;
+/** A header that is a whole argument or a flag's value, and one in quotes inside a shell command. */
+const HEADER = /(?<=^|^--?[\w-]+=)([\w-]+)(:\s*)(?!\/\/)(.+)/s;
+const QUOTED_HEADER = /(?<=["'])([\w-]+)(:\s*)(?!\/\/)([^"']+)/g;
 const URL_IN_TEXT = /\b(?:wss?|https?|ws\+unix|[a-z]{2,12}):\/\/[^\s"'<>\\]+/gi;
 
 /** A quick test that lets nearly every frame skip `redactMembers`. */
@@ -27,7 +32,7 @@ export const MAY_HOLD_SECRETS = new RegExp(
 );
 
 export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name) && !EVERYDAY_NAME.test(name);
+  return (SECRET_NAME.test(name) || CAMEL_CASE_KEY.test(name)) && !EVERYDAY_NAME.test(name);
 }
 
 /** Removes the passwords and secret query values of every URL in `text`, which may also be one with no scheme. */
@@ -35,7 +40,7 @@ export function redactUrls(text: string, onSecret: OnSecret): string {
   const hide = (value: string): string => (onSecret(decoded(value), true), onSecret(value, true), REDACTED);
   const redact = (url: string): string =>
     url
-      .replace(/^([^/]*\/\/)([^/?#@]*)@/, (whole, start: string, user: string) => {
+      .replace(/^([^/]*\/\/)([^/?#]*)@/, (whole, start: string, user: string) => {
         const colon = user.indexOf(':');
         if (colon !== -1) return `${start}${user.slice(0, colon)}:${hide(user.slice(colon + 1))}@`;
         return /^(ws|http)/i.test(start) ? `${start}${hide(user)}@` : whole;
@@ -49,15 +54,19 @@ export function redactUrls(text: string, onSecret: OnSecret): string {
 
 /** `previous` is the argument before it, which may be the flag that it belongs to. */
 export function redactArgument(argument: string, previous: string | undefined, onSecret: OnSecret): string {
-  const followsSecretFlag = /^--?[\w-]+$/.test(previous ?? '') && namesSecret(previous!) && !argument.startsWith('-');
+  const followsSecretFlag = /^--?[\w-]+$/.test(previous ?? '') && namesSecret(previous!) && !FLAG.test(argument);
   if (followsSecretFlag || SECRET_SHAPE.test(argument)) return (onSecret(argument, true), REDACTED);
   const hide = (value: string): string => (onSecret(value.replace(/^(["'])(.*)\1$/, '$2'), true), REDACTED);
   // An argument can be a whole shell command, a header or a JSON configuration.
-  if (/^\s*\{/.test(argument)) return redactMembers(argument, onSecret);
+  const [, beforeJson, json] = /^(\s*|[\w.-]+=)(\{.*)$/s.exec(argument) ?? [];
+  if (json !== undefined && !namesSecret(beforeJson!.slice(0, -1)))
+    return beforeJson + redactMembers(json, onSecret, namesSecret);
+  const hideNamed = (whole: string, name: string, gap: string, value: string): string =>
+    isSecretName(name) ? name + gap + hide(value) : whole;
   return redactUrls(argument, onSecret)
-    .replace(/^([\w-]+)(:\s*)(?!\/\/)(.+)$/, (whole, name: string, gap: string, value: string) =>
-      isSecretName(name) ? name + gap + hide(value) : whole,
-    )
+    .replace(HEADER, hideNamed)
+    .replace(QUOTED_HEADER, hideNamed)
+    .replace(/(?<=;)(\w+)(=)([^;]+)/g, hideNamed)
     .replace(/(?<=^|\s)(?:(-{0,2}[\w.-]+)=|(--[\w-]+) +(?!-))("[^"]*"|'[^']*'|\S+)/g, (whole, a, b, value: string) =>
       namesSecret((a ?? b) as string) || SECRET_SHAPE.test(value) ? whole.slice(0, -value.length) + hide(value) : whole,
     );
@@ -92,7 +101,9 @@ export function memberRedactor(onSecret: OnSecret, isSecretKey?: (key: string) =
       const name = inPair ? pairName : String(key);
       pairName = '';
       if (!EVERYDAY_NAME.test(name)) onSecret(value, isSecretName(name));
-      redactUrls(value, onSecret);
+      // A part of it may be echoed alone: a URL's password, a cookie, a token in JSON.
+      redactArgument(value, undefined, onSecret);
+      if (/cookie/i.test(name)) learnCookies(value, onSecret);
       return REDACTED;
     }
     if (typeof key === 'string' && (IS_SECRET_MEMBER.test(key) || isSecretKey?.(key))) {
@@ -113,6 +124,10 @@ export function memberRedactor(onSecret: OnSecret, isSecretKey?: (key: string) =
     const redacted = redact(value, path);
     return redacted === value ? undefined : JSON.stringify(redacted);
   };
+}
+
+export function learnCookies(header: string, onSecret: OnSecret): void {
+  for (const [, value] of header.matchAll(/=([^;]+)/g)) onSecret(value!, false);
 }
 
 function holdsValues(key: string | number | undefined): boolean {

@@ -8,6 +8,7 @@ import { bytesOf, contentOf, type Draft, type FrameBody, type OpenBody } from '.
 import { KnownSecrets } from './echoes.js';
 import {
   isSecretName,
+  learnCookies,
   MAY_HOLD_SECRETS,
   REDACTED,
   redactArgument,
@@ -62,7 +63,7 @@ export class Redactor {
       if (/^sec-websocket-protocol$/i.test(name)) return [name, redactSubprotocols(String(value), this.#learn)];
       if (!isSecretName(name)) return [name, redactUrls(String(value), this.#learn)];
       this.#learn(String(value), true);
-      if (/cookie/i.test(name)) for (const [, part] of String(value).matchAll(/=([^;]+)/g)) this.#learn(part!, false);
+      if (/cookie/i.test(name)) learnCookies(String(value), this.#learn);
       return [name, REDACTED];
     };
     const argument = (word: string, index: number): string =>

@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { isLocal } from '../../wire/dial.js';
 import type { Target } from './drive.js';
 import type { Part } from './part.js';
 
@@ -14,18 +15,16 @@ export interface Folders {
   remove(): void;
 }
 
-const LOCAL_HOST = /^(localhost|127\.[\d.]+|\[::1\])$/;
-
 /** With no `cwd`, a recorded folder that this machine lacks becomes an empty one, since no command could run there. */
 export function foldersFor({ protocol, messages }: Part, target: Target, cwd: string | undefined): Folders {
   const recorded = new Set(
     messages.flatMap(({ message, step }) => protocol.replay.particulars(message, step.facts.method).folders ?? []),
   );
-  const isLocal = 'command' in target || LOCAL_HOST.test(target.upstream.url.hostname);
+  const isHere = 'command' in target || isLocal(target.upstream);
   const isUri = (folder: string): boolean => URL.canParse(folder) && folder.startsWith('file:');
   const moved = [...recorded].filter(
     (folder): folder is string =>
-      folder !== undefined && (cwd !== undefined || (isLocal && !existsSync(isUri(folder) ? new URL(folder) : folder))),
+      folder !== undefined && (cwd !== undefined || (isHere && !existsSync(isUri(folder) ? new URL(folder) : folder))),
   );
   const made = cwd === undefined && moved.length > 0 ? mkdtempSync(join(tmpdir(), 'agent-tape-')) : undefined;
   const live = made ?? resolve(cwd ?? '');

@@ -83,7 +83,10 @@ export class Lines {
     if (line.status === 'gone') return undefined;
     if (entry.event === 'eof') this.commands.endInput(line.conn);
     if (entry.event === 'close')
-      this.close(line, { code: entry.code, signal: entry.signal ?? (entry.by === 'network' ? 'SIGTERM' : undefined) });
+      this.close(line, {
+        code: entry.code,
+        signal: entry.by === 'network' || entry.injected ? 'SIGTERM' : entry.by === 'host' ? undefined : entry.signal,
+      });
     if (!entry.dir) return undefined;
     if (move.spoken) return this.#say(line, move);
     return this.send(line.conn, {

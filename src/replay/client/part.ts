@@ -4,7 +4,7 @@ import { isTurnChange, type Protocol, type Step } from '../../protocols/protocol
 import { spokenIn, type Spoken } from '../../protocols/replay.js';
 import type { Entry } from '../../recording/entry.js';
 import type { Recording } from '../../recording/recording.js';
-import { obtain } from '../../support/maps.js';
+
 import { Moment } from '../../timeline/moment.js';
 import { NO_CODE } from '../../wire/link.js';
 import { castOf } from '../cast.js';
@@ -95,6 +95,8 @@ class PartBuilder {
   #marks: Mark[] = [];
   #trail = new Map<string, number>();
   #trailing: Mark | undefined;
+  /** Housekeeping that changes a state. Only a close waits for it. */
+  #lastChore: Mark | undefined;
   /** When the last move or firm mark was, and the last frame of any kind. */
   #firmAt: number | undefined;
   #lastAt: number | undefined;
@@ -144,7 +146,11 @@ class PartBuilder {
       point: progress.point,
       step: last,
     }));
-    const marks = [...this.#marks, ...points, ...(this.#trailing ? [this.#trailing] : [])];
+    const trailing = [this.#trailing, entry.event === 'close' ? this.#lastChore : undefined].filter(
+      (mark) => mark !== undefined,
+    );
+    const marks = [...this.#marks, ...points, ...trailing];
+    this.#lastChore = undefined;
     this.part.moves.push({ step, spoken, marks, gapMs: entry.t - (this.#lastAt ?? entry.t) });
     [this.#marks, this.#trail, this.#trailing, this.#firmAt] = [[], new Map(), undefined, entry.t];
     if (spoken && roleIn(spoken) === 'turn-start')
@@ -162,7 +168,11 @@ class PartBuilder {
       this.#exchanges.set(entry.n, this.part.exchanges.at(-1)!);
     }
     // The recorded client never saw it, so it cannot have waited for it.
-    if ((entry.dir && entry.lost && !step.request) || this.part.protocol.replay.isHousekeeping(spoken)) return;
+    if (entry.dir && entry.lost && !step.request) return;
+    if (this.part.protocol.replay.isHousekeeping(spoken)) {
+      if (facts.type !== undefined) this.#lastChore = this.#trailingMark(step);
+      return;
+    }
 
     if (this.part.protocol.replay.isSnapshot?.(message)) return void this.#marks.push({ is: 'snapshot', step });
 
@@ -185,9 +195,13 @@ class PartBuilder {
       this.#firmAt = entry.t;
       return;
     }
-    const count = obtain(this.#trail, trailKey(step), () => 0) + 1;
+    this.#trailing = this.#trailingMark(step);
+  }
+
+  #trailingMark(step: Step): Mark {
+    const count = (this.#trail.get(trailKey(step)) ?? 0) + 1;
     this.#trail.set(trailKey(step), count);
-    this.#trailing = { is: 'trailing', step, count, withinMs: entry.t - (this.#firmAt ?? entry.t) };
+    return { is: 'trailing', step, count, withinMs: step.entry.t - (this.#firmAt ?? step.entry.t) };
   }
 
   #end(key: string): void {

@@ -3,7 +3,7 @@ import { errorText } from '../../protocols/jsonrpc/message.js';
 import type { Step } from '../../protocols/protocol.js';
 import { spokenIn, type ClientModel } from '../../protocols/replay.js';
 import { duration } from '../../support/duration.js';
-import { NO_CODE, type Ending, type Frame } from '../../wire/link.js';
+import { GOING_AWAY, NO_CODE, type Ending, type Frame } from '../../wire/link.js';
 import { IdMap } from '../ids.js';
 import { frameText, pause, type Commands, type Pace, type Player } from '../player.js';
 import { Answerer } from './answers.js';
@@ -33,6 +33,7 @@ export interface ClientCommands extends Commands, LineCommands {
 
 const TRAILING_SLACK_MS = 250;
 const UNBLOCK_AFTER_MS = 1000;
+const CLEAN_ENDS = new Set<unknown>([0, 1000, GOING_AWAY, NO_CODE]);
 /** A close after this much silence was a client giving up, and not one leaving in the middle of a turn. */
 const GAVE_UP_AFTER_MS = 2000;
 
@@ -117,7 +118,10 @@ export class ClientPlayer implements Player {
     const upcoming = rest.find(({ spoken }) => !spoken || this.part.protocol.replay.weigh(spoken.message) !== 'chore')
       ?.step.entry;
     const isExpected = upcoming?.event === 'close' && (upcoming.by !== 'client' || ending.wasAsked);
-    if (!isExpected && !ending.injected) {
+    // A host with many clients may be restarted by design. An agent that dies as it did then has not been mended.
+    const diesAgain =
+      !this.part.protocol.replay.sharesState && !ending.wasAsked && !CLEAN_ENDS.has(ending.signal ?? ending.code);
+    if ((!isExpected || diesAgain) && !ending.injected) {
       const how = ending.signal ?? ending.reason ?? (ending.code === undefined ? 'no code' : `code ${ending.code}`);
       this.commands.fail('crash', `the host ended the connection (${how}) before entry ${upcoming?.n}`);
     }
@@ -154,7 +158,7 @@ export class ClientPlayer implements Player {
       .map((mark) => ({ mark, standing: this.#watch.standing(mark) }));
     const unmet = marks.filter(({ standing }) => standing === 'before').map(({ mark }) => mark);
     this.#awaited = unmet.find(({ is }) => is !== 'trailing');
-    if (this.#awaited || !this.#lines.areSettled) return this.#bePatient(now);
+    if (this.#awaited || !this.#lines.areSettled || this.#awaitsAnswersPast(move)) return this.#bePatient(now);
 
     // The turn is moving on, and the move must land in it.
     const isUrgent = marks.some(({ standing }) => standing === 'past');
@@ -189,6 +193,12 @@ export class ClientPlayer implements Player {
       });
     }
     return now;
+  }
+
+  /** Where the recorded agent exited with requests open, a mended one is given the time to answer them. */
+  #awaitsAnswersPast({ step: { entry } }: Move): boolean {
+    const isExit = entry.event === 'close' && entry.by === 'host' && !entry.injected;
+    return isExit && !this.part.protocol.replay.sharesState && this.#lines.all.get(entry.conn)!.asked.size > 0;
   }
 
   #bePatient(now: number): number | undefined {

@@ -14,6 +14,8 @@ export interface Beat {
   answers: Cue | undefined;
   /** The call that was under way, and that it belongs with more than with its place in the recording. */
   accompanies: Cue | undefined;
+  /** Later beats have overtaken it. */
+  isLate?: boolean;
 }
 
 export function* beatsOf(script: Script, lane: Lane): Generator<Beat> {

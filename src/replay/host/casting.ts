@@ -13,7 +13,7 @@ export interface Caller {
   history: Heard[] | undefined;
   undo: (() => void)[];
   /** The recorded entries of our requests that it has not answered, by id. */
-  asked: Map<RpcId, number>;
+  asked: Map<RpcId, number[]>;
   hasEndedInput: boolean;
 }
 

@@ -51,6 +51,7 @@ export class Ledger {
   /** By scope. */
   readonly #ordered = new Map<unknown, Queue>();
   readonly #calls = new Map<unknown, Queue>();
+  readonly #creators = new Map<string | undefined, Cue | undefined>();
   /** By lane. */
   readonly #openings = new Map<Lane, Queue>();
   readonly #required = new Map<Lane, Queue>();
@@ -67,6 +68,7 @@ export class Ledger {
       const { weight, lane, scope } = cue;
       if (weight === 'chore' || weight === 'query') continue;
       this.#all.cues.push(cue);
+      if (!this.#creators.has(scope)) this.#creators.set(scope, weight === 'call' ? cue : undefined);
       if (weight === 'ordered' || weight === 'call')
         for (const key of [scope, ANY]) add(weight === 'call' ? this.#calls : this.#ordered, key, cue);
       if (weight === 'opening') add(this.#openings, lane, cue);
@@ -121,6 +123,12 @@ export class Ledger {
       (scope === undefined ? undefined : this.#openBefore(this.#ordered.get(undefined), n)) ??
       (this.isOpen(watch) ? watch : undefined)
     );
+  }
+
+  /** The call that brings a scope about, if the client has moved on without making it. */
+  passedCreatorOf(scope: string | undefined): Cue | undefined {
+    const creator = scope === undefined ? undefined : this.#creators.get(scope);
+    return creator && this.#standings.get(creator)?.is === 'passed' ? creator : undefined;
   }
 
   /** The first open cue before entry `n` that the lane cannot do without. */

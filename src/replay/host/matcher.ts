@@ -31,6 +31,10 @@ export class Matcher {
   /** The first cue still to come that means the same. */
   find(heard: Heard, lane: Lane, ledger: Ledger, taken?: ReadonlySet<Cue>): Cue | undefined {
     const matches = this.#candidates(heard, lane, ledger).filter((cue) => !taken?.has(cue));
+    if (matches.length > 1 && matches[0]!.weight !== 'ordered') {
+      const likeness = new Map(matches.map((cue) => [cue, this.#likeness(cue, heard, ledger)]));
+      matches.sort((a, b) => likeness.get(b)! - likeness.get(a)!);
+    }
     const fits = (cue: Cue): boolean => this.compare(cue, heard, ledger).length === 0;
     // A client that was passed by comes back to a cue only when no later one fits.
     return (
@@ -51,10 +55,17 @@ export class Matcher {
     const recorded = this.inLiveTerms(cue, ledger);
     undo();
     const { method } = cue.step.facts;
-    return differencesInMeaning(
-      essence(recorded, method, this.rules),
-      essence(heard.spoken.message, method, this.rules),
-    );
+    const [before, after] = [recorded, heard.spoken.message].map((message) => essence(message, method, this.rules));
+    // A prompt that names the recorded folder may be typed again as it was.
+    const isAsTyped = ({ path, after: live }: Difference): boolean =>
+      typeof live === 'string' &&
+      /\s/.test(live) &&
+      live ===
+        path.reduce<unknown>(
+          (holder, place) => (holder as Record<string, unknown> | undefined)?.[place],
+          cue.spoken!.message.json,
+        );
+    return differencesInMeaning(before, after).filter((difference) => !isAsTyped(difference));
   }
 
   inLiveTerms({ spoken, refersTo }: Cue, ledger: Ledger): Message {
@@ -100,6 +111,18 @@ export class Matcher {
 
   reset(): void {
     this.#starts = new WeakMap();
+  }
+
+  /** Ids and folders may differ, but a cue that has the same ones is the one that is meant. */
+  #likeness(cue: Cue, { spoken }: Heard, ledger: Ledger): number {
+    if (!cue.spoken || !spoken) return 0;
+    const [recorded, live] = [cue.spoken, spoken].map(({ message }) =>
+      this.rules.particulars(message, cue.step.facts.method),
+    );
+    const shares = (key: 'ids' | 'folders'): number =>
+      Number(recorded![key]?.some((value, index) => value && value === live![key]?.[index]) ?? false);
+    // A try that failed is not meant by a client that has done already what came after it, such as signing in.
+    return 4 * shares('ids') + 2 * shares('folders') - Number(cue.failed && ledger.furthest > cue.n);
   }
 
   #alike({ step, spoken }: Heard, lane: Lane): Cue[] {

@@ -2,6 +2,7 @@
 
 import type { HostModel } from '../../protocols/replay.js';
 import { bytesOf, type CloseBody, type FrameEntry } from '../../recording/entry.js';
+import { obtain } from '../../support/maps.js';
 import type { Ending } from '../../wire/link.js';
 import type { IdMap } from '../ids.js';
 import type { Commands } from '../player.js';
@@ -32,10 +33,10 @@ export class Performer {
   constructor(private readonly props: Props) {}
 
   /** False if it was held back. `caller` is absent while the track's client is away. */
-  perform(track: Track, caller: Caller | undefined, beat: Beat, isLate: boolean): boolean {
+  perform(track: Track, caller: Caller | undefined, beat: Beat): boolean {
     const { entry } = beat.step;
     if (entry.dir === 's2c' && this.#holdBack(track, beat, entry)) return false;
-    if (beat.spoken) this.#sendMessage(track, caller, beat, isLate);
+    if (beat.spoken) this.#sendMessage(track, caller, beat);
     else if (track.conn !== undefined && entry.dir) this.#sendBytes(track.conn, entry);
     else if (track.conn !== undefined && entry.event === 'close') this.#close(track.conn, caller, entry);
     return true;
@@ -44,8 +45,7 @@ export class Performer {
   #sendMessage(
     { conn, ledger, lane }: Track,
     caller: Caller | undefined,
-    { step, spoken, answers }: Beat,
-    isLate: boolean,
+    { step, spoken, answers, isLate = false }: Beat,
   ): void {
     const { ids, matcher, model, script } = this.props;
     const asked = step.request && answers;
@@ -60,7 +60,7 @@ export class Performer {
     const standing = asked && ledger.standingOf(asked);
     const liveRequest = standing?.is === 'given' && standing.conn === conn ? standing.request : undefined;
     if (asked && asked.weight !== 'ordered' && asked.weight !== 'chore') this.answers.set(asked, text);
-    if (message.kind === 'request') caller?.asked.set(message.id, step.entry.n);
+    if (message.kind === 'request' && caller) obtain(caller.asked, message.id, () => []).push(step.entry.n);
     model.play({
       step,
       text,

@@ -1,8 +1,10 @@
 // The fake host: it hears the live clients, and conducts a track for each.
 import { Decoder } from '../../protocols/decoder.js';
 import { ErrorCode, errorLine, isResponse, responseLine, withId, type RpcId } from '../../protocols/jsonrpc/message.js';
+import { isInjected } from '../../protocols/frame-flags.js';
 import type { Row } from '../../protocols/protocol.js';
 import { spokenIn, type HostModel, type ReconnectStyle, type ReplayRules } from '../../protocols/replay.js';
+import type { Difference } from '../../support/differences.js';
 import type { Ending, Frame } from '../../wire/link.js';
 import { IdMap } from '../ids.js';
 import { frameText, type Commands, type Divergence, type Pace, type Player } from '../player.js';
@@ -125,7 +127,7 @@ export class HostPlayer implements Player {
     const heard = { step, spoken: spokenIn(step) };
     const caller = this.#callers.get(conn);
     if (heard.spoken && isResponse(heard.spoken.message))
-      return this.script.byRequest.get(caller?.asked.get(heard.spoken.message.id) ?? 0);
+      return this.script.byRequest.get(caller?.asked.get(heard.spoken.message.id)?.[0] ?? 0);
     const track = caller?.track ?? this.#casting.trackOf(step.facts.client);
     const lane = track?.lane ?? this.#casting.freeLanes[0];
     return lane && this.#matcher.find(heard, lane, track?.ledger ?? new Ledger([lane]));
@@ -185,10 +187,7 @@ export class HostPlayer implements Player {
     const { spoken, step } = heard;
     const { track } = caller;
     const weight = spoken ? this.#rules.weigh(spoken.message) : 'call';
-    const cue =
-      track && !(step.entry.dir && step.entry.injected)
-        ? this.#matcher.find(heard, track.lane, track.ledger)
-        : undefined;
+    const cue = track && !isInjected(step.entry) ? this.#matcher.find(heard, track.lane, track.ledger) : undefined;
     if (cue && this.#isAtHand(track!, cue)) return this.#accept(caller, cue, heard, now);
     if (spoken && this.#model.improvise(spoken, track?.lane.number, cue !== undefined)) {
       // A recorded reconnect still comes with its cut.
@@ -201,8 +200,10 @@ export class HostPlayer implements Player {
       for (const earlier of skipped) track!.abandon(earlier);
       return this.#accept(caller, cue, heard, now);
     }
-    if (weight === 'chore')
-      return spoken!.message.kind === 'request' ? this.#reply(heard, responseLine(spoken!.message.id, {})) : undefined;
+    // Housekeeping is no divergence, and neither is a copy that a fault made.
+    if (weight === 'chore' || isInjected(step.entry)) {
+      return spoken?.message.kind === 'request' ? this.#reply(heard, responseLine(spoken.message.id, {})) : undefined;
+    }
     const recasts = this.#casting.recast(caller, heard);
     if (recasts) return recasts.forEach((recast) => this.#catchUp(recast, recast.caller === caller, now));
 
@@ -247,11 +248,14 @@ export class HostPlayer implements Player {
   }
 
   #hearAnswer(caller: Caller, heard: Heard, id: RpcId, now: number): void {
-    const cue = this.script.byRequest.get(caller.asked.get(id) ?? 0);
-    caller.asked.delete(id);
+    const cue = this.script.byRequest.get(caller.asked.get(id)?.shift() ?? 0);
+    if (caller.asked.get(id)?.length === 0) caller.asked.delete(id);
     caller.history = undefined;
     if (!cue || !caller.track?.ledger.isOpen(cue)) return;
-    const differences = this.#matcher.compare(cue, heard, caller.track.ledger);
+    const mayDiffer = this.#rules.answerMayDiffer?.(cue.step.facts.method ?? '');
+    const matters = ({ path: [member, detail] }: Difference): boolean =>
+      member === 'error' ? detail === undefined || detail === 'code' : !mayDiffer;
+    const differences = this.#matcher.compare(cue, heard, caller.track.ledger).filter(matters);
     // The recording cannot follow another answer, so it carries on with its own.
     if (differences.length > 0) {
       this.commands.diverge({
@@ -315,8 +319,8 @@ export class HostPlayer implements Player {
           return false;
         return this.options.mayPlay(step);
       },
-      play: (track, beat, isLate) => {
-        const wasPlayed = this.#performer.perform(track, this.#callers.get(track.conn ?? 0), beat, isLate);
+      play: (track, beat) => {
+        const wasPlayed = this.#performer.perform(track, this.#callers.get(track.conn ?? 0), beat);
         if (wasPlayed && !this.#isMuted) this.options.played(beat.step);
       },
     });

@@ -17,6 +17,8 @@ export interface Cue {
   weight: Weight;
   scope: string | undefined;
   startsTurn: boolean;
+  /** The recorded host answered it with an error. */
+  failed: boolean;
   /** The request that it names by id. */
   refersTo?: Cue;
 }
@@ -85,7 +87,7 @@ export function loadScript(recording: Recording, only?: number): Script {
     if (spoken) script.scopes.see(spoken);
     // An answer may be the first to name the channel that its request is about.
     const asked = entry.dir === 's2c' && step.request ? script.byEntry.get(step.request.entry.n) : undefined;
-    if (asked) asked.scope ??= step.facts.channel;
+    if (asked) Object.assign(asked, { scope: asked.scope ?? step.facts.channel, failed: step.facts.kind === 'error' });
     if (entry.dir !== 'c2s' || entry.injected || (!spoken && (step.message || step.invalid?.reason === 'blank')))
       continue;
     if (spoken?.message.kind === 'notification' && rules.isHousekeeping(spoken)) continue;
@@ -94,7 +96,7 @@ export function loadScript(recording: Recording, only?: number): Script {
     if (spoken && isResponse(spoken.message) && !step.request) continue;
     const weight = spoken ? rules.weigh(spoken.message) : 'call';
     const startsTurn = spoken !== undefined && protocol.roleOf(spoken.message, step.facts) === 'turn-start';
-    const cue: Cue = { n: entry.n, lane, step, spoken, weight, scope: step.facts.channel, startsTurn };
+    const cue: Cue = { n: entry.n, lane, step, spoken, weight, scope: step.facts.channel, startsTurn, failed: false };
     const member = spoken && rules.requestIdMember?.(spoken.message);
     if (member) {
       const id = spoken.message.params[member];

@@ -9,7 +9,7 @@ export interface Conductor {
   pace: Pace;
   /** False keeps the beat, and all after it, for later: the client is behind, or the user has paused. */
   mayPlay(track: Track, beat: Beat): boolean;
-  play(track: Track, beat: Beat, isLate: boolean): void;
+  play(track: Track, beat: Beat): void;
 }
 
 /** A cue to wait for, and whether later beats of the channel wait too. */
@@ -92,9 +92,10 @@ export class Track {
     }
   }
 
-  /** Plays the beats that were left behind for want of this cue. */
+  /** Takes up again the beats that were left behind for want of this cue. */
   release(cue: Cue): void {
-    for (const beat of this.#parked.get(cue) ?? []) this.conductor.play(this, beat, true);
+    const late = this.#parked.get(cue)?.map((beat) => ({ ...beat, isLate: true }));
+    if (late) this.#window = [...late, ...this.#window].sort((a, b) => a.step.entry.n - b.step.entry.n);
     this.#parked.delete(cue);
   }
 
@@ -136,7 +137,7 @@ export class Track {
       if (waiting.length > sifted) this.#park(waiting, sifted);
       [sifted, sinceProgress] = [waiting.length, 0];
       if (entry.n > this.#last.n) this.#last = { n: entry.n, t: entry.t, at: Math.max(due, now - CATCH_UP_MS) };
-      this.conductor.play(this, beat, false);
+      this.conductor.play(this, beat);
     }
     return finish();
   }
@@ -168,6 +169,10 @@ export class Track {
       const cue = ledger.requiredBefore(entry.n, lane);
       return cue ? { cue, holds: true } : held.size > 0 ? BEHIND_OTHERS : undefined;
     }
+    const scope = this.script.scopes.of(facts.channel);
+    // Its ids have no live counterparts yet.
+    const creator = ledger.passedCreatorOf(scope);
+    if (creator) return { cue: creator, holds: false };
     const own = answers ?? accompanies;
     if (own && own.weight !== 'ordered') {
       const standing = ledger.standingOf(own)?.is;
@@ -177,7 +182,7 @@ export class Track {
       // An answer goes out of turn, since the client may be waiting for it before it goes on.
       if (request || accompanies) return undefined;
     }
-    const cue = ledger.awaitedBy(entry.n, lane, this.script.scopes.of(facts.channel), facts);
+    const cue = ledger.awaitedBy(entry.n, lane, scope, facts);
     if (cue) return { cue, holds: entry.dir !== 'stderr' };
     return held.has(facts.channel) ? BEHIND_OTHERS : undefined;
   }

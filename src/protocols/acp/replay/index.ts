@@ -17,7 +17,8 @@ const QUERY = /^_|\/(list|status|options)$/;
 const HARMLESS =
   /^(session\/(update|request_permission)|fs\/read_text_file|elicitation\/\w+|\w+\/status_update|\$\/cancel_request)$/;
 const EXTENSION_THAT_ACTS = /write|edit|patch|delete|exec|run|spawn|shell|terminal/i;
-const INCIDENTAL = new Set(['_meta', 'cwd', 'additionalDirectories', 'updatedAt']);
+/** An editor may start its own MCP server on a new port each time. */
+const INCIDENTAL = new Set(['_meta', 'cwd', 'additionalDirectories', 'mcpServers', 'updatedAt']);
 const CLIENT_INFO = new Set(['protocolVersion', 'clientCapabilities', 'clientInfo', 'capabilities', 'info']);
 
 function weigh(message: Message): Weight {
@@ -41,11 +42,8 @@ export const replay: ReplayRules = {
   weigh,
   scopes: () => ({ see: () => {}, of: (sessionId) => sessionId }),
   particulars,
-  isIncidental: (key, method) =>
-    INCIDENTAL.has(key) ||
-    (method === 'initialize' && CLIENT_INFO.has(key)) ||
-    // What the live editor's files and terminals hold is its own affair.
-    (key === 'result' && /^(fs|terminal)\//.test(method ?? '')),
+  isIncidental: (key, method) => INCIDENTAL.has(key) || (method === 'initialize' && CLIENT_INFO.has(key)),
+  answerMayDiffer: (method) => /^(fs|terminal)\//.test(method),
   isHousekeeping: ({ message }) => message.kind === 'notification' && message.method.startsWith('_'),
   requestIdMember: ({ method }) => (method === '$/cancel_request' ? 'requestId' : undefined),
   isSideEffect: (method) => (method.startsWith('_') ? EXTENSION_THAT_ACTS.test(method) : !HARMLESS.test(method)),

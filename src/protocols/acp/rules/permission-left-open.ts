@@ -32,7 +32,8 @@ export const permissionLeftOpen: AcpRule = {
       open.delete(n);
       if (!cancel) return;
       const waited = timeOn(conn) - cancel.t;
-      if (waited < IN_FLIGHT_MS && !isLeftBehind && !hasClientLeft) return;
+      // A request that came after the cancel may not have been read yet, whatever else has happened.
+      if (waited < IN_FLIGHT_MS && (cancel.n < n || (!isLeftBehind && !hasClientLeft))) return;
       const message = `The client cancelled the turn at entry ${cancel.n} and never answered this permission request, in the ${duration(waited)} that followed. An agent that waits for the answer hangs, and the session with it.`;
       report({ n, conn, side: 'client', related: [cancel.n], message });
     }

@@ -97,8 +97,8 @@ export const replay: ReplayRules = {
     (method === 'initialize' && key === 'capabilities') ||
     // What this editor offers, and how large its window is.
     (method === 'createSession' && (key === 'activeClient' || key === 'progressToken')) ||
-    (method === 'createTerminal' && (key === 'cols' || key === 'rows')) ||
-    (key === 'result' && (method ?? '').startsWith('resource')),
+    (method === 'createTerminal' && (key === 'cols' || key === 'rows')),
+  answerMayDiffer: (method) => method.startsWith('resource'),
   isHousekeeping: ({ step: { facts }, message }) =>
     roleOf(facts.method, facts.type) === 'housekeeping' ||
     (message.kind === 'notification' && message.method.startsWith('vscode/')),

@@ -17,7 +17,13 @@ export const idReused: Rule = {
     return {
       request({ entry: { n, conn }, message }) {
         const { displaced } = requests;
-        if (!displaced || isRedacted(displaced.id)) return;
+        // Two integers past 2^53 can parse as one number.
+        if (
+          !displaced ||
+          isRedacted(displaced.id) ||
+          (Math.abs(Number(displaced.id)) > Number.MAX_SAFE_INTEGER && typeof displaced.id === 'number')
+        )
+          return;
         const { side, id, method } = displaced;
         report({
           n,

@@ -79,7 +79,15 @@ export const largeFrame: Rule = {
         ) {
           const side = senderOfFrame(entry);
           const message = `The ${side} sent JSON nested more than ${DEPTH_LIMIT} deep, which many parsers refuse. It is stored, but agent-tape does not look into it.`;
-          report({ n: entry.n, conn: entry.conn, side, message, cause: `${entry.conn} ${side} deep` });
+          // It counts as a hole for the rules, this one apart.
+          report({
+            n: entry.n,
+            conn: entry.conn,
+            side,
+            message,
+            since: entry.n + 1,
+            cause: `${entry.conn} ${side} deep`,
+          });
         }
         const length = wireLength(entry);
         if (length <= LINE_LIMIT && latest.size === 0) return;

@@ -27,12 +27,13 @@ export const notJson: Rule = {
       },
       notification({ entry, whole }) {
         if (whole?.message.kind !== 'invalid' || whole.message.reason === 'nested too deep') return;
-        // Its first pieces may lie before the recording.
-        if (!requests.seenFromStart.has(entry.conn)) return;
+        // Its first pieces may lie before the recording, or in a hole.
+        const isCertain = whole.message.reason === 'too large';
+        if (!isCertain && !requests.seenFromStart.has(entry.conn)) return;
         const { n, conn } = entry;
         const side = senderOfFrame(entry);
         const message = `The ${side} sent a message in pieces that together are ${whole.message.reason}. The ${otherSide(side)} loses the message, and may drop the channel.`;
-        report({ n, conn, side, message, since: 0, cause: `${conn} ${side} pieces` });
+        report({ n, conn, side, message, since: isCertain ? n : 0, cause: `${conn} ${side} pieces` });
       },
     };
   },

@@ -1,0 +1,28 @@
+// Makes a new recording file in one go.
+import { writeNewFile } from '../support/new-file.js';
+import { claimFile, closeAfterWriting, openForWriting, type Database } from './database.js';
+import { inBatches } from './formats/tracks.js';
+import type { Recording } from './recording.js';
+import { RecordingWriter } from './writer.js';
+
+const LOCK_WAIT_MS = 1000;
+
+export function writeNewRecording(path: string, fill: (db: Database) => Promise<void>): Promise<void> {
+  return writeNewFile(path, async () => {
+    claimFile(path);
+    const db = openForWriting(path, LOCK_WAIT_MS);
+    try {
+      await fill(db);
+    } finally {
+      closeAfterWriting(db);
+    }
+  });
+}
+
+/** Keeps a temporary recording. */
+export function saveCopy(recording: Recording, path: string): Promise<void> {
+  return writeNewRecording(path, async (db) => {
+    const writer = new RecordingWriter(db);
+    for (const batch of inBatches(recording.entries())) writer.append(batch);
+  });
+}
