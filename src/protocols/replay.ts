@@ -99,14 +99,17 @@ export interface Played extends Spoken {
 
 /** Delivers the recorded frames to live clients, and answers what the recording does not. */
 export interface HostModel {
-  /** Sees every live frame first, pieces too. True if it needs nothing more. `lane` is absent for a bystander. */
-  hear(live: Step, lane: number | undefined): boolean;
+  /** Sees every live frame first, pieces too. True if it needs nothing more. */
+  hear(live: Step): boolean;
   /** A live frame stands for this recorded one. */
   matched(live: Spoken, recorded: Message): void;
-  /** Answers a frame from the state so far. False if it cannot. `isRecorded` says that the recording has it later. */
+  /**
+   * Answers a frame from the state so far. False if it cannot.
+   * `lane` is absent for a bystander, and `isRecorded` says that the recording has the frame later.
+   */
   improvise(live: Spoken, lane: number | undefined, isRecorded: boolean): boolean;
   /** Refuses a notification, if the protocol has a way to. */
-  refuse(live: Spoken, lane: number | undefined, reason: string): void;
+  refuse(live: Spoken, reason: string): void;
   play(played: Played): void;
   /** Characters that wait for the client to make room. */
   backlog(conn: number): number;

@@ -21,8 +21,8 @@ export interface Recorder {
 
 /** The build puts the worker beside every other output file. */
 const WORKER = new URL('./recorder-worker.js', import.meta.url);
-/** Everything that it allocates dies young, and a larger nursery only adds to the footprint. */
-const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 24 };
+/** Everything that it allocates dies young: a smaller nursery costs throughput, a larger one only memory. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 48 };
 
 export function startRecorder(path: string, listener: RecorderListener): Recorder {
   claimFile(path);

@@ -115,7 +115,7 @@ export class HostPlayer implements Player {
     });
     const heard = { step, spoken: spokenIn(step) };
     const caller = this.#casting.callerFor(heard, (earlier) => this.#hangUp(earlier, {}));
-    if (this.#model.hear(step, caller.track?.lane.number)) return;
+    if (this.#model.hear(step)) return;
     if (!heard.spoken && (step.message || step.invalid?.reason === 'blank')) return;
     if (heard.spoken && isResponse(heard.spoken.message)) this.#hearAnswer(caller, heard, heard.spoken.message.id, now);
     else this.#hear(caller, heard, now);
@@ -210,7 +210,6 @@ export class HostPlayer implements Player {
     if (this.#answerAgain(caller, heard, now)) return;
     const early = `the client sent ${frameText(step)} too early: entry ${first?.n}, ${first && frameText(first.step)}, comes first`;
     this.#refuse(
-      caller,
       heard,
       cue
         ? { message: early, nearest: nearest(cue, 'not due yet') }
@@ -280,13 +279,13 @@ export class HostPlayer implements Player {
     for (const track of this.tracks) if (track.ledger === caller.track!.ledger) track.release(cue);
   }
 
-  #refuse(caller: Caller, heard: Heard, divergence: Divergence): void {
+  #refuse(heard: Heard, divergence: Divergence): void {
     const { spoken } = heard;
     const where = divergence.nearest ? `; nearest is entry ${divergence.nearest.n} (${divergence.nearest.status})` : '';
     const reason = `agent-tape: ${divergence.message}${where}`;
     if (spoken?.message.kind === 'request')
       this.#reply(heard, errorLine(spoken.message.id, ErrorCode.internal, reason));
-    else if (spoken) this.#model.refuse(spoken, caller.track?.lane.number, reason);
+    else if (spoken) this.#model.refuse(spoken, reason);
     this.commands.diverge(divergence);
   }
 

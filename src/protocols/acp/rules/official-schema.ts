@@ -34,6 +34,9 @@ export class OfficialSchema {
       if (role && method) this.#names[role].set(method, name);
     }
     this.#addUpdateKinds(definitions);
+    // Its branches exclude one another, so the first that fits settles it. `oneOf` would try all five on every chunk.
+    const { oneOf, ...block } = objectOf(definitions.ContentBlock);
+    if (oneOf) definitions.ContentBlock = { ...block, anyOf: oneOf };
 
     const { Ajv2020: Ajv } = load('ajv/dist/2020.js') as typeof import('ajv/dist/2020.js');
     this.#ajv = new Ajv({ strict: false, validateFormats: false, validateSchema: false, meta: false, verbose: true });
