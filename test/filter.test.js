@@ -73,3 +73,8 @@ test('what an export leaves out is a hole to whoever reads it', async () => {
   await cli(['export', ownRecording('ahp-two-turns'), '--filter', 'not n:14..15', '-o', file]);
   expect((await cli(['state', file, '--channel', 'chat'])).stdout).toContain('uncertain from entry 14');
 });
+
+test('an export to - goes to standard output', async () => {
+  const { stdout } = await cli(['export', ownRecording('ahp-two-turns'), '--filter', 'n:2', '-o', '-']);
+  expect(JSON.parse(stdout)).toMatchObject({ dir: 'c2s' });
+});

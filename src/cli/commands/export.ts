@@ -23,8 +23,9 @@ interface Options extends Selection {
   output?: string;
 }
 
-export async function run(path: string | undefined, options: Options): Promise<void> {
-  const { output } = options;
+export async function run(path: string | undefined, given: Options): Promise<void> {
+  const output = given.output === '-' ? undefined : given.output;
+  const options = { ...given, output };
   const filter = parseFilter(options.filter ?? '');
   const whole = await openForCommand(path);
   const recording = options.session === undefined && !options.turns ? whole : cut(whole, options);

@@ -23,7 +23,7 @@ export function defineExchange(program: Command): void {
         .choices(['jsonl', 'markdown'])
         .default('jsonl'),
     )
-    .option('-o, --output <FILE>', 'write to this new file')
+    .option('-o, --output <FILE>', 'write to this new file; - is standard output')
     .action(lazily(() => import('../commands/export.js')));
 }
 
