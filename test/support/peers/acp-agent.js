@@ -62,6 +62,8 @@ function stop() {
 
 async function prompt({ params, client }) {
   const previous = running;
+  const isDropped = wasCancelled && quirk === 'drops-prompt-after-cancel';
+  wasCancelled = false;
   stop();
   const turn = { isStopped: false, stopped: {} };
   const stopped = new Promise((resolve) => (turn.stopped.resolve = resolve));
@@ -70,8 +72,7 @@ async function prompt({ params, client }) {
     await previous?.answer;
     // Lets the answer to the prompt before go out first.
     await sleep(1);
-    if (wasCancelled && quirk === 'drops-prompt-after-cancel') wasCancelled = false;
-    else await Promise.race([work(params, client, turn), stopped]);
+    if (!isDropped) await Promise.race([work(params, client, turn), stopped]);
     if (running === turn) running = undefined;
     if (store) writeFileSync(store, JSON.stringify(history));
     return { stopReason: turn.isStopped && quirk !== 'cancel-is-end-turn' ? 'cancelled' : 'end_turn' };
