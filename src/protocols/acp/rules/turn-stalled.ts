@@ -1,12 +1,10 @@
 import { duration } from '../../../support/duration.js';
-import { DISTURBED_TIMING } from '../../rule.js';
+import { STALL_MS, STALLED_TURN } from '../../stalled-turn.js';
 import { isToolOver } from '../parts.js';
 import type { Part, Session } from '../state.js';
 import { Prompts } from './prompts.js';
 import { Questions } from './questions.js';
 import type { AcpRule } from './rule.js';
-
-const SILENCE_MS = 120_000;
 
 interface Sign {
   n: number;
@@ -19,12 +17,10 @@ interface Sign {
 
 export const turnStalled: AcpRule = {
   id: 'acp/turn-stalled',
-  severity: 'warning',
-  firesWhen: `A turn is silent for ${duration(SILENCE_MS)}, and not because it waits on the user or a tool.`,
+  ...STALLED_TURN,
   explanation:
     "The user sees a spinner and nothing else. Look in the agent's stderr for a model request that hung, or for an " +
     'end of the turn that a bridge never passed on.',
-  silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const [prompts, questions] = [use(Prompts), use(Questions)];
     /** The last sign of life of each session that has a turn running. */
@@ -44,7 +40,7 @@ export const turnStalled: AcpRule = {
       },
       tick({ entry }) {
         for (const [sessionId, { n, t, session, needsUser }] of signs) {
-          const prompt = entry.t - t >= SILENCE_MS && prompts.openIn(sessionId).at(-1);
+          const prompt = entry.t - t >= STALL_MS && prompts.openIn(sessionId).at(-1);
           if (!prompt || prompt.conn !== entry.conn || prompt.cancel) continue;
           if (needsUser || questions.areOpenIn(sessionId) || hasToolRunning(session)) continue;
           signs.delete(sessionId);

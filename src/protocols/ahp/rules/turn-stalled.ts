@@ -1,22 +1,19 @@
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
-import { DISTURBED_TIMING } from '../../rule.js';
+import { STALL_MS, STALLED_TURN } from '../../stalled-turn.js';
 import { named } from '../../wording.js';
 import { Lanes, type Lane } from './lanes.js';
 import type { AhpRule } from './rule.js';
 
-const SILENCE_MS = 120_000;
 const NOT_WAITED_ON = new Set<unknown>(['streaming', 'completed', 'cancelled']);
 
 export const turnStalled: AhpRule = {
   id: 'ahp/turn-stalled',
-  severity: 'warning',
-  firesWhen: `A turn is silent for ${duration(SILENCE_MS)}, and not because it waits on the user or a tool.`,
+  ...STALLED_TURN,
   explanation:
     "The user sees a spinner and nothing else. Look in the host's log for a model request that hung, or for an end " +
     'of the turn that was never passed on.',
-  silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const lanes = use(Lanes);
     /** The chat's state at its last sign of life. By the time of a tick, the fold has moved on. */
@@ -34,7 +31,7 @@ export const turnStalled: AhpRule = {
       tick({ entry }, fold) {
         for (const [lane, state] of running) {
           const silence = entry.t - lane.t;
-          if (lane.conn !== entry.conn || silence < SILENCE_MS) continue;
+          if (lane.conn !== entry.conn || silence < STALL_MS) continue;
           running.delete(lane);
           const view = fold.clients.get(lane.client)?.subscriptions.get(lane.channel);
           if (!lane.active || view?.status !== 'live' || view.uncertain || isWaiting(state)) continue;

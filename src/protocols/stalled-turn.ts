@@ -1,0 +1,11 @@
+// What counts as a stalled turn, which is the same in both protocols.
+import { duration } from '../support/duration.js';
+import { DISTURBED_TIMING } from './rule.js';
+
+export const STALL_MS = 120_000;
+
+export const STALLED_TURN = {
+  severity: 'warning',
+  firesWhen: `A turn is silent for ${duration(STALL_MS)}, and not because it waits on the user or a tool.`,
+  silencedBy: DISTURBED_TIMING,
+} as const;
