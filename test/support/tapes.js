@@ -1,8 +1,7 @@
 // Small recordings written by hand.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { scratch } from './cli.js';
+import { fileWith } from './recordings.js';
+import { textOf } from './traffic.js';
 
 export const ownRecording = (name) => fileURLToPath(new URL(`../../recordings/${name}.jsonl`, import.meta.url));
 
@@ -12,7 +11,5 @@ export const fromHost = frame('s2c');
 
 /** Entries are on connection 1, a millisecond apart, unless they say otherwise. */
 export function tapeOf(entries) {
-  const file = join(scratch(), 'tape.jsonl');
-  writeFileSync(file, entries.map((entry, t) => `${JSON.stringify({ t, conn: 1, ...entry })}\n`).join(''));
-  return file;
+  return fileWith(textOf(entries.map((entry, t) => ({ t, conn: 1, ...entry }))), 'tape.jsonl');
 }
