@@ -89,7 +89,7 @@ describe('the checker', () => {
     const script = new Script();
     const { n } = script.line().ask('work');
     script.line().event('hole');
-    expect(script.findings()).toMatchObject([{ rule: 'rpc/unanswered', n }]);
+    expect(script.findings()).toMatchObject([{ rule: 'rpc/unanswered', n }, { rule: 'rpc/not-judged' }]);
   });
 
   test('a frame nested too deep to read may be the answer', () => {

@@ -26,6 +26,7 @@ describe.skipIf(!hasCaptures)('against the replay of the same capture, diff find
     const capture = capturePath(name);
     const { file, stderr } = await drive(
       capture,
+      '--allow-side-effects',
       '--',
       process.execPath,
       BIN,
@@ -42,7 +43,7 @@ describe.skipIf(!hasCaptures)('against the replay of the same capture, diff find
 
   test.each(captureNames('ahp'))('%s', async (name) => {
     const replay = await startListening(['replay', capturePath(name), '--speed', 'max']);
-    const { file, stderr } = await drive(capturePath(name), '--upstream', replay.url);
+    const { file, stderr } = await drive(capturePath(name), '--allow-side-effects', '--upstream', replay.url);
     expect(stderr).not.toContain('diverged');
     expect(await cli(['diff', capturePath(name), file])).toMatchObject({ status: 0, stdout: '' });
   });

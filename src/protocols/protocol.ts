@@ -1,5 +1,6 @@
 // What the rest of agent-tape knows about a protocol. Nothing behind this interface does I/O or reads a clock.
 import type { Entry } from '../recording/entry.js';
+import type { JsonObject } from '../support/json.js';
 import type { Invalid, Message, Request, RpcId } from './jsonrpc/message.js';
 import type { Meddler } from './meddler.js';
 import type { ReplayRules } from './replay.js';
@@ -160,6 +161,8 @@ export interface Protocol {
   /** Whether a request hands over credentials. */
   isSignIn(request: Request): boolean;
   streamPiece(message: Message): StreamPiece | undefined;
+  /** Why the version in the result of a handshake may not be one that we know. */
+  versionDoubt?(result: JsonObject): string | undefined;
   fold(): Fold;
   /** A few words on a state, for an overview. */
   gist(kind: string, state: unknown): string;

@@ -1,4 +1,6 @@
 // What the player needs to know about a protocol.
+import type { Entry } from '../recording/entry.js';
+import type { JsonObject } from '../support/json.js';
 import type { Message, Request } from './jsonrpc/message.js';
 import type { Step } from './protocol.js';
 
@@ -58,14 +60,29 @@ export interface ReplayRules {
   replyKey?(spoken: Spoken): string | undefined;
   /** The member of a frame's params that holds the id of one of its sender's requests. */
   requestIdMember?(message: Message): string | undefined;
-  /** Whether a host's message of this method would make an editor write a file or run a command. */
-  isSideEffect(method: string): boolean;
+  /** Whether a host's request or notification is known to change nothing in an editor. */
+  isHarmless(fromHost: Message): boolean;
+  guard(): Guard;
+  /** The recording, changed so that its client makes every session in which it speaks. */
+  withOwnSessions?(steps: () => Iterable<Step>): Iterable<Entry>;
+  /** Whether a live client that makes a session may do so in place of the recorded one's taking up its own. */
+  standsFor?(live: Message, recorded: Message): boolean;
   /** Whether a client frame reports on such work, which a client that was never asked will not do. */
   reportsSideEffect?(fromClient: Message): boolean;
+  /** What a host's notification says, if it refuses a turn or ends one in an error. */
+  turnFailure?(fromHost: Message): string | undefined;
   /** The step of a turn that a host frame marks, such as a tool call's start. A step of one subject counts once. */
   landmark(spoken: Spoken): { name: string; subject: unknown } | undefined;
   host(stage: HostStage): HostModel;
   client(stage: ClientStage): ClientModel;
+}
+
+/** Keeps the fake client to a conversation in sessions of its own. */
+export interface Guard {
+  /** Every live step. Only the live host can say which sessions are ours, since a recording may claim any. */
+  see(live: Step): void;
+  /** The params with which a client's message changes nothing else on the host; nothing if there are none. */
+  harmlessParams(message: Message, folder: string): JsonObject | undefined;
 }
 
 /** With `resubscribe` it replays, and keeps none of the client's windows. */
@@ -125,6 +142,7 @@ export interface ClientStage {
   translate(text: string): string;
   /** A new UUID. */
   mint(): string;
+  allowSideEffects: boolean;
   diverge(text: string): void;
 }
 
@@ -144,6 +162,8 @@ export interface ClientModel {
   answer(live: Spoken, recorded: { request: Spoken; text: string; isSame: boolean } | undefined): string;
   /** Whether a turn has ended, for all that its end may never have been sent. */
   isOver?(channel: string, turn: string): boolean;
+  /** Whether the host's state has a turn, for all that none of its actions may have come. */
+  hasRun?(channel: string, turn: string): boolean;
   /** The host has gone quiet: say no to whatever it waits for. */
   unblock?(): void;
   /** Takes up a client's subscriptions on a new connection, after a cut that the recording does not have. */

@@ -39,6 +39,8 @@ export interface Report {
   since?: number;
   /** Set when only this connection bears on the verdict. */
   conn?: number;
+  /** Set when only this channel does. */
+  channel?: string;
 }
 
 export type StepOf<K extends keyof Step> = Step & { [Key in K]-?: NonNullable<Step[Key]> };
@@ -56,6 +58,8 @@ interface StepHooks<F extends Fold> {
   open?(step: Step): void;
   eof?(step: Step, fold: F): void;
   close?(step: Step, fold: F): void;
+  /** Of any protocol, since none may be known yet. */
+  hole?(step: Step): void;
   /** Any frame but a line of stderr. */
   frame?(step: Step, fold: F): void;
   /** The recording is over. */

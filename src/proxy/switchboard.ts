@@ -24,6 +24,10 @@ export class Switchboard {
 
   constructor(private readonly options: SwitchboardOptions) {}
 
+  get faults(): FaultPlan | undefined {
+    return this.options.faults;
+  }
+
   join(client: Link, host: Link, open: Omit<OpenBody, 'event'>): Relay {
     const { faults, tell } = this.options;
     const { tap } = this;

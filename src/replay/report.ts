@@ -4,6 +4,8 @@ import { count, preview } from '../support/display.js';
 import type { Unplayed } from './host/unplayed.js';
 import type { Divergence } from './player.js';
 
+export const NOTHING_PLAYED = 'no client sent what the recorded one did, so no turn was played';
+
 const DIFFERENCES_SHOWN = 8;
 const VALUE_LIMIT = 80;
 

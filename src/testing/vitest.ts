@@ -2,6 +2,7 @@
 import { test as baseTest, expect, type TestAPI } from 'vitest';
 import { safeLine } from '../support/display.js';
 import { reasonOf } from '../support/errors.js';
+import { rulesMatching } from '../timeline/checker.js';
 import { fakeHost } from './index.js';
 import type { FakeHost, FakeHostOptions, Finding } from './types.js';
 
@@ -13,7 +14,7 @@ export interface TapeFixtures {
 interface TapeMatchers<Result> {
   /** The client sent all that the recorded one did and nothing else, and every fault fired. */
   toHavePlayedEverything(): Result;
-  /** With no rule: any error or warning. */
+  /** With no rule: any error or warning. It throws for a rule that does not exist. */
   toHaveFinding(rule?: string): Result;
 }
 
@@ -45,8 +46,9 @@ expect.extend({
     }
   },
   toHaveFinding(host: FakeHost, rule?: string) {
+    const ids = rule === undefined ? undefined : rulesMatching(rule);
     const findings = host.findings();
-    const pass = findings.some((finding) => (rule === undefined ? finding.severity !== 'info' : finding.rule === rule));
+    const pass = findings.some((finding) => ids?.includes(finding.rule) ?? finding.severity !== 'info');
     const line = ({ n, rule: id, message }: Finding): string => safeLine(`  entry ${n}: ${id}: ${message}`);
     const found = findings.map(line).join('\n') || '  none';
     return {

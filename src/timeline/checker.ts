@@ -4,7 +4,9 @@ import { jsonrpc } from '../protocols/jsonrpc/index.js';
 import type { Protocol } from '../protocols/protocol.js';
 import type { Finding, Report, Rule, RuleContext, Tracker } from '../protocols/rule.js';
 import type { Entry } from '../recording/entry.js';
+import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
+import { anyOf } from '../support/patterns.js';
 import { Disturbances } from './disturbances.js';
 import { Findings } from './findings.js';
 import { Moment, type Applied } from './moment.js';
@@ -38,7 +40,7 @@ export class Checker {
         }) as T;
       const timeOn: RuleContext['timeOn'] = (conn) => this.#clocks.get(conn)?.now ?? 0;
       for (const rule of protocol.rules) {
-        const watchers = rule.watch({ use, timeOn, report: (report) => this.#hear(rule, report) });
+        const watchers = rule.watch({ use, timeOn, report: (report) => this.#hear(protocol, rule, report) });
         for (const watcher of [watchers].flat()) this.#addHooks(protocol, watcher);
       }
     }
@@ -55,13 +57,13 @@ export class Checker {
     const isFrame = entry.dir === 'c2s' || entry.dir === 's2c';
     if (isFrame && entry.injected) this.#injectedFrame = entry.n;
 
-    this.#disturbances.enter(step);
+    this.#disturbances.enter(step, changes.length > 0);
     if (this.#advanceClock(entry)) call(hooks.get('tick'), step, fold);
     for (const change of changes) call(hooks.get(change.kind), change, step, fold);
     if (isFrame) {
       call(hooks.get(facts.kind === 'error' ? 'response' : facts.kind), step, fold);
       call(hooks.get('frame'), step, fold);
-    } else if (entry.event === 'open' || entry.event === 'eof' || entry.event === 'close') {
+    } else if (entry.event === 'open' || entry.event === 'eof' || entry.event === 'close' || entry.event === 'hole') {
       call(hooks.get(entry.event), step, fold);
     }
     this.#disturbances.leave(step);
@@ -76,7 +78,7 @@ export class Checker {
   /** The rules of JSON-RPC hold for every protocol, and a connection opens before its protocol is known. */
   #addHooks(owner: Protocol, watcher: object): void {
     for (const [name, hook] of Object.entries(watcher) as [string, Hook][]) {
-      const isForAll = name === 'open' || (owner === jsonrpc && name !== 'end');
+      const isForAll = name === 'open' || name === 'hole' || (owner === jsonrpc && name !== 'end');
       for (const protocol of isForAll ? PROTOCOLS : [owner]) {
         obtain(this.#hooks.get(protocol)!, name, () => []).push(hook);
       }
@@ -93,16 +95,33 @@ export class Checker {
     return true;
   }
 
-  #hear(rule: Rule, report: Report): void {
+  #hear(owner: Protocol, rule: Rule, report: Report): void {
     const { n, related = [], conn } = report;
     if (n === this.#injectedFrame) return;
     const since = report.since ?? related.reduce<number>((lowest, other) => Math.min(lowest, other || n), n);
+    // A channel's hole has whole exchanges only, so the rules of JSON-RPC miss nothing.
+    if (owner !== jsonrpc && rule.silencedBy.includes('hole') && this.#disturbances.hasChannelHole(report, since))
+      return;
     if (!this.#disturbances.includes(rule.silencedBy, since, conn)) this.#findings.add(rule, report);
   }
 }
 
 function call(hooks: readonly Hook[] | undefined, first: unknown, second?: unknown, third?: unknown): void {
   if (hooks) for (const hook of hooks) hook(first, second, third);
+}
+
+/** The ids that a name or a glob such as `acp/*` stands for. Throws if there is none. */
+export function rulesMatching(pattern: string): string[] {
+  const literals = pattern.split('*').map((literal) => anyOf([literal]));
+  const glob = new RegExp(`^${literals.join('.*')}$`);
+  const ids = RULES.map(({ id }) => id);
+  const matching = ids.filter((id) => glob.test(id));
+  if (matching.length > 0) return matching;
+  const words = pattern.split(/[^a-z]+/).filter((word) => word.length > 3);
+  const near = ids.filter((id) => words.some((word) => id.includes(word)));
+  throw new UserError(
+    `no rule is called "${pattern}"; ${near.length > 0 ? 'the nearest are' : 'the rules are'} ${(near.length > 0 ? near : ids).join(', ')}`,
+  );
 }
 
 export function checkEntries(entries: Iterable<Entry>): Finding[] {

@@ -26,7 +26,8 @@ agent-tape check bug.tape --json
 \`\`\`
 
 It exits with 1 if there is a finding at the \`--fail-on\` level (\`error\` by default) or above, with 0 if there is none,
-and with 2 if it could not run. \`--json\` prints an array of \`{rule, severity, n, message, related}\`, where \`n\` is the
+and with 2 if it could not run or the recording has no frames. What it could not judge is an \`rpc/not-judged\` warning.
+\`--json\` prints an array of \`{rule, severity, n, message, related}\`, where \`n\` is the
 entry that the finding is about and \`related\` lists up to ${MOST_RELATED} more.
 
 An **error** is provable from the wire. A **warning** rests on a threshold, or on a point where the specification is

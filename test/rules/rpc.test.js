@@ -183,6 +183,26 @@ const cases = {
       },
     },
   },
+
+  'rpc/not-judged': {
+    trips: {
+      'entries are missing': (s) => s.acp().event('hole', { dropped: 3 }),
+      'a log cut a frame short': (s) => s.ahp().notify('s2c', 'note', {}, { damaged: 'shortened' }),
+      'the host speaks a later AHP'(s) {
+        s.ahp('editor', { protocolVersion: '2.0.0' });
+        return { n: 2, message: saying('AHP 2.0.0') };
+      },
+      'the agent speaks a later ACP'(s) {
+        s.acp(3);
+        return 2;
+      },
+    },
+    spares: {
+      'the host speaks a later 1.x': (s) => void s.ahp('editor', { protocolVersion: '1.9.2' }),
+      'the client only offers a later version': (s) =>
+        void s.line().ask('initialize', { protocolVersion: 3 }).answer({ protocolVersion: 1 }),
+    },
+  },
 };
 
 testRules(cases);

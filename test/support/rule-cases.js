@@ -6,6 +6,7 @@ import { parseJson } from '../../src/support/json.js';
 import { checkEntries } from '../../src/timeline/checker.js';
 import { Script } from './script.js';
 
+const NOT_JUDGED = 'rpc/not-judged';
 const WRONG_VALUES = [
   undefined,
   null,
@@ -36,7 +37,8 @@ export function testRules(cases) {
 
     test.each(Object.entries(spares))('is quiet when %s', (_, write) => {
       const script = new Script();
-      const unrelated = write(script)?.apartFrom ?? [];
+      // A hole that keeps another rule quiet is itself reported.
+      const unrelated = [...(write(script)?.apartFrom ?? []), ...(rule === NOT_JUDGED ? [] : [NOT_JUDGED])];
       expect(script.findings().filter((finding) => !unrelated.includes(finding.rule))).toEqual([]);
     });
 

@@ -1,7 +1,7 @@
+import type { Recording } from '../../recording/recording.js';
 import { count, safeJson } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { anyOf } from '../../support/patterns.js';
-import { checkEntries, RULES } from '../../timeline/checker.js';
+import { checkEntries, rulesMatching } from '../../timeline/checker.js';
 import { findingLines, findingMessage, findingsSummary } from '../finding-text.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines } from '../output.js';
@@ -17,6 +17,11 @@ export async function run(path: string | undefined, { json, failOn, ignore = [] 
   const ignored = new Set(ignore.flatMap(rulesMatching));
   const recording = await openForCommand(path);
   const { length } = recording;
+  if (!hasFrames(recording)) {
+    throw new UserError(
+      `${recording.name} has no frames, so there is nothing to check; if it was copied while it was recorded, copy its -wal file too`,
+    );
+  }
   const all = checkEntries(withProgress('checking', length, recording.entries({ to: length })));
   recording.close();
   const findings = all.filter(({ rule }) => !ignored.has(rule));
@@ -37,15 +42,7 @@ export async function run(path: string | undefined, { json, failOn, ignore = [] 
   return findings.some(({ severity }) => severity === 'error' || severity === failOn) ? 1 : 0;
 }
 
-function rulesMatching(pattern: string): string[] {
-  const literals = pattern.split('*').map((literal) => anyOf([literal]));
-  const glob = new RegExp(`^${literals.join('.*')}$`);
-  const ids = RULES.map(({ id }) => id);
-  const matching = ids.filter((id) => glob.test(id));
-  if (matching.length > 0) return matching;
-  const words = pattern.split(/[^a-z]+/).filter((word) => word.length > 3);
-  const near = ids.filter((id) => words.some((word) => id.includes(word)));
-  throw new UserError(
-    `no rule is called "${pattern}"; ${near.length > 0 ? 'the nearest are' : 'the rules are'} ${(near.length > 0 ? near : ids).join(', ')}`,
-  );
+function hasFrames(recording: Recording): boolean {
+  for (const { dir } of recording.entries()) if (dir === 'c2s' || dir === 's2c') return true;
+  return false;
 }

@@ -1,7 +1,6 @@
 import { Switchboard } from '../../proxy/switchboard.js';
 import { ScratchRecorder } from '../../recording/live/scratch.js';
-import { drive, type Failure } from '../../replay/client/drive.js';
-import { foldersFor } from '../../replay/client/folders.js';
+import { drive } from '../../replay/client/drive.js';
 import { loadPart } from '../../replay/client/part.js';
 import { divergenceLines } from '../../replay/report.js';
 import { safeLine } from '../../support/display.js';
@@ -22,6 +21,7 @@ interface Options {
   turns?: number[];
   conn?: number;
   cwd?: string;
+  allowSideEffects?: boolean;
   failOn: 'error' | 'warning';
   fault?: string[];
   output?: string;
@@ -39,39 +39,36 @@ export async function run(path: string, command: string[], options: Options): Pr
 
   const stop = new AbortController();
   void stopSignal().then(() => stop.abort());
-  const folders = foldersFor(part, target, options.cwd);
-  let failures: Failure[];
-  try {
-    if (folders.notice) tell(folders.notice);
-    failures = await drive(part, target, {
-      board,
-      pace: { speed: options.speed, maxIdleMs: options.maxIdle },
-      patienceMs: options.timeout,
-      lingerMs: options.linger,
-      audits: options.audit ?? false,
-      folders: folders.map,
-      signal: stop.signal,
-      tell,
-      diverge: (divergence) => tellLines(divergenceLines(divergence)),
-    });
-  } catch (error) {
+  const { failures, untested, leftOut } = await drive(part, target, {
+    board,
+    pace: { speed: options.speed, maxIdleMs: options.maxIdle },
+    patienceMs: options.timeout,
+    lingerMs: options.linger,
+    audits: options.audit ?? false,
+    cwd: options.cwd,
+    allowSideEffects: options.allowSideEffects,
+    signal: stop.signal,
+    tell,
+    diverge: (divergence) => tellLines(divergenceLines(divergence)),
+  }).catch(async (error: unknown) => {
     await recorder?.close(0);
     throw error;
-  } finally {
-    folders.remove();
-  }
+  });
 
   const findings = scratch
     ? checkEntries(scratch.recording.entries())
     : ((await recorder!.close(Infinity))?.findings ?? []);
-  faults?.idle().forEach(tell);
-  await printLines(failures.map(({ kind, text }) => safeLine(`${kind}: ${text}`)));
+  leftOut.forEach(tell);
+  await printLines(
+    [...failures.map(({ kind, text }) => `${kind}: ${text}`), ...untested.map((text) => `not tested: ${text}`)].map(
+      safeLine,
+    ),
+  );
   await printFindings(findings, process.stdout);
   tell(
     `${stop.signal.aborted ? 'stopped early' : 'the new run'}: ${findingsSummary(findings)}${recorder ? `; it is in ${recorder.path}` : ''}`,
   );
   if (stop.signal.aborted) return 2;
-  return failures.length > 0 || findings.some(({ severity }) => severity === 'error' || severity === options.failOn)
-    ? 1
-    : 0;
+  const isBad = findings.some(({ severity }) => severity === 'error' || severity === options.failOn);
+  return failures.length > 0 || isBad ? 1 : untested.length > 0 ? 2 : 0;
 }

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { saveCopy } from '../../recording/new-recording.js';
 import { recordingsFolder } from '../../recording/location.js';
 import { REDACTED, redactArgument } from '../../recording/redaction/places.js';
-import { foldersFor } from '../../replay/client/folders.js';
 import { loadPart } from '../../replay/client/part.js';
 import { hunt, MOST_SHRINKS, RERUNS, type Catch } from '../../replay/hunt/hunt.js';
 import { momentsOf } from '../../replay/hunt/moments.js';
@@ -39,7 +38,7 @@ export async function run(path: string, agent: string[], options: Options): Prom
   }
   const target = upstream === undefined ? { command: agent } : { upstream: parseUpstream(upstream) };
   const recording = await openForCommand(path);
-  const part = loadPart(recording);
+  const part = loadPart(recording, options);
   const quarry = {
     side: client === undefined ? 'host' : 'client',
     reconnectMethod: part.protocol.replay.reconnectMethod,
@@ -67,15 +66,14 @@ export async function run(path: string, agent: string[], options: Options): Prom
     timeoutMs: options.timeout,
     signal: stop.signal,
   };
-  const folders = client === undefined ? foldersFor(part, target, options.cwd) : undefined;
-  if (folders?.notice) tell(folders.notice);
   let bar: { phase: string; progress: Progress } | undefined;
-  const { catches, tried, skipped } = await hunt({
+  const { catches, tried, skipped, inconclusive } = await hunt({
     schedule,
-    runTrial: folders
-      ? hostTrials(recording, target, { ...trialOptions, folders: folders.map })
-      : clientTrials(recording, client!, trialOptions),
-    turns: folders ? part.turns : 0,
+    runTrial:
+      client === undefined
+        ? hostTrials(recording, target, trialOptions)
+        : clientTrials(recording, client, trialOptions),
+    turns: client === undefined ? part.turns : 0,
     signal: stop.signal,
     tell,
     onProgress(phase, done, total) {
@@ -83,7 +81,7 @@ export async function run(path: string, agent: string[], options: Options): Prom
       if (bar?.phase !== phase) bar = { phase, progress: startProgress(phase, total) };
       bar.progress.update(done);
     },
-  }).finally(() => (bar?.progress.stop(), folders?.remove()));
+  }).finally(() => bar?.progress.stop());
 
   const failures: Failure[] = [];
   for (const caught of catches) {
@@ -106,12 +104,13 @@ export async function run(path: string, agent: string[], options: Options): Prom
   await printLines(options.json ? [safeJson(failures, 2)] : failures.flatMap(failureLines));
   if (failures.some(({ command }) => command.includes(REDACTED)))
     tell(`put the credential back where a command says ${REDACTED}`);
+  if (inconclusive > 0) tell(`not tested: in ${count(inconclusive, 'trial')} a fault never fired, or a turn never ran`);
   if (skipped > 0)
     tell(`left out ${count(skipped, 'trial')}: the live turns are too short for a cancel to land inside them`);
   tell(
     `${stop.signal.aborted ? 'stopped early: ' : ''}${count(failures.length, 'failure')} in ${count(tried, 'trial')}, with seed ${options.seed}`,
   );
-  return failures.length > 0 ? 1 : stop.signal.aborted ? 2 : 0;
+  return failures.length > 0 ? 1 : stop.signal.aborted || tried === inconclusive ? 2 : 0;
 }
 
 interface Failure extends Pick<Catch, 'faults' | 'turns' | 'trials' | 'recurred'> {
@@ -159,6 +158,7 @@ function commandFor({ faults, turns, symptom }: Catch, path: string, agent: stri
     '--speed',
     speed === Infinity ? 'max' : String(speed),
     ...faults.flatMap((fault) => ['--fault', fault]),
+    ...when(allowSideEffects, '--allow-side-effects'),
   ];
   const words =
     client === undefined
@@ -174,7 +174,7 @@ function commandFor({ faults, turns, symptom }: Catch, path: string, agent: stri
           `${LINGER_MS}ms`,
           ...(upstream === undefined ? ['--', ...agent] : ['--upstream', upstream]),
         ]
-      : ['replay', ...shared, ...when(allowSideEffects, '--allow-side-effects'), '--client', client];
+      : ['replay', ...shared, '--client', client];
   return ['agent-tape', ...words.map((word, index) => redactArgument(word, words[index - 1], () => {}))]
     .map(shellWord)
     .join(' ');

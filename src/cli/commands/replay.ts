@@ -6,7 +6,7 @@ import type { Recorder } from '../../recording/live/recorder.js';
 import { runClient } from '../../replay/host/client-process.js';
 import { FakeHost } from '../../replay/host/fake-host.js';
 import { frameText } from '../../replay/player.js';
-import { divergenceLines, unplayedLines } from '../../replay/report.js';
+import { divergenceLines, NOTHING_PLAYED, unplayedLines } from '../../replay/report.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { ABRUPT, type Ending } from '../../wire/link.js';
@@ -97,10 +97,18 @@ export async function run(path: string, options: Options): Promise<number> {
   host.stop();
   board.closeAll();
   await Promise.all([closed, recorder?.close(0)]);
-  faults?.idle().forEach(tell);
   // The other recorded agent processes belong to other runs of this command.
-  tellLines(unplayedLines(host.unplayed(stdio && host.position > 0)));
-  return exitLike(host.divergences.length > 0 ? { code: 1 } : { code, signal });
+  const onlyBegun = stdio && host.position > 0;
+  tellLines(unplayedLines(host.unplayed(onlyBegun)));
+  const { sent, of } = host.promptsSent(onlyBegun);
+  const idle = faults?.idle() ?? [];
+  // An editor starts and ends agent processes that it never prompts, and a fault may end a client before its prompt.
+  const mayBeUnused = (stdio && !options.strict) || (faults !== undefined && idle.length === 0);
+  const untested = [...idle, ...(sent === 0 && !mayBeUnused ? [NOTHING_PLAYED] : [])];
+  for (const reason of untested) tell(`not tested: ${reason}`);
+  if (host.divergences.length > 0) return exitLike({ code: 1 });
+  if (code || signal) return exitLike({ code, signal });
+  return exitLike({ code: untested.length > 0 ? 2 : options.strict && sent < of ? 1 : 0 });
 }
 
 /** A recorded agent's exit is repeated. A WebSocket's close code is no exit status. */

@@ -84,9 +84,12 @@ const onlyConn = (): Option =>
   );
 const output = (): Option => new Option('-o, --output <FILE>', 'record this run too');
 const cwd = (): Option =>
-  new Option('--cwd <DIR>', 'give the host this working directory in place of the recorded one');
+  new Option('--cwd <DIR>', 'give the host this working directory (default: an empty temporary folder)');
 const sideEffects = (): Option =>
-  new Option('--allow-side-effects', 'send the recorded requests that make an editor write files or run commands');
+  new Option(
+    '--allow-side-effects',
+    'also send what is not known to be harmless: it may write files, run commands or change settings',
+  );
 
 export function definePlaying(program: Command): void {
   program
@@ -98,7 +101,7 @@ export function definePlaying(program: Command): void {
     .option('--client <COMMAND>', 'run this shell command against the host, as "hunt" does, and end when it ends')
     .addOption(pace())
     .addOption(maxIdle())
-    .option('--strict', 'end with status 1 at the first divergence')
+    .option('--strict', 'end with status 1 at the first divergence, or if a recorded prompt never comes')
     .addOption(
       new Option('--reconnect <HOW>', 'how to answer an AHP reconnect that the recording does not have')
         .choices(['replay', 'snapshot', 'resubscribe'])
@@ -138,6 +141,7 @@ export function definePlaying(program: Command): void {
     .option('--turns <N,N>', 'play only these turns, counted from 1', wholeNumbers)
     .addOption(onlyConn())
     .addOption(cwd())
+    .addOption(sideEffects())
     .addOption(
       new Option('--fail-on <LEVEL>', 'exit with 1 from this level of finding up')
         .choices(['error', 'warning'])

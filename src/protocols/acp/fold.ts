@@ -1,4 +1,5 @@
 // Turns ACP frames into actions for the session reducer, across agent processes.
+import { preview } from '../../support/display.js';
 import { arrayOf, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { copyMap, obtain } from '../../support/maps.js';
 import { isInjected } from '../frame-flags.js';
@@ -25,7 +26,6 @@ export interface HeldSession {
   turnConns: ReadonlyMap<number, number>;
 }
 
-const KNOWN_VERSIONS = [1, 2];
 const OPENS_SESSION = new Set<unknown>(['session/new', 'session/fork', 'session/load', 'session/resume']);
 
 export class AcpFold implements Fold<AcpChange> {
@@ -50,7 +50,8 @@ export class AcpFold implements Fold<AcpChange> {
     const damage = entry.event === 'hole' ? 'entries are missing from the recording' : unread;
     if (damage && entry.dir !== 'stderr') {
       for (const [sessionId, held] of this.sessions) {
-        if (held.conn === entry.conn && sessionId === (facts.channel ?? sessionId))
+        const isHit = (entry.event === 'hole' && entry.channels?.includes(sessionId)) ?? true;
+        if (held.conn === entry.conn && (entry.dir ? sessionId === (facts.channel ?? sessionId) : isHit))
           markUncertain(held, entry.n, damage);
       }
     }
@@ -89,9 +90,8 @@ export class AcpFold implements Fold<AcpChange> {
     const { method, params } = message;
     const held = this.#hold(step, sessionId);
     const act = (action: SessionAction): void => this.#act(sessionId, held, action);
-    const version = this.versions.get(conn) ?? 1;
-    if (!KNOWN_VERSIONS.includes(version))
-      markUncertain(held, n, `the agent speaks ACP ${version}, and we know 1 and 2`);
+    const doubt = versionDoubt({ protocolVersion: this.versions.get(conn) });
+    if (doubt) markUncertain(held, n, doubt);
 
     if (method === 'session/update') {
       const update = updateOf(message);
@@ -256,6 +256,10 @@ export class AcpFold implements Fold<AcpChange> {
       });
     }
   }
+}
+
+export function versionDoubt({ protocolVersion: version = 1 }: JsonObject): string | undefined {
+  return version === 1 || version === 2 ? undefined : `the agent speaks ACP ${preview(version)}, and we know 1 and 2`;
 }
 
 function replaysHistory({ method, params }: Message): boolean {

@@ -2,7 +2,7 @@
 import type { Message } from '../jsonrpc/message.js';
 import type { Protocol } from '../protocol.js';
 import { roleOf, streamPiece, summarise } from './describe.js';
-import { AcpFold } from './fold.js';
+import { AcpFold, versionDoubt } from './fold.js';
 import { AcpReader } from './reader.js';
 import { gist, transcript } from './transcript.js';
 import { AcpMeddler } from './meddler.js';
@@ -35,6 +35,7 @@ export const acp: Protocol = {
   roleOf: (message, { method }) => roleOf(message, method),
   isSignIn: ({ method }) => method === 'authenticate' || method === 'auth/login' || method === 'providers/set',
   streamPiece,
+  versionDoubt,
   fold: () => new AcpFold(),
   gist,
   transcript,

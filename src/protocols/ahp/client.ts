@@ -48,7 +48,8 @@ export class AhpClient {
 
     if (entry.event === 'hole') {
       this.#isKnownFromStart = false;
-      this.#markUncertain(undefined, 'entries are missing from the recording');
+      for (const channel of entry.channels ?? [undefined])
+        this.#markUncertain(channel, 'entries are missing from the recording');
     } else if (entry.dir === 's2c' && entry.damaged) {
       this.#markUncertain(facts.method === 'reconnect' ? undefined : facts.channel, entry.damaged);
     } else if (entry.dir === 's2c' && step.invalid?.reason === 'nested too deep') {
@@ -110,7 +111,7 @@ export class AhpClient {
     const serverSeq = numberOf(result.serverSeq);
     if (serverSeq !== undefined && serverSeq < this.highestSeq) this.#noteRestart('sequence-restarted');
     this.highestSeq = serverSeq ?? this.highestSeq;
-    this.#doubt = typeof result.protocolVersion === 'string' ? versionDoubt(result.protocolVersion) : undefined;
+    this.#doubt = versionDoubt(result);
     for (const subscription of this.#allHeld()) {
       // A new `initialize` starts with no subscriptions but those that it answers.
       if (subscription.confirmed)

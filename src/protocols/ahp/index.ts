@@ -6,6 +6,7 @@ import { roleOf, streamPiece, summarise } from './describe.js';
 import { AhpFold } from './fold.js';
 import { AhpReader } from './reader.js';
 import { gist, transcript } from './transcript.js';
+import { versionDoubt } from './vscode.js';
 import { AhpMeddler } from './meddler.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
@@ -31,6 +32,7 @@ export const ahp: Protocol = {
   roleOf: (_message, { method, type }) => roleOf(method, type),
   isSignIn: ({ method }) => method === 'authenticate',
   streamPiece,
+  versionDoubt,
   fold: () => new AhpFold(),
   gist,
   transcript,

@@ -12,11 +12,7 @@ import { chatReducer } from '@codingame/monaco-vscode-api/vscode/vs/platform/age
 import { rootReducer } from '@codingame/monaco-vscode-api/vscode/vs/platform/agentHost/common/state/protocol/channels-root/reducer';
 import { sessionReducer } from '@codingame/monaco-vscode-api/vscode/vs/platform/agentHost/common/state/protocol/channels-session/reducer';
 import { terminalReducer } from '@codingame/monaco-vscode-api/vscode/vs/platform/agentHost/common/state/protocol/channels-terminal/reducer';
-import {
-  ACTION_INTRODUCED_IN,
-  PROTOCOL_VERSION,
-  compareProtocolVersions,
-} from '@codingame/monaco-vscode-api/vscode/vs/platform/agentHost/common/state/protocol/version/registry';
+import { ACTION_INTRODUCED_IN } from '@codingame/monaco-vscode-api/vscode/vs/platform/agentHost/common/state/protocol/version/registry';
 import type { JsonObject } from '../../support/json.js';
 
 type Reducer = (state: never, action: never, log: (message: string) => void) => unknown;
@@ -35,7 +31,6 @@ const REDUCERS = new Map<string, Reducer>([
 ]);
 
 const KIND_OF_ACTION = new Map(Object.keys(ACTION_INTRODUCED_IN).map((type) => [type, type.split('/')[0]!]));
-const OLDEST_VERSION = '0.9.0';
 const ignore = (): void => {};
 
 /** The kind of channel that an action belongs on; `undefined` for an action that VS Code does not know. */
@@ -56,14 +51,8 @@ export function adopt(kind: string | undefined, state: JsonObject): JsonObject {
   return kind === 'chat' ? (normalizeLegacyChatStateErrors(state as never) as unknown as JsonObject) : state;
 }
 
-/** Why the reducers may not fit a host that speaks `version`, if they may not. */
-export function versionDoubt(version: string): string | undefined {
-  const isSemver = /^(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}$/.test(version);
-  const fits =
-    isSemver &&
-    compareProtocolVersions(version, OLDEST_VERSION) >= 0 &&
-    compareProtocolVersions(version, PROTOCOL_VERSION) <= 0;
-  return fits
-    ? undefined
-    : `the host speaks AHP ${version}, and the reducers know ${OLDEST_VERSION} to ${PROTOCOL_VERSION}`;
+/** Why the reducers may not fit a host, if they may not. Every 1.x version is compatible with every other. */
+export function versionDoubt({ protocolVersion: version }: JsonObject): string | undefined {
+  if (typeof version !== 'string' || /^(1\.\d+|0\.(9|10))\.\d+$/.test(version)) return undefined;
+  return `the host speaks AHP ${version}, and we know 0.9, 0.10 and 1.x`;
 }

@@ -97,6 +97,21 @@ export function withId(line: string, id: RpcId): string {
   return withMember(line, ['id'], id);
 }
 
+/** What a lenient peer might make of a batch or a broken frame: a request for each method that it names. */
+export function requestsNamedIn(line: string): Request[] {
+  const plain = line.replace(
+    /\\u([0-9a-f]{4})|\\(\/)/gi,
+    (_, code: string, slash?: string) => slash ?? String.fromCharCode(parseInt(code, 16)),
+  );
+  return Array.from(plain.matchAll(/\bmethod["']?\s*:\s*["']([^"']*)/gi), ([, method]) => ({
+    kind: 'request',
+    id: null,
+    method: method!,
+    json: {},
+    params: {},
+  }));
+}
+
 function isDeeperThan(value: unknown, limit: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return limit === 0 || Object.values(value).some((member) => isDeeperThan(member, limit - 1));

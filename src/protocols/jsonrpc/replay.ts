@@ -3,13 +3,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { isObject, parseJson } from '../../support/json.js';
 import type { ClientModel, ClientStage, HostModel, HostStage, Played, ReplayRules, Spoken } from '../replay.js';
 import { payloadOf } from './describe.js';
-import { ErrorCode, errorLine, isResponse, withId } from './message.js';
+import { ErrorCode, errorLine, isResponse, withId, type Message } from './message.js';
+import { guard, isHarmless } from './safety.js';
 
 const ID_KEY = /^id$|[a-z]I[dD]$|_id$/;
 const FOLDER_KEY = /^(cwd|root(Uri|Path)|workingDirectory)$/;
 const INCIDENTAL_KEY = /^(_meta|client_?[iI]nfo|processId|timestamp|\w+(At|_at))$/;
 const HOUSEKEEPING = /^(\$\/)?(ping|heartbeat|keepalive)$/i;
-const SIDE_EFFECT = /write|edit|patch|delete|remove|move|rename|copy|mkdir|exec|run|spawn|shell|command|terminal/i;
 
 export class PlainHost implements HostModel {
   constructor(protected readonly stage: HostStage) {}
@@ -18,7 +18,7 @@ export class PlainHost implements HostModel {
     return false;
   }
 
-  matched(_live: Spoken): void {}
+  matched(_live: Spoken, _recorded: Message): void {}
 
   improvise(_live: Spoken): boolean {
     return false;
@@ -96,7 +96,8 @@ export const replay: ReplayRules = {
     INCIDENTAL_KEY.test(key) || FOLDER_KEY.test(key) || (method === 'initialize' && key === 'capabilities'),
   isHousekeeping: ({ step }) => HOUSEKEEPING.test(step.facts.method ?? ''),
   requestIdMember: ({ method }) => (method === '$/cancelRequest' ? 'id' : undefined),
-  isSideEffect: (method) => SIDE_EFFECT.test(method) && !/approval|permission/i.test(method),
+  isHarmless,
+  guard: () => guard,
   landmark: () => undefined,
   host: (stage) => new PlainHost(stage),
   client: (stage) => new PlainClient(stage),

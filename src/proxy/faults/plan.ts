@@ -1,4 +1,5 @@
 // The faults of one run: which have fired, and what they leave for later connections.
+import { EventEmitter } from 'node:events';
 import { Decoder } from '../../protocols/decoder.js';
 import type { Meddler } from '../../protocols/meddler.js';
 import type { Protocol, Row } from '../../protocols/protocol.js';
@@ -9,7 +10,7 @@ import { FaultyLine } from './line.js';
 import { parseFault } from './parse.js';
 import type { SharedFaults } from './shared.js';
 
-export class FaultPlan implements SharedFaults {
+export class FaultPlan extends EventEmitter<{ fired: [Fault] }> implements SharedFaults {
   readonly faults: readonly Fault[];
   readonly decoder = new Decoder();
   readonly snapshotsDue = new Set<string | undefined>();
@@ -24,6 +25,7 @@ export class FaultPlan implements SharedFaults {
     sentences: readonly string[],
     private readonly onFired: (text: string) => void = () => {},
   ) {
+    super();
     this.faults = sentences.map(parseFault);
   }
 
@@ -50,6 +52,7 @@ export class FaultPlan implements SharedFaults {
   noteFired(fault: Fault): void {
     if (!this.#fired.has(fault)) this.onFired(fault.text);
     this.#fired.add(fault);
+    this.emit('fired', fault);
   }
 
   meddlerOf(protocol: Protocol): Meddler {

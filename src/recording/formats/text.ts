@@ -1,6 +1,5 @@
 // agent-tape's own text format: one entry per line. docs/format.md describes it.
 import { parseFrame } from '../../protocols/jsonrpc/message.js';
-import type { Row } from '../../protocols/protocol.js';
 import { safeJson } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { isObject, objectOf } from '../../support/json.js';
@@ -19,6 +18,7 @@ const oneOf = (...words: string[]): Kind => ({
   fits: (value) => words.includes(value as string),
 });
 const TEXT: Kind = { name: 'a string', fits: isString };
+const TEXTS: Kind = { name: 'a list of strings', fits: (value) => Array.isArray(value) && value.every(isString) };
 const FLAG: Kind = { name: 'true or false', fits: (value) => typeof value === 'boolean' };
 const INTEGER: Kind = { name: 'a whole number', fits: Number.isSafeInteger };
 const COUNT: Kind = {
@@ -46,7 +46,7 @@ const KEYS = new Map<string, Kind>(
     url: TEXT,
     headers: { name: 'an object of strings', fits: (value) => isObject(value) && Object.values(value).every(isString) },
     subprotocol: TEXT,
-    command: { name: 'a list of strings', fits: (value) => Array.isArray(value) && value.every(isString) },
+    command: TEXTS,
     by: oneOf('client', 'host', 'network'),
     code: INTEGER,
     status: INTEGER,
@@ -55,7 +55,9 @@ const KEYS = new Map<string, Kind>(
     fault: TEXT,
     action: TEXT,
     dropped: COUNT,
+    channels: TEXTS,
     skipped: COUNT,
+    skippedChannels: TEXTS,
     injected: FLAG,
   } satisfies Record<string, Kind>),
 );
@@ -105,7 +107,7 @@ export function readTextEntry(record: FileRecord): Draft[] {
     throw badLine(record, 'a frame has "line" or "base64", and an event has neither');
   }
   if (entry.base64 === undefined && entry.skipped === undefined) return [entry as unknown as Draft];
-  const { base64, skipped: dropped, ...rest } = entry;
+  const { base64, skipped: dropped, skippedChannels: channels, ...rest } = entry;
   const draft = {
     ...rest,
     ...(typeof base64 === 'string' && contentOf(Buffer.from(base64, 'base64'))),
@@ -116,21 +118,9 @@ export function readTextEntry(record: FileRecord): Draft[] {
     event: 'hole',
     reason: 'left out by a filter',
     dropped: Number(dropped),
+    ...(channels !== undefined && { channels: channels as string[] }),
   };
   return dropped ? [hole, draft] : [draft];
-}
-
-/** The rows that match. Each says how many frames of its connection were left out just before it, which reads as a hole. */
-export function* filteredRows(rows: Iterable<Row>, matches: (row: Row) => boolean): Generator<Row> {
-  const skipped = new Map<number, number>();
-  for (const row of rows) {
-    const { entry } = row;
-    const count = skipped.get(entry.conn) ?? 0;
-    if (matches(row)) {
-      skipped.delete(entry.conn);
-      yield count === 0 ? row : { ...row, entry: Object.assign({ skipped: count }, entry) };
-    } else if (entry.dir === 'c2s' || entry.dir === 's2c' || entry.event === 'hole') skipped.set(entry.conn, count + 1);
-  }
 }
 
 /** Format 1 needs no header. One that it cannot read will start with `{"agentTape": VERSION}`. */

@@ -10,17 +10,26 @@ import { dial, mergedUrl, type Upstream } from '../../wire/dial.js';
 import { NO_CODE, Refusal, type Link } from '../../wire/link.js';
 import type { Divergence } from '../player.js';
 import { Stage } from '../stage.js';
+import { workFolder, type FolderOptions } from './folders.js';
 import type { Part } from './part.js';
 import { ClientPlayer, type ClientOptions } from './player.js';
 
 export type Target = { upstream: Upstream } | { command: readonly string[] };
 
 export interface Failure {
-  kind: 'hang' | 'crash' | 'state';
+  kind: 'hang' | 'crash' | 'state' | 'error';
   text: string;
 }
 
-export interface DriveOptions extends Omit<ClientOptions, 'mint'> {
+export interface DriveResult {
+  failures: Failure[];
+  /** Why the run tested less than it was meant to. */
+  untested: string[];
+  /** Sentences that say what the host never got. They quote traffic. */
+  leftOut: string[];
+}
+
+export interface DriveOptions extends Omit<ClientOptions, 'mint' | 'folder' | 'allowSideEffects'>, FolderOptions {
   board: Switchboard;
   signal?: AbortSignal;
   tell(text: string): void;
@@ -32,8 +41,9 @@ const REDIAL_MS = 100;
 const EXIT_GRACE_MS = 1500;
 
 /** Resolves once every connection is closed. Rejects if the host cannot be reached at all. */
-export async function drive(part: Part, target: Target, options: DriveOptions): Promise<Failure[]> {
-  const { board, signal } = options;
+export async function drive(part: Part, target: Target, options: DriveOptions): Promise<DriveResult> {
+  const { board, signal, allowSideEffects = false } = options;
+  const folder = workFolder(target, options);
   const failures: Failure[] = [];
   const relays: Promise<unknown>[] = [];
   let hasConnected = false;
@@ -61,7 +71,7 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
 
   const player: ClientPlayer = new ClientPlayer(
     part,
-    { ...options, mint: randomUUID },
+    { ...options, allowSideEffects, folder: folder.path, mint: randomUUID },
     {
       open: (conn, subprotocol) => relays.push(connect(conn, subprotocol).then((relay) => relay?.ended)),
       send: (conn, frame) => stage.links.get(conn)?.peer?.frame(frame),
@@ -82,6 +92,8 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
     },
   );
   const stage: Stage = new Stage(() => player, options.tell);
+  // A fault can fire within the send of a move, before the player has noted that move.
+  board.faults?.on('fired', ({ action }) => stage.run(() => player.verdict.faultFired(action.name)));
   const abort = (): void => (board.closeAll(), end());
   signal?.addEventListener('abort', abort);
   stage.run();
@@ -92,8 +104,11 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
   if (error) board.closeAll();
   await Promise.all(relays);
   signal?.removeEventListener('abort', abort);
+  folder.remove();
   if (error) throw error;
-  return failures;
+  for (const text of player.verdict.failures()) failures.push({ kind: 'error', text });
+  const untested = [player.untested ?? [], board.faults?.idle() ?? []].flat();
+  return { failures, untested, leftOut: player.screen.report() };
 }
 
 async function reach(

@@ -9,6 +9,7 @@ import type { Ending, Frame } from '../../wire/link.js';
 import type { IdMap } from '../ids.js';
 import type { Commands } from '../player.js';
 import type { Move } from './part.js';
+import type { Screen } from './screen.js';
 
 export interface LineCommands extends Pick<Commands, 'send' | 'close'> {
   /** Answered by `opened`. */
@@ -42,6 +43,7 @@ export class Lines {
     private readonly rules: ReplayRules,
     private readonly ids: IdMap,
     private readonly model: ClientModel,
+    private readonly screen: Screen,
     private readonly commands: LineCommands,
   ) {}
 
@@ -89,6 +91,7 @@ export class Lines {
       });
     if (!entry.dir) return undefined;
     if (move.spoken) return this.#say(line, move);
+    if (this.screen.pass(entry.line, 'a bad frame') !== entry.line) return undefined;
     return this.send(line.conn, {
       data: bytesOf(entry),
       binary: entry.binary,
@@ -106,7 +109,7 @@ export class Lines {
   /** The model sees every frame of a line. */
   decode(conn: number, dir: 'c2s' | 's2c', { data }: Frame): Step {
     const step = this.#decoder.decode({ n: ++this.#entries, t: 0, conn, dir, line: data.toString() });
-    if (this.at(conn)) this.model.see(step);
+    if (this.at(conn)) for (const watcher of [this.model, this.screen]) watcher.see(step);
     return step;
   }
 
@@ -158,7 +161,8 @@ export class Lines {
     let text = this.ids.text(recorded);
     if (message.kind === 'request') text = withId(text, liveId(message.id));
     if (member) text = withMember(text, ['params', member], liveId(message.params[member] as RpcId));
-    const adapted = this.model.adapt({ step, message, text }, line.conn);
+    const fitted = this.model.adapt({ step, message, text }, line.conn);
+    const adapted = fitted && this.screen.pass(fitted, step.facts.type ?? message.method!);
     if (adapted === undefined) return undefined;
     if (message.kind === 'request') line.asked.set(liveId(message.id), move);
     const live = this.send(line.conn, {

@@ -4,7 +4,9 @@ import { isTurnChange, type Protocol, type Step } from '../../protocols/protocol
 import { spokenIn, type Spoken } from '../../protocols/replay.js';
 import type { Entry } from '../../recording/entry.js';
 import type { Recording } from '../../recording/recording.js';
-
+import { Decoder } from '../../protocols/decoder.js';
+import { count } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
 import { Moment } from '../../timeline/moment.js';
 import { NO_CODE } from '../../wire/link.js';
 import { castOf } from '../cast.js';
@@ -51,6 +53,7 @@ export interface PartOptions {
   conn?: number;
   /** Only these turns, counted from 1 across the recording. */
   turns?: readonly number[];
+  allowSideEffects?: boolean;
 }
 
 export function turnKey(lane: number | undefined, channel: string | undefined, turn: string | undefined): string {
@@ -61,8 +64,8 @@ export function trailKey({ facts }: Step): string {
   return `${facts.method} ${facts.type}`;
 }
 
-export function roleIn({ step, message }: Spoken): string | undefined {
-  return step.protocol.roleOf(message, step.facts);
+export function roleIn(spoken: Spoken | undefined): string | undefined {
+  return spoken?.step.protocol.roleOf(spoken.message, spoken.step.facts);
 }
 
 export function loadPart(recording: Recording, options: PartOptions = {}): Part {
@@ -72,8 +75,15 @@ export function loadPart(recording: Recording, options: PartOptions = {}): Part 
   const lastEntries = new Map<number, number>();
   for (const { conn, n } of recording.entries()) lastEntries.set(conn, n);
 
+  function* steps(): Generator<Step> {
+    const decoder = new Decoder();
+    for (const entry of recording.entries()) if (lanes.has(entry.conn)) yield decoder.decode(entry);
+  }
+  const { withOwnSessions } = protocol.replay;
+  const entries = withOwnSessions && !options.allowSideEffects ? withOwnSessions(steps) : recording.entries();
+
   const opened = new Set<number>();
-  for (const entry of recording.entries()) {
+  for (const entry of entries) {
     const { n, t, conn } = entry;
     if (!lanes.has(conn)) continue;
     // A log may have frames and no events.
@@ -83,6 +93,10 @@ export function loadPart(recording: Recording, options: PartOptions = {}): Part 
     if (n === lastEntries.get(conn) && entry.event !== 'close')
       builder.add({ n, t, conn, event: 'close', by: 'client', code: NO_CODE });
   }
+  const { turns } = builder.part;
+  const absent = options.turns?.find((turn) => turn < 1 || turn > turns);
+  if (absent !== undefined)
+    throw new UserError(`there is no turn ${absent}: ${recording.name} has ${count(turns, 'turn')}`);
   return builder.part;
 }
 

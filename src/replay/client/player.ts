@@ -1,5 +1,4 @@
 // The fake client: it makes each recorded move when the live host has got as far as the recorded one had.
-import { errorText } from '../../protocols/jsonrpc/message.js';
 import type { Step } from '../../protocols/protocol.js';
 import { spokenIn, type ClientModel } from '../../protocols/replay.js';
 import { duration } from '../../support/duration.js';
@@ -9,6 +8,8 @@ import { frameText, pause, type Commands, type Pace, type Player } from '../play
 import { Answerer } from './answers.js';
 import { Lines, type LineCommands } from './lines.js';
 import { roleIn, type Mark, type Move, type Part } from './part.js';
+import { Screen } from './screen.js';
+import { Verdict } from './verdict.js';
 import { HostWatch } from './watch.js';
 
 export interface ClientOptions {
@@ -19,8 +20,9 @@ export interface ClientOptions {
   lingerMs: number;
   /** At the end, compare our state with a fresh subscriber's. */
   audits: boolean;
-  /** The live folder for each recorded one that differs. */
-  folders: ReadonlyMap<string, string>;
+  /** Where the host works, in place of every recorded folder. Only side effects allow it to be absent. */
+  folder: string | undefined;
+  allowSideEffects: boolean;
   /** A new UUID. */
   mint(): string;
 }
@@ -31,6 +33,8 @@ export interface ClientCommands extends Commands, LineCommands {
   finish(): void;
 }
 
+/** A connection that ends a little early, before these alone, has ended as recorded. */
+const SKIPPABLE = new Set(['chore', 'query', 'watch']);
 const TRAILING_SLACK_MS = 250;
 const UNBLOCK_AFTER_MS = 1000;
 const CLEAN_ENDS = new Set<unknown>([0, 1000, GOING_AWAY, NO_CODE]);
@@ -38,6 +42,8 @@ const CLEAN_ENDS = new Set<unknown>([0, 1000, GOING_AWAY, NO_CODE]);
 const GAVE_UP_AFTER_MS = 2000;
 
 export class ClientPlayer implements Player {
+  readonly screen: Screen;
+  readonly verdict: Verdict;
   readonly #ids = new IdMap();
   readonly #model: ClientModel;
   readonly #watch: HostWatch;
@@ -62,20 +68,27 @@ export class ClientPlayer implements Player {
       send: (conn, text) => this.#lines.send(conn, { data: Buffer.from(text) }),
       translate: (text) => (text.startsWith('{') ? this.#ids.text(text) : this.#ids.value(text)),
       mint: options.mint,
+      allowSideEffects: options.allowSideEffects,
       diverge: (message) => commands.diverge({ message }),
     });
     const hostsOwn = new Set<string | undefined>();
     for (const spoken of part.messages) {
-      const { ids = [] } = rules.particulars(spoken.message, spoken.step.facts.method);
+      const { ids = [], folders = [] } = rules.particulars(spoken.message, spoken.step.facts.method);
+      this.#ids.learn({ folders }, { folders: folders.map(() => options.folder) });
       this.#model.study(spoken);
       if (spoken.step.entry.dir === 's2c') for (const id of ids) hostsOwn.add(id);
       const own = ids.filter((id): id is string => id !== undefined && !hostsOwn.has(id) && !this.#ids.isBound(id));
       this.#ids.learn({ ids: own }, { ids: own.map((id) => this.#model.freshId(id, spoken.message)) });
     }
-    this.#ids.learn({ folders: [...options.folders.keys()] }, { folders: [...options.folders.values()] });
-    this.#lines = new Lines(rules, this.#ids, this.#model, commands);
+    this.screen = new Screen(rules.guard(), options.allowSideEffects ? undefined : options.folder);
+    this.#lines = new Lines(rules, this.#ids, this.#model, this.screen, commands);
+    this.verdict = new Verdict(part);
     this.#watch = new HostWatch(part, this.#ids, this.#model);
     this.#answerer = new Answerer(part, this.#ids, this.#model, options.pace);
+  }
+
+  get untested(): string | undefined {
+    return this.verdict.untested(({ facts }) => this.#model.hasRun?.(facts.channel!, facts.turn!) ?? false);
   }
 
   opened(conn: number, now: number): void {
@@ -100,11 +113,7 @@ export class ClientPlayer implements Player {
     const { message } = spoken;
     const lane = this.part.lanes.get(line.recorded);
     const asked = this.#lines.takeAnswered(line, message);
-    if (asked && message.kind === 'error' && !this.#failedThen(asked)) {
-      this.commands.diverge({
-        message: `the host answered entry ${asked.step.entry.n}, ${asked.step.facts.method}, with ${errorText(message.error)}`,
-      });
-    }
+    this.verdict.heard(spoken, lane, asked?.step.entry.n);
     this.#watch.see(spoken, lane, asked?.step.entry.n);
     if (message.kind === 'request') this.#answerer.hear(spoken, lane, [this.#turnFrom, this.#nextEntry], now);
   }
@@ -115,8 +124,9 @@ export class ClientPlayer implements Player {
     if (!line || line.status === 'gone') return;
     this.#activeAt = now;
     const rest = this.part.moves.slice(this.#next).filter(({ step }) => step.entry.conn === line.recorded);
-    const upcoming = rest.find(({ spoken }) => !spoken || this.part.protocol.replay.weigh(spoken.message) !== 'chore')
-      ?.step.entry;
+    const upcoming = rest.find(
+      ({ spoken }) => !spoken || !SKIPPABLE.has(this.part.protocol.replay.weigh(spoken.message)),
+    )?.step.entry;
     const isExpected = upcoming?.event === 'close' && (upcoming.by !== 'client' || ending.wasAsked);
     // A host with many clients may be restarted by design. An agent that dies as it did then has not been mended.
     const diesAgain =
@@ -242,6 +252,7 @@ export class ClientPlayer implements Player {
   #make(move: Move): void {
     const { step, spoken } = move;
     const live = this.#lines.make(move);
+    if (spoken) this.verdict.sent(step, live);
     // A request that is left out has no answer to wait for.
     if (spoken && !live) this.#watch.answered.add(step.entry.n);
     if (spoken && roleIn(spoken) === 'turn-start') this.#turnFrom = step.entry.n;
@@ -250,15 +261,9 @@ export class ClientPlayer implements Player {
 
   #answer(now: number, isPressed: boolean): void {
     for (const { conn, text, n } of this.#answerer.take(this.#nextEntry, now, isPressed)) {
-      this.#lines.send(conn, { data: Buffer.from(text), n });
+      this.#lines.send(conn, { data: Buffer.from(this.screen.pass(text, 'an answer')!), n });
       this.#activeAt = now;
     }
-  }
-
-  #failedThen({ step }: Move): boolean {
-    return this.part.messages.some(
-      (recorded) => recorded.message.kind === 'error' && recorded.step.request?.entry.n === step.entry.n,
-    );
   }
 
   get #nextEntry(): number {

@@ -11,6 +11,7 @@ export class HostWatch {
   readonly answered = new Set<number>();
   readonly #progress = new Map<string, TurnProgress>();
   readonly #ended = new Set<string>();
+  readonly #leftOut = new Set<string>();
   /** The live names of the turns that we began and that are not over, by lane and channel. */
   readonly #open = new Map<string, Set<string | undefined>>();
   /** The live name of each recorded turn, where turns are only counted. */
@@ -33,9 +34,9 @@ export class HostWatch {
   /** We made a move: `live` is the frame as it was sent. */
   moved(recorded: Step, live: Step | undefined): void {
     this.#trail = new Map();
-    const spoken = live && spokenIn(live);
-    if (!spoken || roleIn(spoken) !== 'turn-start') return;
+    if (roleIn(spokenIn(recorded)) !== 'turn-start') return;
     const lane = this.part.lanes.get(recorded.entry.conn);
+    if (!live) return void this.#leftOut.add(turnKey(undefined, recorded.facts.channel, recorded.facts.turn));
     this.#names.set(turnKey(lane, recorded.facts.channel, recorded.facts.turn), live.facts.turn);
     obtain(this.#open, turnKey(lane, live.facts.channel, undefined), () => new Set()).add(live.facts.turn);
   }
@@ -68,6 +69,7 @@ export class HostWatch {
     const lane = this.part.lanes.get(step.entry.conn);
     const channel = this.ids.value(step.facts.channel ?? '');
     if (mark.is === 'snapshot') return this.model.awaitsSnapshot?.(channel) ? 'before' : 'at';
+    if (this.#leftOut.has(turnKey(undefined, step.facts.channel, step.facts.turn))) return 'at';
     const turn =
       step.facts.turn &&
       (this.#names.get(turnKey(lane, step.facts.channel, step.facts.turn)) ?? this.ids.value(step.facts.turn));

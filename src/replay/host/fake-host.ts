@@ -8,7 +8,7 @@ import { RECORDED_PACE, type Divergence, type Pace } from '../player.js';
 import { Stage } from '../stage.js';
 import { HostPlayer } from './player.js';
 import { loadScript, type Script } from './script.js';
-import { unplayedIn, type Unplayed } from './unplayed.js';
+import { promptsSent, unplayedIn, type Unplayed } from './unplayed.js';
 
 export interface FakeHostOptions {
   pace?: Pace;
@@ -115,6 +115,10 @@ export class FakeHost extends EventEmitter<Events> {
   /** `onlyBegun` leaves out the recorded clients that no live one stood for. */
   unplayed(onlyBegun = false): Unplayed {
     return unplayedIn(this.#script, this.#player.tracks, onlyBegun);
+  }
+
+  promptsSent(onlyBegun = false): { sent: number; of: number } {
+    return promptsSent(this.#script, this.#player.tracks, onlyBegun);
   }
 
   stop(): void {

@@ -2,8 +2,9 @@
 import { isResponse, parseFrame, type Message } from '../../protocols/jsonrpc/message.js';
 import type { Step } from '../../protocols/protocol.js';
 import type { ReplayRules, Spoken } from '../../protocols/replay.js';
-import type { Difference } from '../../support/differences.js';
+import { differences, type Difference } from '../../support/differences.js';
 import { withMember } from '../../support/json-text.js';
+import { UUID } from '../../support/patterns.js';
 import type { IdMap } from '../ids.js';
 import { differencesInMeaning, essence } from '../meaning.js';
 import { frameText, type Divergence } from '../player.js';
@@ -46,7 +47,16 @@ export class Matcher {
   bind({ spoken, step }: Cue, { spoken: live }: Heard): () => void {
     if (!spoken || !live) return () => {};
     const { method } = step.facts;
-    return this.ids.learn(this.rules.particulars(spoken.message, method), this.rules.particulars(live.message, method));
+    const undo = this.ids.learn(
+      this.rules.particulars(spoken.message, method),
+      this.rules.particulars(live.message, method),
+    );
+    // A UUID is an id wherever it first appears.
+    const pairs = differences(spoken.message.params, live.message.params).map(({ before, after }) =>
+      [before, after].map((value) => (typeof value === 'string' ? UUID.exec(value)?.[0] : undefined)),
+    );
+    const undoUuids = this.ids.learn({ ids: pairs.map(([from]) => from) }, { ids: pairs.map(([, to]) => to) });
+    return () => (undoUuids(), undo());
   }
 
   compare(cue: Cue, heard: Heard, ledger: Ledger): Difference[] {

@@ -1,5 +1,6 @@
 // Carries out one beat: sends it with the live run's ids, holds it back, or ends the connection.
 
+import { isResponse, requestsNamedIn } from '../../protocols/jsonrpc/message.js';
 import type { HostModel } from '../../protocols/replay.js';
 import { bytesOf, type CloseBody, type FrameEntry } from '../../recording/entry.js';
 import { obtain } from '../../support/maps.js';
@@ -23,8 +24,6 @@ export interface Props {
     hangUp(conn: number, ending: Ending): void;
   };
 }
-
-const METHOD_IN_TEXT = /"method"\s*:\s*"([^"]+)"/g;
 
 export class Performer {
   /** The answers that were played, and that may be asked for again. */
@@ -87,21 +86,19 @@ export class Performer {
     else if (caller?.hasEndedInput) this.props.output.hangUp(conn, { code: signal ? 0 : code, wasAsked: true });
   }
 
-  /** Keeps a request that would write or run something from the editor, and does without its answer. */
+  /** Keeps from the editor whatever is not known to be harmless, and does without its answer. */
   #holdBack({ ledger }: Track, { spoken }: Beat, { n, line }: FrameEntry): boolean {
     const { allowSideEffects, script, output } = this.props;
     if (allowSideEffects) return false;
-    const { isSideEffect } = script.protocol.replay;
-    // A batch, or a frame with noise in front, may still be understood by a lenient client.
-    const method = spoken
-      ? spoken.message.method
-      : Array.from(line.matchAll(METHOD_IN_TEXT), ([, name]) => name!).find(isSideEffect);
-    if (method === undefined || !isSideEffect(method)) return false;
+    const { isHarmless } = script.protocol.replay;
+    const harmful = (spoken ? [spoken.message] : requestsNamedIn(line)).find(
+      (message) => !isResponse(message) && !isHarmless(message),
+    );
+    if (!harmful) return false;
     const answer = script.byRequest.get(n);
     if (answer) ledger.settle(answer, { is: 'waived' });
-    output.tell(
-      `held back entry ${n}, ${method}, and carried on with the recorded answer; --allow-side-effects sends it`,
-    );
+    const then = answer ? ', and carried on with the recorded answer' : '';
+    output.tell(`held back entry ${n}, ${harmful.method}${then}; --allow-side-effects sends it`);
     return true;
   }
 }

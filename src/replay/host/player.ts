@@ -208,6 +208,11 @@ export class HostPlayer implements Player {
     if (recasts) return recasts.forEach((recast) => this.#catchUp(recast, recast.caller === caller, now));
 
     if (this.#answerAgain(caller, heard, now)) return;
+    const due = track?.lane.cues.find(
+      (other) => other.weight === 'call' && !other.failed && track.ledger.isOpen(other),
+    );
+    if (spoken && due?.spoken && this.#rules.standsFor?.(spoken.message, due.spoken.message))
+      return this.#accept(caller, due, heard, now);
     const early = `the client sent ${frameText(step)} too early: entry ${first?.n}, ${first && frameText(first.step)}, comes first`;
     this.#refuse(
       heard,

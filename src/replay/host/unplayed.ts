@@ -43,3 +43,20 @@ export function unplayedIn(script: Script, tracks: readonly Track[], onlyBegun: 
     })),
   };
 }
+
+/** How many of the recorded prompts the live clients have sent. In a recording with none, any frame that matters counts. */
+export function promptsSent(
+  script: Script,
+  tracks: readonly Track[],
+  onlyBegun: boolean,
+): { sent: number; of: number } {
+  const cues = script.lanes.flatMap((lane) => {
+    const track = tracks.findLast((candidate) => candidate.lane === lane);
+    if (!track && onlyBegun) return [];
+    return lane.cues.map((cue) => ({ cue, isSent: (track?.ledger.standingOf(cue)?.is ?? 'passed') !== 'passed' }));
+  });
+  const prompts = cues.filter(({ cue }) => cue.startsTurn);
+  const counted =
+    prompts.length > 0 ? prompts : cues.filter(({ cue }) => cue.weight !== 'chore' && cue.weight !== 'query');
+  return { sent: counted.filter(({ isSent }) => isSent).length, of: counted.length };
+}

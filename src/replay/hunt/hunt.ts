@@ -33,6 +33,8 @@ export interface HuntResult {
   /** The trials that ran, and those left out because a cancel could not land inside the live turn. */
   tried: number;
   skipped: number;
+  /** Those that ran and proved nothing, because a fault never fired or a turn never ran. */
+  inconclusive: number;
 }
 
 export const RERUNS = 3;
@@ -43,9 +45,12 @@ export async function hunt(plan: HuntPlan): Promise<HuntResult> {
   const baseline = await runTrial([], undefined);
   const liveMoments = new Map(momentsOf(baseline.run).map((moment) => [moment.where, moment]));
   baseline.run.close();
+  baseline.leftOut?.forEach(plan.tell);
   const fatal = baseline.symptoms.find(({ isFinding, cause }) => !isFinding && cause !== 'state');
   if (fatal && !signal.aborted)
     throw new UserError(`it fails with no fault at all, so there is nothing to hunt: ${fatal.text}`);
+  if (baseline.untested.length > 0 && !signal.aborted)
+    throw new UserError(`there is nothing to hunt, since even with no fault ${baseline.untested[0]}`);
   const known = new Set(baseline.symptoms.map(({ cause }) => cause));
   if (known.size > 0) plan.tell(`not reported, because it happens with no fault too: ${[...known].join(', ')}`);
 
@@ -54,11 +59,11 @@ export async function hunt(plan: HuntPlan): Promise<HuntResult> {
     trial.every(({ action, moment }) => action !== 'cancel' || canCancel(liveMoments.get(moment!.where) ?? moment!));
   const trials = schedule.filter(isFair);
   const catches = new Map<string, Catch>();
-  let tried = 0;
+  let [tried, inconclusive] = [0, 0];
   for (const trial of trials) {
     plan.onProgress('trying', tried, trials.length);
     const faults = trial.map(({ text }) => text);
-    const { symptoms, run } = await runTrial(faults, undefined);
+    const { symptoms, untested, run } = await runTrial(faults, undefined);
     const fresh = signal.aborted
       ? []
       : symptoms.filter(
@@ -72,13 +77,14 @@ export async function hunt(plan: HuntPlan): Promise<HuntResult> {
     if (![...catches.values()].some((caught) => caught.run === run)) run.close();
     if (signal.aborted) break;
     tried++;
+    if (fresh.length === 0 && untested.length > 0) inconclusive++;
   }
 
   for (const [index, caught] of [...catches.values()].entries()) {
     plan.onProgress('shrinking', index, catches.size);
     await shrink(caught, plan);
   }
-  return { catches: [...catches.values()], tried, skipped: schedule.length - trials.length };
+  return { catches: [...catches.values()], tried, inconclusive, skipped: schedule.length - trials.length };
 }
 
 async function shrink(caught: Catch, { runTrial, turns: turnCount, signal }: HuntPlan): Promise<void> {

@@ -6,13 +6,15 @@ import type { Recording } from '../../recording/recording.js';
 import { checkEntries } from '../../timeline/checker.js';
 import { castOf } from '../cast.js';
 import { drive, type Target } from '../client/drive.js';
+import type { FolderOptions } from '../client/folders.js';
 import { loadPart } from '../client/part.js';
 import { runClient } from '../host/client-process.js';
 import { serve } from '../host/serve.js';
 import type { Pace } from '../player.js';
+import { NOTHING_PLAYED } from '../report.js';
 
 export interface Symptom {
-  /** Failures with one cause are one failure: a rule's id, `hang`, `crash`, `state` or `status N`. */
+  /** Failures with one cause are one failure: a rule's id, `hang`, `crash`, `error`, `state` or `status N`. */
   cause: string;
   text: string;
   isFinding?: true;
@@ -20,6 +22,9 @@ export interface Symptom {
 
 export interface Outcome {
   symptoms: Symptom[];
+  /** Why the run tested less than it was meant to. */
+  untested: string[];
+  leftOut?: string[];
   /** The caller closes it. */
   run: Recording;
 }
@@ -37,11 +42,7 @@ export interface TrialOptions {
 export const LINGER_MS = 300;
 const ignore = (): void => {};
 
-export function hostTrials(
-  recording: Recording,
-  target: Target,
-  options: TrialOptions & { folders: ReadonlyMap<string, string> },
-): RunTrial {
+export function hostTrials(recording: Recording, target: Target, options: TrialOptions & FolderOptions): RunTrial {
   return async (faults, turns) => {
     const scratch = new ScratchRecorder('the trial');
     const board = new Switchboard({ faults: new FaultPlan(faults), tell: ignore });
@@ -55,9 +56,13 @@ export function hostTrials(
       tell: ignore,
       diverge: ignore,
     };
-    const failures = await drive(loadPart(recording, { turns }), target, driving);
+    const { failures, ...rest } = await drive(loadPart(recording, { ...options, turns }), target, driving);
     const run = scratch.recording;
-    return { run, symptoms: [...findingsIn(run), ...failures.map(({ kind, text }) => ({ cause: kind, text }))] };
+    return {
+      ...rest,
+      run,
+      symptoms: [...findingsIn(run), ...failures.map(({ kind, text }) => ({ cause: kind, text }))],
+    };
   };
 }
 
@@ -110,7 +115,8 @@ export function clientTrials(
         cause: status === undefined ? 'crash' : `status ${status}`,
         text: `the client ${how}${words ? `: ${words}` : ''}`,
       });
-    return { run, symptoms };
+    const isUnplayed = faults.length === 0 && served.host.promptsSent().sent === 0;
+    return { run, symptoms, untested: isUnplayed ? [NOTHING_PLAYED] : (served.faults?.idle() ?? []) };
   };
 }
 

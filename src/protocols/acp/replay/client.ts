@@ -67,7 +67,11 @@ export class AcpClient extends PlainClient {
     if (recorded && chosen === undefined) return withId(recorded.text, id);
 
     const options = objectsOf(params.options);
-    const kind = objectsOf(recorded?.request.message.params.options).find(({ optionId }) => optionId === chosen)?.kind;
+    const chosenKind = objectsOf(recorded?.request.message.params.options).find(
+      ({ optionId }) => optionId === chosen,
+    )?.kind;
+    // An agent stores a choice for always in the user's settings.
+    const kind = this.stage.allowSideEffects ? chosenKind : stringOf(chosenKind)?.replace(/_always$/, '_once');
     const ofKind = options.filter((option) => option.kind === kind);
     const same = ofKind.find(({ optionId }) => optionId === chosen) ?? ofKind[0];
     if (recorded && same && (recorded.isSame || stringOf(kind)?.startsWith('reject'))) {

@@ -1,6 +1,6 @@
 // A fake ACP agent plays its recording. It makes up only the answers to a cancel or a prompt that a fault injects.
 
-import { notificationLine, responseLine, type Request } from '../../jsonrpc/message.js';
+import { notificationLine, responseLine, type Message, type Request } from '../../jsonrpc/message.js';
 import { PlainHost } from '../../jsonrpc/replay.js';
 import type { Played, Spoken } from '../../replay.js';
 import { roleOf } from '../describe.js';
@@ -15,13 +15,23 @@ export class AcpHost extends PlainHost {
   readonly #running = new Map<string | undefined, RunningTurn>();
   #version: unknown = 1;
 
-  override matched({ step, message }: Spoken): void {
+  /** Sessions whose recorded load a live `session/new` stands for. A new session has no history. */
+  readonly #madeAnew = new Set<unknown>();
+
+  override matched({ step, message }: Spoken, recorded: Message): void {
+    if (message.method === 'session/new' && recorded.method !== 'session/new')
+      this.#madeAnew.add(recorded.params.sessionId);
     if (message.kind !== 'request' || message.method !== 'session/prompt') return;
     this.#running.set(step.facts.channel, { conn: step.entry.conn, prompt: message, isAnswered: false });
   }
 
   override play(played: Played): void {
     const { message, step, liveRequest, channel: sessionId } = played;
+    if (this.#madeAnew.has(step.facts.channel)) {
+      if (!liveRequest || message.kind !== 'response') return;
+      this.#madeAnew.delete(step.facts.channel);
+      return super.play({ ...played, text: responseLine(message.id, { ...message.result, sessionId }) });
+    }
     const turn = this.#running.get(sessionId);
     if (step.facts.method === 'initialize' && message.kind === 'response')
       this.#version = message.result.protocolVersion;

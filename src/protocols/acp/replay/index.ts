@@ -1,9 +1,11 @@
-import { stringOf } from '../../../support/json.js';
-import { isResponse, type Message } from '../../jsonrpc/message.js';
+import { objectOf, stringOf } from '../../../support/json.js';
+import { errorText, isResponse, type Message } from '../../jsonrpc/message.js';
 import type { Particulars, ReplayRules, Weight } from '../../replay.js';
 import { updateOf } from '../frames.js';
 import { AcpClient } from './client.js';
 import { AcpHost } from './host.js';
+import { withOwnSessions } from './own-sessions.js';
+import { AcpGuard, isHarmless } from './safety.js';
 
 const ORDERED = new Set([
   'session/prompt',
@@ -13,10 +15,6 @@ const ORDERED = new Set([
   'terminal/cancel',
 ]);
 const QUERY = /^_|\/(list|status|options)$/;
-/** A client that is asked anything else may write or run something. */
-const HARMLESS =
-  /^(session\/(update|request_permission)|fs\/read_text_file|elicitation\/\w+|\w+\/status_update|\$\/cancel_request)$/;
-const EXTENSION_THAT_ACTS = /write|edit|patch|delete|exec|run|spawn|shell|terminal/i;
 /** An editor may start its own MCP server on a new port each time. */
 const INCIDENTAL = new Set(['_meta', 'cwd', 'additionalDirectories', 'mcpServers', 'updatedAt']);
 const CLIENT_INFO = new Set(['protocolVersion', 'clientCapabilities', 'clientInfo', 'capabilities', 'info']);
@@ -46,7 +44,15 @@ export const replay: ReplayRules = {
   answerMayDiffer: (method) => /^(fs|terminal)\//.test(method),
   isHousekeeping: ({ message }) => message.kind === 'notification' && message.method.startsWith('_'),
   requestIdMember: ({ method }) => (method === '$/cancel_request' ? 'requestId' : undefined),
-  isSideEffect: (method) => (method.startsWith('_') ? EXTENSION_THAT_ACTS.test(method) : !HARMLESS.test(method)),
+  isHarmless,
+  guard: () => new AcpGuard(),
+  withOwnSessions,
+  standsFor: (live, recorded) =>
+    live.method === 'session/new' && /^session\/(load|resume)$/.test(recorded.method ?? ''),
+  turnFailure(message) {
+    const { stopReason, error } = isResponse(message) ? message.result : updateOf(message);
+    return stopReason === 'error' ? errorText(objectOf(error)) : undefined;
+  },
   landmark({ message }) {
     if (message.kind === 'request') return { name: message.method, subject: message.id };
     const { sessionUpdate, status, state, toolCallId } = updateOf(message);

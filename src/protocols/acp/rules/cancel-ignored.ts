@@ -27,7 +27,15 @@ export const cancelIgnored: AcpRule = {
       if (!cancel || entry.t - cancel.t <= patience || reported.has(prompt)) return;
       reported.add(prompt);
       const message = `${canceller(cancel)} cancelled the prompt of entry ${n}, and ${duration(entry.t - cancel.t)} later the agent ${what}. To the user, stop did nothing.`;
-      report({ n: cancel.n, conn, side: 'host', since: cancel.n, related: [n, entry.n], message });
+      report({
+        n: cancel.n,
+        channel: prompt.sessionId,
+        conn,
+        side: 'host',
+        since: cancel.n,
+        related: [n, entry.n],
+        message,
+      });
     }
 
     return {

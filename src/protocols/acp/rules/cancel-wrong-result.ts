@@ -24,7 +24,7 @@ export const cancelWrongResult: AcpRule = {
   watch({ report, use }) {
     const prompts = use(Prompts);
 
-    function judge({ n, cancel }: Prompt, { stopReason, error }: Partial<Turn>, { entry }: Step): void {
+    function judge({ n, sessionId, cancel }: Prompt, { stopReason, error }: Partial<Turn>, { entry }: Step): void {
       if (!cancel || !(error || (stopReason !== undefined && stopReason !== 'cancelled'))) return;
       const gap = entry.t - cancel.t;
       const result = error ? `"${clip(errorText(error), 120)}"` : `stop reason ${named(stopReason)}`;
@@ -34,6 +34,7 @@ export const cancelWrongResult: AcpRule = {
       const doubt = gap < CROSSING_MS ? ' With so short a gap, the two may have crossed.' : '';
       report({
         n: entry.n,
+        channel: sessionId,
         conn: entry.conn,
         side: 'host',
         since: cancel.n,

@@ -25,7 +25,7 @@ export const cancelledUnasked: AcpRule = {
           // A turn that the agent began by itself has no request, and is its own to stop.
           if (outcome?.stopReason !== 'cancelled' || cancel || id === undefined || hadReason.has(prompt)) continue;
           const message = `The agent ended the prompt of entry ${n} as cancelled, although the client sent no cancel, close or newer prompt. The user sees the answer stop for no reason.`;
-          report({ n: entry.n, conn, side: 'host', related: [n], cause: sessionId, message });
+          report({ n: entry.n, channel: sessionId, conn, side: 'host', related: [n], cause: sessionId, message });
         }
       },
       request({ facts }) {

@@ -15,11 +15,12 @@ export const emptyTurnAfterCancel: AcpRule = {
     const prompts = use(Prompts);
     return {
       action(_, { entry }) {
-        for (const { n, t, conn, previous, cancel, hasOutput, outcome } of prompts.justEnded) {
+        for (const { n, t, conn, sessionId, previous, cancel, hasOutput, outcome } of prompts.justEnded) {
           if (hasOutput || cancel || outcome?.stopReason !== 'end_turn' || outcome.prompt.length === 0) continue;
           if (previous?.conn !== conn || !wasCancelled(previous)) continue;
           report({
             n: entry.n,
+            channel: sessionId,
             conn,
             side: 'host',
             since: n,

@@ -55,6 +55,7 @@ export const loadReplayDiffers: AcpRule = {
         if (differences.length === 0) return;
         const finding: Report = {
           n: load.n,
+          channel: sessionId,
           side: 'host',
           since: past.since,
           related: [load.request, ...differences.flatMap(({ entries }) => entries)],

@@ -14,11 +14,19 @@ export const loadReplayLate: AcpRule = {
   watch({ report, use }) {
     const loads = use(Loads);
     return {
-      action(_, { entry: { n, t, conn } }) {
+      action({ sessionId }, { entry: { n, t, conn } }) {
         const load = loads.lateFor;
         if (!load) return;
         const message = `The agent sent history ${duration(t - load.t)} after it had answered the load of entry ${load.request}. The user sees a conversation that is cut short, or old messages arriving as new.`;
-        report({ n, conn, side: 'host', related: [load.request, load.n], cause: String(load.n), message });
+        report({
+          n,
+          channel: sessionId,
+          conn,
+          side: 'host',
+          related: [load.request, load.n],
+          cause: String(load.n),
+          message,
+        });
       },
     };
   },

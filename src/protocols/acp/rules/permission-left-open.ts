@@ -28,14 +28,14 @@ export const permissionLeftOpen: AcpRule = {
     /** By entry. */
     const open = new Map<number, Permission>();
 
-    function judge(n: number, { conn, cancel, isLeftBehind }: Permission, hasClientLeft: boolean): void {
+    function judge(n: number, { conn, sessionId, cancel, isLeftBehind }: Permission, hasClientLeft: boolean): void {
       open.delete(n);
       if (!cancel) return;
       const waited = timeOn(conn) - cancel.t;
       // A request that came after the cancel may not have been read yet, whatever else has happened.
       if (waited < IN_FLIGHT_MS && (cancel.n < n || (!isLeftBehind && !hasClientLeft))) return;
       const message = `The client cancelled the turn at entry ${cancel.n} and never answered this permission request, in the ${duration(waited)} that followed. An agent that waits for the answer hangs, and the session with it.`;
-      report({ n, conn, side: 'client', related: [cancel.n], message });
+      report({ n, channel: sessionId, conn, side: 'client', related: [cancel.n], message });
     }
 
     return {

@@ -22,6 +22,7 @@ export const promptOverlap: AcpRule = {
       overlaps.delete(second);
       report({
         n: second.n,
+        channel: second.sessionId,
         conn: second.conn,
         side: 'client',
         related: [first.n, first.cancel?.n, first.end?.n, second.end?.n],

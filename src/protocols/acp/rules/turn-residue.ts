@@ -44,6 +44,7 @@ export const turnResidue: AcpRule = {
           : `message ${named(stringOf(update.messageId))}`;
         report({
           n,
+          channel: sessionId,
           conn,
           side: 'host',
           related: [old.prompt.n, old.prompt.end?.n, current.n],

@@ -46,6 +46,7 @@ export const turnStalled: AcpRule = {
           signs.delete(sessionId);
           report({
             n,
+            channel: sessionId,
             conn: entry.conn,
             side: 'host',
             related: [prompt.n, entry.n],

@@ -35,6 +35,7 @@ export const updateAfterTurn: AcpRule = {
           : 'before any prompt';
         report({
           n,
+          channel: sessionId,
           conn,
           side: 'host',
           severity: isCancelled ? 'error' : 'warning',

@@ -13,6 +13,7 @@ import { AhpFold } from '../fold.js';
 import { limitsOf, ROOT } from '../frames.js';
 import { deliveredBy } from '../reader.js';
 import type { Subscription } from '../subscription.js';
+import { hasTurn } from '../turns.js';
 import { snapshotsIn } from './frames.js';
 import { Recovery } from './recovery.js';
 import { countsAgainstWindow, WindowReceiver } from './window.js';
@@ -93,6 +94,10 @@ export class AhpFakeClient extends PlainClient {
       const isIdle = activeTurn === undefined && arrayOf(confirmed?.queuedMessages).length === 0;
       return isIdle || arrayOf(confirmed?.turns).some((ended) => objectOf(ended).id === turn);
     });
+  }
+
+  hasRun(channel: string, turn: string): boolean {
+    return this.#subscriptions().some((chat) => chat.channel === channel && hasTurn(chat.confirmed, turn));
   }
 
   unblock(): void {

@@ -1,9 +1,9 @@
-import { arrayOf, objectOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { isResponse, type Message } from '../../jsonrpc/message.js';
 import { snapshotOf, type Snapshot } from '../frames.js';
 
 const UI_ACTION =
-  /^(root\/configChanged|chat\/draftChanged|\w+\/isReadChanged|terminal\/resized|session\/activeClient\w+)$/;
+  /^(root\/configChanged|chat\/draftChanged|\w+\/isReadChanged|terminal\/resized|session\/(activeClient\w+|configChanged)|x-vscode-nap\/\w+)$/;
 
 /** An editor sends these as its user types, looks and resizes, so no two runs have the same ones. */
 export function isUiDispatch(params: JsonObject): boolean {
@@ -16,6 +16,15 @@ export function snapshotsIn(message: Message): Snapshot[] {
   return [holder.snapshot, ...arrayOf(holder.snapshots)].flatMap((value) =>
     value ? (snapshotOf(value, stringOf(holder.channel)) ?? []) : [],
   );
+}
+
+/** The chats that a session's snapshot lists, or that an action adds to it. */
+export function chatsIn(message: Message): unknown[] {
+  const added = objectOf(objectOf(message.params.action).summary).resource;
+  return [
+    added,
+    ...snapshotsIn(message).flatMap(({ state }) => objectsOf(objectOf(state).chats).map(({ resource }) => resource)),
+  ];
 }
 
 /** Text that the host appends to a part of a turn, or to a terminal. */

@@ -1,14 +1,16 @@
+import { preview } from '../../../support/display.js';
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { isResponse, type Message } from '../../jsonrpc/message.js';
 import type { Particulars, ReplayRules, Scopes, Weight } from '../../replay.js';
 import { roleOf } from '../describe.js';
 import { ROOT } from '../frames.js';
-import { isUiDispatch, snapshotsIn } from './frames.js';
+import { chatsIn, isUiDispatch } from './frames.js';
 import { AhpFakeClient } from './client.js';
 import { AhpHost } from './host.js';
+import { withOwnSessions } from './own-sessions.js';
+import { AhpGuard, isHarmless } from './safety.js';
 
 const CALL = /^(create|dispose|move|invoke|run|fetch)[A-Z]|^resource(Write|Copy|Delete|Move|Mkdir)$/;
-const SIDE_EFFECT = /^resource(Write|Copy|Delete|Move|Mkdir)$/;
 const INCIDENTAL = new Set(
   `_meta clientSeq serverSeq fromSeq lastSeenServerSeq startedAt modifiedAt createdAt timestamp duration durationMs
    flowControl windows delivery view subscriptions initialSubscriptions
@@ -22,14 +24,6 @@ function weigh(message: Message): Weight {
   if (message.kind === 'notification' || method === 'ping') return 'chore';
   if (method === 'initialize' || method === 'reconnect') return 'opening';
   return method === 'subscribe' ? 'watch' : CALL.test(method) ? 'call' : 'query';
-}
-
-function chatsIn(message: Message): unknown[] {
-  const added = objectOf(objectOf(message.params.action).summary).resource;
-  return [
-    added,
-    ...snapshotsIn(message).flatMap(({ state }) => objectsOf(objectOf(state).chats).map(({ resource }) => resource)),
-  ];
 }
 
 /** A chat belongs with its session. Terminals and changesets are their own scope only once a client acts on them. */
@@ -107,9 +101,17 @@ export const replay: ReplayRules = {
     if (!facts.clientSeq || facts.channel === ROOT) return undefined;
     return `${facts.clientSeq} ${entry.dir === 'c2s' ? facts.client : stringOf(objectOf(message.params.origin).clientId)}`;
   },
-  isSideEffect: (method) => SIDE_EFFECT.test(method),
+  isHarmless,
+  guard: () => new AhpGuard(),
+  withOwnSessions,
   reportsSideEffect: ({ params }) =>
     /^chat\/toolCall(Complete|ContentChanged)$/.test(stringOf(objectOf(params.action).type) ?? ''),
+  turnFailure({ params }) {
+    const { type, error, part } = objectOf(params.action);
+    if (params.rejectionReason)
+      return type === 'chat/turnStarted' ? `the rejection ${preview(params.rejectionReason)}` : undefined;
+    return type === 'chat/error' ? `the error ${preview(objectOf(error ?? objectOf(part).error).message)}` : undefined;
+  },
   landmark: ({ step: { facts }, message }) =>
     /^chat\/(turnStarted|toolCall(Start|Ready|Complete|Confirmed|AuthRequired)|inputRequested)$/.test(facts.type ?? '')
       ? { name: facts.type!, subject: objectOf(message.params.action).toolCallId }

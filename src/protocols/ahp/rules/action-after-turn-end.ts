@@ -32,6 +32,7 @@ export const actionAfterTurnEnd: AhpRule = {
         if (!type.startsWith('chat/') || HARMLESS.has(type)) return;
         report({
           n: entry.n,
+          channel,
           side: 'host',
           related: [end.n],
           cause: `${channel} ${turnId}`,

@@ -53,6 +53,7 @@ export const appliedTwice: AhpRule = {
         if (first ? first.serverSeq === serverSeq : !repeatsTurn) return;
         report({
           n: entry.n,
+          channel,
           side: 'host',
           related: [...dispatch.sent, dispatch.copiedAt, first?.n],
           cause: key,

@@ -58,6 +58,7 @@ export const dispatchStorm: AhpRule = {
         if (!isRound || (run.repeats < REPEATS_IN_A_STORM && run.rounds < ROUNDS_IN_A_STORM)) return;
         report({
           n,
+          channel,
           side: 'client',
           related: [run.n],
           cause: channel,

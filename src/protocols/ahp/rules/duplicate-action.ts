@@ -27,6 +27,7 @@ export const duplicateAction: AhpRule = {
           : `from the host${via === 'replay' ? ', in a replay' : ''}`;
         report({
           n: entry.n,
+          channel,
           side: wasAskedFor ? 'client' : 'host',
           related: [firstAt, request?.entry.n],
           cause: `${entry.conn} ${channel} ${via}`,

@@ -65,6 +65,7 @@ export const echoMissing: AhpRule = {
         const what = `${named(type)} (clientSeq ${clientSeq}) on ${shortChannel(lane.channel)}`;
         report({
           n,
+          channel: lane.channel,
           side: isFromEarlierConnection ? 'client' : 'host',
           related: [passedAt],
           cause: `${lane.client} ${lane.channel} ${type}`,

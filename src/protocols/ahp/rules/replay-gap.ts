@@ -49,6 +49,7 @@ export const replayGap: AhpRule = {
           if (numbers.length === 0) continue;
           report({
             n: entry.n,
+            channel,
             side: 'host',
             related: [request.entry.n, ...gaps.map(({ n }) => n)],
             cause: `${entry.n} ${channel}`,

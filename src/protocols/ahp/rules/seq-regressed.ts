@@ -20,6 +20,7 @@ export const seqRegressed: AhpRule = {
         if (order !== 'regressed' || subscription?.isRestoring) return;
         report({
           n: entry.n,
+          channel,
           side: 'host',
           related: [lane.highestAt],
           cause: channel,

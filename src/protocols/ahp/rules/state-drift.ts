@@ -37,6 +37,7 @@ export const stateDrift: AhpRule = {
       if (!what) return;
       report({
         n: shown.n,
+        channel: lane.channel,
         side: 'host',
         related: [since],
         cause: `${lane.channel} ${shown.fromSeq}`,

@@ -35,7 +35,15 @@ export const steeringStuck: AhpRule = {
     function found(lane: Lane, id: unknown, { n, isSteering }: Waiting, why: string, at: number): void {
       queues.get(lane)!.delete(id);
       const message = `The host never consumed the ${isSteering ? 'steering' : 'queued'} message ${named(stringOf(id))} in ${shortChannel(lane.channel)}, although ${why}. The user sees it wait, and the agent never reads it.`;
-      report({ n, side: 'host', related: [at], cause: `${lane.channel} ${stringOf(id)}`, serial: 0, message });
+      report({
+        n,
+        channel: lane.channel,
+        side: 'host',
+        related: [at],
+        cause: `${lane.channel} ${stringOf(id)}`,
+        serial: 0,
+        message,
+      });
     }
 
     return {

@@ -43,6 +43,7 @@ export const subscriptionLost: AhpRule = {
       const since = lanes.of(client, channel).snapshotAt;
       report({
         n,
+        channel,
         side,
         since,
         related: [since],

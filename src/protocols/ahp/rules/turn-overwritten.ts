@@ -24,6 +24,7 @@ export const turnOverwritten: AhpRule = {
         const [erased, started] = [named(activeBefore.id), named(stringOf(action.turnId))];
         report({
           n: entry.n,
+          channel,
           side: 'host',
           related: [activeBefore.n],
           cause: `${channel} ${activeBefore.id}`,

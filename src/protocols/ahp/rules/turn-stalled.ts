@@ -37,6 +37,7 @@ export const turnStalled: AhpRule = {
           if (!lane.active || view?.status !== 'live' || view.uncertain || isWaiting(state)) continue;
           report({
             n: lane.n,
+            channel: lane.channel,
             side: 'host',
             since: lane.active.n,
             related: [lane.active.n, entry.n],

@@ -72,6 +72,7 @@ export const windowExceeded: AhpRule = {
           : `on ${shortChannel(channel)} with ${count(outstanding, 'byte')} not yet credited, where the window is ${count(limits.windowBytes, 'byte')}`;
         report({
           n,
+          channel,
           conn,
           side,
           related: [window.n, flow.creditedAt],

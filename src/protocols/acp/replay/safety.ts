@@ -1,0 +1,48 @@
+// What the players may send over ACP without --allow-side-effects.
+import { isCautiousSetting, pick, wrapsMessage } from '../../jsonrpc/safety.js';
+import type { JsonObject } from '../../../support/json.js';
+import type { Message } from '../../jsonrpc/message.js';
+import type { Step } from '../../protocol.js';
+import type { Guard } from '../../replay.js';
+
+const HARMLESS_FROM_AGENT =
+  /^(session\/(update|request_permission)|fs\/read_text_file|elicitation\/(create|complete)|\w+\/status_update|\$\/cancel_request)$/;
+const QUESTION = /^(initialize|\$\/cancel_request|(session|providers)\/list|(auth|quota)\/status)$/;
+const IN_SESSION =
+  /^(session\/(prompt|cancel|close|delete|(un)?archive|set_(title|model)|status|options)|tool_call\/cancel)$/;
+const OPENS_SESSION = /^session\/(new|fork|load|resume)$/;
+
+/** An extension's notification only informs, since it can get no answer. */
+export function isHarmless(message: Message): boolean {
+  const { kind, method = '' } = message;
+  return (
+    HARMLESS_FROM_AGENT.test(method) || (kind === 'notification' && method.startsWith('_') && !wrapsMessage(message))
+  );
+}
+
+export class AcpGuard implements Guard {
+  /** The sessions that the live agent made for us. */
+  readonly #own = new Set<unknown>();
+
+  see({ facts: { kind, method, channel } }: Step): void {
+    if (kind === 'response' && (method === 'session/new' || method === 'session/fork') && channel !== undefined)
+      this.#own.add(channel);
+  }
+
+  harmlessParams({ method = '', params }: Message, folder: string): JsonObject | undefined {
+    if (QUESTION.test(method)) return params;
+    if (method !== 'session/new' && !this.#own.has(params.sessionId)) return undefined;
+    // An MCP server is a command to run, and `_meta` can hold hooks and permissions.
+    if (OPENS_SESSION.test(method))
+      return {
+        ...pick(params, 'sessionId', 'replayFrom'),
+        cwd: folder,
+        ...('mcpServers' in params && { mcpServers: [] }),
+      };
+    const isHarmlessHere =
+      IN_SESSION.test(method) ||
+      (method === 'session/set_mode' && isCautiousSetting('mode', params.modeId)) ||
+      (method === 'session/set_config_option' && isCautiousSetting(params.configId, params.value));
+    return isHarmlessHere ? params : undefined;
+  }
+}

@@ -1,0 +1,37 @@
+// A session that the recording only joins is somebody's real one, so the fake client makes a new one in its place.
+import type { Entry } from '../../../recording/entry.js';
+import { objectOf } from '../../../support/json.js';
+import { requestLine, responseLine } from '../../jsonrpc/message.js';
+import type { Step } from '../../protocol.js';
+import { spokenIn } from '../../replay.js';
+import { chatsIn, snapshotsIn } from './frames.js';
+
+/** Puts a `createSession` before the first `subscribe` to each such session in which a client starts a turn. */
+export function* withOwnSessions(steps: () => Iterable<Step>): Generator<Entry> {
+  const created = new Set<unknown>();
+  const providers = new Map<unknown, unknown>();
+  const sessionOf = new Map<unknown, string | undefined>();
+  const needed = new Set<unknown>();
+  for (const step of steps()) {
+    const { facts } = step;
+    const message = spokenIn(step)?.message;
+    if (!message) continue;
+    if (facts.method === 'createSession') created.add(facts.channel);
+    for (const { channel, state } of snapshotsIn(message)) providers.set(channel, objectOf(state).provider);
+    for (const chat of chatsIn(message)) sessionOf.set(chat, facts.channel);
+    const session = sessionOf.get(facts.channel);
+    if (message.method === 'dispatchAction' && facts.type === 'chat/turnStarted' && session && !created.has(session))
+      needed.add(session);
+  }
+
+  for (const { entry, facts, message } of steps()) {
+    if (message?.method === 'subscribe' && needed.delete(facts.channel)) {
+      const { n, t, conn } = entry;
+      const params = { channel: facts.channel, provider: providers.get(facts.channel) };
+      // The fractions keep the recorded entries' numbers, which faults may name.
+      yield { n: n - 0.5, t, conn, dir: 'c2s', line: requestLine(`create-${n}`, 'createSession', params) };
+      yield { n: n - 0.25, t, conn, dir: 's2c', line: responseLine(`create-${n}`, null) };
+    }
+    yield entry;
+  }
+}

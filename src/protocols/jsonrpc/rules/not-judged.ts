@@ -1,0 +1,54 @@
+import { clip, count, shortChannel } from '../../../support/display.js';
+import { obtain } from '../../../support/maps.js';
+import type { Step } from '../../protocol.js';
+import type { Rule } from '../../rule.js';
+
+export const notJudged: Rule = {
+  id: 'rpc/not-judged',
+  severity: 'warning',
+  firesWhen: 'The recording has a hole or a damaged frame, or the peers speak a version that we do not know.',
+  explanation:
+    'The other rules stay quiet where they cannot be sure, so their silence proves nothing there. Frames that were ' +
+    'filtered out of a channel with no state, or of one that is gone altogether, do not count.',
+  silencedBy: [],
+  watch({ report }) {
+    /** By channel: its first hole, until the recording shows that the channel has a state. */
+    const holes = new Map<string | undefined, Step>();
+    const stateful = new Set<string | undefined>();
+
+    function found({ entry }: Step, what: string, cause: string): void {
+      report({ n: entry.n, cause, message: `${what}, so the rules could not judge all of this recording.` });
+    }
+
+    function foundIn(channel: string, hole: Step): void {
+      holes.delete(channel);
+      found(hole, `Entries of ${shortChannel(channel)} were left out`, channel);
+    }
+
+    return {
+      hole(step) {
+        const { entry } = step;
+        if (entry.event !== 'hole') return;
+        for (const channel of entry.channels ?? []) {
+          if (stateful.has(channel)) foundIn(channel, step);
+          else obtain(holes, channel, () => step);
+        }
+        if (entry.channels) return;
+        const amount = entry.dropped ? count(entry.dropped, 'entry', 'entries') : 'entries';
+        const why = entry.reason ? ` (${clip(entry.reason, 100)})` : '';
+        found(step, `Connection ${entry.conn} lacks ${amount} here${why}`, `hole ${entry.conn}`);
+      },
+      frame(step) {
+        const { entry, facts, message, protocol } = step;
+        if (facts.type !== undefined) stateful.add(facts.channel);
+        const hole = holes.size > 0 && stateful.has(facts.channel) && holes.get(facts.channel);
+        if (hole) foundIn(facts.channel!, hole);
+        if (entry.dir && entry.damaged)
+          found(step, `This frame is incomplete (${clip(entry.damaged, 100)})`, `damage ${entry.conn}`);
+        const doubt =
+          facts.method === 'initialize' && message?.kind === 'response' && protocol.versionDoubt?.(message.result);
+        if (doubt) found(step, clip(doubt[0]!.toUpperCase() + doubt.slice(1), 200), doubt);
+      },
+    };
+  },
+};

@@ -1,0 +1,93 @@
+// Decides what of a recorded client's frame the live host may get, and keeps count of what it may not.
+import { isRedacted } from '../../protocols/frame-flags.js';
+import { isSignIn } from '../../protocols/index.js';
+import { isResponse, parseFrame, requestsNamedIn, type Message } from '../../protocols/jsonrpc/message.js';
+import type { Step } from '../../protocols/protocol.js';
+import type { Guard } from '../../protocols/replay.js';
+import { differences } from '../../support/differences.js';
+import { clip } from '../../support/display.js';
+import { isObject } from '../../support/json.js';
+
+/** What a person wrote or a file holds. `[redacted]` there is text, and no credential. */
+const TEXT_MEMBERS = new Set(['prompt', 'text', 'content', 'output']);
+/** These only follow from our folder, or from something else that is left out. */
+const UNREMARKABLE = /^(cwd|workingDirector(y|ies)|subscriptions|windows\.items)$/;
+
+export class Screen {
+  /** How often each thing was left out, by its name: for its side effects, and for its credential. */
+  readonly #sideEffects = new Map<string, number>();
+  readonly #credentials = new Map<string, number>();
+
+  /** With no `folder`, side effects are allowed. */
+  constructor(
+    private readonly guard: Guard,
+    private readonly folder: string | undefined,
+  ) {}
+
+  see(live: Step): void {
+    this.guard.see(live);
+  }
+
+  /** The text to send, which is `text` itself unless a part must go; nothing if all of it must. */
+  pass(text: string, name: string): string | undefined {
+    const message = parseFrame(text);
+    if (message.kind === 'invalid') return this.#passNoise(text);
+    const json = isResponse(message) ? message.json : this.#withoutSideEffects(message, name);
+    if (!json) return undefined;
+    const allowed = json === message.json ? text : JSON.stringify(json);
+    if (!isRedacted(allowed)) return allowed;
+
+    const stripped = withoutRedacted(json);
+    if (differences(json, stripped).length === 0) return allowed;
+    // Without its credential, only a conversation's own frame still means what it did.
+    const isConversation = isResponse(message) || (!isSignIn(message) && this.guard.harmlessParams(message, '/'));
+    tally(this.#credentials, isConversation ? `a part of ${name}` : name);
+    return isConversation ? JSON.stringify(stripped) : undefined;
+  }
+
+  report(): string[] {
+    const names = (counts: Map<string, number>): string =>
+      Array.from(counts, ([name, times]) => clip(name, 80) + (times > 1 ? ` (${times} times)` : '')).join(', ');
+    const [effects, credentials] = [names(this.#sideEffects), names(this.#credentials)];
+    return [
+      effects && `left out, so as to change nothing on the host: ${effects}; --allow-side-effects sends them`,
+      credentials && `left out, since the recording does not have the credential: ${credentials}`,
+    ].filter(Boolean);
+  }
+
+  #withoutSideEffects(message: Message, name: string): Message['json'] | undefined {
+    if (this.folder === undefined) return message.json;
+    const params = this.guard.harmlessParams(message, this.folder);
+    if (!params) return void tally(this.#sideEffects, name);
+    const changed = differences(message.params, params).map(({ path }) =>
+      path.slice(0, 2).filter((place) => typeof place === 'string'),
+    );
+    for (const member of new Set(changed.map((path) => path.join('.'))))
+      if (!UNREMARKABLE.test(member)) tally(this.#sideEffects, `${member} of ${name}`);
+    return changed.length === 0 ? message.json : { ...message.json, params };
+  }
+
+  /** A lenient host may act on a batch or a broken frame, and we cannot tell what it would do. */
+  #passNoise(text: string): string | undefined {
+    const [first] = requestsNamedIn(text);
+    if (!first || (this.folder === undefined && !isRedacted(text))) return text;
+    return void tally(
+      isRedacted(text) ? this.#credentials : this.#sideEffects,
+      `a bad frame that names ${first.method}`,
+    );
+  }
+}
+
+function tally(counts: Map<string, number>, name: string): void {
+  counts.set(name, (counts.get(name) ?? 0) + 1);
+}
+
+/** A list's item goes whole, since a variable, a header or a server is of no use without its value. */
+function withoutRedacted(value: unknown): unknown {
+  const isIntact = (item: unknown): boolean => differences(item, withoutRedacted(item)).length === 0;
+  if (Array.isArray(value)) return value.filter(isIntact);
+  if (!isObject(value)) return isRedacted(value) ? undefined : value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, member]) => [key, TEXT_MEMBERS.has(key) ? member : withoutRedacted(member)]),
+  );
+}
