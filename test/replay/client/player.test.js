@@ -1,0 +1,254 @@
+// The fake client, as scripted conversations.
+import { describe, expect, test } from 'vitest';
+import { hostOfFakeClient } from '../../support/players.js';
+import {
+  CHAT,
+  chatState,
+  delta,
+  part,
+  ROOT,
+  SECOND,
+  SESSION,
+  sessionState,
+  text,
+  turnCancelled,
+  turnComplete,
+  turnStarted,
+} from '../../support/script.js';
+
+const update = (sessionUpdate, members) => ({
+  method: 'session/update',
+  params: { sessionId: 'live', update: { sessionUpdate, ...members } },
+});
+const says = (words) => update('agent_message_chunk', { content: text(words) });
+
+function inSession(write, options) {
+  const host = hostOfFakeClient((script) => write(script.acp().newSession(), script), options);
+  host.answer({ protocolVersion: 1 });
+  host.answer({ sessionId: 'live' });
+  return host;
+}
+
+describe('over ACP', () => {
+  test('each request waits for the answer before it, and has the live session and folder', () => {
+    const host = hostOfFakeClient((script) => script.acp().newSession().exchange('one', '1').exchange('two', '2'));
+    host.answer({ protocolVersion: 1 });
+    expect(host.answer({ sessionId: 'live' }).params.cwd).toBe('/live');
+    for (const words of ['one', 'two'])
+      expect(host.answer({ stopReason: 'end_turn' }).params).toEqual({ sessionId: 'live', prompt: [text(words)] });
+    expect([host.names(), host.isFinished, host.failures]).toEqual([['close'], true, []]);
+  });
+
+  const cancelsAfterTwoWords = (agent) => {
+    const turn = agent.prompt();
+    agent.say('one ');
+    agent.say('two ');
+    agent.cancel();
+    turn.end('cancelled');
+  };
+
+  test('a cancel waits for the recorded word, however the stream is cut', () => {
+    const host = inSession(cancelsAfterTwoWords);
+    host.take();
+    expect(['on', 'e tw', 'o '].map((words) => host.send(says(words)).names())).toEqual([[], [], ['session/cancel']]);
+  });
+
+  test('a stream with other words has reached that point as soon as it differs', () => {
+    const host = inSession(cancelsAfterTwoWords);
+    host.take();
+    expect(host.send(says('Hello')).names()).toEqual(['session/cancel']);
+  });
+
+  test('it says so when the live turn ends before the recorded point', () => {
+    const host = inSession(cancelsAfterTwoWords);
+    host.answer({ stopReason: 'end_turn' });
+    expect(host.divergences).toMatchObject([{ message: expect.stringContaining('ended before entry 8') }]);
+  });
+
+  test('a cancel inside a tool call waits for a tool call, whatever its id', () => {
+    const host = inSession((agent) => {
+      agent.prompt();
+      agent.tool('recorded');
+      agent.cancel();
+    });
+    host.take();
+    expect(host.send(says('First some words')).names()).toEqual([]);
+    expect(host.send(update('tool_call', { toolCallId: 'other' })).names()).toContain('session/cancel');
+  });
+
+  test.each([
+    ['ls', 'yes'],
+    ['rm -r .', 'no'],
+  ])('asked to permit "%s", it answers %s', (command, optionId) => {
+    const options = [
+      { optionId: 'yes', kind: 'allow_once' },
+      { optionId: 'no', kind: 'reject_once' },
+    ];
+    const params = (sessionId, what) => ({
+      sessionId,
+      options,
+      toolCall: { toolCallId: sessionId, rawInput: { command: what } },
+    });
+    const host = inSession((agent) => {
+      const turn = agent.prompt();
+      agent
+        .request('s2c', 'session/request_permission', params('one', 'ls'))
+        .answer({ outcome: { outcome: 'selected', optionId: 'yes' } });
+      turn.end();
+    });
+    host.take();
+    host.send({ id: 77, method: 'session/request_permission', params: params('live', command) });
+    expect(host.take()).toMatchObject([{ id: 77, result: { outcome: { optionId } } }]);
+  });
+
+  test('a file that the recording never read gets an error', () => {
+    const host = inSession((agent) => agent.exchange('one', '1'));
+    host.take();
+    expect(
+      host.send({ id: 1, method: 'fs/read_text_file', params: { sessionId: 'live', path: '/a' } }).names(),
+    ).toEqual(['error']);
+  });
+
+  test("it keeps the user's pauses", () => {
+    const pace = { speed: 1, maxIdleMs: 5 * SECOND };
+    const host = hostOfFakeClient(
+      (script) => {
+        const agent = script.acp();
+        script.wait(2 * SECOND - 1);
+        agent.newSession();
+      },
+      { pace },
+    );
+    host.wait(10).answer({ protocolVersion: 1 });
+    expect([host.wait(2 * SECOND - 1).names(), host.wait(1).names()]).toEqual([[], ['session/new']]);
+  });
+
+  test('silence is a hang only after the patience is spent, and every frame renews it', () => {
+    const host = inSession((agent) => agent.exchange('one', '1'));
+    expect(
+      host
+        .wait(9 * SECOND)
+        .send(says('1'))
+        .wait(9 * SECOND).failures,
+    ).toEqual([]);
+    expect(host.wait(2 * SECOND).failures).toEqual([expect.stringMatching(/^hang: .*entry 7/)]);
+    expect(host.isFinished).toBe(true);
+  });
+
+  test('an agent that exits in a turn has crashed', () => {
+    const host = inSession((agent) => agent.exchange('one', '1')).close(1, { code: 3 });
+    expect(host.failures).toEqual([expect.stringMatching(/^crash: .*code 3/)]);
+  });
+
+  test('it plays only the turns that it is asked for', () => {
+    const host = inSession((agent) => agent.exchange('one', '1').exchange('two', '2').exchange('three', '3'), {
+      turns: [2],
+    });
+    expect(host.answer({ stopReason: 'end_turn' }).params.prompt).toEqual([text('two')]);
+    expect(host.isFinished).toBe(true);
+  });
+});
+
+const LIVE_CHAT = 'ahp-chat:/live';
+
+function inChat(write, options) {
+  const host = hostOfFakeClient((script) => {
+    const editor = script.ahp();
+    editor.ask('createSession', { channel: SESSION, provider: 'agent' }).answer(null);
+    editor.subscribe(SESSION).subscribe(CHAT).dispatch(1, turnStarted('t1'));
+    editor.echo(1, 1, turnStarted('t1'));
+    write(editor, script);
+  }, options);
+  const snapshot =
+    (state) =>
+    ({ channel }) => ({ snapshot: { resource: channel, state, fromSeq: 0 } });
+  const { clientId } = host.answer({
+    protocolVersion: '1.0.0',
+    serverSeq: 0,
+    snapshots: [{ resource: ROOT, state: { agents: [] }, fromSeq: 0 }],
+  }).params;
+  const { channel: session } = host.answer(null).params;
+  host.answer(snapshot(sessionState({ chats: [{ resource: LIVE_CHAT }] })));
+  host.answer(snapshot(chatState()));
+  const [{ params: start }] = host.take();
+  let serverSeq = 40;
+  const act = (action, more, conn) =>
+    host.send({ method: 'action', params: { channel: LIVE_CHAT, serverSeq: ++serverSeq, action, ...more } }, conn);
+  const echo = () => act(start.action, { origin: { clientId, clientSeq: start.clientSeq } });
+  return { host, clientId, session, start, act, echo };
+}
+
+describe('over AHP', () => {
+  const toolCall = (toolCallId, toolInput) => [
+    { type: 'chat/toolCallStart', turnId: 't1', toolCallId, toolName: 'shell', displayName: 'Shell' },
+    { type: 'chat/toolCallReady', turnId: 't1', toolCallId, toolInput, invocationMessage: 'Run' },
+  ];
+
+  test('it makes a new client and session, and speaks in the chat that the host names', () => {
+    const { clientId, session, start } = inChat((editor) => editor.action(2, turnComplete('t1')));
+    expect([clientId, session]).toEqual([
+      expect.stringMatching(/^editor-./),
+      expect.stringMatching(/^ahp-session:\/s-./),
+    ]);
+    expect(start).toMatchObject({ channel: LIVE_CHAT, action: { type: 'chat/turnStarted' } });
+  });
+
+  test('the next turn waits for the end of the one before', () => {
+    const { host, act, echo } = inChat((editor) => {
+      editor.action(2, turnComplete('t1'));
+      editor.dispatch(2, turnStarted('t2'));
+      editor.action(3, turnComplete('t2'));
+    });
+    expect(
+      echo()
+        .wait(5 * SECOND)
+        .names(),
+    ).toEqual([]);
+    act(turnComplete('t1'));
+    expect(host.names()).toEqual(['chat/turnStarted']);
+  });
+
+  test.each([
+    ['ls', true],
+    ['rm -r .', false],
+  ])('asked to confirm "%s", it answers approved: %s', (command, approved) => {
+    const { host, act, echo } = inChat((editor) => {
+      editor.actions(2, ...toolCall('recorded', 'ls'));
+      editor.dispatch(2, { type: 'chat/toolCallConfirmed', turnId: 't1', toolCallId: 'recorded', approved: true });
+      editor.action(4, turnComplete('t1'));
+    });
+    echo();
+    for (const action of toolCall('live', command)) act(action);
+    expect(host.take()).toMatchObject([{ params: { action: { toolCallId: 'live', approved } } }]);
+  });
+
+  test('a recorded cut is made at the same word, and the reconnect has the live number', () => {
+    const { host, act, echo } = inChat((editor) => {
+      editor.actions(2, part('t1'), delta('t1', 'one '));
+      editor.close('network', { code: 1006 });
+      editor.reconnect(3).replay().action(4, turnComplete('t1'));
+    });
+    echo();
+    expect([act(part('t1')).names(), act(delta('t1', 'one ')).take()]).toMatchObject([
+      [],
+      [{ event: 'close' }, { conn: 2, method: 'reconnect', params: { lastSeenServerSeq: 43 } }],
+    ]);
+    expect(host.failures).toEqual([]);
+  });
+
+  test('after a cut that the recording lacks, it reconnects and sends again what had no echo', () => {
+    const { host, start } = inChat((editor) => editor.action(2, turnComplete('t1')));
+    expect(host.close(1, { injected: true }).answer({ type: 'replay', actions: [], missing: [] }).method).toBe(
+      'reconnect',
+    );
+    expect(host.take().filter(({ method }) => method === 'dispatchAction')).toMatchObject([{ conn: 2, params: start }]);
+  });
+
+  test('a cancel follows the echo of the turn that it cancels', () => {
+    const { host, echo } = inChat((editor) => {
+      editor.dispatch(2, turnCancelled('t1'));
+      editor.echo(2, 2, turnCancelled('t1'));
+    });
+    expect([host.wait(500).names(), echo().names()]).toEqual([[], ['chat/turnCancelled']]);
+  });
+});

@@ -1,0 +1,142 @@
+// Runs a player as a scripted conversation: no socket, no file and no clock but the one that a test moves.
+import { Decoder } from '../../src/protocols/decoder.js';
+import { loadPart } from '../../src/replay/client/part.js';
+import { ClientPlayer } from '../../src/replay/client/player.js';
+import { HostPlayer } from '../../src/replay/host/player.js';
+import { loadScript } from '../../src/replay/host/script.js';
+import { Script } from './script.js';
+
+const MAX = { speed: Infinity, maxIdleMs: 5000 };
+
+function sourceOf(write) {
+  const script = new Script();
+  write(script);
+  const { entries } = script;
+  const decoder = new Decoder();
+  const connections = new Map();
+  for (const entry of entries) {
+    const { protocol = null, client = null } = decoder.decode(entry).facts;
+    if (protocol) connections.set(entry.conn, { conn: entry.conn, protocol, client });
+  }
+  return {
+    name: 'script',
+    length: entries.length,
+    connections: () => [...connections.values()],
+    entries: ({ from = 1, to = Infinity } = {}) => entries.filter(({ n }) => n >= from && n <= to),
+  };
+}
+
+/** The side that a test plays. `take` gives what the player has sent it since the last call. */
+class Counterpart {
+  now = 0;
+  divergences = [];
+  told = [];
+  #heard = [];
+
+  commands = {
+    send: (conn, { data }) => this.hear({ conn, ...JSON.parse(data) }),
+    close: (conn, ending) => this.hear({ conn, event: 'close', ...ending }),
+    diverge: (divergence) => this.divergences.push(divergence),
+    tell: (text) => this.told.push(text),
+  };
+
+  hear(item) {
+    this.#heard.push(item);
+  }
+
+  take() {
+    return this.#heard.splice(0);
+  }
+
+  /** Each as its most telling word: an update's or action's type, a method, an event, or `result` or `error`. */
+  names() {
+    return this.take().map(
+      ({ params, method, event, error }) =>
+        params?.update?.sessionUpdate ?? params?.action?.type ?? method ?? event ?? (error ? 'error' : 'result'),
+    );
+  }
+
+  send(message, conn = 1) {
+    this.player.receive(conn, { data: Buffer.from(JSON.stringify({ jsonrpc: '2.0', ...message })) }, this.now);
+    return this.wait(0);
+  }
+
+  close(conn = 1, ending = {}) {
+    this.player.closed(conn, this.now, ending);
+    return this.wait(0);
+  }
+
+  /** Moves the clock on, and wakes the player whenever it asks. */
+  wait(milliseconds) {
+    const end = this.now + milliseconds;
+    for (let due = this.advance(); due !== undefined && due <= end; due = this.advance())
+      this.now = Math.max(this.now, due);
+    this.now = end;
+    return this;
+  }
+
+  advance() {
+    return this.player.advance(this.now);
+  }
+}
+
+/** A live client in front of the fake host that plays what `write` records. */
+export function clientOfFakeHost(write, options) {
+  const client = new Counterpart();
+  client.player = new HostPlayer(
+    loadScript(sourceOf(write)),
+    { pace: MAX, reconnect: 'replay', allowSideEffects: false, mayPlay: () => true, played() {}, ...options },
+    { ...client.commands, stderr: (conn) => client.hear({ conn, event: 'stderr' }), isBehind: () => false },
+  );
+  return client;
+}
+
+class LiveHost extends Counterpart {
+  failures = [];
+  isFinished = false;
+  opening = [];
+
+  advance() {
+    const due = this.isFinished ? undefined : super.advance();
+    if (this.opening.length === 0) return due;
+    for (const conn of this.opening.splice(0)) this.player.opened(conn, this.now);
+    return this.now;
+  }
+
+  /** Answers the only frame that has come since the last `take`, and gives that request. */
+  answer(result = {}) {
+    const [request, ...others] = this.take();
+    if (others.length > 0 || request?.id === undefined)
+      throw new Error(`no single request: ${JSON.stringify([request, ...others])}`);
+    this.send({ id: request.id, result: typeof result === 'function' ? result(request.params) : result }, request.conn);
+    return request;
+  }
+}
+
+/** A live host behind the fake client that plays what `write` records. */
+export function hostOfFakeClient(write, options) {
+  const host = new LiveHost();
+  let uuids = 0;
+  const mint = () => `${String(++uuids).padStart(8, '0')}-0000-4000-8000-000000000000`;
+  host.player = new ClientPlayer(
+    loadPart(sourceOf(write), options),
+    {
+      pace: MAX,
+      patienceMs: 10_000,
+      lingerMs: 0,
+      audits: false,
+      folder: '/live',
+      allowSideEffects: false,
+      mint,
+      ...options,
+    },
+    {
+      ...host.commands,
+      open: (conn) => host.opening.push(conn),
+      endInput: (conn) => host.hear({ conn, event: 'eof' }),
+      fail: (kind, text) => host.failures.push(`${kind}: ${text}`),
+      finish: () => (host.isFinished = true),
+    },
+  );
+  return host.wait(0);
+}
