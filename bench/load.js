@@ -9,6 +9,7 @@ import { onLines, peerCommand } from './peer.js';
 import { launch, median, newFile, tape } from './processes.js';
 
 const [WARM_UP_TRIPS, TRIPS] = [1000, 2000];
+const TOKEN_QUERY = '?tkn=bench-token-0123456789';
 const BURST = 500;
 
 /** Counts the frames that come before each response. */
@@ -51,7 +52,7 @@ export async function freePort() {
 
 export async function dialWhenUp(port) {
   for (let tries = 0; tries < 1200; tries++, await sleep(50)) {
-    const socket = new WebSocket(`ws://127.0.0.1:${port}/`);
+    const socket = new WebSocket(`ws://127.0.0.1:${port}/${TOKEN_QUERY}`);
     if (await once(socket, 'open').catch(() => false)) return socket;
   }
   throw new Error(`nothing listens on port ${port}`);
@@ -72,7 +73,7 @@ export async function overWebSocket(proxy, frames) {
   );
   await once(host, 'listening');
   const port = await freePort();
-  const child = launch(proxy(port, `ws://127.0.0.1:${host.address().port}/?tkn=bench-token-0123456789`));
+  const child = launch(proxy(port, `ws://127.0.0.1:${host.address().port}/${TOKEN_QUERY}`));
   const socket = await dialWhenUp(port);
   const caller = new Caller((text) => socket.send(text));
   socket.on('message', (data) => caller.hear(String(data)));

@@ -51,7 +51,7 @@ describe('the peers get', () => {
     const host = await startHost({ handleProtocols: () => 'second' });
     host.webSockets.on('headers', (headers) => headers.push('X-From-Host: yes'));
     const proxy = await startProxy(`${host.url}/base?tkn=abc%2Fdef&both=upstream`);
-    const client = await connect(`${proxy.url}/chat?both=client&x=1`, {
+    const client = await connect(`${proxy.url}/chat?tkn=abc%2Fdef&both=client&x=1`, {
       protocols: ['first', 'second'],
       headers: { 'X-Custom': 'kept' },
     });
@@ -117,7 +117,7 @@ test('while the host is down the client is refused, and the proxy stays up for t
 test('the upstream can be a Unix socket', async () => {
   const where = join(scratch(), 'host.sock');
   const host = await startHost({ where });
-  await connect(`${(await startProxy(`ws+unix://${where}:/api?tkn=t0ken`)).url}/`);
+  await connect(`${(await startProxy(`ws+unix://${where}:/api?tkn=t0ken`)).url}/?tkn=t0ken`);
   expect((await host.accept()).request.url).toBe('/api?tkn=t0ken');
 });
 
@@ -154,7 +154,7 @@ describe('by default', () => {
     const secrets = ['url-s3cret-1', 'header-s3cret-2', 'cookie-s3cret-3', 'ghp_s3cret4s3cret4'];
     const server = await startHost();
     const proxy = await startProxy(`${server.url}/?tkn=${secrets[0]}`);
-    const client = await connect(proxy.url, {
+    const client = await connect(`${proxy.url}/?tkn=${secrets[0]}`, {
       headers: { Authorization: `Bearer ${secrets[1]}`, Cookie: `sid=${secrets[2]}` },
     });
     const host = await server.accept();
@@ -210,6 +210,7 @@ test('log --follow prints entries while they are recorded', async () => {
 });
 
 describe('one line, and status 2, for', () => {
+  const UPSTREAM = ['--upstream', 'ws://127.0.0.1:1', '--listen', 0];
   const expectRefusal = async (args, words) => {
     const { status, stdout, stderr } = await cli(args);
     expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
@@ -223,14 +224,14 @@ describe('one line, and status 2, for', () => {
   test('a missing agent', () =>
     expectRefusal(['record', '--', 'no-such-agent-anywhere'], /cannot start no-such-agent-anywhere/));
   test('an unwritable path', () =>
-    expectRefusal(['record', '-o', join(scratch(), 'no/such/folder.tape'), '--', 'cat'], /cannot write/));
+    expectRefusal(['record', '-o', join(scratch(), 'no/such/folder.tape'), ...UPSTREAM], /cannot write/));
   test('an address that is not one', () =>
     expectRefusal(['record', '--upstream', 'ftp://x?tkn=s3cret'], /^(?!.*s3cret).*--upstream takes/));
   test('a file that is not a recording, which is left as it was', async () => {
     const file = join(scratch(), 'notes.txt');
     writeFileSync(file, 'my notes\n');
     await expectRefusal(['log', file], /notes\.txt/);
-    await expectRefusal(['record', '-o', file, '--', 'cat'], /not a recording/);
+    await expectRefusal(['record', '-o', file, ...UPSTREAM], /not a recording/);
     expect(readFileSync(file, 'utf8')).toBe('my notes\n');
   });
 });

@@ -1,5 +1,5 @@
 // What must not lose a frame, break the editor or grow without end.
-import { spawn, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
@@ -8,7 +8,7 @@ import { Relay } from '../src/proxy/relay.js';
 import { BatchUnpacker } from '../src/recording/live/batch.js';
 import { Tap } from '../src/recording/live/tap.js';
 import { FRAME_LIMIT_BYTES } from '../src/wire/limits.js';
-import { BIN, cli, scratch, start } from './support/cli.js';
+import { cli, cliWithFileLimit, scratch, start } from './support/cli.js';
 import { connect, echo, entriesOf, rpc, startHost, startProxy, throughProxy } from './support/sockets.js';
 
 const newFile = () => join(scratch(), 'run.tape');
@@ -85,24 +85,8 @@ describe('being stopped', () => {
 describe('a disk that will not have it', () => {
   test('when it is full, traffic flows on, the user is told, and the hole is marked', async () => {
     const file = newFile();
-    const limited = [
-      '-c',
-      `trap '' XFSZ; ulimit -f 2048; exec "$@"`,
-      'sh',
-      process.execPath,
-      BIN,
-      'record',
-      '-o',
-      file,
-      '--',
-      'cat',
-    ];
-    const child = spawn('sh', limited);
     const input = numbered(20_000, 'x'.repeat(200));
-    child.stdin.end(input);
-    const [stdout, stderr] = await Promise.all(
-      [child.stdout, child.stderr].map(async (stream) => Buffer.concat(await stream.toArray()).toString()),
-    );
+    const { stdout, stderr } = await cliWithFileLimit(2048, ['record', '-o', file, '--', 'cat'], { input });
     expect(stdout === input).toBe(true);
     expect(stderr).toMatch(/cannot write .*traffic flows on/);
     const holes = (await entriesOf(file)).filter(({ event }) => event === 'hole');

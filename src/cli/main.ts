@@ -22,6 +22,11 @@ function fail(error: unknown): void {
 // V8 lets a heap grow to four times what is live before it collects, which a long recording would show as memory.
 setFlagsFromString('--heap-growing-percent=30');
 
+// Every local user can read a process's arguments, so a URL's credential is taken out of them.
+const commandLine = ['agent-tape', ...process.argv.slice(2)].join(' ');
+const shownLine = redactUrls(commandLine, () => {});
+if (shownLine !== commandLine) process.title = shownLine;
+
 // A failed write is reported to its writer too; without a listener it would also be thrown.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 process.on('uncaughtException', (error) => {

@@ -19,7 +19,9 @@ export function terminalWatcher(): ImportWatcher {
   };
 }
 
-/** Opens the recording that a command was given. */
-export function openForCommand(path: string | undefined): Promise<Recording> {
-  return openRecording(path, terminalWatcher());
+/** Opens the recording that a command was given, or else the newest, and says which that is. */
+export async function openForCommand(path: string | undefined): Promise<Recording> {
+  const recording = await openRecording(path, terminalWatcher());
+  if (path === undefined) tell(`opened the newest recording, ${recording.name}`);
+  return recording;
 }

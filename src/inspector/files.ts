@@ -11,8 +11,8 @@ export const files: Files = {
   recordings: storedRecordings,
   open: (path) => openRecording(expanded(path)),
   save: (path, pieces) =>
-    writeNewFile(expanded(path), async () => {
-      const file = await open(expanded(path), 'a');
+    writeNewFile(expanded(path), async (partial) => {
+      const file = await open(partial, 'a');
       try {
         for (const piece of pieces) await (piece.length > 0 ? file.appendFile(piece) : giveWay());
       } finally {

@@ -11,7 +11,7 @@ export interface SwitchboardOptions {
   tell(text: string): void;
 }
 
-export type Address = Pick<ListenOptions, 'host' | 'port' | 'allowedOrigins'>;
+export type Address = Pick<ListenOptions, 'host' | 'port' | 'allowedOrigins' | 'admit'>;
 
 const UNAVAILABLE = 503;
 

@@ -4,19 +4,19 @@ import {
   copyFileSync,
   existsSync,
   fchmodSync,
-  fstatSync,
   mkdtempSync,
   openSync,
   readSync,
   rmSync,
   statSync,
 } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type BetterSqlite from 'better-sqlite3';
-import { codeOf, reasonOf, UserError } from '../support/errors.js';
+import { cannotWrite, codeOf, reasonOf, UserError } from '../support/errors.js';
+import { partialPath } from '../support/new-file.js';
 import { APPLICATION_ID, FORMAT_VERSION, SCHEMA } from './schema.js';
+import { loadSqlite } from './sqlite.js';
 
 export type Database = BetterSqlite.Database;
 
@@ -63,19 +63,45 @@ export function openTemporary(): Database {
   return db;
 }
 
+/** Makes a recording of an empty file that nobody else uses. It has no journal beside it, so a failed write throws at once. */
+export function openNew(path: string): Database {
+  const db = connect(resolve(path));
+  try {
+    db.pragma(`cache_size = -${CACHE_KIB}`);
+    db.pragma('journal_mode = MEMORY');
+    db.pragma('synchronous = OFF');
+    ensureFormat(db, path);
+    return db;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+}
+
+/** Throws if `claimFile` would, and makes no recording. */
+export function checkClaimable(path: string): void {
+  loadSqlite();
+  if (sizeOfClaimable(path)) return claimFile(path);
+  const trial = partialPath(path);
+  try {
+    closeSync(openSync(trial, 'wx', 0o600));
+    openNew(trial).close();
+  } catch (error) {
+    throw cannotWrite(path, error);
+  } finally {
+    if (existsSync(trial)) rmSync(trial);
+  }
+}
+
 /** Makes sure that `path` is a recording that we may add to, and makes an empty, private one if there is none. It never waits. */
 export function claimFile(path: string): void {
-  // The library would trim it, and write another file.
-  if (path !== path.trimEnd()) throw new UserError(`cannot write "${path}": the name ends in a space`);
-  let isNew: boolean;
+  const isNew = !sizeOfClaimable(path);
   try {
-    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) throw new Error('it is not a file');
     const file = openSync(path, 'a', 0o600);
-    isNew = fstatSync(file).size === 0;
     if (isNew) fchmodSync(file, 0o600);
     closeSync(file);
   } catch (error) {
-    throw new UserError(`cannot write ${path}: ${reasonOf(error)}`);
+    throw cannotWrite(path, error);
   }
   if (!isNew && !isSqliteFile(path)) throw new UserError(`${path} is not a recording`);
   try {
@@ -109,6 +135,21 @@ export function closeAfterWriting(db: Database): void {
   db.close();
 }
 
+/** Removes a recording that holds no entry and that no other process has open. */
+export function removeIfEmpty(path: string): void {
+  let db: Database | undefined;
+  try {
+    db = connect(resolve(path), { fileMustExist: true, timeout: 0 });
+    // This keeps other writers out, and needs no index file, for which a full disk has no room.
+    db.pragma('locking_mode = EXCLUSIVE');
+    if (isBlank(db) || !db.prepare('SELECT 1 FROM entry_rows').get())
+      for (const suffix of ['', '-wal', '-shm']) rmSync(path + suffix, { force: true });
+  } catch {
+    // It was never made, or it is someone else's.
+  }
+  db?.close();
+}
+
 /** Turns what SQLite throws about a file into one line for the user. */
 export function explain(error: unknown, path: string): unknown {
   const code = codeOf(error);
@@ -118,10 +159,22 @@ export function explain(error: unknown, path: string): unknown {
   return Object.assign(new UserError(`cannot use ${path}: ${reasonOf(error)}`), { code });
 }
 
-/** Loaded on first use, so that the agent is starting meanwhile. */
+/** Undefined if there is no such file yet. */
+function sizeOfClaimable(path: string): number | undefined {
+  // The library would trim it, and write another file.
+  if (path !== path.trimEnd()) throw new UserError(`cannot write "${path}": the name ends in a space`);
+  if (/(^|\/)$/.test(path)) throw new UserError(`cannot write "${path}": it is not the name of a file`);
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats?.isFile() === false) throw new Error('it is not a file');
+    return stats?.size;
+  } catch (error) {
+    throw cannotWrite(path, error);
+  }
+}
+
 function connect(path: string, options?: BetterSqlite.Options): Database {
-  const Sqlite = createRequire(import.meta.url)('better-sqlite3') as typeof BetterSqlite;
-  return new Sqlite(path, options);
+  return new (loadSqlite())(path, options);
 }
 
 function guarded(path: string, options: BetterSqlite.Options, prepare: (db: Database) => unknown): Database {

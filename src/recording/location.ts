@@ -1,9 +1,9 @@
 // Where recordings live when the user names no file, and where VS Code keeps its logs.
 import { existsSync, mkdirSync, readdirSync, statSync, type Dirent } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import envPaths from 'env-paths';
-import { reasonOf, UserError } from '../support/errors.js';
+import { cannotWrite, codeOf, UserError } from '../support/errors.js';
 
 const EXTENSION = '.tape';
 const VSCODE_EDITIONS = ['Code', 'Code - Insiders', 'Code - OSS', 'VSCodium'];
@@ -18,13 +18,21 @@ export function recordingsFolder(): string {
 /** A name that no other process picks. */
 export function newRecordingPath(label?: string): string {
   const folder = recordingsFolder();
-  try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-  } catch (error) {
-    throw new UserError(`cannot write ${folder}: ${reasonOf(error)}`);
-  }
+  makeFolder(folder);
   const time = new Date().toISOString().slice(0, 19).replaceAll(':', '');
   return join(folder, `${[time, process.pid, label].filter(Boolean).join('-')}${EXTENSION}`);
+}
+
+/** Makes a private folder and its parents. Node's `recursive` loops for ever where a parent takes no children, as in /proc. */
+export function makeFolder(folder: string): void {
+  if (existsSync(folder)) return;
+  if (dirname(folder) !== folder) makeFolder(dirname(folder));
+  try {
+    mkdirSync(folder, { mode: 0o700 });
+  } catch (error) {
+    // Another recorder may be starting at the same moment.
+    if (codeOf(error) !== 'EEXIST') throw cannotWrite(folder, error);
+  }
 }
 
 /** The most recently written first. */

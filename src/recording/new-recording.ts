@@ -1,20 +1,17 @@
 // Makes a new recording file in one go.
 import { writeNewFile } from '../support/new-file.js';
-import { claimFile, closeAfterWriting, openForWriting, type Database } from './database.js';
+import { openNew, type Database } from './database.js';
 import { inBatches } from './formats/tracks.js';
 import type { Recording } from './recording.js';
 import { RecordingWriter } from './writer.js';
 
-const LOCK_WAIT_MS = 1000;
-
 export function writeNewRecording(path: string, fill: (db: Database) => Promise<void>): Promise<void> {
-  return writeNewFile(path, async () => {
-    claimFile(path);
-    const db = openForWriting(path, LOCK_WAIT_MS);
+  return writeNewFile(path, async (partial) => {
+    const db = openNew(partial);
     try {
       await fill(db);
     } finally {
-      closeAfterWriting(db);
+      db.close();
     }
   });
 }

@@ -8,8 +8,12 @@ const REASONS: Record<string, string> = {
   EADDRINUSE: 'the port is in use',
   EADDRNOTAVAIL: 'that address is not on this machine',
   ECONNREFUSED: 'connection refused',
+  EDQUOT: 'the disk quota is used up',
   EEXIST: 'it exists already',
+  EFBIG: 'the file is over the size limit',
   EISDIR: 'it is a folder',
+  ELOOP: 'its symbolic links form a loop',
+  ENAMETOOLONG: 'the name is too long',
   ENOENT: 'no such file or folder',
   ENOSPC: 'the disk is full',
   ENOTDIR: 'part of the path is not a folder',
@@ -26,4 +30,8 @@ export function codeOf(error: unknown): string {
 /** The cause of a failure in plain words, without the path that Node repeats. */
 export function reasonOf(error: unknown): string {
   return REASONS[codeOf(error)] ?? (error instanceof Error ? error.message : String(error));
+}
+
+export function cannotWrite(path: string, error: unknown): UserError {
+  return new UserError(`cannot write ${path}: ${reasonOf(error)}`);
 }

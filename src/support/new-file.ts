@@ -1,19 +1,41 @@
-import { closeSync, openSync, rmSync } from 'node:fs';
-import { codeOf, reasonOf, UserError } from './errors.js';
+// Writes a file so that it is either whole or absent.
+import { randomBytes } from 'node:crypto';
+import { closeSync, fsyncSync, lstatSync, openSync, renameSync, rmSync } from 'node:fs';
+import { cannotWrite, codeOf, UserError } from './errors.js';
 
-/** Creates a private file for `fill`. It never overwrites one, and leaves none behind if `fill` fails. */
-export async function writeNewFile(path: string, fill: () => Promise<void>): Promise<void> {
+const unfinished = new Set<string>();
+
+/** A name beside `path` for a file that is still being written. */
+export function partialPath(path: string): string {
+  return `${path}.${randomBytes(4).toString('hex')}.partial`;
+}
+
+export function isPartialPath(path: string): boolean {
+  return /\.[\da-f]{8}\.partial$/.test(path);
+}
+
+/** `fill` writes to a private file of another name, which becomes `path` once it is whole. Nothing is overwritten. */
+export async function writeNewFile(path: string, fill: (partial: string) => Promise<void>): Promise<void> {
+  const partial = partialPath(path);
+  let file: number | undefined;
   try {
+    if (lstatSync(path, { throwIfNoEntry: false })) throw new UserError(`cannot write ${path}: it exists already`);
+    file = openSync(partial, 'wx', 0o600);
+    unfinished.add(partial);
+    await fill(partial);
+    fsyncSync(file);
+    // A rename would replace a file that has appeared meanwhile, and not every file system has hard links.
     closeSync(openSync(path, 'wx', 0o600));
+    renameSync(partial, path);
   } catch (error) {
-    throw new UserError(`cannot write ${path}: ${reasonOf(error)}`);
+    throw error instanceof UserError || !codeOf(error) ? error : cannotWrite(path, error);
+  } finally {
+    if (file !== undefined) closeSync(file);
+    if (unfinished.delete(partial)) rmSync(partial, { force: true });
   }
-  try {
-    await fill();
-  } catch (error) {
-    for (const suffix of ['', '-wal', '-shm']) rmSync(path + suffix, { force: true });
-    throw error instanceof UserError || !codeOf(error)
-      ? error
-      : new UserError(`cannot write ${path}: ${reasonOf(error)}`);
-  }
+}
+
+/** For a process that is about to end in the middle of `writeNewFile`. */
+export function removeUnfinishedFiles(): void {
+  for (const partial of unfinished) rmSync(partial, { force: true });
 }

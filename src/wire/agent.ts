@@ -16,13 +16,22 @@ export async function startAgent([command, ...args]: readonly string[], reading:
     await link.started;
     return link;
   } catch (error) {
-    // A whole command line in quotes may hold a credential.
-    const [program, ...rest] = command!.split(' ');
-    const missing = rest.length > 0 ? 'no such program; give each argument as a word of its own' : 'no such program';
-    throw new UserError(
-      `cannot start ${program}${rest.length > 0 ? ' …' : ''}: ${codeOf(error) === 'ENOENT' ? missing : reasonOf(error)}`,
-    );
+    throw cannotStart(command!, error);
   }
+}
+
+export function cannotStart(command: string, error: unknown): UserError {
+  // A whole command line in quotes may hold a credential.
+  const [program, ...rest] = command.split(' ');
+  const missing = rest.length > 0 ? 'no such program; give each argument as a word of its own' : 'no such program';
+  return new UserError(
+    `cannot start ${program}${rest.length > 0 ? ' …' : ''}: ${codeOf(error) === 'ENOENT' ? missing : reasonOf(error)}`,
+  );
+}
+
+export function endingOf(code: number | null, signal: NodeJS.Signals | null): Ending {
+  // Node has no name for a real-time signal.
+  return { code: code ?? (signal ? undefined : 1), signal: signal || undefined };
 }
 
 export class AgentLink implements Link {
@@ -47,14 +56,7 @@ export class AgentLink implements Link {
     this.ended = new Promise((resolve) =>
       child.once('close', (code, signal) => {
         const problem = this.#problem;
-        resolve({
-          // Node has no name for a real-time signal.
-          code: code ?? (signal ? undefined : 1),
-          signal: signal || undefined,
-          wasAsked: this.#wasAsked,
-          reason: problem,
-          problem,
-        });
+        resolve({ ...endingOf(code, signal), wasAsked: this.#wasAsked, reason: problem, problem });
       }),
     );
   }

@@ -13,6 +13,8 @@ export interface ListenOptions {
   port: number;
   /** Web origins that may connect, such as `https://vscode.dev`. */
   allowedOrigins?: readonly string[];
+  /** Throws a Refusal for a client that may not connect. The host never hears of it. */
+  admit?(knock: Knock): void;
   /** Called before the client is accepted, so that it gets the host's own answer. Rejects with a Refusal. */
   reach(knock: Knock): Promise<Answer>;
   onConnected(client: Link, answer: Answer, knock: Knock): void;
@@ -73,6 +75,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
       if (origin !== undefined && !EDITOR_ORIGIN.test(origin) && !origins.has(origin)) {
         throw new Refusal(FORBIDDEN, `refused a web page from ${origin}; --allow-origin lets it in`);
       }
+      options.admit?.(knock);
       answer = await options.reach(knock);
     } catch (error) {
       const refusal = error instanceof Refusal ? error : new Refusal(502, reasonOf(error));

@@ -1,37 +1,16 @@
 // Against VS Code's real agent host. docs/architecture.md says how to run it.
-import { once } from 'node:events';
-import { createServer } from 'node:net';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { cli, scratch } from '../support/cli.js';
 import { idsAndTimesApart, runScenario } from '../support/scenarios.js';
 import { capturePath, hasCaptures } from '../support/shared.js';
 import { startListening, startProxy } from '../support/sockets.js';
 import { newChat, until, vscodeClient } from '../support/vscode-client.js';
-
-const { startVscodeHost } = await import(
-  join(process.env.AGENT_LAB ?? join(homedir(), '.cache/agent-lab'), 'vscode-host.mjs')
-);
-const TOKEN = 'real-s3cret-token';
-
-async function realHost() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  const home = scratch();
-  const host = await startVscodeHost({ port, token: TOKEN, home, cwd: home });
-  let killed;
-  const kill = () => (killed ??= host.kill());
-  onTestFinished(kill);
-  return { url: host.url, home, kill };
-}
+import { realHost, TOKEN } from './lab.js';
 
 test("VS Code's client runs turns through record, and a fresh one repeats them against replay with the host gone", async () => {
   const host = await realHost();
   const proxy = await startProxy(host.url);
-  const live = await runScenario('two-turns', proxy.url, { folder: host.home });
+  const live = await runScenario('two-turns', `${proxy.url}/?tkn=${TOKEN}`, { folder: host.home });
   expect(JSON.stringify(await proxy.finish())).not.toContain(TOKEN);
   await host.kill();
 
@@ -43,7 +22,7 @@ test("VS Code's client runs turns through record, and a fresh one repeats them a
 test("VS Code's client forgets a prompt that a cut swallowed", async () => {
   const host = await realHost();
   const proxy = await startProxy(host.url, ['--fault', 'cut before type:chat/turnStarted']);
-  const client = vscodeClient(proxy.url);
+  const client = vscodeClient(`${proxy.url}/?tkn=${TOKEN}`);
   await client.connect();
   const { chat, startTurn } = await newChat(client, host.home);
   startTurn('t1', '!echo one');

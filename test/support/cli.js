@@ -17,8 +17,9 @@ export function scratch() {
 }
 
 /** Starts the command. It is killed when the test ends, and never sees the user's own recordings. */
-export function start(args, { env, ...options } = {}) {
-  const child = spawn(process.execPath, [BIN, ...args.map(String)], {
+export function start(args, { env, wrapper = [], ...options } = {}) {
+  const [program, ...words] = [...wrapper, process.execPath, BIN, ...args.map(String)];
+  const child = spawn(program, words, {
     env: { ...process.env, AGENT_TAPE_HOME: env?.AGENT_TAPE_HOME ?? scratch(), ...env },
     ...options,
   });
@@ -50,4 +51,9 @@ export function cli(args, { input, ...options } = {}) {
   const { child, done } = start(args, options);
   child.stdin.on('error', () => {}).end(input);
   return done;
+}
+
+/** Runs the command with no file allowed to grow past `blocks` of 512 bytes, which stands in for a full disk. */
+export function cliWithFileLimit(blocks, args, options) {
+  return cli(args, { ...options, wrapper: ['sh', '-c', `ulimit -f ${blocks}; exec "$@"`, 'sh'] });
 }

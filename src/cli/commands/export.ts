@@ -13,6 +13,7 @@ import { scrubbed } from '../../sharing/scrub.js';
 import { count, shellWord } from '../../support/display.js';
 import { checkEntries } from '../../timeline/checker.js';
 import { writeNewFile } from '../../support/new-file.js';
+import { cleanUpOnSignal } from '../interrupt.js';
 import { openForCommand } from '../open.js';
 import { printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
@@ -32,8 +33,9 @@ export async function run(path: string | undefined, given: Options): Promise<voi
   const recording = options.session === undefined && !options.turns ? whole : cut(whole, options);
   const lines = options.format === 'markdown' ? report(recording, filter, options) : text(recording, filter, options);
   if (output === undefined) return printLines(lines);
-  await writeNewFile(output, async () => {
-    const file = createWriteStream(output);
+  cleanUpOnSignal();
+  await writeNewFile(output, async (partial) => {
+    const file = createWriteStream(partial);
     await Promise.all([finished(file), printLines(lines, file).then(() => file.end())]);
   });
 }

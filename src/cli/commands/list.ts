@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { logFilesUnder, recordingsFolder, storedRecordings, vscodeLogFolders } from '../../recording/location.js';
 import { openRecording } from '../../recording/open.js';
+import { SqliteLoadError } from '../../recording/sqlite.js';
 import { safeJson, safeLine } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
 import { reasonOf } from '../../support/errors.js';
@@ -59,6 +60,7 @@ async function listingOf(path: string): Promise<Listing> {
     recording.close();
     return listing;
   } catch (error) {
+    if (error instanceof SqliteLoadError) throw error;
     return { path, problem: reasonOf(error) };
   }
 }

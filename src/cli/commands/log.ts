@@ -1,10 +1,11 @@
+import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeRow } from '../../protocols/describe.js';
 import type { Row } from '../../protocols/protocol.js';
 import { parseFilter } from '../../recording/filter.js';
 import { safeJson } from '../../support/display.js';
 import { openForCommand } from '../open.js';
-import { colors, printLines } from '../output.js';
+import { colors, printLines, tell } from '../output.js';
 import { rowText } from '../row-text.js';
 
 interface Options {
@@ -17,6 +18,7 @@ const FOLLOW_POLL_MS = 100;
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
   const { matches, range } = parseFilter(options.filter ?? '');
+  if (options.follow && path !== undefined) await appearanceOf(path);
   const recording = await openForCommand(path);
   function* lines(from: number, to: number): Generator<string> {
     for (const row of recording.rows({ from, to }))
@@ -30,6 +32,16 @@ export async function run(path: string | undefined, options: Options): Promise<v
     if (!options.follow || from > range.to) break;
   }
   recording.close();
+}
+
+/** A recorder makes its file with the first entry. */
+async function appearanceOf(path: string): Promise<void> {
+  const isMissing = (): boolean => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return !stats || (stats.isFile() && stats.size === 0);
+  };
+  if (isMissing()) tell(`waiting for the first entry of ${path}`);
+  while (isMissing()) await sleep(FOLLOW_POLL_MS);
 }
 
 function rowJson(row: Row): string {

@@ -1,12 +1,13 @@
+import { isatty } from 'node:tty';
 import { Switchboard } from '../../proxy/switchboard.js';
-import { claimFile } from '../../recording/database.js';
 import type { Verdict } from '../../recording/live/follower.js';
 import { startRecorder, type Recorder } from '../../recording/live/recorder.js';
-import { newRecordingPath } from '../../recording/location.js';
+import { SqliteLoadError } from '../../recording/sqlite.js';
 import { count, shellWord } from '../../support/display.js';
-import { UserError } from '../../support/errors.js';
+import { reasonOf, UserError } from '../../support/errors.js';
 import { startAgent } from '../../wire/agent.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
+import { runOnTerminal } from '../../wire/terminal-agent.js';
 import type { ListenAddress } from '../definitions/live.js';
 import { exitLike, planFaults, printFindings, requireOneHost, STOP_SIGNALS, stopSignal } from '../live.js';
 import { tell } from '../output.js';
@@ -24,29 +25,41 @@ const CHECK_AT_EXIT_MS = 1000;
 
 export async function run(agent: string[], options: Options): Promise<number> {
   requireOneHost(options.upstream, agent);
-  return options.upstream === undefined ? recordAgent(agent, options) : recordHost(options.upstream, options);
+  if (options.upstream !== undefined) return recordHost(options.upstream, options);
+  if (!isatty(0)) return recordAgent(agent, options);
+  // An editor runs its agent command in a terminal for a sign-in, where the user types a key.
+  tell('stdin is a terminal, so the agent gets it and nothing is recorded');
+  return exitLike(await runOnTerminal(agent));
 }
 
 async function recordHost(address: string, options: Options): Promise<number> {
   const { dial, isLocal, mergedUrl, parseUpstream, upstreamName } = await import('../../wire/dial.js');
+  const { credentialsIn, requireCredentials } = await import('../../proxy/credentials.js');
+  const { vscodeSettingsLines } = await import('../vscode-settings.js');
   const upstream = parseUpstream(address);
+  const credentials = credentialsIn(upstream.url);
   if (isLocal(upstream) && upstream.url.port === String(options.listen.port)) {
     throw new UserError(
       `cannot listen on port ${options.listen.port}: the port is in use as the upstream's; choose another with --listen`,
     );
   }
   const faults = await planFaults(options.fault, { canRestart: false });
+  const path = await outputPath(options);
   const stopped = stopSignal();
   const board = new Switchboard({ faults, tell });
   const listener = await board.listen(
-    { ...options.listen, allowedOrigins: options.allowOrigin },
+    {
+      ...options.listen,
+      allowedOrigins: options.allowOrigin,
+      admit: (knock) => requireCredentials(credentials, knock),
+    },
     (knock) => dial(upstream, knock),
     (target) => mergedUrl(upstream, target),
   );
 
   let recorder: Recorder;
   try {
-    recorder = startRecorder(options.output ?? newRecordingPath(), {
+    recorder = startRecorder(path, {
       finding: (finding) => void printFindings([finding], process.stderr),
       trouble: tell,
     });
@@ -55,13 +68,8 @@ async function recordHost(address: string, options: Options): Promise<number> {
     throw error;
   }
   board.tap = recorder.tap;
-  const setting = {
-    'chat.remoteAgentHostsEnabled': true,
-    'chat.remoteAgentHosts': [{ address: listener.url, name: 'agent-tape' }],
-  };
   tell(`listening on ${listener.url} for ${upstreamName(upstream)}, and recording to ${recorder.path}`);
-  tell(`in VS Code's settings.json: ${JSON.stringify(setting).slice(1, -1)}`);
-  if (upstream.url.search === '') tell('if the host wants a token, add it there as "connectionToken"');
+  vscodeSettingsLines(listener.url, credentials).forEach(tell);
 
   await stopped;
   const closed = listener.close();
@@ -75,34 +83,45 @@ async function recordHost(address: string, options: Options): Promise<number> {
 async function recordAgent(command: string[], options: Options): Promise<number> {
   const faults = await planFaults(options.fault, { isQuiet: true });
   const reading = faults ? 'lines' : 'chunks';
-  if (options.output !== undefined) claimFile(options.output);
   void stopSignal();
   const agent = await startAgent(command, reading);
   for (const signal of STOP_SIGNALS) process.on(signal, () => agent.stop(signal));
   for (const signal of ['SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => agent.signal(signal));
 
-  let recorder: Recorder;
-  try {
-    recorder = startRecorder(options.output ?? newRecordingPath(), { trouble: tell });
-  } catch (error) {
-    agent.crash();
-    throw error;
-  }
+  const recorder = await recorderIfPossible(options);
   let wasRefused = false;
   const board = new Switchboard({ faults, tell: (problem) => ((wasRefused = true), tell(problem)) });
-  board.tap = recorder.tap;
+  board.tap = recorder?.tap;
   await board.join(new OwnStdioLink(reading), agent, { transport: 'stdio', command }).ended;
 
-  const verdict = await recorder.close(CHECK_AT_EXIT_MS);
+  const verdict = await recorder?.close(CHECK_AT_EXIT_MS);
   faults?.idle().forEach(tell);
   // An editor shows an agent's stderr as the agent's own, so we add to it only when there is something to look at.
-  if (process.stderr.isTTY || verdict?.findings.some(({ severity }) => severity !== 'info'))
-    await sumUp(recorder, verdict);
+  if (recorder && (process.stderr.isTTY || verdict?.findings.some(({ severity }) => severity !== 'info')))
+    await sumUp(recorder, verdict).catch((error: unknown) => tell(reasonOf(error)));
   return exitLike(wasRefused ? { code: 2 } : await agent.ended);
+}
+
+/** The editor's agent runs whatever happens to the recording. */
+async function recorderIfPossible(options: Options): Promise<Recorder | undefined> {
+  try {
+    return startRecorder(await outputPath(options), { trouble: tell });
+  } catch (error) {
+    const advice =
+      error instanceof SqliteLoadError ? '' : '; mend that, or name another place with -o FILE or AGENT_TAPE_HOME';
+    tell(`nothing is recorded, and the agent runs as usual: ${reasonOf(error)}${advice}`);
+    return undefined;
+  }
+}
+
+async function outputPath({ output }: Options): Promise<string> {
+  // Loading this module throws for a user who has no home folder.
+  return output ?? (await import('../../recording/location.js')).newRecordingPath();
 }
 
 async function sumUp({ path }: Recorder, verdict: Verdict | undefined): Promise<void> {
   if (!verdict) return;
+  if (verdict.entries === 0) return tell('nothing was recorded');
   const { findingsSummary } = await import('../finding-text.js');
   const { entries, findings, unchecked } = verdict;
   const rules = [...new Set(findings.map(({ rule }) => rule))].join(', ');

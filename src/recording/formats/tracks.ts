@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { reasonOf, UserError } from '../../support/errors.js';
+import { isPartialPath } from '../../support/new-file.js';
 import { isSqliteFile, openForReading } from '../database.js';
 import type { Draft } from '../entry.js';
 import { logFilesUnder } from '../location.js';
@@ -108,6 +109,7 @@ export class Inputs {
 }
 
 export function kindOf(path: string): 'folder' | 'stored' | 'text' {
+  if (isPartialPath(path)) throw new UserError(`${path} is an unfinished file, from a write that was interrupted`);
   try {
     const stats = statSync(path);
     return stats.isDirectory() ? 'folder' : stats.isFile() && isSqliteFile(path) ? 'stored' : 'text';

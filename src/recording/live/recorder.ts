@@ -1,8 +1,9 @@
 // Records into a file, from a thread of its own.
+import { existsSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
 import type { Finding } from '../../protocols/rule.js';
 import { reasonOf } from '../../support/errors.js';
-import { claimFile } from '../database.js';
+import { checkClaimable, removeIfEmpty } from '../database.js';
 import type { Verdict } from './follower.js';
 import { Tap } from './tap.js';
 import type { FromWorker, ToWorker, WorkerSetup } from './worker.js';
@@ -24,8 +25,10 @@ const WORKER = new URL('./recorder-worker.js', import.meta.url);
 /** Everything that it allocates dies young: a smaller nursery costs throughput, a larger one only memory. */
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 48 };
 
+/** Throws if `path` cannot be written. A new file appears with the first entry. */
 export function startRecorder(path: string, listener: RecorderListener): Recorder {
-  claimFile(path);
+  checkClaimable(path);
+  const isNew = !existsSync(path);
   const unanswered: (() => void)[] = [];
   let isRunning = true;
   let verdict: Verdict | undefined;
@@ -44,11 +47,17 @@ export function startRecorder(path: string, listener: RecorderListener): Recorde
     else if ('trouble' in message) listener.trouble(message.trouble);
     else verdict = message.verdict;
   });
-  worker.on('error', (error) => listener.trouble(`recording stopped: ${reasonOf(error)}; traffic flows on`));
+  worker.on('error', (error) =>
+    listener.trouble(
+      `recording stopped: ${reasonOf(error)}; traffic flows on; if this happens again, reinstall agent-tape`,
+    ),
+  );
   const exited = new Promise<void>((resolve) =>
     worker.on('exit', () => {
       isRunning = false;
       for (const done of unanswered.splice(0)) done();
+      // The first write may have failed after the file was made.
+      if (isNew && !verdict?.entries) removeIfEmpty(path);
       resolve();
     }),
   );

@@ -26,6 +26,7 @@ const BACKLOG_LIMIT = 32 * 1024 * 1024;
 export class LiveStore {
   readonly #redactor = new Redactor();
   #open: { db: Database; writer: RecordingWriter } | undefined;
+  #hasStored = false;
   #backlog: Draft[] = [];
   #backlogBytes = 0;
   #acknowledgements: (() => void)[] = [];
@@ -62,7 +63,7 @@ export class LiveStore {
     if (this.#retry) this.#moveElsewhere();
     else if (this.#backlog.length > 0) this.#write();
     clearTimeout(this.#retry);
-    if (this.#backlog.length > 0)
+    if (this.#backlog.length > 0 && this.#hasStored)
       this.listener.trouble(`the end of ${this.path} is missing, and no hole could be marked there`);
   }
 
@@ -91,10 +92,14 @@ export class LiveStore {
 
   #append(): void {
     if (!this.#open) {
+      // The file is made with its first entry, so that a run with none leaves no file however it ends.
+      if (this.#backlog.length === 0) return;
+      claimFile(this.path);
       const db = openForWriting(this.path, LOCK_WAIT_MS);
       this.#open = { db, writer: new RecordingWriter(db, { origin: this.origin, redactor: this.#redactor }) };
     }
     const range = this.#open.writer.append(this.#backlog);
+    this.#hasStored = true;
     this.#backlog = [];
     this.#backlogBytes = 0;
     this.#holes.clear();
@@ -119,7 +124,8 @@ export class LiveStore {
   }
 
   #giveUpBacklog(reason: string): void {
-    this.#tell(`cannot write ${this.path}: ${reason}; traffic flows on, and the hole is marked`);
+    const outcome = this.#hasStored ? 'the hole is marked' : 'nothing is recorded until that is mended';
+    this.#tell(`cannot write ${this.path}: ${reason}; traffic flows on, and ${outcome}`);
     this.#backlogBytes = 0;
     this.#holes.clear();
     this.#drop(this.#backlog.splice(0), reason);
@@ -152,7 +158,7 @@ export class LiveStore {
     const [locked, entries] = [this.path, count(this.#backlog.length, 'entry', 'entries')];
     this.close();
     try {
-      claimFile((this.path = newRecordingPath('rest')));
+      this.path = newRecordingPath('rest');
       this.#append();
       this.listener.trouble(`${locked} is still locked, so its last ${entries} went to ${this.path}`);
     } catch (error) {

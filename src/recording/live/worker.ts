@@ -1,6 +1,7 @@
 // The thread that parses, redacts, stores and checks, so that the forwarding thread does none of it.
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Finding } from '../../protocols/rule.js';
+import { loadSqlite } from '../sqlite.js';
 import { BatchUnpacker } from './batch.js';
 import { Follower, type Verdict } from './follower.js';
 import { LiveStore } from './store.js';
@@ -22,8 +23,8 @@ const store = new LiveStore(path, origin, {
   trouble: (trouble) => post({ trouble }),
 });
 
-// Opens the file while the peers are still starting.
-store.add([], 0, () => {});
+// Loaded while the peers are still starting.
+loadSqlite();
 
 parentPort!.on('message', async (message: ToWorker) => {
   if ('batch' in message) {

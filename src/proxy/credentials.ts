@@ -1,0 +1,88 @@
+// The credentials in an upstream's address. The proxy lends none of them: each client must present them itself.
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { unescape } from 'node:querystring';
+import { redactUrls } from '../recording/redaction/places.js';
+import { Refusal, type Knock } from '../wire/link.js';
+
+export interface Credential {
+  /** The query member that carries it, if one does. */
+  member?: string;
+  /** What a client must set. It never holds the value. */
+  advice: string;
+  /** The answer's `WWW-Authenticate`. A browser sends a password only after it is challenged. */
+  challenge?: string;
+  isPresentedBy(knock: Knock): boolean;
+}
+
+/** VS Code sends a host's `connectionToken` setting as this query member. */
+export const VSCODE_TOKEN = 'tkn';
+const UNAUTHORIZED = 401;
+
+export function credentialsIn(url: URL): Credential[] {
+  const members = [...url.searchParams].filter(([name, value]) =>
+    holdsSecret(`/?${new URLSearchParams({ [name]: value })}`),
+  );
+  return [
+    ...members.map(([name, value]) => inQuery(name, value)),
+    ...(url.username || url.password ? [inUserInfo(url)] : []),
+    ...(holdsSecret(url.pathname) ? [inPath(url)] : []),
+  ];
+}
+
+/** Throws a Refusal that says what is missing. */
+export function requireCredentials(credentials: readonly Credential[], knock: Knock): void {
+  const missing = credentials.filter((credential) => !credential.isPresentedBy(knock));
+  if (missing.length === 0) return;
+  const advice = missing.map((credential) => credential.advice).join('; ');
+  const refusal = new Refusal(UNAUTHORIZED, `refused a client without the credential that --upstream has: ${advice}`);
+  for (const { challenge } of missing) if (challenge) refusal.headers.push(`WWW-Authenticate: ${challenge}`);
+  throw refusal;
+}
+
+function inQuery(name: string, value: string): Credential {
+  // A member with no value can be a key by itself, and then its name must not be shown.
+  const member = value === '' ? undefined : name;
+  const inUrl = `add ${member === undefined ? 'the query of --upstream' : `?${member}= with its value`} to the address`;
+  // People paste a token with a "+" into a URL as it is, where it reads as a space.
+  const spelling = (key: string, text: string): string => `${key}=${text}`.replaceAll(' ', '+');
+  return {
+    member,
+    advice: name === VSCODE_TOKEN ? `set "connectionToken" in VS Code's entry for this host, or ${inUrl}` : inUrl,
+    isPresentedBy: ({ target }) =>
+      [...new URLSearchParams(/\?[^#]*/.exec(target)?.[0])].some((given) =>
+        isSame(spelling(...given), spelling(name, value)),
+      ),
+  };
+}
+
+function inUserInfo({ username, password }: URL): Credential {
+  const pair = `${username}:${password}`;
+  return {
+    advice: 'put its USER:PASSWORD@ in the address, or send them as "Authorization: Basic"',
+    challenge: 'Basic realm="agent-tape"',
+    isPresentedBy({ headers }) {
+      const given = Buffer.from(/^Basic +(.*)/i.exec(headers.authorization ?? '')?.[1] ?? '', 'base64').toString();
+      // Browsers undo a URL's percent escapes, and `ws` does not.
+      return isSame(given, pair) || isSame(given, unescape(pair));
+    },
+  };
+}
+
+function inPath({ pathname }: URL): Credential {
+  return {
+    advice: 'add the path of --upstream to the address',
+    isPresentedBy: ({ target }) => isSame(target.slice(0, pathname.length), pathname),
+  };
+}
+
+/** A credential is whatever would be kept out of a recording. */
+function holdsSecret(target: string): boolean {
+  const url = `ws://host${target}`;
+  return redactUrls(url, () => {}) !== url;
+}
+
+/** Digests are of one length, so the time taken tells nothing of the secret, not even its length. */
+function isSame(a: string, b: string): boolean {
+  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+  return timingSafeEqual(digest(a), digest(b));
+}

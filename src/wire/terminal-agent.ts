@@ -1,0 +1,38 @@
+// An agent process that has our terminal to itself.
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { cannotStart, endingOf } from './agent.js';
+import type { Ending } from './link.js';
+
+const PASSED_SIGNALS = ['SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const;
+
+export async function runOnTerminal([command, ...args]: readonly string[]): Promise<Ending> {
+  let agent: ChildProcess | undefined;
+  // Listening starts first, so that no signal can end us and leave the agent behind.
+  for (const signal of PASSED_SIGNALS) process.on(signal, () => agent?.kill(signal));
+  const stopListening = onInterruptOfUsAlone(() => agent?.kill('SIGINT'));
+  try {
+    agent = spawn(command!, args, { stdio: 'inherit' });
+    return endingOf(...((await once(agent, 'exit')) as Parameters<typeof endingOf>));
+  } catch (error) {
+    throw cannotStart(command!, error);
+  } finally {
+    stopListening();
+  }
+}
+
+/**
+ * Ctrl-C reaches the whole process group, the agent included, and many agents take a second SIGINT as "quit now".
+ * Node does not say who sent a signal, so we ask a `cat` in the same group: it answers only if it got none.
+ */
+function onInterruptOfUsAlone(listener: () => void): () => void {
+  const start = (): NodeJS.WritableStream => {
+    const cat = spawn('cat', { stdio: ['pipe', 'pipe', 'ignore'] }).on('error', () => {});
+    cat.stdout.on('data', listener);
+    cat.on('exit', (_code, signal) => signal && (input = start()));
+    return cat.stdin.on('error', () => {});
+  };
+  let input = start();
+  process.on('SIGINT', () => input.write('?'));
+  return () => void input.end();
+}
