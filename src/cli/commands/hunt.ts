@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { saveCopy } from '../../recording/new-recording.js';
-import { recordingsFolder } from '../../recording/location.js';
+import { makeFolder, recordingsFolder } from '../../recording/location.js';
 import { REDACTED, redactArgument } from '../../recording/redaction/places.js';
 import { loadPart } from '../../replay/client/part.js';
 import { hunt, MOST_SHRINKS, RERUNS, type Catch } from '../../replay/hunt/hunt.js';
@@ -10,7 +10,7 @@ import { scheduleOf, type Trial } from '../../replay/hunt/schedule.js';
 import { clientTrials, hostTrials, LINGER_MS } from '../../replay/hunt/trials.js';
 import { RECORDED_PACE } from '../../replay/player.js';
 import { count, safeJson, safeLine, shellWord } from '../../support/display.js';
-import { reasonOf, UserError } from '../../support/errors.js';
+import { UserError } from '../../support/errors.js';
 import { parseUpstream } from '../../wire/dial.js';
 import { stopSignal } from '../live.js';
 import { openForCommand } from '../open.js';
@@ -57,7 +57,8 @@ export async function run(path: string, agent: string[], options: Options): Prom
     return 0;
   }
 
-  const folder = makeFolder(options.output ?? recordingsFolder());
+  const folder = options.output ?? recordingsFolder();
+  makeFolder(folder);
   const stop = new AbortController();
   void stopSignal().then(() => stop.abort());
   const trialOptions = {
@@ -178,15 +179,6 @@ function commandFor({ faults, turns, symptom }: Catch, path: string, agent: stri
   return ['agent-tape', ...words.map((word, index) => redactArgument(word, words[index - 1], () => {}))]
     .map(shellWord)
     .join(' ');
-}
-
-function makeFolder(folder: string): string {
-  try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    return folder;
-  } catch (error) {
-    throw new UserError(`cannot write ${folder}: ${reasonOf(error)}`);
-  }
 }
 
 function freeName(folder: string, cause: string): string {
