@@ -22,6 +22,7 @@ import {
   response,
   s2c,
   textOf,
+  update,
 } from './support/traffic.js';
 
 const MARK = 'MARKER';
@@ -182,11 +183,40 @@ describe('stand-ins', () => {
     expect(out.path).toMatch(new RegExp(`^c:\\\\${out.cwd.slice(-3)}\\\\\\w{4}$`));
   });
 
-  test("leave structure, but not inside a tool's own data", () => {
-    const structure = { status: 'failed', line: 4321, updatedAt: '2030-01-01T00:00:00.000Z', version: '1.2.3' };
-    const { rawInput, ...rest } = scrubValue({ rawInput: structure, ...structure });
-    expect(rest).toEqual(structure);
-    for (const key of ['line', 'updatedAt', 'version']) expect(rawInput[key]).not.toBe(structure[key]);
+  test('leave the numbers, times and versions that a schema defines', () => {
+    const sessions = [{ sessionId: 's', updatedAt: '2030-01-01T00:00:00.000Z' }];
+    const [hi, , , listed, , refused, call] = scrub([
+      ...acpHandshake(),
+      c2s(request(41, 'session/list', {})),
+      s2c(response(41, { sessions })),
+      c2s(request(42, 'session/list', {})),
+      s2c(JSON.stringify({ id: 42, error: { code: -32602, message: 'no' } })),
+      s2c(update('s', 'tool_call', { locations: [{ path: '/a', line: 4321 }] })),
+    ]).map(({ line }) => JSON.parse(line));
+    expect(hi.params.clientInfo.version).toBe('1.0.0');
+    expect(listed).toMatchObject({ id: 41, result: { sessions: [{ updatedAt: sessions[0].updatedAt }] } });
+    expect(refused.error.code).toBe(-32602);
+    expect(call.params.update.locations[0].line).toBe(4321);
+  });
+
+  const typed = {
+    code: 918273645,
+    id: 918273645,
+    size: 918273645,
+    createdAt: '1987-06-05T00:00:00Z',
+    version: '91.82.73',
+  };
+  const form = s2c(request(5, 'elicitation/create', { sessionId: 's', mode: 'form' }));
+  const answer = (value) => ({ type: 'chat/inputCompleted', answers: { code: { value: { kind: 'number', value } } } });
+  test.each([
+    ['the answer to a form', [form, c2s(response(5, { action: 'accept', content: typed }))]],
+    ['the answer to a question', [c2s(notification('dispatchAction', { channel: CHAT, action: answer(918273645) }))]],
+    ["a tool's input", [s2c(update('s', 'tool_call', { rawInput: typed }))]],
+    ['a message for an MCP server', [s2c(request(5, 'mcp/message', { method: 'tools/call', params: typed }))]],
+    ["an extension's request and result", [c2s(request(5, '_own/lookup', typed)), s2c(response(5, typed))]],
+    ['a member that the method does not have', [c2s(request(5, 'session/prompt', { sessionId: 's', ...typed }))]],
+  ])('replace those in %s, whatever they are called', (_place, frames) => {
+    expect(textOf(scrub([...acpHandshake(), ...frames]))).not.toMatch(/918273645|1987-06|91\.82/);
   });
 
   test('let chunks add up to the whole message, and keep the length on the wire known', () => {
@@ -294,13 +324,17 @@ test.each([
 });
 
 describe.skipIf(!hasCaptures)('scrubbed captures', () => {
-  test.each(captureNames())('%s has the same findings and the same shape of state', async (name) => {
-    const entries = captureEntries(name);
-    const output = (await imported(fileWith(textOf(scrub(entries))))).entries;
-    expect(findingsOf(output)).toEqual(findingsOf(entries));
-    const shapes = (list) => statesOf(list).map(({ status, state, doubt }) => [status, shapeOf(state), Boolean(doubt)]);
-    expect(shapes(output)).toEqual(shapes(entries));
-  });
+  test.each(captureNames('ahp', 'acp', 'streaming', 'workbench', 'agents'))(
+    '%s has the same findings and the same shape of state',
+    async (name) => {
+      const entries = captureEntries(name);
+      const output = (await imported(fileWith(textOf(scrub(entries))))).entries;
+      expect(findingsOf(output)).toEqual(findingsOf(entries));
+      const shapes = (list) =>
+        statesOf(list).map(({ status, state, doubt }) => [status, shapeOf(state), Boolean(doubt)]);
+      expect(shapes(output)).toEqual(shapes(entries));
+    },
+  );
 
   test.each(captureNames())('%s lets no planted marker through', (name) => {
     expectNoMarkerSurvives(captureEntries(name), 2);

@@ -1,5 +1,6 @@
 // What importing, scrubbing, cutting and reporting need to know about a protocol.
 import type { Direction, Draft, Side } from '../recording/entry.js';
+import type { JsonPath } from '../support/json-text.js';
 import type { Message, Request } from './jsonrpc/message.js';
 import type { Change, Fold, Row, Step, StreamPiece } from './protocol.js';
 
@@ -13,6 +14,8 @@ export interface Sharing {
   vocabulary: Vocabulary;
   /** By method: a key of its params that holds a credential, although its name does not say so. */
   secretParams?: ReadonlyMap<string, string>;
+  /** A new one for each connection. */
+  secrets(): SecretsReader;
   /** A new one for each connection. Absent where no rule compares what was said. */
   speech?(): Speech;
   /** Absent where there are no sessions to cut by. */
@@ -21,6 +24,27 @@ export interface Sharing {
 
 /** Which way a message went, if the protocol settles that. It is shown every message of a connection, in order. */
 export type Bearing = (message: Message) => Direction | undefined;
+
+/** What redaction must know about a message, beyond the names in it. It is shown every message of a connection, in order. */
+export type SecretsReader = (message: Message, dir: Direction) => SecretHints | undefined;
+
+export interface SecretHints {
+  pieces?: PlacedPiece[];
+  /** What the user gave in answer to a question, with all the words of that question. */
+  answers?: { path: JsonPath; question: string }[];
+  /** The message answers a request that signs in or asks for a credential. */
+  isSignInResult?: boolean;
+  /** The keys that hold a string which is no credential in this message, although their names say so. */
+  harmlessKeys?: readonly string[];
+}
+
+export interface PlacedPiece extends StreamPiece {
+  /** Where its text is in the message. */
+  path: JsonPath;
+  isBase64?: boolean;
+  /** For a message of another connection that is relayed over this one: a name for that connection. */
+  relayed?: string;
+}
 
 /** A prompt or a reply, or a piece of one. */
 export interface Spoken extends StreamPiece {
@@ -43,8 +67,11 @@ export interface Program {
 /** All that scrubbing keeps. Each list is words with spaces between them. */
 export interface Vocabulary {
   keys: string;
-  /** The keys under which a number is structure. */
-  numbers: string;
+  /**
+   * Where a number, a time or a version is structure. By shape and key, what the member can be: other shapes, `#number`, `#time`
+   * or `#version`. `@METHOD` is the shape of that method's messages and `@` that of all. `*` is any key, and lists are skipped.
+   */
+  shapes: Readonly<Record<string, Readonly<Record<string, string>>>>;
   /** By key, the strings that are structure under it. */
   words: Readonly<Record<string, string>>;
   /** The keys whose text is cut and joined again between frames. */

@@ -94,7 +94,7 @@ class Scrubber {
       this.#waitingChars -= entry.dir ? entry.line.length : 0;
       if (!entry.dir) yield scrubEvent(entry, standIns);
       else if (entry.dir === 'stderr') yield withLine(entry, standIns.text(entry.line));
-      else yield withLine(entry, this.#frames.frame(entry.line, facts.protocol, chosen));
+      else yield withLine(entry, this.#frames.frame(entry.line, facts, chosen));
     }
   }
 
@@ -123,7 +123,9 @@ class Scrubber {
 
   #standInFor(whole: string, { slot, piece }: Stream[number]): string {
     if (!piece.ofMessage) return piece.isHistory ? this.#sayings.retold(whole) : this.#sayings.said(whole);
-    return parseJson(whole) === undefined ? filler(whole) : this.#frames.frame(whole, slot.row.facts.protocol);
+    return parseJson(whole) === undefined
+      ? filler(whole)
+      : this.#frames.frame(whole, { protocol: slot.row.facts.protocol });
   }
 }
 

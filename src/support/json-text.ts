@@ -4,7 +4,7 @@ import { parseJson } from './json.js';
 export type JsonPath = readonly (string | number)[];
 
 /** Gets a scalar or a key as it is written, quotes included, and returns its replacement if it has one. */
-export type TokenVisitor = (token: string, path: JsonPath, isKey: boolean) => string | undefined;
+export type TokenVisitor = (token: string, path: JsonPath, isKey: boolean, start: number) => string | undefined;
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -34,7 +34,7 @@ export function rewriteTokens(text: string, visit: TokenVisitor): string {
       const end = char === '"' ? stringEnd(text, at) : literalEnd(text, at);
       const token = text.slice(at, end);
       if (expectsKey) path[inner] = tokenText(token) ?? token;
-      const replacement = visit(token, path, expectsKey);
+      const replacement = visit(token, path, expectsKey, at);
       if (replacement !== undefined && replacement !== token) {
         output += text.slice(copied, at) + replacement;
         copied = end;
@@ -61,14 +61,42 @@ export function withMember(text: string, at: JsonPath, value: string | number | 
 export function tokenText(token: string): string | undefined {
   if (token.charCodeAt(0) !== QUOTE) return undefined;
   if (token.length > 1 && token.endsWith('"') && !token.includes('\\')) return token.slice(1, -1);
-  return (parseJson(token) ?? parseJson(`${token}"`) ?? token.slice(1)) as string;
+  const closed = (): string => `${token.slice(0, token.length - unfinishedEscape(token).length)}"`;
+  return (parseJson(token) ?? parseJson(closed()) ?? token.slice(1)) as string;
+}
+
+/** The start of an escape that the text is cut in, or nothing. */
+export function unfinishedEscape(text: string): string {
+  const escape = /\\(u[\da-f]{0,3})?$/i.exec(text.slice(-5))?.[0] ?? '';
+  return isEscaped(text, text.length - escape.length) ? '' : escape;
+}
+
+/** Where the object or array that opens at `start` ends, or the text does. */
+export function containerEnd(text: string, start: number): number {
+  for (let at = start, depth = 0; at < text.length; at++) {
+    const char = text[at];
+    if (char === '"') at = stringEnd(text, at) - 1;
+    else if (char === '{' || char === '[') depth++;
+    else if ((char === '}' || char === ']') && --depth === 0) return at + 1;
+  }
+  return text.length;
+}
+
+/** The last one that is not white space. */
+export function charBefore(text: string, at: number): string | undefined {
+  while (text[at - 1]! <= ' ') at--;
+  return text[at - 1];
+}
+
+function isEscaped(text: string, at: number): boolean {
+  let backslashes = 0;
+  while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;
+  return backslashes % 2 === 1;
 }
 
 function stringEnd(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at !== -1; at = text.indexOf('"', at + 1)) {
-    let backslashes = 0;
-    while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return at + 1;
+    if (!isEscaped(text, at)) return at + 1;
   }
   return text.length;
 }

@@ -1,6 +1,7 @@
 // Records into a temporary recording in this thread, for a run whose traffic is only looked at and then let go.
 import { openTemporary } from '../database.js';
 import { Recording } from '../recording.js';
+import { Redactor } from '../redaction/redactor.js';
 import { RecordingWriter } from '../writer.js';
 import { BatchUnpacker } from './batch.js';
 import { Tap } from './tap.js';
@@ -17,7 +18,7 @@ export class ScratchRecorder {
       if (db.open) writer.append(unpacker.unpack(batch));
       done();
     });
-    const writer = new RecordingWriter(db, { origin: this.tap.origin });
+    const writer = new RecordingWriter(db, { origin: this.tap.origin, redactor: new Redactor(process.env) });
   }
 
   /** With everything that has happened so far. The caller closes it. */

@@ -24,7 +24,7 @@ const LOCKED_AT_EXIT_MS = 3000;
 const BACKLOG_LIMIT = 32 * 1024 * 1024;
 
 export class LiveStore {
-  readonly #redactor = new Redactor();
+  readonly #redactor = new Redactor(process.env);
   #open: { db: Database; writer: RecordingWriter } | undefined;
   #hasStored = false;
   #backlog: Draft[] = [];

@@ -1,147 +1,216 @@
-// Removes later appearances of values that were once seen as credentials.
-import { rewriteTokens, tokenText } from '../../support/json-text.js';
-import { anyOf } from '../../support/patterns.js';
-import { REDACTED } from './places.js';
+// Finds later appearances of values that were once seen as credentials.
+import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
+import { parseJson } from '../../support/json.js';
+import { obtain } from '../../support/maps.js';
+import { addShifted, BASE64_HINT, inBase64, inToken, REDACTED, type Span } from './spans.js';
+import { startsWord } from './text-places.js';
+import { basicPassword, isOrdinarySetting, isPath, isPlaceholder, isWord } from './values.js';
 
 /** Shorter values occur by chance, and removing them would shred the recording. */
 const SHORTEST_CERTAIN = 4;
 const SHORTEST_POSSIBLE = 8;
 /** A plain word, such as "test" or "selected", needs more letters than that to be taken for a secret. */
-const WORD = /^[A-Za-z][a-z]*$|^[A-Z]+$/;
 const SHORTEST_CERTAIN_WORD = 6;
 const SHORTEST_POSSIBLE_WORD = 13;
+const COMMON_VALUE = /^(true|false|null|none|password|secret|bearer|include|default|required|same-origin)$/i;
 /** It could be part of a longer word or number, so it counts only where it stands alone. */
 const EVERYDAY_SHAPE = /^([A-Za-z_-]{1,15}|\d{1,9})$/;
-/** A stream is taken to be spelling out a secret once this many characters agree. */
+/** A stream is taken to be spelling out a secret once this many characters agree, or half of a short one. */
 const STREAM_HEAD = 8;
-/** A longer value is remembered in parts, since a pattern has a size limit. */
-const LONGEST_PART = 1000;
+/** This much of a key counts as an echo by itself, since logs and terminals cut long lines. */
+const KEY_HEAD = 20;
+const SHORTEST_IN_BASE64 = 12;
+/** A longer value is remembered in parts, so that a stream need not be kept for longer than this. */
+export const LONGEST_PART = 1000;
 const MOST_PARTS = 64;
 const SHORTEST_LINE = 16;
-/** Past this the oldest are forgotten, the merely possible ones first, so that the cost per frame stays bounded. */
-const MOST_SECRETS = 1000;
+/** Past this the oldest are forgotten, the merely possible ones first, so that memory stays bounded. */
+const MOST_SECRETS = 5000;
+const FILTER_BITS = 20;
 /** A value such as "terminal" must not turn the protocol's own words into something else. */
-const STRUCTURAL_KEYS = new Set<unknown>([
-  'jsonrpc',
-  'method',
-  'type',
-  'kind',
-  'status',
-  'sessionUpdate',
-  'stopReason',
-  'event',
-  'by',
-  'outcome',
-  'state',
-]);
+const STRUCTURAL_KEY = /^(jsonrpc|method|type|kind|status|sessionUpdate|stopReason|event|by|outcome|state)$/;
+/** What can keep a spelling from showing in the text of a frame. */
+const UNCOMMON_ESCAPE = /\\[u/]|\\\\\\\\/;
 
+interface Spelling {
+  text: string;
+  standsAlone: boolean;
+  /** How many of its first characters are an echo where an unfinished text ends, and anywhere. */
+  headAtEnd: number;
+  head: number;
+}
+
+/**
+ * The time to search a text does not grow with the number of secrets. A table of hashes says whether any spelling starts
+ * with the four characters at a place, and only then are the spellings looked up, in a sorted list under those four. Of a sorted
+ * list, the two neighbours of the remaining text are those that agree with it for longest. The table is never cleared, so it
+ * can only say yes too often.
+ */
 export class KnownSecrets {
-  /** Each with whether it is certain, oldest first. */
-  readonly #secrets = new Map<string, boolean>();
-  #patterns: { spelling: RegExp; probe: RegExp; heads: RegExp; streamed: string[] } | undefined;
+  readonly #certain = new Map<string, Spelling[]>();
+  readonly #possible = new Map<string, Spelling[]>();
+  readonly #byStart = new Map<string, Spelling[]>();
+  #starts: Uint8Array | undefined;
 
   get isEmpty(): boolean {
-    return this.#secrets.size === 0;
+    return this.#starts === undefined;
   }
 
   learn(value: string, certain: boolean): void {
-    if (certain && this.#secrets.has(value)) this.#secrets.set(value, true);
+    if (certain ? isPath(value) : isOrdinarySetting(value)) return;
     for (const part of partsOf(value)) this.#remember(part, certain);
     // A key of several lines reaches stderr a line at a time.
     const lines = certain && value.includes('\n') ? value.split(/\r?\n/, MOST_PARTS) : [];
-    for (const line of lines) if (line.length >= SHORTEST_LINE) this.learn(line, true);
-    const credential = /^(?:bearer|basic|token) +(\S+)$/i.exec(value)?.[1];
+    for (const line of lines) if (line.length >= SHORTEST_LINE && !line.startsWith('-----')) this.learn(line, true);
+    const [, scheme, credential] = /^(bearer|basic|token) +(\S+)$/i.exec(value) ?? [];
     if (credential) this.learn(credential, true);
+    const password = scheme?.toLowerCase() === 'basic' ? basicPassword(credential!) : undefined;
+    if (password) this.learn(password, !isWord(password));
   }
 
-  removeFromText(text: string): string {
-    return this.isEmpty ? text : text.replace(this.#compiled().spelling, REDACTED);
-  }
-
-  /** Changes only strings, so the frame stays the JSON that it was. */
-  removeFromJson(text: string): string {
-    if (this.isEmpty) return text;
-    const { probe } = this.#compiled();
-    if (!probe.test(text)) return text;
-    return rewriteTokens(text, (token, path, isKey) => {
-      const value = probe.test(token) ? tokenText(token) : undefined;
-      if (value === undefined) return undefined;
-      if ((isKey || STRUCTURAL_KEYS.has(path.at(-1))) && /^[A-Za-z_/]{1,64}$|^2\.0$/.test(value)) return undefined;
-      const redacted = this.removeFromText(value);
-      return redacted === value ? undefined : JSON.stringify(redacted);
-    });
-  }
-
-  /**
-   * Handles a secret that is cut across the pieces of a stream. `carry` is what the previous piece's call returned.
-   * Earlier pieces are stored by then, so up to STREAM_HEAD - 1 leading characters can remain.
-   */
-  removeFromStream(carry: string, piece: string): { piece: string; carry: string } {
-    const { spelling, heads, streamed } = this.#compiled();
-    const text = carry + piece;
-    if (!heads.test(text)) return { piece, carry: text.slice(1 - STREAM_HEAD) };
-
-    let start = carry.length;
-    let lastEnd = 0;
-    for (const match of text.matchAll(spelling)) {
-      lastEnd = match.index + match[0].length;
-      if (match.index < carry.length) start = Math.max(start, lastEnd);
+  inText(text: string, isUnfinished = false): Span[] {
+    const spans: Span[] = [];
+    for (let start = this.#nextStart(text, 0); start !== -1;) {
+      const length = this.#lengthAt(text, start, isUnfinished);
+      if (length > 0) spans.push({ start, end: start + length });
+      // One secret may start inside another, so a match is only skipped up to its last characters.
+      start = this.#nextStart(text, start + Math.max(1, length - KEY_HEAD));
     }
-    const unfinished = Math.min(text.length, ...streamed.map((secret) => unfinishedAt(text, secret, lastEnd)));
-    const head = start > carry.length ? REDACTED : '';
-    const tail = unfinished < text.length && piece !== '' ? REDACTED : '';
-    return {
-      piece: head + text.slice(start, Math.max(start, unfinished)) + tail,
-      carry: text.slice(Math.max(lastEnd, Math.min(unfinished, text.length + 1 - STREAM_HEAD))),
-    };
+    return spans;
+  }
+
+  /** Only inside strings, so the text stays the JSON that it was. */
+  inJson(json: string, isUnfinished = false, skips?: (path: JsonPath) => boolean): Span[] {
+    const spans: Span[] = [];
+    if (this.isEmpty) return spans;
+    const mayHide = isUnfinished || UNCOMMON_ESCAPE.test(json) || BASE64_HINT.test(json);
+    if (!mayHide && this.inText(json).length === 0) return spans;
+    rewriteTokens(json, (token, path, isKey, start) => {
+      const value = tokenText(token);
+      if (!value || (!isKey && skips?.(path))) return undefined;
+      const isCut = isUnfinished && start + token.length === json.length && parseJson(token) === undefined;
+      const encoded = isKey ? [] : inBase64(path.at(-1), value, (bytes) => this.inText(bytes, isCut));
+      const found = encoded.length > 0 ? encoded : this.inText(value, isCut);
+      if (found.length === 0) return undefined;
+      const isStructure =
+        (isKey || STRUCTURAL_KEY.test(String(path.at(-1)))) && /^[A-Za-z_/]{1,64}$|^2\.0$/.test(value);
+      if (!isStructure) addShifted(spans, inToken(token, value, found), start);
+      return undefined;
+    });
+    return spans;
+  }
+
+  #nextStart(text: string, from: number): number {
+    const starts = this.#starts;
+    if (!starts) return -1;
+    for (let at = from, hash = 0; at < text.length; at++) {
+      hash = nextHash(hash, text.charCodeAt(at));
+      if (starts[hash] === 1 && at - from >= SHORTEST_CERTAIN - 1) return at - SHORTEST_CERTAIN + 1;
+    }
+    return -1;
+  }
+
+  #lengthAt(text: string, start: number, isUnfinished: boolean): number {
+    const list = this.#byStart.get(text.slice(start, start + SHORTEST_CERTAIN)) ?? [];
+    let rest = text.slice(start);
+    // Each round shortens `rest` to what it shares with the spelling before it, since a shorter one may still fit.
+    while (rest.length >= SHORTEST_CERTAIN) {
+      const place = placeIn(list, rest);
+      let longest = 0;
+      for (const spelling of [list[place - 1], list[place]]) {
+        if (!spelling) continue;
+        const length = commonLength(spelling.text, rest);
+        const isAtEnd = isUnfinished && start + length === text.length;
+        const isAlone = (): boolean => startsWord(text, start) && !/[A-Za-z\d]/.test(text[start + length] ?? '');
+        if (length < (isAtEnd ? spelling.headAtEnd : spelling.head) || (spelling.standsAlone && !isAlone())) continue;
+        longest = Math.max(longest, length);
+      }
+      if (longest > 0 || place === 0) return longest;
+      rest = rest.slice(0, Math.min(rest.length - 1, commonLength(list[place - 1]!.text, rest)));
+    }
+    return 0;
   }
 
   #remember(value: string, certain: boolean): void {
-    if (value.length < (certain ? SHORTEST_CERTAIN : SHORTEST_POSSIBLE) || this.#secrets.has(value)) return;
-    if (WORD.test(value) && value.length < (certain ? SHORTEST_CERTAIN_WORD : SHORTEST_POSSIBLE_WORD)) return;
-    if (value.includes(REDACTED) || REDACTED.includes(value) || /^(true|false|null|none)$/i.test(value)) return;
-    this.#secrets.set(value, certain);
-    this.#patterns = undefined;
-    if (this.#secrets.size <= MOST_SECRETS) return;
-    const oldestFirst = [...this.#secrets];
-    this.#secrets.delete((oldestFirst.find(([, isCertain]) => !isCertain) ?? oldestFirst[0]!)[0]);
+    if (this.#certain.has(value) || (!certain && this.#possible.has(value))) return;
+    if (value.length < (certain ? SHORTEST_CERTAIN : SHORTEST_POSSIBLE)) return;
+    if (isWord(value) && value.length < (certain ? SHORTEST_CERTAIN_WORD : SHORTEST_POSSIBLE_WORD)) return;
+    if (value.includes(REDACTED) || REDACTED.includes(value) || COMMON_VALUE.test(value) || isPlaceholder(value))
+      return;
+
+    this.#forget(this.#possible, value);
+    const spellings = spellingsOf(value, certain);
+    (certain ? this.#certain : this.#possible).set(value, spellings);
+    this.#starts ??= new Uint8Array(1 << FILTER_BITS);
+    for (const spelling of spellings) {
+      const start = spelling.text.slice(0, SHORTEST_CERTAIN);
+      this.#starts[start.split('').reduce((hash, char) => nextHash(hash, char.charCodeAt(0)), 0)] = 1;
+      const list = obtain(this.#byStart, start, (): Spelling[] => []);
+      list.splice(placeIn(list, spelling.text), 0, spelling);
+    }
+    if (this.#certain.size + this.#possible.size <= MOST_SECRETS) return;
+    const secrets = this.#possible.size > 0 ? this.#possible : this.#certain;
+    this.#forget(secrets, secrets.keys().next().value!);
   }
 
-  #compiled(): { spelling: RegExp; probe: RegExp; heads: RegExp; streamed: string[] } {
-    if (this.#patterns) return this.#patterns;
-    const secrets = [...this.#secrets.keys()];
-    const spellings = [...new Set(secrets.flatMap(spellingsOf))];
-    const [anywhere, alone] = [false, true].map((isEveryday) =>
-      anyOf(spellings.filter((text) => EVERYDAY_SHAPE.test(text) === isEveryday)),
-    );
-    // A name such as "analytics-prod" starts like an innocent word, and so do paths and URLs.
-    const distinctive = secrets.filter(
-      (secret) => (this.#secrets.get(secret) || /\d/.test(secret)) && !/^(\/|\w+:\/\/|bearer )/i.test(secret),
-    );
-    return (this.#patterns = {
-      spelling: new RegExp(
-        [anywhere, alone && `(?<![A-Za-z0-9](?<!\\\\.|%\\w\\w))(?:${alone})(?![A-Za-z0-9])`].filter(Boolean).join('|'),
-        'g',
-      ),
-      probe: new RegExp(anyOf(secrets.map(probeOf))),
-      heads: new RegExp(anyOf(spellings.map((spelling) => spelling.slice(0, STREAM_HEAD)))),
-      streamed: distinctive.flatMap(spellingsOf),
-    });
+  #forget(secrets: Map<string, Spelling[]>, value: string): void {
+    for (const spelling of secrets.get(value) ?? []) {
+      const start = spelling.text.slice(0, SHORTEST_CERTAIN);
+      const list = this.#byStart.get(start)!;
+      list.splice(list.lastIndexOf(spelling, placeIn(list, spelling.text)), 1);
+      if (list.length === 0) this.#byStart.delete(start);
+    }
+    secrets.delete(value);
   }
 }
 
-/** As it is, inside JSON once and twice, and inside a URL. */
-function spellingsOf(value: string): string[] {
+/** A character is shifted out after four steps, so the hash depends on the last four only. */
+function nextHash(hash: number, code: number): number {
+  return ((hash << (FILTER_BITS / SHORTEST_CERTAIN)) ^ code) & ((1 << FILTER_BITS) - 1);
+}
+
+/** The index of the first spelling that sorts after the text. */
+function placeIn(list: readonly Spelling[], text: string): number {
+  let [low, high] = [0, list.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (list[middle]!.text <= text) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function commonLength(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a.charCodeAt(length) === b.charCodeAt(length)) length++;
+  return length;
+}
+
+/** As it is, as bytes, inside JSON once and twice, inside a URL, and inside base64. */
+function spellingsOf(value: string, certain: boolean): Spelling[] {
+  const bytes = Buffer.from(value);
   const once = JSON.stringify(value).slice(1, -1);
   const inForm = new URLSearchParams({ v: value }).toString().slice(2);
   // It throws on half a surrogate pair, which the round trip through bytes replaces.
-  const inUrl = encodeURIComponent(Buffer.from(value).toString());
-  return [value, once, JSON.stringify(once).slice(1, -1), inForm, inUrl];
-}
-
-/** Encoders differ in what they escape, but none touches this part. */
-function probeOf(value: string): string {
-  return value.split(/[^\w.-]+/).reduce((longest, run) => (run.length > longest.length ? run : longest));
+  const inUrl = encodeURIComponent(bytes.toString());
+  const texts = [value, bytes.toString('latin1'), once, JSON.stringify(once).slice(1, -1), inForm, inUrl];
+  if (certain && value.length >= SHORTEST_IN_BASE64) {
+    // For each place in a group of three bytes where it can start: the characters that depend on no other byte.
+    for (const skip of [0, 1, 2]) {
+      const rest = bytes.subarray(skip);
+      texts.push(rest.toString('base64').slice(0, Math.floor((rest.length * 4) / 3)));
+    }
+  }
+  // A name such as "analytics-prod" starts like an innocent word, and so do URLs.
+  const isDistinctive = (certain || /\d/.test(value)) && !/^(\w+:\/\/|(bearer|basic|token) )/i.test(value);
+  const isKey = certain && /^[\w+/=.-]+$/.test(value) && /\d/.test(value.slice(0, KEY_HEAD));
+  const streamHead = isWord(value) ? STREAM_HEAD : Math.min(STREAM_HEAD, Math.ceil(value.length / 2));
+  return Array.from(new Set(texts), (text) => ({
+    text,
+    standsAlone: EVERYDAY_SHAPE.test(text),
+    headAtEnd: Math.min(text.length, isDistinctive ? streamHead : Infinity),
+    head: Math.min(text.length, isKey ? KEY_HEAD : Infinity),
+  }));
 }
 
 function partsOf(value: string): string[] {
@@ -151,12 +220,4 @@ function partsOf(value: string): string[] {
     parts.push(value.slice(at, at + LONGEST_PART / 2));
   }
   return parts;
-}
-
-/** Where `text` ends in the first characters of `secret`, or Infinity. */
-function unfinishedAt(text: string, secret: string, from: number): number {
-  const head = secret.slice(0, STREAM_HEAD);
-  let at = text.indexOf(head, Math.max(from, text.length - secret.length + 1));
-  while (at !== -1 && !secret.startsWith(text.slice(at))) at = text.indexOf(head, at + 1);
-  return at === -1 ? Infinity : at;
 }

@@ -1,144 +1,178 @@
-// Where credentials are found. docs/redaction.md lists the same places.
-import { rewriteTokens, tokenText, type JsonPath, type TokenVisitor } from '../../support/json-text.js';
+// Finds credentials by where they stand, in JSON, in text, and in either one nested in the other.
+import { charBefore, containerEnd, rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
+import { parseJson } from '../../support/json.js';
+import { MEMBER_HINT, pairsIn, verdictOn, type Setting, type Verdict } from './members.js';
+import { isSecretSetting } from './names.js';
+import { addShifted, BASE64_HINT, inBase64, inToken, REDACTED, without, type OnSecret, type Span } from './spans.js';
+import { isUserPassword, secretsInText, TEXT_HINTS, type TextSearch } from './text-places.js';
 
-export const REDACTED = '[redacted]';
+export { REDACTED };
 
-/** Hears each value that is removed. `certain` is false for one that only sits where secrets can, such as an env value. */
-export type OnSecret = (value: string, certain: boolean) => void;
-
-const SECRET_NAME =
-  /token(?!s|iz)|secret|passw|passphrase|credential|cookie|signature|api.?key|auth(?!or(?!iz))|bearer|(^|[^a-z])(tkn|key|sig|pat|pwd|pass|jwt)$/i;
-const CAMEL_CASE_KEY = /(?<!sort|cache|primary|public|partition|hot)(?<=[a-z])Key$/;
-const SECRET_MEMBER =
-  '(?:x-)?api[_-]?key|(?:access|refresh|auth|id|bearer|connection|session)[_-]?token|client[_-]?secret|private[_-]?key|password|passphrase|credential|authorization';
-const IS_SECRET_MEMBER = new RegExp(`^(?:${SECRET_MEMBER})$`, 'i');
-const SECRET_SHAPE = /^(sk-|[sr]k_(live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w.-]{12,}$/;
-const VALUE_HOLDER = /^(env|headers|http_?headers|envVars)$/i;
-const URL_HOLDER = /(url|address|endpoint)$/i;
-const SCHEMA_MEMBER = /^(\w*[sS]chema|properties)$/;
-/** Their values are ordinary words and paths, which would take innocent text with them if echoes were removed. */
-const EVERYDAY_NAME =
-  /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|PWD|OLDPWD|SHELL|TERM|TERM_PROGRAM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent|origin|referer|host)$/i;
-const FLAG = /^(-[A-Za-z]|--?[a-z][a-z0-9-]*|--)(=|$)/;
-/** A header that is a whole argument or a flag's value, and one in quotes inside a shell command. */
-const HEADER = /(?<=^|^--?[\w-]+=)([\w-]+)(:\s*)(?!\/\/)(.+)/s;
-const QUOTED_HEADER = /(?<=["'])([\w-]+)(:\s*)(?!\/\/)([^"']+)/g;
-const URL_IN_TEXT = /\b(?:wss?|https?|ws\+unix|[a-z]{2,12}):\/\/[^\s"'<>\\]+/gi;
-
-/** A quick test that lets nearly every frame skip `redactMembers`. */
-export const MAY_HOLD_SECRETS = new RegExp(
-  `(?:"(?:env|envVars|headers|http_?headers|args|${SECRET_MEMBER})|url|address|endpoint)"\\s*:|[?&]tkn=`,
-  'i',
-);
-
-export function isSecretName(name: string): boolean {
-  return (SECRET_NAME.test(name) || CAMEL_CASE_KEY.test(name)) && !EVERYDAY_NAME.test(name);
+export interface Search extends TextSearch {
+  /** What a method says about the members beside it. */
+  methods?: { isSignIn(method: string): boolean; secretParam(method: string): string | undefined };
+  /** Any JSON in the text is a message or a log record. */
+  isData?: boolean;
+  /** How many texts this one is nested in. */
+  depth?: number;
 }
 
-/** Removes the passwords and secret query values of every URL in `text`, which may also be one with no scheme. */
-export function redactUrls(text: string, onSecret: OnSecret): string {
-  const hide = (value: string): string => (onSecret(decoded(value), true), onSecret(value, true), REDACTED);
-  const redact = (url: string): string =>
-    url
-      .replace(/^([^/]*\/\/)([^/?#]*)@/, (whole, start: string, user: string) => {
-        const colon = user.indexOf(':');
-        if (colon !== -1) return `${start}${user.slice(0, colon)}:${hide(user.slice(colon + 1))}@`;
-        return /^(ws|http)/i.test(start) ? `${start}${hide(user)}@` : whole;
-      })
-      .replace(/([?&#])([^=?&#]+)=([^&#]+)/g, (whole, mark: string, name: string, value: string) =>
-        isSecretName(name) || SECRET_SHAPE.test(value) ? `${mark}${name}=${hide(value)}` : whole,
-      );
-  if (/^[\w./:[\]-]*\?\S+$/.test(text)) return redact(text);
-  return text.replace(URL_IN_TEXT, redact).replace(/(?<=[?&]tkn=)[\w%.~+-]+/g, hide);
+/** What a protocol knows about one message. */
+export interface Known {
+  isSignIn?: boolean;
+  harmlessKeys?: readonly string[];
+  roleAt?(path: JsonPath): Role | undefined;
+}
+
+/** A `piece` may end in the middle of a credential. One that means nothing alone is only searched with the other pieces. */
+export type Role = 'answer' | 'piece' | 'searchedElsewhere';
+
+const DEEPEST = 6;
+const URL_HOLDER = /(url|uri|address|endpoint)$/i;
+const ARGUMENT_HOLDER = /^(args|argv|command|env)$/;
+const FLAG = /^(-[A-Za-z]|--?[a-z][a-z0-9-]*|--)(=|$)/;
+/** A header or an assignment that is a whole argument, or the value of a flag. */
+const NAMED_ARGUMENT = /^(?:--?[\w-]{1,80}=)??(-{0,2}[\w.-]{1,80})(=|:(?!\/\/) *)(?=.)/s;
+const METHOD = /"method"\s*:\s*"([^"]{1,200})"/g;
+/** The start of a credential at the end of a piece is worth looking for only if it is this long. */
+const SHORTEST_CUT_SECRET = 12;
+
+/** Base64, and letters that are written as escapes, hide the other hints. */
+const HINTS = [...TEXT_HINTS, MEMBER_HINT, BASE64_HINT, /\\u00[2-7]/];
+
+/** A quick test that lets nearly every frame skip the search. */
+export function mayHoldSecrets(text: string): boolean {
+  return HINTS.some((hint) => hint.test(text));
+}
+
+/** In text of any kind, and in the JSON that it quotes. */
+export function secretsIn(text: string, search: Search): Span[] {
+  if (!mayHoldSecrets(text)) return [];
+  const spans = secretsInText(text, search);
+  if ((search.depth ?? 0) >= DEEPEST) return spans;
+  const opening = /\{\s*"/g;
+  for (let match = opening.exec(text); match; match = opening.exec(text)) {
+    const end = (opening.lastIndex = containerEnd(text, match.index));
+    const json = text.slice(match.index, end);
+    const isData = search.isData || search.isSetting || /"(jsonrpc|mcpServers)"\s*:|"params"\s*:\s*\{/.test(json);
+    const isUnfinished = search.isUnfinished && end === text.length;
+    addShifted(spans, secretsInJson(json, { ...search, isData, isUnfinished }), match.index);
+  }
+  return spans;
+}
+
+/** Each span lies inside one string or is a whole number, so the text stays the JSON that it was. */
+export function secretsInJson(json: string, search: Search, known: Known = {}): Span[] {
+  const methods = Array.from(json.matchAll(METHOD), ([, method]) => method!.replaceAll('\\/', '/'));
+  const setting: Setting = {
+    isData: search.isData ?? false,
+    isSignIn: known.isSignIn || methods.some((method) => search.methods?.isSignIn(method)),
+    secretKeys: [...new Set(methods.flatMap((method) => search.methods?.secretParam(method) ?? []))],
+    harmlessKeys: known.harmlessKeys ?? [],
+  };
+  const pairs = /[vV]alue"|"default"|\[\s*\[/.test(json) ? pairsIn(json) : undefined;
+  const inner: Search = { learn: search.learn, methods: search.methods, depth: (search.depth ?? 0) + 1 };
+  const spans: Span[] = [];
+  let previous: string | undefined;
+
+  function inValue(value: string, path: JsonPath, nested: Search): Span[] {
+    const key = path.at(-1);
+    if (typeof key === 'number' && ARGUMENT_HOLDER.test(String(path.at(-2)))) {
+      const before = key === 0 ? undefined : previous;
+      previous = value;
+      if (setting.isData) return secretsInArgument(value, before, nested);
+    }
+    // In an image or a sound, bytes that look like a command or a URL are chance.
+    const encoded = inBase64(key, value, (bytes) =>
+      bytes.slice(0, 64).includes('\0') ? [] : secretsIn(bytes, nested),
+    );
+    if (encoded.length > 0) return encoded;
+    return secretsIn(value, {
+      ...nested,
+      isSetting: setting.isData && URL_HOLDER.test(String(key)) && !/\s/.test(value),
+    });
+  }
+
+  rewriteTokens(json, (token, path, isKey, start) => {
+    const isNumber = /^-?\d/.test(token);
+    // A string that is cut inside its first escape has begun, though it has no text yet.
+    const value = isNumber ? token : tokenText(token) || (token.startsWith('"\\') ? token.slice(1) : undefined);
+    const role = isKey || !value ? undefined : known.roleAt?.(path);
+    if (!value || role === 'searchedElsewhere') return undefined;
+    const end = start + token.length;
+    const isCut = end === json.length && (isNumber || parseJson(token) === undefined);
+    let nested = isCut && search.isUnfinished ? { ...inner, isUnfinished: true } : inner;
+    if (role === 'piece') nested = { ...nested, learn: unlessCutFrom(value, search.learn) };
+
+    const member = { path, value, isNumber, label: pairs?.get(start)?.label };
+    // Source code that only looks like JSON has strings that are no member's value.
+    const isValue = !isKey && (typeof path.at(-1) === 'number' || charBefore(json, start) === ':');
+    const verdict = !isValue ? undefined : role === 'answer' ? 'certain' : verdictOn(member, setting);
+    if (verdict && !nested.isUnfinished) learnValue(value, verdict, nested);
+    if (isNumber) {
+      if (verdict) spans.push({ start, end, text: JSON.stringify(REDACTED) });
+      return undefined;
+    }
+    const found = verdict
+      ? [{ start: 0, end: value.length }]
+      : isKey
+        ? secretsIn(value, nested)
+        : inValue(value, path, nested);
+    if (found.length > 0) addShifted(spans, inToken(token, value, found), start);
+    return undefined;
+  });
+  return spans;
+}
+
+/** Also learns each part that may be echoed alone: a URL's password, a cookie, a token in JSON. */
+export function learnValue(value: string, verdict: Verdict, search: Search): void {
+  if (verdict !== 'everyday') search.learn(value, verdict === 'certain');
+  secretsInArgument(value, undefined, search);
+  if (verdict === 'certain') for (const [, part] of value.matchAll(/=([^;=]+)/g)) search.learn(part!, false);
+}
+
+/** For a message to the user that may quote a URL. */
+export function redactUrls(text: string, learn: OnSecret): string {
+  return text.replace(/\S+/g, (word) => without(word, secretsInText(word, { learn, isSetting: /[?@]/.test(word) })));
 }
 
 /** `previous` is the argument before it, which may be the flag that it belongs to. */
-export function redactArgument(argument: string, previous: string | undefined, onSecret: OnSecret): string {
-  const followsSecretFlag = /^--?[\w-]+$/.test(previous ?? '') && namesSecret(previous!) && !FLAG.test(argument);
-  if (followsSecretFlag || SECRET_SHAPE.test(argument)) return (onSecret(argument, true), REDACTED);
-  const hide = (value: string): string => (onSecret(value.replace(/^(["'])(.*)\1$/, '$2'), true), REDACTED);
-  // An argument can be a whole shell command, a header or a JSON configuration.
-  const [, beforeJson, json] = /^(\s*|[\w.-]+=)(\{.*)$/s.exec(argument) ?? [];
-  if (json !== undefined && !namesSecret(beforeJson!.slice(0, -1)))
-    return beforeJson + redactMembers(json, onSecret, namesSecret);
-  const hideNamed = (whole: string, name: string, gap: string, value: string): string =>
-    isSecretName(name) ? name + gap + hide(value) : whole;
-  return redactUrls(argument, onSecret)
-    .replace(HEADER, hideNamed)
-    .replace(QUOTED_HEADER, hideNamed)
-    .replace(/(?<=;)(\w+)(=)([^;]+)/g, hideNamed)
-    .replace(/(?<=^|\s)(?:(-{0,2}[\w.-]+)=|(--[\w-]+) +(?!-))("[^"]*"|'[^']*'|\S+)/g, (whole, a, b, value: string) =>
-      namesSecret((a ?? b) as string) || SECRET_SHAPE.test(value) ? whole.slice(0, -value.length) + hide(value) : whole,
-    );
+export function redactArgument(argument: string, previous: string | undefined, learn: OnSecret): string {
+  return without(argument, secretsInArgument(argument, previous, { learn }));
 }
 
 /** Browsers cannot set headers on a WebSocket, so some clients offer their token as a subprotocol. */
-export function redactSubprotocols(list: string, onSecret: OnSecret): string {
+export function redactSubprotocols(list: string, learn: OnSecret): string {
   let previous = '';
   return list.replace(/[^\s,]+/g, (offer) => {
-    const isSecret = SECRET_SHAPE.test(offer) || /^(bearer|\w*token|authorization)$/i.test(previous);
+    const isSecret = /^(bearer|\w*token|authorization)$/i.test(previous);
     previous = offer;
-    if (isSecret) return (onSecret(offer, true), REDACTED);
-    return offer.replace(/(?<=(?:bearer|token|key)\.)[\w.~+-]{16,}$/i, (value) => (onSecret(value, true), REDACTED));
+    if (isSecret) return (learn(offer, true), REDACTED);
+    return offer.replace(/(?<=(?:bearer|token|key)\.)[\w.~+-]{16,}$/i, (value) => (learn(value, true), REDACTED));
   });
 }
 
-/** Removes credentials from JSON text by where they stand. `isSecretKey` adds the places that one method has. */
-export function redactMembers(text: string, onSecret: OnSecret, isSecretKey?: (key: string) => boolean): string {
-  return rewriteTokens(text, memberRedactor(onSecret, isSecretKey));
-}
-
-/** A new one for each text, since it remembers the token before. */
-export function memberRedactor(onSecret: OnSecret, isSecretKey?: (key: string) => boolean): TokenVisitor {
-  let pairName = '';
-  let previousArgument: string | undefined;
-
-  function redact(value: string, path: JsonPath): string {
-    const [key, parent] = [path.at(-1), path.at(-2)];
-    const inPair = typeof parent === 'number' && holdsValues(path.at(-3));
-    if (inPair && key === 'name') return (pairName = value);
-    if ((inPair && key === 'value') || (holdsValues(parent) && typeof key === 'string')) {
-      const name = inPair ? pairName : String(key);
-      pairName = '';
-      if (!EVERYDAY_NAME.test(name)) onSecret(value, isSecretName(name));
-      // A part of it may be echoed alone: a URL's password, a cookie, a token in JSON.
-      redactArgument(value, undefined, onSecret);
-      if (/cookie/i.test(name)) learnCookies(value, onSecret);
-      return REDACTED;
-    }
-    if (typeof key === 'string' && (IS_SECRET_MEMBER.test(key) || isSecretKey?.(key))) {
-      return (onSecret(value, true), REDACTED);
-    }
-    if (typeof key === 'number' && (parent === 'args' || parent === 'env')) {
-      const previous = key === 0 ? undefined : previousArgument;
-      return redactArgument((previousArgument = value), previous, onSecret);
-    }
-    return URL_HOLDER.test(String(key)) || value.includes('tkn=') ? redactUrls(value, onSecret) : value;
-  }
-
-  return (token, path, isKey) => {
-    const isEnvNumber = path.at(-2) === 'env' && /^-?\d/.test(token);
-    const value = isKey ? undefined : isEnvNumber ? token : tokenText(token);
-    // A schema that describes an `env` setting holds no values.
-    if (!value || SCHEMA_MEMBER.test(String(path.at(-3)))) return undefined;
-    const redacted = redact(value, path);
-    return redacted === value ? undefined : JSON.stringify(redacted);
+function secretsInArgument(argument: string, previous: string | undefined, search: Search): Span[] {
+  const from = (start: number): Span[] => {
+    if (!search.isUnfinished) search.learn(argument.slice(start).replace(/^(["'])(.*)\1$/, '$2'), true);
+    return [{ start, end: argument.length }];
   };
+  const flag = /^--?[\w-]+$/.test(previous ?? '') && !FLAG.test(argument) ? previous! : '';
+  if (flag && isSecretSetting(flag)) return from(0);
+  const colon = /^(-[uU]|--(proxy-)?user)$/.test(flag) ? argument.indexOf(':') : -1;
+  if (colon !== -1 && isUserPassword(argument.slice(0, colon), argument.slice(colon + 1), false))
+    return from(colon + 1);
+
+  // An argument can also be a whole shell command, a URL or a JSON configuration.
+  const isOneWord = !/\s/.test(argument);
+  const spans = secretsIn(argument, { ...search, isSetting: isOneWord, isData: true });
+  const [opening, name, gap] = NAMED_ARGUMENT.exec(argument) ?? [];
+  const isWhole = opening !== undefined && (isOneWord || gap !== '=' || name!.startsWith('-'));
+  return isWhole && isSecretSetting(name!) ? from(opening.length) : spans;
 }
 
-export function learnCookies(header: string, onSecret: OnSecret): void {
-  for (const [, value] of header.matchAll(/=([^;]+)/g)) onSecret(value!, false);
-}
-
-function holdsValues(key: string | number | undefined): boolean {
-  return typeof key === 'string' && VALUE_HOLDER.test(key);
-}
-
-/** `--auth-type` and `--key-file` say where a secret is, not what it is, and `--no-auth` takes no value. */
-function namesSecret(flag: string): boolean {
-  return isSecretName(flag) && !/^--(no|skip|disable)-|[-_](type|method|mode|file|path|env|name|limit)$/i.test(flag);
-}
-
-function decoded(value: string): string {
-  return new URLSearchParams(`v=${value}`).get('v')!;
+function unlessCutFrom(piece: string, learn: OnSecret): OnSecret {
+  return (value, certain) => {
+    if (value.length >= SHORTEST_CUT_SECRET || !piece.endsWith(value)) learn(value, certain);
+  };
 }

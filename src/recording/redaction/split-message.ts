@@ -1,11 +1,15 @@
-// Finds credentials by their place in a message that comes in pieces. Each piece is stored before the next is seen.
+// A JSON message that comes in pieces, some of which are stored before the rest is seen.
+//
+// Until its last piece, the new pieces are searched behind a short text that puts them in the same place in the JSON.
+// With the last piece the whole message is searched once. Either way the stored pieces must still add up to JSON: a credential
+// leaves one mark however many pieces it crosses, and an escape that is cut in two is kept whole or removed whole.
 import { DEPTH_LIMIT } from '../../protocols/jsonrpc/message.js';
-import { rewriteTokens, type JsonPath } from '../../support/json-text.js';
-import { parseJson } from '../../support/json.js';
-import { memberRedactor, REDACTED, type OnSecret } from './places.js';
+import { rewriteTokens, unfinishedEscape, type JsonPath } from '../../support/json-text.js';
+import { merged, type Span } from './spans.js';
+import { shareOut, type Part, type Receiver } from './streams.js';
 
 /** Enough to reach back from a value to the name or the flag before it. */
-const CONTEXT_TOKENS = 5;
+const CONTEXT_TOKENS = 7;
 const CONTEXT_TOKEN_CHARS = 4096;
 
 interface Token {
@@ -16,53 +20,59 @@ interface Token {
 }
 
 export class SplitMessage {
-  /** The end of the text so far, behind brackets and keys that put it in the same place. */
+  #earlier = '';
+  /** The end of the earlier text, behind brackets and keys that put it in the same place. */
   #context = '';
+  #new = '';
+  #parts: Part[] = [];
   #endedInSecret = false;
+  #isWhole = false;
 
-  redact(piece: string, onSecret: OnSecret): string {
-    const text = this.#context + piece;
-    const offset = this.#context.length;
-    const recent: Token[] = [];
-    let output = '';
-    let copied = offset;
-    let end = 0;
-    let isWhole = true;
-    let endsInSecret = false;
-    // The start of a value is no secret to look for: "https://" would take every URL with it.
-    const visit = memberRedactor((value, certain) => isWhole && onSecret(value, certain));
+  /** What is to be searched. */
+  get text(): string {
+    return (this.#isWhole ? this.#earlier : this.#context) + this.#new;
+  }
 
-    rewriteTokens(text, (token, path, isKey) => {
-      const start = text.indexOf(token, end);
-      end = start + token.length;
-      isWhole = end < text.length || (token.startsWith('"') && parseJson(token) !== undefined);
-      if (recent.push({ start, end, path: path.slice(-DEPTH_LIMIT), isKey }) > CONTEXT_TOKENS) recent.shift();
+  add(piece: string, isLast: boolean, receive: Receiver): void {
+    this.#new += piece;
+    this.#parts.push({ length: piece.length, receive });
+    this.#isWhole = isLast;
+  }
 
-      const redacted = visit(token, path, isKey);
-      if (redacted === undefined || end <= offset) return undefined;
-      const isString = token.startsWith('"');
-      // The quotes stay, and so does the start of a value that only has a secret further on.
-      const from = start + (isString ? Math.min(commonLength(token, redacted), redacted.indexOf(REDACTED)) : 0);
-      const mark = isString ? REDACTED : redacted;
-      output += text.slice(copied, Math.max(from, offset)) + (from < offset && this.#endedInSecret ? '' : mark);
-      copied = isWhole && isString ? end - 1 : end;
-      endsInSecret = !isWhole;
-      return undefined;
+  /** Hands the spans of `text` to the new pieces. */
+  finish(found: readonly Span[]): void {
+    const { text } = this;
+    const offset = text.length - this.#new.length;
+    const cut = unfinishedEscape(this.#context);
+    const escapeStart = offset - cut.length;
+    const afterEscape = cut === '' ? offset : escapeStart + (text[escapeStart + 1] === 'u' ? 6 : 2);
+    const wholeEnd = text.length - unfinishedEscape(text).length;
+
+    const spans = found.flatMap((span): Span[] => {
+      const end = span.end >= wholeEnd ? text.length : span.end;
+      const start = this.#endedInSecret ? span.start : Math.max(span.start, afterEscape);
+      return start < end ? [{ ...span, start, end }] : [];
     });
+    if (this.#endedInSecret) spans.push({ start: offset - 1, end: Math.min(afterEscape, text.length) });
+    const sorted = merged(spans);
+    shareOut(sorted, this.#parts, offset, true);
+    if (this.#isWhole) return;
 
-    if (piece !== '') this.#endedInSecret = endsInSecret;
-    this.#context = contextOf(text, recent);
-    return output + text.slice(copied);
+    this.#endedInSecret = sorted.at(-1)?.end === text.length;
+    this.#earlier += this.#new;
+    this.#context = contextOf(text);
+    this.#new = '';
+    this.#parts = [];
   }
 }
 
-function commonLength(a: string, b: string): number {
-  let length = 0;
-  while (length < a.length && a[length] === b[length]) length++;
-  return length;
-}
-
-function contextOf(text: string, tokens: readonly Token[]): string {
+function contextOf(text: string): string {
+  const tokens: Token[] = [];
+  rewriteTokens(text, (token, path, isKey, start) => {
+    const count = tokens.push({ start, end: start + token.length, path: path.slice(-DEPTH_LIMIT), isKey });
+    if (count > CONTEXT_TOKENS) tokens.shift();
+    return undefined;
+  });
   const [first] = tokens;
   if (!first) return text.slice(-CONTEXT_TOKEN_CHARS);
   const opening = first.path.map((place, level) => {

@@ -3,6 +3,7 @@ import { isResponse, type Message, type RpcId } from '../../jsonrpc/message.js';
 import { programOf } from '../../jsonrpc/sharing/index.js';
 import type { Bearing, Sharing } from '../../sharing.js';
 import { AcpSurvey } from './cut.js';
+import { secrets } from './secrets.js';
 import { speech } from './speech.js';
 import generated from './vocabulary.json' with { type: 'json' };
 
@@ -35,7 +36,7 @@ export const sharing: Sharing = {
   programOf,
   vocabulary: {
     keys: generated.keys,
-    numbers: generated.numbers,
+    shapes: generated.shapes,
     words: {
       ...generated.words,
       method: `${generated.words.method} session/set_model`,
@@ -47,6 +48,7 @@ export const sharing: Sharing = {
     schemes: '',
     segments: '',
   },
+  secrets,
   speech,
   survey: () => new AcpSurvey(),
 };

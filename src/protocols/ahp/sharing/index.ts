@@ -1,6 +1,7 @@
 import { programOf } from '../../jsonrpc/sharing/index.js';
 import type { Sharing } from '../../sharing.js';
 import { bearing } from './bearing.js';
+import { secrets } from './secrets.js';
 import { AhpSurvey } from './survey.js';
 import generated from './vocabulary.json' with { type: 'json' };
 
@@ -10,7 +11,7 @@ export const sharing: Sharing = {
   programOf,
   vocabulary: {
     keys: `${generated.keys} maximumFrameBytes`,
-    numbers: `${generated.numbers} maximumFrameBytes`,
+    shapes: generated.shapes,
     words: {
       ...generated.words,
       method: `${generated.words.method} setClientManagedSettingsPermissions`,
@@ -27,5 +28,6 @@ export const sharing: Sharing = {
     segments: 'default subagent changeset annotations uncommitted session turn logs traces metrics {level} {turnId}',
   },
   secretParams: new Map([['vscode/answerShellAuthentication', 'answer']]),
+  secrets,
   survey: () => new AhpSurvey(),
 };

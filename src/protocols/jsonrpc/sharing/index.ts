@@ -2,6 +2,7 @@ import { objectOf, stringOf } from '../../../support/json.js';
 import type { Step } from '../../protocol.js';
 import type { Program, Sharing } from '../../sharing.js';
 import { isResponse } from '../message.js';
+import { secrets } from './secrets.js';
 
 /** All three protocols name the programs in `initialize`, under one of these keys. */
 export function programOf({ message, facts }: Step): Program | undefined {
@@ -21,9 +22,10 @@ export const sharing: Sharing = {
   isHandshake: ({ method }) => method === 'initialize',
   bearing: () => (message) => (message.method === 'initialize' ? 'c2s' : undefined),
   programOf,
+  secrets,
   vocabulary: {
     keys: 'jsonrpc id method params result error code message data',
-    numbers: 'id code',
+    shapes: { '@': { id: '#number', error: 'Error' }, Error: { code: '#number' } },
     words: { jsonrpc: '2.0', method: 'initialize' },
     streamed: '',
     freeForm: 'data',

@@ -1,0 +1,52 @@
+// What the protocols tell redaction. Every one is asked, because redaction must not depend on a connection having been recognised.
+import type { Direction } from '../recording/entry.js';
+import { objectOf } from '../support/json.js';
+import type { JsonPath } from '../support/json-text.js';
+import { isSignIn, PROTOCOLS } from './index.js';
+import { isResponse, type Message, type RpcId } from './jsonrpc/message.js';
+import type { SecretHints, SecretsReader } from './sharing.js';
+
+/** Such a request is answered with the credential, perhaps as a bare string. */
+const ASKS_FOR_CREDENTIAL = /(authorization|credentials?|token|password|secret|api_?key)$/i;
+
+export function isSignInMethod(method: string): boolean {
+  return isSignIn({ kind: 'request', id: 0, method, json: {}, params: {} });
+}
+
+export function secretParamOf(method: string): string | undefined {
+  return PROTOCOLS.map(({ sharing }) => sharing.secretParams?.get(method)).find(Boolean);
+}
+
+/** A new one for each connection. */
+export function secretsReader(): SecretsReader {
+  const readers = PROTOCOLS.map(({ sharing }) => sharing.secrets());
+  const signIns: Record<Direction, Map<RpcId, string>> = { c2s: new Map(), s2c: new Map() };
+
+  const read: SecretsReader = (message, dir) => {
+    const { params } = message;
+    if (isResponse(message)) {
+      const asked = signIns[dir === 'c2s' ? 's2c' : 'c2s'];
+      const method = asked.get(message.id);
+      if (method !== undefined) {
+        asked.delete(message.id);
+        const isBare = typeof message.json.result === 'string' && ASKS_FOR_CREDENTIAL.test(method);
+        return { isSignInResult: true, answers: isBare ? [{ path: ['result'], question: 'credential' }] : [] };
+      }
+    } else if (typeof params.method === 'string' && 'params' in params) {
+      // A wrapper, as a proxy or an MCP bridge uses. Its response is that of the message inside.
+      const inner: Message = { ...message, method: params.method, params: objectOf(params.params), json: params };
+      const hints = read(inner, dir);
+      return hints && { ...hints, pieces: hints.pieces?.map(wrapped), answers: hints.answers?.map(wrapped) };
+    } else if (message.kind === 'request' && (isSignIn(message) || ASKS_FOR_CREDENTIAL.test(message.method))) {
+      signIns[dir].set(message.id, message.method);
+    }
+    let hints: SecretHints | undefined;
+    for (const reader of readers) hints ??= reader(message, dir);
+    return hints;
+  };
+  return read;
+}
+
+function wrapped<T extends { path: JsonPath }>(place: T): T {
+  return { ...place, path: ['params', ...place.path] };
+}

@@ -1,0 +1,84 @@
+// What a name says about its value. A name is judged by its last words: `githubToken` is a token, and `tokenType` a type.
+
+/**
+ * `password` and `secret` name a credential outright. `likely` ones have other uses, as a lexer's `token` has.
+ * A `possible` one is a credential only in a setting, or when its value looks like a key.
+ */
+export type Secrecy = 'password' | 'secret' | 'likely' | 'possible';
+
+const PASSWORD =
+  /(password|passwd|passphrase|passcode)$|(^| )(db|smtp|mail|user|admin|root|proxy|mysql|redis|ssh) ?(pass|pwd)$/;
+const KEY_KINDS =
+  'api|access|secret|private|signing|encryption|license|master|auth|account|subscription|admin|deploy|consumer|role|' +
+  'openai|anthropic|gemini|stripe';
+const SECRET = new RegExp(
+  `((${KEY_KINDS}) ?key|secret( key base)?|credentials?|authorization|\\w ?token|(^| )(jwt|tkn|set cookie))$`,
+);
+const LIKELY = /^(token|bearer|cookie)$|\w pat$/;
+const LIKELY_VARIABLE = /^[A-Z\d_]+_(KEY|PASS|PWD)$/;
+const POSSIBLE =
+  /(^| )(keys?|sig|signature|pat|pwd|pass|auth|bearer|cookies?|tokens|secrets|passwords|otp|verifier|assertion)$/;
+/** Tokens and keys that mark a place, name a piece of work or belong to a model's vocabulary. */
+const PLAIN_TOKENS =
+  'progress|page|paging|pagination|next|prev|previous|continuation|cursor|cancel|cancellation|sync|resume|resumption|' +
+  'done|result|change|delta|idempotency|correlation|lock|max|min|per|first|last|start|end|stop|eos|bos|pad|unk|sep|mask|' +
+  'semantic|design|theme|color';
+const PLAIN_KEYS = 'sort|cache|primary|foreign|public|partition|hot|env|object|row|idempotency|page|next|start|end';
+const NO_CREDENTIAL = new RegExp(`(^| )((${PLAIN_TOKENS}) ?token|(${PLAIN_KEYS}) ?key)s?$`);
+/** Their values are ordinary words, ids and paths, which would take innocent text with them if echoes were removed. */
+const EVERYDAY =
+  /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|[\w-]*[_-]ID|PWD|OLDPWD|SHELL|TERM|TERM_PROGRAM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent|origin|referer|host)$/i;
+const MENTIONS_SECRET = /token(?!s|iz)|secret|passw|passphrase|credential|cookie|api.?key|auth(?!or(?!iz))|bearer/;
+/** `--auth-type` and `keyFile` say where a secret is, not what it is, and `--no-auth` takes no value. */
+const ABOUT_A_SECRET =
+  /^(no|skip|disable|use|has|is|with|show) |(^| )(type|kind|methods?|mode|file|path|dir|env|var|name|limit|count|budget|url|uri|endpoint|servers?|scopes?|status|state|provider|id|sock|store|stdin|helper|command|at|in|enabled|required|user|scheme)$/;
+const ASKS_FOR_SECRET =
+  /pass(word|phrase|code)|secret|credential|\btoken\b|(api|access|private|license)[ _-]?key|\bPAT\b|\bPIN\b|(one-time|verification) code/i;
+
+const LONGEST_NAME = 80;
+const CACHED_NAMES = 5000;
+const cache = new Map<string, Secrecy | undefined>();
+
+export function secrecyOf(name: string): Secrecy | undefined {
+  if (name.length > LONGEST_NAME) return secrecyOf(name.slice(-LONGEST_NAME));
+  if (cache.has(name)) return cache.get(name);
+  if (cache.size >= CACHED_NAMES) cache.clear();
+  const secrecy = judge(name);
+  cache.set(name, secrecy);
+  return secrecy;
+}
+
+/** For a place that holds settings or credentials and no content: a flag, a header, a variable, a sign-in request. */
+export function isSecretSetting(name: string): boolean {
+  const words = wordsOf(name);
+  if (ABOUT_A_SECRET.test(words) || NO_CREDENTIAL.test(words) || words.endsWith(' tokens')) return false;
+  return secrecyOf(name) !== undefined || MENTIONS_SECRET.test(words);
+}
+
+export function isEverydayName(name: string): boolean {
+  return name.length <= LONGEST_NAME && EVERYDAY.test(name);
+}
+
+export function asksForSecret(question: string): boolean {
+  return ASKS_FOR_SECRET.test(question);
+}
+
+function judge(name: string): Secrecy | undefined {
+  const words = wordsOf(name).replace(/ (value|string|\d+)$/, '');
+  if (/^(OLD)?PWD$/.test(name) || NO_CREDENTIAL.test(words) || /^(no|skip|disable|use|has|is) /.test(words))
+    return undefined;
+  if (PASSWORD.test(words)) return 'password';
+  if (SECRET.test(words)) return 'secret';
+  if (LIKELY.test(words) || LIKELY_VARIABLE.test(name)) return 'likely';
+  return POSSIBLE.test(words) ? 'possible' : undefined;
+}
+
+/** In lower case, with one space between them. */
+function wordsOf(name: string): string {
+  return name
+    .slice(-LONGEST_NAME)
+    .replace(/([a-z\d])([A-Z])/g, '$1 $2')
+    .replace(/[^A-Za-z\d]+/g, ' ')
+    .trim()
+    .toLowerCase();
+}
