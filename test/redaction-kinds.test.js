@@ -57,6 +57,9 @@ const TEXTS = [
   'open http://h/app?key=%',
   'open http://h/app#id_token=%',
   'open vscode://h/app?tkn%3D%',
+  'see https://ann:12/%@example.org/x',
+  'using API key %',
+  '\u001b[3mtoken\u001b[0m\u001b[2m=\u001b[0m%',
   'Authorization: Bearer %',
   '> authorization: token %\r\n',
   'Cookie: theme=dark; sid=%',
@@ -390,6 +393,7 @@ describe('what is no credential', () => {
     'permissions:\n  id-token: write\ntoken: ${{ secrets.TOKEN }}',
     'ask-the-maintainers-about-this sk-learn-compatible-estimators npm_config_global_prefix_path hf_hub_download_to_cache',
     'git push -u origin a:b; docker run -u 1000:1000 docker://node:20-slim@sha256:ab12; ssh://git@example.org:22/r',
+    'progress token 7f3a9c1e5b2d4a60 at http://web:3000/pkg@1.2.3',
     'src/auth/token.ts:12: error in /srv/secret/password.py',
   ])('stays as text: %s', (text) => {
     const drafts = [prompt(text), s2c(chunk('agent_message_chunk')(`${text}\n`)[0])];

@@ -2,7 +2,7 @@
 import { charBefore, rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { isEverydayName, isSecretSetting, secrecyOf } from './names.js';
 import { isQuotedSecret } from './text-places.js';
-import { isWord, looksGenerated, mayBeBareSecret } from './values.js';
+import { isOrdinarySetting, isWord, looksGenerated, mayBeBareSecret } from './values.js';
 
 /** How a value that is removed is looked for afterwards: as a certain secret, a possible one, or not at all. */
 export type Verdict = 'certain' | 'possible' | 'everyday';
@@ -65,9 +65,10 @@ export function verdictOn({ path, value, isNumber, label }: Member, setting: Set
   const holder = String(path[depth - 1]);
   const holdsSecrets = /(secret|credential|password|api_?key|(access|auth|api)_?token)s?$/i.test(holder);
   const isItem = typeof owner === 'number' && (secrecyOf(holder) ?? 'possible') !== 'possible';
-  if (holdsSecrets || isItem)
-    return !isDescriptive && !/(id|at|url|uri)$/i.test(name) && mayBeBareSecret(value) ? 'possible' : undefined;
-  return /^(auth|tokens?)$/.test(holder) && !/id$/i.test(name) && looksGenerated(value) ? 'possible' : undefined;
+  if (isDescriptive || /(^|_)(id|at|url|uri)$|(Id|At|Url|Uri)$/.test(name)) return undefined;
+  if (holdsSecrets || isItem) return secrecy || mayBeBareSecret(value) ? 'possible' : undefined;
+  const isKeyLike = value.length >= 12 && /\d/.test(value) && mayBeBareSecret(value) && !isOrdinarySetting(value);
+  return /^(auth|tokens?)$/.test(holder) && isKeyLike ? 'possible' : undefined;
 }
 
 /** For the value of an environment variable or a header. */

@@ -14,7 +14,7 @@ const KEY_KINDS =
 const SECRET = new RegExp(
   `((${KEY_KINDS}) ?key|secret( key base)?|credentials?|authorization|\\w ?token|(^| )(jwt|tkn|set cookie))$`,
 );
-const LIKELY = /^(token|bearer|cookie)$|\w pat$/;
+const LIKELY = /^(token|bearer|cookies?)$|\w pat$/;
 const LIKELY_VARIABLE = /^[A-Z\d_]+_(KEY|PASS|PWD)$/;
 const POSSIBLE =
   /(^| )(keys?|sig|signature|pat|pwd|pass|auth|bearer|cookies?|tokens|secrets|passwords|otp|verifier|assertion)$/;

@@ -54,7 +54,8 @@ export function secretsIn(text: string, search: Search): Span[] {
   for (let match = opening.exec(text); match; match = opening.exec(text)) {
     const end = (opening.lastIndex = containerEnd(text, match.index));
     const json = text.slice(match.index, end);
-    const isData = search.isData || search.isSetting || /"(jsonrpc|mcpServers)"\s*:|"params"\s*:\s*\{/.test(json);
+    const isData =
+      search.isData || search.isSetting || /"(jsonrpc|mcpServers)"\s*:|"(params|result)"\s*:\s*\{/.test(json);
     const isUnfinished = search.isUnfinished && end === text.length;
     addShifted(spans, secretsInJson(json, { ...search, isData, isUnfinished }), match.index);
   }

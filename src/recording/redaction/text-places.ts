@@ -4,7 +4,15 @@
 // resumes. So the time is linear in the text, whatever it holds.
 import { isSecretSetting, secrecyOf, type Secrecy } from './names.js';
 import type { OnSecret, Span } from './spans.js';
-import { basicPassword, isPath, isPlaceholder, looksGenerated, mayBeBareSecret, mayBeQuotedSecret } from './values.js';
+import {
+  basicPassword,
+  isOrdinarySetting,
+  isPath,
+  isPlaceholder,
+  looksGenerated,
+  mayBeBareSecret,
+  mayBeQuotedSecret,
+} from './values.js';
 
 export interface TextSearch {
   learn: OnSecret;
@@ -34,10 +42,14 @@ const PRIVATE_KEY = /(-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----\s{0,4
 const NAME_ENDS =
   'token|secret|passw(?:or)?d|passphrase|passcode|credentials?|authorization|cookie|key(?:_base)?|jwt|tkn';
 const SHORT_NAME_ENDS = 'pwd|pass|auth|pat|sig|signature';
+/** Logs colour a name and its value, and Markdown makes a name bold. */
+const STYLE = /(?:\u001b\[[\d;]{0,12}m|\*\*){0,3}/.source;
 const ASSIGNMENT = new RegExp(
-  `(?:${NAME_ENDS}|${SHORT_NAME_ENDS})(\\\\{0,7}["']?\\]?[ \\t]{0,20}(?::=|=>|[:=](?![:=]))[ \\t]{0,20}| is:? |[ \\t]{1,4}|>)`,
+  `(?:${NAME_ENDS}|${SHORT_NAME_ENDS})` +
+    `(\\\\{0,7}["']?\\]?${STYLE}[ \\t]{0,20}(?::=|=>|[:=](?![:=]))${STYLE}[ \\t]{0,20}(?:Some\\()?| is:? |[ \\t]{1,4}|>)`,
   'gi',
 );
+const STYLES = new RegExp(STYLE, 'g');
 /** It ends where a connection string, a form or minified code goes on to its next assignment. */
 const BARE_VALUE =
   /(?:[^\s"'`\\\u001b;&,]|;(?![\w ]{1,30}=|\s|["']|$)|&(?!&|\w{1,30}=)|,(?![\w.$]{1,30}[=:])){1,8192}/y;
@@ -54,7 +66,7 @@ const PASSWORD_FLAG =
   /\b(?:(?:mysql|mariadb)\w{0,8} (?:[^\n|;&]{0,200}? )?-p|(?:sshpass|(?:docker|podman) login) (?:[^\n|;&]{0,200}? )?-p ?|redis-cli (?:[^\n|;&]{0,200}? )?-a )["']?([^\s"'`\\]+)/g;
 /** The words that follow a flag in a sentence about it. */
 const PROSE_WORD =
-  /^(a|an|and|are|arguments?|as|can|flags?|for|from|has|if|in|instead|is|may|must|not|on|options?|or|parameter|requires?d?|the|to|value|was|when|will|with|[A-Z][A-Z_]*|[A-Z][a-z]+|[-<[|&>].*|.?)$/;
+  /^(a|an|and|are|arguments?|as|can|flags?|for|from|has|if|in|instead|is|may|must|not|on|options?|or|parameter|requires?d?|the|to|value|was|when|will|with|([A-Z_]+_)?(KEY|TOKEN|SECRET|PASSWORD|VALUE|STRING|TEXT)|[A-Z][a-z]+|[-<[|&>].*|.?)$/;
 const GROUP = /^(\d+|root|staff|users|wheel|nogroup)$/;
 const LONGEST_NAME = 80;
 const LONGEST_QUOTED = 8192;
@@ -145,8 +157,7 @@ function findUrlPasswords(text: string, hide: Hide, { isSetting, isUnfinished }:
     if (isUserSecret(user) || (isSetting && user !== '' && /wss?$/i.test(scheme))) hide(start, user);
 
     const afterColon = start + authority.length + 1;
-    // A port and then a path with an @ in it, as in http://localhost:5173/@vite/client, is no password.
-    if (rest === undefined || /^\d{1,5}([/?#,')]|$)/.test(rest) || /file$/i.test(scheme)) return start;
+    if (rest === undefined || startsWithPort(authority, rest) || /file$/i.test(scheme)) return start;
     const length = passwordLength(rest) ?? (isUnfinished && end === text.length ? rest.length : undefined);
     if (length === undefined) return rest.length > LONGEST_REREAD ? end - LONGEST_REREAD / 2 : start;
     if (isUserSecret(authority)) hide(start, authority);
@@ -154,6 +165,12 @@ function findUrlPasswords(text: string, hide: Hide, { isSetting, isUnfinished }:
     if (!isPlaceholder(password) && !rest.startsWith('@sha256:', length)) hide(afterColon, password);
     return afterColon + length;
   });
+}
+
+/** http://localhost:5173/@vite/client has a port and a path, and http://me:12/ab@example.org a password. */
+function startsWithPort(authority: string, rest: string): boolean {
+  if (!/^\d{1,5}([/?#,')]|$)/.test(rest)) return false;
+  return /\.|^localhost$/.test(authority) || !/^\d+[/#][^@?=,']*(?<!\/)@([a-z]|\d+\.\d+\.\d+\.\d)/i.test(rest);
 }
 
 /** A password may hold any character, so it runs to the first @ that a full host name follows, or else to the last. */
@@ -181,24 +198,20 @@ function findQueries(text: string, hide: Hide, { isSetting }: TextSearch): void 
 }
 
 function findAssignments(text: string, hide: Hide, search: TextSearch): void {
-  each(ASSIGNMENT, text, ({ 1: gap = '' }, end) => {
-    const nameEnd = end - gap.length;
-    let nameStart = nameEnd;
-    while (nameEnd - nameStart < LONGEST_NAME && /[\w.-]/.test(text[nameStart - 1] ?? '')) nameStart--;
-    if (/[?&]/.test(text[nameStart - 1] ?? '')) return;
-    // In JSON that is quoted once more, a name can follow the letter of an escape.
-    const name = text.slice(text[nameStart - 1] === '\\' ? nameStart + 1 : nameStart, nameEnd);
+  each(ASSIGNMENT, text, ({ 1: styledGap = '' }, end) => {
+    const gap = styledGap.replace(STYLES, '');
+    const { name, before } = nameBefore(text, end - styledGap.length);
     const isFlag = /^--?[a-z]/i.test(name);
-    const secrecy = secrecyOf(name);
+    // In a sentence the name may be two words, as in "API key" and "page token".
+    const lastWord = /^(key|token)$/i.test(name) ? (/[A-Za-z]+ $/.exec(before)?.[0] ?? '') : '';
+    const secrecy = secrecyOf(/^(api|access|secret|progress|page) /i.test(lastWord) ? lastWord + name : name);
     if (!secrecy || (isFlag && !isSecretSetting(name))) return;
-    // The two branches of a conditional expression.
-    if (/\? ?["']?$/.test(text.slice(Math.max(0, nameStart - 3), nameStart)) && gap.includes(':')) return;
-    const isNextWord = gap.trim() === '';
-    if ((isNextWord && !isFlag && secrecy !== 'password') || (gap === '>' && text[nameStart - 1] !== '<')) return;
+    // A query has its own search, and `? "password" : "text"` assigns nothing.
+    if (/[?&]$|\? ?["']?$/.test(before) || (gap === '>' && !before.endsWith('<'))) return;
 
-    const quote = isNextWord && !isFlag ? '' : readAt(/\\{0,7}["'`]/y, text, end);
+    const quote = gap.trim() === '' && !isFlag ? '' : readAt(/\\{0,7}["'`]/y, text, end);
     const start = end + quote.length;
-    const isHeader = /(authorization|cookie)$/i.test(name) && gap.includes(':');
+    const isHeader = /(authorization|cookie)$/i.test(name) && /[:=]/.test(gap);
     const value = quote
       ? quotedAt(text, start, quote)
       : gap === '>'
@@ -221,12 +234,23 @@ function findAssignments(text: string, hide: Hide, search: TextSearch): void {
       return start + cookies.length;
     }
     const following = text[start + value.length] ?? '';
+    const isSetHere = isFlag || (gap === '=' && !/[a-z]/.test(name));
     const isSecret = quote
-      ? isQuotedSecret(value, isFlag ? 'secret' : secrecy) && !name.toLowerCase().includes(value)
+      ? isQuotedSecret(value, isSetHere ? 'secret' : secrecy) && !name.toLowerCase().includes(value)
       : isBareSecret({ name, secrecy, gap, value, following }, search);
     if (isSecret) hide(start, value);
     return isSecret || value.length > LONGEST_REREAD ? start + value.length : end;
   });
+}
+
+/** The name that ends at a place, and the few characters before it. */
+function nameBefore(text: string, end: number): { name: string; before: string } {
+  let start = end;
+  while (end - start < LONGEST_NAME && /[\w.-]/.test(text[start - 1] ?? '')) start--;
+  // The end of an escape or a colour code is no part of it.
+  if (text[start - 1] === '\\') start++;
+  else if (/[[;]/.test(text[start - 1] ?? '')) start += readAt(/\d{1,3}m/y, text, start).length;
+  return { name: text.slice(start, end), before: text.slice(Math.max(0, start - 12), start) };
 }
 
 function quotedAt(text: string, start: number, quote: string): string {
@@ -266,15 +290,18 @@ function isBareSecret({ name, secrecy, gap, value, following }: Assignment, { is
   // A call, an index, a generic type or a member of something.
   const isCode = /^[!&*(]{0,2}[\w$.?:]*[([<{]|^(process|os|this|self|env|config)\./.test(value);
   if (isCode && !(gap === '=' && !/[a-z]/.test(name) && /\d.*[^([]$/.test(value.slice(0, 100)))) return false;
+  const isKeyLike = mayBeBareSecret(value) && /\d/.test(value);
   if (secrecy === 'possible')
-    return (isFlag || gap === '=') && /^-*(key|pass|pwd|pat|auth)$/i.test(name) && looksGenerated(value);
+    return isFlag ? isKeyLike : gap === '=' && /^(pass|pwd|pat|auth)$/i.test(name) && isKeyLike;
   if (isFlag) return gap === '=' || (gap.trim() === '' && !PROSE_WORD.test(value)) || mayBeBareSecret(value);
   // With no space around it, it is a variable or a log field, unless it is an argument in a call.
   if (gap === '=' && !/[,)]/.test(following)) {
     if (!/[a-z]/.test(name)) return secrecy === 'password' || !/^(\d{1,7}|[A-Z]+(_[A-Z]+)+)$/.test(value);
     if (secrecy === 'password' && /^[A-Za-z\d]{4,}$/.test(value) && mayBeQuotedSecret(value)) return true;
   }
-  return mayBeBareSecret(value) && (/[:=>]/.test(gap) || /\d/.test(value));
+  if (/[:=>]/.test(gap)) return mayBeBareSecret(value);
+  // It is only the next word of a sentence.
+  return isKeyLike && (secrecy === 'password' || (value.length >= 12 && !isOrdinarySetting(value)));
 }
 
 function findInCommands(text: string, hide: Hide): void {

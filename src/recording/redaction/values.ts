@@ -13,7 +13,7 @@ const VARIABLE_NAME = /^[A-Z]+(_[A-Z]+)+$/;
 const IDENTIFIER = /^[A-Za-z_$][\w$]*((\??\.|::|->)[A-Za-z_$][\w$]*){0,8}$/;
 /** An expression, a pattern, a colour, a number, a hyphenated word, or the name of a setting. */
 const CODE_OR_PROSE =
-  /^([[({<#%:=`]|\d?\*)|[(){};]|^[^A-Za-z\d]{1,3}[A-Za-z_.]*$|^[\d.,_-]+$|^[A-Za-z][a-z]*([-/|][a-z]+){1,2}$|^[a-z][A-Za-z]*\.[A-Za-z.-]+$/;
+  /^([[({<#%:=`]|\d?\*)|[(){};]|^[^A-Za-z\d]{1,3}[A-Za-z_.]*$|^[\d.,_-]+$|^[A-Za-z][a-z]*([-/|][a-z]+){1,2}$|^[a-z][A-Za-z]*[./][A-Za-z./-]+$/;
 const SPEAKS_OF_SECRET = /token|secret|pass|pwd|key|cred|auth|cookie/i;
 const TYPE_WITH_DIGITS = /^(u?int|float|base|sha|utf|bytes|argon|ed)\d+[A-Za-z]*$/i;
 /** One part of a name such as `my-project-2`, `us-east-1` or `gpt-4o`. */
