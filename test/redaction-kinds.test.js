@@ -289,6 +289,20 @@ describe('a stream', () => {
     );
   });
 
+  test('of a message in pieces still adds up to JSON, when each piece is stored before the next', () => {
+    const texts = fc.constantFrom(...TEXTS).map((text) => `"é\\ ${filled(text, SECRET)}\n"${SECRET}`);
+    fc.assert(
+      fc.property(texts, fc.integer({ min: 1, max: 40 }), (text, size) => {
+        const whole = action({ text, nested: JSON.stringify({ text }), data: base64(text), password: 123456 });
+        const frames = piecesOf(whole, CHAT, size).map((line) => s2c(line));
+        const stored = live(frames, { TOKEN: SECRET }).map(({ line }) => JSON.parse(line).params.data);
+        expect(JSON.parse(stored.join('')).params.action.password).toBe('[redacted]');
+        expect(stored.join('')).not.toContain(SECRET.slice(8));
+      }),
+      { seed: 7, numRuns: 150 },
+    );
+  });
+
   test('ends with its turn', () => {
     const [first, second] = [`TOKEN=${SECRET}`, 'Hello'].map((text) => s2c(chunk('agent_message_chunk')(text)[0]));
     expect(live([prompt('a'), first, s2c(response(9, { stopReason: 'end_turn' })), second])[3]).toEqual(second);
