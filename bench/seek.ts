@@ -1,7 +1,7 @@
 // Prints what a seek to a random entry costs once the timeline is indexed, and what a fold from the start costs.
-import { openRecording } from '../src/recording/open.js';
-import { foldEntries } from '../src/timeline/moment.js';
-import { Timeline } from '../src/timeline/timeline.js';
+import { openRecording } from '../src/formats/open.js';
+import { foldEntries } from '../src/analysis/moment.js';
+import { Timeline } from '../src/analysis/timeline.js';
 
 const SEEKS = 100;
 const recording = await openRecording(process.argv[2]);

@@ -9,7 +9,7 @@ rmSync('dist', { recursive: true, force: true });
 await build({
   entryPoints: {
     cli: 'src/cli/main.ts',
-    'recorder-worker': 'src/recording/live/worker.ts',
+    'recorder-worker': 'src/proxy/recorder/worker.ts',
     testing: 'src/testing/index.ts',
     vitest: 'src/testing/vitest.ts',
   },

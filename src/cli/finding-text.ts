@@ -1,5 +1,5 @@
 // Findings as text.
-import type { Finding, Severity } from '../protocols/rule.js';
+import type { Finding, Severity } from '../core/parts/rule.js';
 import { count, safeLine } from '../support/display.js';
 import type { Colors } from './output.js';
 

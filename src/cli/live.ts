@@ -2,9 +2,9 @@
 import { statSync } from 'node:fs';
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Finding } from '../protocols/rule.js';
+import type { Finding } from '../core/parts/rule.js';
 import type { FaultPlan } from '../proxy/faults/plan.js';
-import { startRecorder, type Recorder } from '../recording/live/recorder.js';
+import { startRecorder, type Recorder } from '../proxy/recorder/recorder.js';
 import { UserError } from '../support/errors.js';
 import type { Ending } from '../wire/link.js';
 import { colorsFor, printLines, tell } from './output.js';

@@ -1,7 +1,7 @@
 // The command line's entry. Each command is loaded only when it runs, because editors wait for `record` to start.
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
-import { redactUrls } from '../recording/redaction/places.js';
+import { redactUrls } from '../store/redaction/places.js';
 import { safeLine } from '../support/display.js';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';
 import { createProgram } from './program.js';

@@ -1,6 +1,6 @@
-import type { ImportWatcher } from '../recording/import.js';
-import { openRecording } from '../recording/open.js';
-import type { Recording } from '../recording/recording.js';
+import type { ImportWatcher } from '../formats/import.js';
+import { openRecording } from '../formats/open.js';
+import type { Recording } from '../store/recording.js';
 import { tell } from './output.js';
 import { startProgress, type Progress } from './progress.js';
 

@@ -1,7 +1,7 @@
 // Every command and option. docs/commands.md is generated from this.
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { redactUrls } from '../recording/redaction/places.js';
+import { redactUrls } from '../store/redaction/places.js';
 import { safeText } from '../support/display.js';
 import { defineCheck } from './definitions/check.js';
 import { defineExchange } from './definitions/exchange.js';

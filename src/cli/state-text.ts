@@ -1,6 +1,6 @@
 // Channel states as text.
 import { protocolNamed } from '../protocols/index.js';
-import type { ChannelView, TranscriptLine } from '../protocols/protocol.js';
+import type { ChannelView, TranscriptLine } from '../core/protocol.js';
 import { count, safeJson, safeLine, safeText } from '../support/display.js';
 import { colors, table } from './output.js';
 

@@ -1,6 +1,6 @@
 import { FaultPlan } from '../proxy/faults/plan.js';
-import { Switchboard } from '../proxy/switchboard.js';
-import { startRecorder } from '../recording/live/recorder.js';
+import { RelayGroup } from '../proxy/relay-group.js';
+import { startRecorder } from '../proxy/recorder/recorder.js';
 import { dial, parseUpstream } from '../wire/dial.js';
 import { playUser } from './client.js';
 import { DemoHost } from './host.js';
@@ -12,11 +12,11 @@ export async function recordDemo(path: string, tell: (text: string) => void): Pr
   const recorder = startRecorder(path, { trouble: tell });
   const host = new DemoHost();
   const upstream = parseUpstream(await host.start());
-  const board = new Switchboard({ faults: new FaultPlan([DEMO_FAULT]), tell });
-  board.tap = recorder.tap;
-  const proxy = await board.listen({ port: 0 }, (knock) => dial(upstream, knock));
+  const relays = new RelayGroup({ faults: new FaultPlan([DEMO_FAULT]), tell });
+  relays.tap = recorder.tap;
+  const proxy = await relays.listen({ port: 0 }, (upgrade) => dial(upstream, upgrade));
   await playUser(proxy.url);
-  await board.emptied();
+  await relays.emptied();
   host.stop();
   await Promise.all([proxy.close(), recorder.close(0)]);
 }

@@ -63,7 +63,7 @@ function escapeHint({ isSeeking, isZoomed, focus, session, search }: Inspector):
 
 function partnerHint({ session }: Inspector): string | false {
   if (session.list.current?.isFolded !== false) return false;
-  const { facts, dir } = session.digests.of(session.entry);
+  const { facts, dir } = session.summaries.of(session.entry);
   if (facts.request !== undefined) return 'request';
   if (facts.kind === 'request') return 'response';
   return facts.clientSeq !== undefined && (dir === 'c2s' ? 'echo' : 'dispatch');
@@ -71,7 +71,7 @@ function partnerHint({ session }: Inspector): string | false {
 
 function explainHint({ session, detail }: Inspector): string | false {
   const { from = 0, to = 0 } = session.list.current ?? {};
-  return detail.tab !== findingTab && session.survey.findings.worstBetween(from, to) !== undefined && 'explain';
+  return detail.tab !== findingTab && session.overview.findings.worstBetween(from, to) !== undefined && 'explain';
 }
 
 function enter(inspector: Inspector): void {
@@ -118,7 +118,7 @@ export const KEYS: readonly KeyGroup[] = [
         does: 'to the end, where a growing recording is followed; to the start',
         modes: MOVING,
         run: (inspector, meaning) => (meaning === 0 ? inspector.focused().toEnd() : inspector.focused().toStart()),
-        hint: hint(15, 'follow', ({ session, menu }) => !menu && session.survey.hasGrown && !session.list.isAtEnd),
+        hint: hint(15, 'follow', ({ session, menu }) => !menu && session.overview.hasGrown && !session.list.isAtEnd),
       },
       {
         keys: [['Enter']],
@@ -136,25 +136,25 @@ export const KEYS: readonly KeyGroup[] = [
         keys: [['f'], ['F']],
         does: 'next, previous finding',
         run: (inspector, meaning) => nextFinding(inspector, way(meaning)),
-        hint: hint(10, 'next finding', ({ session }) => session.survey.findings.all.length),
+        hint: hint(10, 'next finding', ({ session }) => session.overview.findings.all.length),
       },
       {
         keys: [['!']],
         does: 'list the findings',
         run: listFindings,
-        hint: hint(55, 'findings', ({ session }) => session.survey.findings.all.length),
+        hint: hint(55, 'findings', ({ session }) => session.overview.findings.all.length),
       },
       {
         keys: [['t'], ['T']],
         does: 'next, previous turn',
         run: (inspector, meaning) => nextTurn(inspector, way(meaning)),
-        hint: hint(40, 'turn', ({ session }) => session.survey.turnStarts.length),
+        hint: hint(40, 'turn', ({ session }) => session.overview.turnStarts.length),
       },
       {
         keys: [['r'], ['R']],
         does: 'next, previous reconnect',
         run: (inspector, meaning) => nextReconnect(inspector, way(meaning)),
-        hint: hint(41, 'reconnect', ({ session }) => session.survey.reconnects.length),
+        hint: hint(41, 'reconnect', ({ session }) => session.overview.reconnects.length),
       },
       {
         keys: [['p']],

@@ -1,10 +1,10 @@
 // Turns entries into steps: parses frames, recognises the protocol, and pairs responses with requests.
-import { opposite, type Direction, type Entry } from '../recording/entry.js';
+import { opposite, type Direction, type Entry } from '../core/entry.js';
 import { copyMap } from '../support/maps.js';
 import { PROTOCOLS } from './index.js';
 import { jsonrpc } from './jsonrpc/index.js';
-import { parseFrame, type Message, type Parsed, type RpcId } from './jsonrpc/message.js';
-import type { Facts, OpenRequest, Protocol, Reader, Step } from './protocol.js';
+import { parseFrame, type Message, type Parsed, type RpcId } from '../core/message.js';
+import type { Facts, OpenRequest, Protocol, Reader, Step } from '../core/protocol.js';
 
 interface Connection {
   protocol: Protocol;

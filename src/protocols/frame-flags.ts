@@ -1,6 +1,6 @@
 // What a rule must know about how a frame came to be in the recording.
-import type { Entry } from '../recording/entry.js';
-import { REDACTED } from '../recording/redaction/places.js';
+import type { Entry } from '../core/entry.js';
+import { REDACTED } from '../store/redaction/places.js';
 
 export function isInjected(entry: Entry): boolean {
   return entry.dir !== undefined && entry.injected === true;

@@ -1,8 +1,8 @@
 import { acp } from './acp/index.js';
 import { ahp } from './ahp/index.js';
 import { jsonrpc } from './jsonrpc/index.js';
-import type { Message } from './jsonrpc/message.js';
-import type { Protocol, ProtocolName, StreamPiece } from './protocol.js';
+import type { Message } from '../core/message.js';
+import type { Protocol, ProtocolName, StreamPiece } from '../core/protocol.js';
 
 /** In the order in which they are asked to recognise a message. */
 export const PROTOCOLS: readonly Protocol[] = [ahp, acp, jsonrpc];

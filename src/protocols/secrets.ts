@@ -1,10 +1,10 @@
 // What the protocols tell redaction. Every one is asked, because redaction must not depend on a connection having been recognised.
-import type { Direction } from '../recording/entry.js';
+import type { Direction } from '../core/entry.js';
 import { objectOf } from '../support/json.js';
 import type { JsonPath } from '../support/json-text.js';
 import { isSignIn, PROTOCOLS } from './index.js';
-import { isResponse, type Message, type RpcId } from './jsonrpc/message.js';
-import type { SecretHints, SecretsReader } from './sharing.js';
+import { isResponse, type Message, type RpcId } from '../core/message.js';
+import type { SecretHints, SecretsReader } from '../core/parts/sharing.js';
 
 /** Such a request is answered with the credential, perhaps as a bare string. */
 const ASKS_FOR_CREDENTIAL = /(authorization|credentials?|token|password|secret|api_?key)$/i;

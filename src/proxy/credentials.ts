@@ -1,8 +1,8 @@
 // The credentials in an upstream's address. The proxy lends none of them: each client must present them itself.
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { unescape } from 'node:querystring';
-import { redactUrls } from '../recording/redaction/places.js';
-import { Refusal, type Knock } from '../wire/link.js';
+import { redactUrls } from '../store/redaction/places.js';
+import { Refusal, type UpgradeRequest } from '../wire/link.js';
 
 export interface Credential {
   /** The query member that carries it, if one does. */
@@ -11,7 +11,7 @@ export interface Credential {
   advice: string;
   /** The answer's `WWW-Authenticate`. A browser sends a password only after it is challenged. */
   challenge?: string;
-  isPresentedBy(knock: Knock): boolean;
+  isPresentedBy(upgrade: UpgradeRequest): boolean;
 }
 
 /** VS Code sends a host's `connectionToken` setting as this query member. */
@@ -30,8 +30,8 @@ export function credentialsIn(url: URL): Credential[] {
 }
 
 /** Throws a Refusal that says what is missing. */
-export function requireCredentials(credentials: readonly Credential[], knock: Knock): void {
-  const missing = credentials.filter((credential) => !credential.isPresentedBy(knock));
+export function requireCredentials(credentials: readonly Credential[], upgrade: UpgradeRequest): void {
+  const missing = credentials.filter((credential) => !credential.isPresentedBy(upgrade));
   if (missing.length === 0) return;
   const advice = missing.map((credential) => credential.advice).join('; ');
   const refusal = new Refusal(UNAUTHORIZED, `refused a client without the credential that --upstream has: ${advice}`);

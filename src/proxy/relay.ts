@@ -1,6 +1,6 @@
 // Joins a client to a host: forwards, copies to the tap, and makes each wait when the other or the disk is behind.
-import { opposite, senderOf, type CloseBody, type Direction, type EventBody } from '../recording/entry.js';
-import type { Tap } from '../recording/live/tap.js';
+import { opposite, senderOf, type CloseBody, type Direction, type EventBody } from '../core/entry.js';
+import type { Tap } from './recorder/tap.js';
 import type { Ending, Frame, Link, LinkListener } from '../wire/link.js';
 
 /** Stands between arrival and delivery when there are faults. */

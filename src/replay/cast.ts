@@ -1,6 +1,6 @@
 import { protocolNamed } from '../protocols/index.js';
-import type { Protocol } from '../protocols/protocol.js';
-import type { Recording } from '../recording/recording.js';
+import type { Protocol } from '../core/protocol.js';
+import type { Recording } from '../store/recording.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
 

@@ -1,6 +1,6 @@
 // What the fake host and the fake client have in common. A player does no I/O and reads no clock.
-import { describeRow } from '../protocols/describe.js';
-import type { Row } from '../protocols/protocol.js';
+import { describeRow } from '../analysis/describe.js';
+import type { Row } from '../core/protocol.js';
 import type { Difference } from '../support/differences.js';
 import { clip, shortChannel } from '../support/display.js';
 import type { Ending, Frame } from '../wire/link.js';

@@ -1,6 +1,6 @@
 // `agent-tape/testing`: a fake host in one line, for any test runner.
 import { fileURLToPath } from 'node:url';
-import { openRecording } from '../recording/open.js';
+import { openRecording } from '../formats/open.js';
 import { serve } from '../replay/host/serve.js';
 import { RECORDED_PACE } from '../replay/player.js';
 import { HostHandle } from './handle.js';

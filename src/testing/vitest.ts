@@ -2,7 +2,7 @@
 import { test as baseTest, expect, type TestAPI } from 'vitest';
 import { safeLine } from '../support/display.js';
 import { reasonOf } from '../support/errors.js';
-import { rulesMatching } from '../timeline/checker.js';
+import { rulesMatching } from '../analysis/checker.js';
 import { fakeHost } from './index.js';
 import type { FakeHost, FakeHostOptions, Finding } from './types.js';
 

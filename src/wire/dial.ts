@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { WebSocket } from 'ws';
 import { reasonOf, UserError } from '../support/errors.js';
-import { Refusal, type Answer, type Knock } from './link.js';
+import { Refusal, type Accepted, type UpgradeRequest } from './link.js';
 import { SOCKET_OPTIONS, WebSocketLink } from './websocket.js';
 
 export interface Upstream {
@@ -58,17 +58,18 @@ export function mergedUrl({ url }: Upstream, target: string): string {
 }
 
 /** Rejects with a Refusal. */
-export function dial(upstream: Upstream, knock: Knock): Promise<Answer> {
+export function dial(upstream: Upstream, upgrade: UpgradeRequest): Promise<Accepted> {
   const { socketPath } = upstream;
   return new Promise((resolve, reject) => {
-    const ws = new WebSocket(mergedUrl(upstream, knock.target), {
+    const ws = new WebSocket(mergedUrl(upstream, upgrade.target), {
       ...SOCKET_OPTIONS,
       handshakeTimeout: HANDSHAKE_LIMIT_MS,
-      headers: Object.fromEntries(Object.entries(knock.headers).filter(([name]) => !OWN_HEADER.test(name))),
+      headers: Object.fromEntries(Object.entries(upgrade.headers).filter(([name]) => !OWN_HEADER.test(name))),
       ...(socketPath && { createConnection: (() => connect(socketPath)) as typeof connect }),
       finishRequest(request) {
         // Offered by hand, because `ws` fails a handshake in which the host picks none. That is the client's call.
-        if (knock.subprotocols.length > 0) request.setHeader('Sec-WebSocket-Protocol', knock.subprotocols.join(', '));
+        if (upgrade.subprotocols.length > 0)
+          request.setHeader('Sec-WebSocket-Protocol', upgrade.subprotocols.join(', '));
         request.end();
       },
     });

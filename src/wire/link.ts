@@ -68,14 +68,14 @@ export interface Link {
 }
 
 /** What a client asked for when it connected. */
-export interface Knock {
+export interface UpgradeRequest {
   /** The path and query. */
   target: string;
   headers: Record<string, string>;
   subprotocols: string[];
 }
 
-export interface Answer {
+export interface Accepted {
   link: Link;
   subprotocol?: string;
   /** Header lines for the client. */

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import { reasonOf, UserError } from '../support/errors.js';
-import { ABRUPT, Refusal, type Answer, type Knock, type Link } from './link.js';
+import { ABRUPT, Refusal, type Accepted, type UpgradeRequest, type Link } from './link.js';
 import { SOCKET_OPTIONS, WebSocketLink } from './websocket.js';
 
 export interface ListenOptions {
@@ -14,10 +14,10 @@ export interface ListenOptions {
   /** Web origins that may connect, such as `https://vscode.dev`. */
   allowedOrigins?: readonly string[];
   /** Throws a Refusal for a client that may not connect. The host never hears of it. */
-  admit?(knock: Knock): void;
+  admit?(upgrade: UpgradeRequest): void;
   /** Called before the client is accepted, so that it gets the host's own answer. Rejects with a Refusal. */
-  reach(knock: Knock): Promise<Answer>;
-  onConnected(client: Link, answer: Answer, knock: Knock): void;
+  reach(upgrade: UpgradeRequest): Promise<Accepted>;
+  onConnected(client: Link, answer: Accepted, upgrade: UpgradeRequest): void;
   onRefused(refusal: Refusal): void;
 }
 
@@ -34,7 +34,7 @@ const EDITOR_ORIGIN = /^vscode-(file|app):\/\//;
 
 export async function listen(options: ListenOptions): Promise<Listener> {
   const { host = LOOPBACK, allowedOrigins = [] } = options;
-  const answers = new WeakMap<IncomingMessage, Answer>();
+  const answers = new WeakMap<IncomingMessage, Accepted>();
   const sockets = new Set<Duplex>();
   const webSockets = new WebSocketServer({
     ...SOCKET_OPTIONS,
@@ -68,15 +68,15 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   ]);
 
   async function upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
-    const knock = knockOf(request);
+    const upgrade = knockOf(request);
     const { origin } = request.headers;
-    let answer: Answer;
+    let answer: Accepted;
     try {
       if (origin !== undefined && !EDITOR_ORIGIN.test(origin) && !origins.has(origin)) {
         throw new Refusal(FORBIDDEN, `refused a web page from ${origin}; --allow-origin lets it in`);
       }
-      options.admit?.(knock);
-      answer = await options.reach(knock);
+      options.admit?.(upgrade);
+      answer = await options.reach(upgrade);
     } catch (error) {
       const refusal = error instanceof Refusal ? error : new Refusal(502, reasonOf(error));
       options.onRefused(refusal);
@@ -87,7 +87,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     if (server.listening)
       webSockets.handleUpgrade(request, socket, head, (ws) => (client = new WebSocketLink(ws, socket)));
     // The client may have left meanwhile, or sent a broken handshake.
-    if (client) options.onConnected(client, answer, knock);
+    if (client) options.onConnected(client, answer, upgrade);
     else answer.link.close({ code: ABRUPT });
   }
 
@@ -101,7 +101,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   };
 }
 
-function knockOf({ url = '/', headers }: IncomingMessage): Knock {
+function knockOf({ url = '/', headers }: IncomingMessage): UpgradeRequest {
   return {
     target: url,
     headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)])),

@@ -1,7 +1,7 @@
 // One message per line, over a pair of streams.
 import type { Readable, Writable } from 'node:stream';
-import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from './limits.js';
-import { LineSplitter } from './lines.js';
+import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from '../support/limits.js';
+import { LineSplitter } from '../support/lines.js';
 import type { Ending, Frame, Link, LinkListener } from './link.js';
 
 const NEWLINE = Buffer.from('\n');

@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { codeOf } from '../support/errors.js';
-import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from './limits.js';
+import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from '../support/limits.js';
 import {
   ABRUPT,
   isSendable,

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { checkEntries, RULES } from '../../src/timeline/checker.js';
+import { checkEntries, RULES } from '../../src/analysis/checker.js';
 import { captureEntries, captureNames, hasCaptures, jsonLines } from '../support/shared.js';
 import { inspect } from './harness.js';
 import { ACP_OPENING, AHP, c2s, longStream, s2c } from './traffic.js';
 
 const noise = { conn: 1, dir: 's2c', line: 'not a message' };
-const listed = (ui) => ui.inspector.session.survey.findings.all;
+const listed = (ui) => ui.inspector.session.overview.findings.all;
 const draftsOf = (name) => captureEntries(name).map(({ n: _n, ...draft }) => draft);
 
 function followHintsToTheDiff(ui) {

@@ -5,9 +5,9 @@ import { click, press, wheel } from '../../src/inspector/input.js';
 import { Inspector } from '../../src/inspector/model/inspector.js';
 import { lineText } from '../../src/inspector/text/line.js';
 import { drawScreen } from '../../src/inspector/views/screen.js';
-import { openTemporary } from '../../src/recording/database.js';
-import { Recording } from '../../src/recording/recording.js';
-import { RecordingWriter } from '../../src/recording/writer.js';
+import { openTemporary } from '../../src/store/database.js';
+import { Recording } from '../../src/store/recording.js';
+import { RecordingWriter } from '../../src/store/writer.js';
 
 /** With `isIdle` off, no background work is done until `settle` is called. */
 export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {}) {

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { claimFile, closeAfterWriting, openForWriting } from '../../src/recording/database.js';
-import { RecordingWriter } from '../../src/recording/writer.js';
+import { claimFile, closeAfterWriting, openForWriting } from '../../src/store/database.js';
+import { RecordingWriter } from '../../src/store/writer.js';
 import { cli, scratch } from '../support/cli.js';
 import { hasPty, startInTerminal } from '../support/terminal.js';
 import { ACP_OPENING, AHP, ahpOpening, jsonl, prompt } from './traffic.js';

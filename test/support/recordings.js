@@ -1,11 +1,11 @@
 // Imports in this process, which is quicker than running the command.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { openTemporary } from '../../src/recording/database.js';
-import { importInto } from '../../src/recording/import.js';
-import { Recording } from '../../src/recording/recording.js';
-import { checkEntries } from '../../src/timeline/checker.js';
-import { foldEntries } from '../../src/timeline/moment.js';
+import { openTemporary } from '../../src/store/database.js';
+import { importInto } from '../../src/formats/import.js';
+import { Recording } from '../../src/store/recording.js';
+import { checkEntries } from '../../src/analysis/checker.js';
+import { foldEntries } from '../../src/analysis/moment.js';
 import { scratch } from './cli.js';
 
 export function fileWith(content, name = 'input') {

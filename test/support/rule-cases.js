@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Decoder } from '../../src/protocols/decoder.js';
-import { scrubbed } from '../../src/sharing/scrub.js';
+import { scrubbed } from '../../src/formats/scrub/scrub.js';
 import { parseJson } from '../../src/support/json.js';
-import { checkEntries } from '../../src/timeline/checker.js';
+import { checkEntries } from '../../src/analysis/checker.js';
 import { Script } from './script.js';
 
 const NOT_JUDGED = 'rpc/not-judged';

@@ -1,6 +1,6 @@
 // Writes conversations entry by entry, for tests of the folds and the rules.
-import { checkEntries } from '../../src/timeline/checker.js';
-import { foldEntries } from '../../src/timeline/moment.js';
+import { checkEntries } from '../../src/analysis/checker.js';
+import { foldEntries } from '../../src/analysis/moment.js';
 
 export const ROOT = 'ahp-root://';
 export const SESSION = 'ahp-session:/s';

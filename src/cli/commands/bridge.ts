@@ -1,4 +1,4 @@
-import { Switchboard } from '../../proxy/switchboard.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
 import { UserError } from '../../support/errors.js';
 import { dial, parseUpstream } from '../../wire/dial.js';
 import { NO_CODE } from '../../wire/link.js';
@@ -15,6 +15,6 @@ export async function run(url: string): Promise<number> {
     },
   );
   link.endInput = () => link.close({ code: NORMAL });
-  const { code } = await new Switchboard({ tell }).join(new OwnStdioLink('lines'), link, {}).ended;
+  const { code } = await new RelayGroup({ tell }).join(new OwnStdioLink('lines'), link, {}).ended;
   return exitLike({ code: code === NORMAL || code === NO_CODE ? 0 : 1 });
 }

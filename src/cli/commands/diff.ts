@@ -1,5 +1,5 @@
-import { compareRecordings, type Comparison, type FrameDifference } from '../../diff/compare.js';
-import type { Finding } from '../../protocols/rule.js';
+import { compareRecordings, type Comparison, type FrameDifference } from '../../analysis/diff/compare.js';
+import type { Finding } from '../../core/parts/rule.js';
 import { differenceText, type Difference } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
 import { openForCommand } from '../open.js';

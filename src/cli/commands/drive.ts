@@ -1,10 +1,10 @@
-import { Switchboard } from '../../proxy/switchboard.js';
-import { ScratchRecorder } from '../../recording/live/scratch.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
+import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
 import { drive } from '../../replay/client/drive.js';
 import { loadPart } from '../../replay/client/part.js';
 import { divergenceLines } from '../../replay/report.js';
 import { safeLine } from '../../support/display.js';
-import { checkEntries } from '../../timeline/checker.js';
+import { checkEntries } from '../../analysis/checker.js';
 import { parseUpstream } from '../../wire/dial.js';
 import { findingsSummary } from '../finding-text.js';
 import { planFaults, printFindings, recordRun, requireOneHost, stopSignal } from '../live.js';
@@ -34,13 +34,13 @@ export async function run(path: string, command: string[], options: Options): Pr
   const part = loadPart(await openForCommand(path), options);
   const recorder = recordRun(path, options.output);
   const scratch = recorder ? undefined : new ScratchRecorder('the new run');
-  const board = new Switchboard({ faults, tell });
-  board.tap = (recorder ?? scratch)!.tap;
+  const relays = new RelayGroup({ faults, tell });
+  relays.tap = (recorder ?? scratch)!.tap;
 
   const stop = new AbortController();
   void stopSignal().then(() => stop.abort());
   const { failures, untested, leftOut } = await drive(part, target, {
-    board,
+    relays,
     pace: { speed: options.speed, maxIdleMs: options.maxIdle },
     patienceMs: options.timeout,
     lingerMs: options.linger,

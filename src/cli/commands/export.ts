@@ -1,24 +1,24 @@
 import { createWriteStream } from 'node:fs';
 import { basename } from 'node:path';
 import { finished } from 'node:stream/promises';
-import type { Row } from '../../protocols/protocol.js';
-import { parseFilter, type Filter } from '../../recording/filter.js';
-import { textLine } from '../../recording/formats/text.js';
-import { temporaryRecording } from '../../recording/open.js';
-import type { Recording } from '../../recording/recording.js';
-import { cutRecording, type Selection } from '../../sharing/cut.js';
-import { filteredRows } from '../../sharing/filtered.js';
-import { reportLines } from '../../sharing/report.js';
-import { scrubbed } from '../../sharing/scrub.js';
+import type { Row } from '../../core/protocol.js';
+import { parseFilter, type Filter } from '../../core/filter.js';
+import { textLine } from '../../formats/text.js';
+import { temporaryRecording } from '../../formats/open.js';
+import type { Recording } from '../../store/recording.js';
+import { cutRecording, type CutSelection } from '../../formats/cut.js';
+import { filteredRows } from '../../formats/filtered.js';
+import { reportLines } from '../../analysis/report/report.js';
+import { scrubbed } from '../../formats/scrub/scrub.js';
 import { count, shellWord } from '../../support/display.js';
-import { checkEntries } from '../../timeline/checker.js';
+import { checkEntries } from '../../analysis/checker.js';
 import { writeNewFile } from '../../support/new-file.js';
 import { cleanUpOnSignal } from '../interrupt.js';
 import { openForCommand } from '../open.js';
 import { printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
 
-interface Options extends Selection {
+interface Options extends CutSelection {
   filter?: string;
   scrub?: boolean;
   format: 'jsonl' | 'markdown';
@@ -40,7 +40,7 @@ export async function run(path: string | undefined, given: Options): Promise<voi
   });
 }
 
-function cut(whole: Recording, selection: Selection): Recording {
+function cut(whole: Recording, selection: CutSelection): Recording {
   const source = { length: whole.length, entries: () => withProgress('cutting', whole.length, whole.entries()) };
   const { entries, overlapping, findings } = cutRecording(source, selection);
   if (overlapping > 0) tell(`the cut also holds ${count(overlapping, 'turn')} that ran at the same time`);

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { saveCopy } from '../../recording/new-recording.js';
-import { makeFolder, recordingsFolder } from '../../recording/location.js';
-import { REDACTED, redactArgument } from '../../recording/redaction/places.js';
+import { saveCopy } from '../../formats/new-recording.js';
+import { makeFolder, recordingsFolder } from '../../store/location.js';
+import { REDACTED, redactArgument } from '../../store/redaction/places.js';
 import { loadPart } from '../../replay/client/part.js';
-import { hunt, MOST_SHRINKS, RERUNS, type Catch } from '../../replay/hunt/hunt.js';
+import { hunt, MOST_SHRINKS, RERUNS, type HuntFailure } from '../../replay/hunt/hunt.js';
 import { momentsOf } from '../../replay/hunt/moments.js';
 import { scheduleOf, type Trial } from '../../replay/hunt/schedule.js';
 import { clientTrials, hostTrials, LINGER_MS } from '../../replay/hunt/trials.js';
@@ -39,11 +39,11 @@ export async function run(path: string, agent: string[], options: Options): Prom
   const target = upstream === undefined ? { command: agent } : { upstream: parseUpstream(upstream) };
   const recording = await openForCommand(path);
   const part = loadPart(recording, options);
-  const quarry = {
+  const peer = {
     side: client === undefined ? 'host' : 'client',
     reconnectMethod: part.protocol.replay.reconnectMethod,
   } as const;
-  const schedule = scheduleOf(momentsOf(recording), quarry, options);
+  const schedule = scheduleOf(momentsOf(recording), peer, options);
   if (schedule.length === 0)
     throw new UserError(`${path} has no moment at which a fault fits: record a run with a turn in it`);
   tell(
@@ -114,7 +114,7 @@ export async function run(path: string, agent: string[], options: Options): Prom
   return failures.length > 0 ? 1 : stop.signal.aborted || tried === inconclusive ? 2 : 0;
 }
 
-interface Failure extends Pick<Catch, 'faults' | 'turns' | 'trials' | 'recurred'> {
+interface Failure extends Pick<HuntFailure, 'faults' | 'turns' | 'trials' | 'recurred'> {
   cause: string;
   message: string;
   reruns: number;
@@ -151,7 +151,7 @@ function failureLines({
 }
 
 /** Credentials are left out of it, like everywhere else. */
-function commandFor({ faults, turns, symptom }: Catch, path: string, agent: string[], options: Options): string {
+function commandFor({ faults, turns, symptom }: HuntFailure, path: string, agent: string[], options: Options): string {
   const { client, upstream, cwd, speed, timeout, allowSideEffects } = options;
   const when = (condition: unknown, ...words: string[]): string[] => (condition ? words : []);
   const shared = [

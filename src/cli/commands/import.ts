@@ -1,6 +1,6 @@
-import { writeNewRecording } from '../../recording/new-recording.js';
-import { importInto } from '../../recording/import.js';
-import { Recording } from '../../recording/recording.js';
+import { writeNewRecording } from '../../formats/new-recording.js';
+import { importInto } from '../../formats/import.js';
+import { Recording } from '../../store/recording.js';
 import { count } from '../../support/display.js';
 import { cleanUpOnSignal } from '../interrupt.js';
 import { terminalWatcher } from '../open.js';

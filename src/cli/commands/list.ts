@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
-import { logFilesUnder, recordingsFolder, storedRecordings, vscodeLogFolders } from '../../recording/location.js';
-import { openRecording } from '../../recording/open.js';
-import { SqliteLoadError } from '../../recording/sqlite.js';
+import { logFilesUnder, recordingsFolder, storedRecordings, vscodeLogFolders } from '../../store/location.js';
+import { openRecording } from '../../formats/open.js';
+import { SqliteLoadError } from '../../store/sqlite.js';
 import { safeJson, safeLine } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
 import { reasonOf } from '../../support/errors.js';

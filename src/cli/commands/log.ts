@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeRow } from '../../protocols/describe.js';
-import type { Row } from '../../protocols/protocol.js';
-import { parseFilter } from '../../recording/filter.js';
+import { describeRow } from '../../analysis/describe.js';
+import type { Row } from '../../core/protocol.js';
+import { parseFilter } from '../../core/filter.js';
 import { safeJson } from '../../support/display.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';

@@ -1,8 +1,8 @@
 import { isatty } from 'node:tty';
-import { Switchboard } from '../../proxy/switchboard.js';
-import type { Verdict } from '../../recording/live/follower.js';
-import { startRecorder, type Recorder } from '../../recording/live/recorder.js';
-import { SqliteLoadError } from '../../recording/sqlite.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
+import type { CheckResult } from '../../proxy/recorder/follower.js';
+import { startRecorder, type Recorder } from '../../proxy/recorder/recorder.js';
+import { SqliteLoadError } from '../../store/sqlite.js';
 import { count, shellWord } from '../../support/display.js';
 import { reasonOf, UserError } from '../../support/errors.js';
 import { startAgent } from '../../wire/agent.js';
@@ -46,14 +46,14 @@ async function recordHost(address: string, options: Options): Promise<number> {
   const faults = await planFaults(options.fault, { canRestart: false });
   const path = await outputPath(options);
   const stopped = stopSignal();
-  const board = new Switchboard({ faults, tell });
-  const listener = await board.listen(
+  const relays = new RelayGroup({ faults, tell });
+  const listener = await relays.listen(
     {
       ...options.listen,
       allowedOrigins: options.allowOrigin,
-      admit: (knock) => requireCredentials(credentials, knock),
+      admit: (upgrade) => requireCredentials(credentials, upgrade),
     },
-    (knock) => dial(upstream, knock),
+    (upgrade) => dial(upstream, upgrade),
     (target) => mergedUrl(upstream, target),
   );
 
@@ -67,13 +67,13 @@ async function recordHost(address: string, options: Options): Promise<number> {
     await listener.close();
     throw error;
   }
-  board.tap = recorder.tap;
+  relays.tap = recorder.tap;
   tell(`listening on ${listener.url} for ${upstreamName(upstream)}, and recording to ${recorder.path}`);
   vscodeSettingsLines(listener.url, credentials).forEach(tell);
 
   await stopped;
   const closed = listener.close();
-  board.closeAll();
+  relays.closeAll();
   const [verdict] = await Promise.all([recorder.close(CHECK_AT_EXIT_MS), closed]);
   faults?.idle().forEach(tell);
   await sumUp(recorder, verdict);
@@ -90,9 +90,9 @@ async function recordAgent(command: string[], options: Options): Promise<number>
 
   const recorder = await recorderIfPossible(options);
   let wasRefused = false;
-  const board = new Switchboard({ faults, tell: (problem) => ((wasRefused = true), tell(problem)) });
-  board.tap = recorder?.tap;
-  await board.join(new OwnStdioLink(reading), agent, { transport: 'stdio', command }).ended;
+  const relays = new RelayGroup({ faults, tell: (problem) => ((wasRefused = true), tell(problem)) });
+  relays.tap = recorder?.tap;
+  await relays.join(new OwnStdioLink(reading), agent, { transport: 'stdio', command }).ended;
 
   const verdict = await recorder?.close(CHECK_AT_EXIT_MS);
   faults?.idle().forEach(tell);
@@ -116,10 +116,10 @@ async function recorderIfPossible(options: Options): Promise<Recorder | undefine
 
 async function outputPath({ output }: Options): Promise<string> {
   // Loading this module throws for a user who has no home folder.
-  return output ?? (await import('../../recording/location.js')).newRecordingPath();
+  return output ?? (await import('../../store/location.js')).newRecordingPath();
 }
 
-async function sumUp({ path }: Recorder, verdict: Verdict | undefined): Promise<void> {
+async function sumUp({ path }: Recorder, verdict: CheckResult | undefined): Promise<void> {
   if (!verdict) return;
   if (verdict.entries === 0) return tell('nothing was recorded');
   const { findingsSummary } = await import('../finding-text.js');

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import type { ReconnectStyle } from '../../protocols/replay.js';
-import { Switchboard } from '../../proxy/switchboard.js';
-import type { Recorder } from '../../recording/live/recorder.js';
+import type { ReconnectStyle } from '../../core/parts/replay.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
+import type { Recorder } from '../../proxy/recorder/recorder.js';
 import { runClient } from '../../replay/host/client-process.js';
 import { FakeHost } from '../../replay/host/fake-host.js';
 import { frameText } from '../../replay/player.js';
@@ -59,11 +59,11 @@ export async function run(path: string, options: Options): Promise<number> {
   host.on('divergence', (divergence) => tellLines(divergenceLines(divergence)));
   if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
 
-  const board = new Switchboard({ faults, tell });
+  const relays = new RelayGroup({ faults, tell });
   const endings: Promise<unknown>[] = [stopSignal(), ...(options.strict ? [once(host, 'divergence')] : [])];
   const listener =
     listen &&
-    (await board.listen({ ...listen, allowedOrigins: options.allowOrigin }, async (knock) => host.connect(knock)));
+    (await relays.listen({ ...listen, allowedOrigins: options.allowOrigin }, async (upgrade) => host.connect(upgrade)));
   let recorder: Recorder | undefined;
   try {
     recorder = recordRun(path, options.output);
@@ -71,7 +71,7 @@ export async function run(path: string, options: Options): Promise<number> {
     await listener?.close();
     throw error;
   }
-  board.tap = recorder?.tap;
+  relays.tap = recorder?.tap;
 
   let ending: Ending = { code: 0 };
   const stopClient = new AbortController();
@@ -83,9 +83,9 @@ export async function run(path: string, options: Options): Promise<number> {
   else if (listener) {
     tell(`listening on ${listener.url}, and replaying ${path}`);
     host.on('finished', () => tell('played to the end'));
-    if (options.once) endings.push(once(host, 'finished').then(() => board.emptied()));
+    if (options.once) endings.push(once(host, 'finished').then(() => relays.emptied()));
   } else {
-    const relay = board.join(new OwnStdioLink('lines'), host.connect().link, { transport: 'stdio' });
+    const relay = relays.join(new OwnStdioLink('lines'), host.connect().link, { transport: 'stdio' });
     endings.push(relay.ended.then((close) => (ending = exitOf(close))));
   }
   await Promise.race(endings);
@@ -95,7 +95,7 @@ export async function run(path: string, options: Options): Promise<number> {
   const { code, signal } = ending;
   const closed = listener?.close();
   host.stop();
-  board.closeAll();
+  relays.closeAll();
   await Promise.all([closed, recorder?.close(0)]);
   // The other recorded agent processes belong to other runs of this command.
   const onlyBegun = stdio && host.position > 0;

@@ -1,11 +1,11 @@
 import { protocolNamed } from '../../protocols/index.js';
-import type { ChannelView } from '../../protocols/protocol.js';
-import type { Recording } from '../../recording/recording.js';
+import type { ChannelView } from '../../core/protocol.js';
+import type { Recording } from '../../store/recording.js';
 import { differences, differenceText } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { foldEntries, Moment } from '../../timeline/moment.js';
-import { selectViews } from '../../timeline/select.js';
+import { foldEntries, Moment } from '../../analysis/moment.js';
+import { selectViews } from '../../analysis/select.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { Stretch } from '../../protocols/sharing.js';
+import type { Stretch } from '../../core/parts/sharing.js';
 import { lazily, REC_ARGUMENT } from '../options.js';
 
 export function defineExchange(program: Command): void {

@@ -1,14 +1,14 @@
 // The keys that save something, or open another recording.
 import { basename, extname } from 'node:path';
-import { bytesOf } from '../../recording/entry.js';
-import { parseFilter } from '../../recording/filter.js';
-import { textLine } from '../../recording/formats/text.js';
+import { bytesOf } from '../../core/entry.js';
+import { parseFilter } from '../../core/filter.js';
+import { textLine } from '../../formats/text.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import type { Inspector } from '../model/inspector.js';
 import type { PaneLine } from '../model/pane.js';
 import { Prompt } from '../model/prompt.js';
-import { Pace } from '../survey/pace.js';
+import { SliceSizer } from '../../analysis/overview/slices.js';
 import { faint, span } from '../text/line.js';
 
 export function saveFrame(inspector: Inspector): void {
@@ -24,20 +24,20 @@ export function saveFrame(inspector: Inspector): void {
 }
 
 export function saveView(inspector: Inspector): void {
-  const { recording, selection, survey } = inspector.session;
+  const { recording, selection, overview } = inspector.session;
   const { matches, range } = parseFilter(selection.text);
   const name = `${basename(recording.name, extname(recording.name))}-view.jsonl`;
   askForPath(inspector, 'save the view as', name, (path) =>
     inspector.startFileJob('saving', async (job) => {
-      const last = Math.min(range.to, survey.length);
+      const last = Math.min(range.to, overview.length);
       let saved = 0;
       function* slices(): Generator<string> {
-        const pace = new Pace();
+        const slices = new SliceSizer();
         for (let from = Math.max(range.from, 1); from <= last;) {
           if (inspector.hasQuit) throw new UserError(`${path} was not saved: the inspector was closed first`);
-          const to = Math.min(last, from + pace.next() - 1);
+          const to = Math.min(last, from + slices.next() - 1);
           const rows = [...recording.rows({ from, to })];
-          for (const { entry } of rows) pace.saw(entry);
+          for (const { entry } of rows) slices.saw(entry);
           const lines = rows.filter(matches).map(({ entry }) => `${textLine(entry)}\n`);
           saved += lines.length;
           job.progress = to / last;

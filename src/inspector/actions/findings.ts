@@ -1,21 +1,21 @@
 import type { Inspector } from '../model/inspector.js';
 import type { PaneLine } from '../model/pane.js';
-import { indexAfter } from '../survey/sorted.js';
+import { indexAfter } from '../../support/sorted.js';
 import { findingTab } from '../tabs/finding.js';
 import { span, strong } from '../text/line.js';
 import { SEVERITY_TONES, severityMark } from '../text/words.js';
 
 /** The list grows while it is open. */
 export function listFindings(inspector: Inspector): void {
-  const { survey, entry } = inspector.session;
-  const { all } = survey.findings;
+  const { overview, entry } = inspector.session;
+  const { all } = overview.findings;
   if (all.length === 0)
-    return inspector.tell(`There are no findings${survey.progress === undefined ? '' : ' so far'}.`);
+    return inspector.tell(`There are no findings${overview.progress === undefined ? '' : ' so far'}.`);
   const lineAt = (index: number): PaneLine | undefined => {
     const finding = all[index];
     if (!finding) return undefined;
     const { severity, n, rule, message } = finding;
-    const number = String(n).padStart(String(survey.length).length);
+    const number = String(n).padStart(String(overview.length).length);
     return {
       spans: [severityMark(severity), span(` ${number} `), strong(rule, SEVERITY_TONES[severity]), span(` ${message}`)],
       activate() {

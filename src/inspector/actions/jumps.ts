@@ -9,7 +9,7 @@ import { findingTab } from '../tabs/finding.js';
 export function askForEntry(inspector: Inspector): void {
   inspector.prompt = new Prompt({
     label: 'go to entry',
-    advice: `A number from 1 to ${inspector.session.survey.length}.`,
+    advice: `A number from 1 to ${inspector.session.overview.length}.`,
     answer(text) {
       const digits = text.trim().replaceAll(',', '');
       if (!/^\d{0,15}$/.test(digits)) throw new UserError('an entry is a whole number');
@@ -38,16 +38,16 @@ export function nextMatch(inspector: Inspector, direction: Direction): void {
 
 export function nextFinding(inspector: Inspector, direction: Direction): void {
   const { session, detail } = inspector;
-  const seek = seekMark(session, session.survey.findings.all, ({ n }) => n, startOf(inspector, direction), direction);
+  const seek = seekMark(session, session.overview.findings.all, ({ n }) => n, startOf(inspector, direction), direction);
   jump(inspector, 'finding', seek, direction, () => (detail.tab = findingTab));
 }
 
 export function nextTurn(inspector: Inspector, direction: Direction): void {
-  nextOf(inspector, 'turn', inspector.session.survey.turnStarts, direction);
+  nextOf(inspector, 'turn', inspector.session.overview.turnStarts, direction);
 }
 
 export function nextReconnect(inspector: Inspector, direction: Direction): void {
-  nextOf(inspector, 'reconnect', inspector.session.survey.reconnects, direction);
+  nextOf(inspector, 'reconnect', inspector.session.overview.reconnects, direction);
 }
 
 export function toPartner(inspector: Inspector): void {

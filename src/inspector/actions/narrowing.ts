@@ -1,5 +1,5 @@
 // The keys that choose which entries the list holds.
-import { FILTER_KEYS } from '../../recording/filter.js';
+import { FILTER_KEYS } from '../../core/filter.js';
 import { count } from '../../support/display.js';
 import type { Inspector } from '../model/inspector.js';
 import type { PaneLine } from '../model/pane.js';
@@ -17,23 +17,23 @@ export function askForFilter(inspector: Inspector): void {
 }
 
 export function listChannels(inspector: Inspector): void {
-  const { survey, selection } = inspector.session;
+  const { overview, selection } = inspector.session;
   const term = (key: string, value: string): string => `${key}:"${value.replaceAll('"', '*')}"`;
   const entries = (amount: number): string => count(amount, 'entry', 'entries');
   const choices = [
-    { filter: '', kind: 'everything', name: '', about: entries(survey.length) },
-    ...Array.from(survey.channels, ([name, amount]) => {
-      const turns = survey.lanes.conversations.get(name)?.starts.length;
+    { filter: '', kind: 'everything', name: '', about: entries(overview.length) },
+    ...Array.from(overview.channels, ([name, amount]) => {
+      const turns = overview.lanes.conversations.get(name)?.starts.length;
       const about = entries(amount) + (turns ? `, ${count(turns, 'turn')}` : '');
       return { filter: term('channel', name), kind: 'channel', name, about };
     }),
-    ...Array.from(survey.clients, ([name, amount]) => ({
+    ...Array.from(overview.clients, ([name, amount]) => ({
       filter: term('client', name),
       kind: 'client',
       name,
       about: entries(amount),
     })),
-    ...Array.from(survey.lanes.connections.values(), ({ conn, client = '', from, to }) => {
+    ...Array.from(overview.lanes.connections.values(), ({ conn, client = '', from, to }) => {
       const about = `from ${grouped(from)}${to === undefined ? '' : ` to ${grouped(to)}`}`;
       return { filter: `conn:${conn}`, kind: 'connection', name: `${conn} ${client}`, about };
     }),
@@ -50,7 +50,7 @@ export function listChannels(inspector: Inspector): void {
     choices.findIndex(({ filter }) => filter === selection.text),
     0,
   );
-  inspector.openMenu(`Show only${survey.progress === undefined ? '' : ' (those read so far)'}`, lines, { cursor });
+  inspector.openMenu(`Show only${overview.progress === undefined ? '' : ' (those read so far)'}`, lines, { cursor });
 }
 
 /** Undoes one thing, the most passing first. */

@@ -1,5 +1,5 @@
 // Everything that the screen shows. It knows no terminal and no clock: keys come in, and `work` is called while idle.
-import type { Recording } from '../../recording/recording.js';
+import type { Recording } from '../../store/recording.js';
 import { UserError } from '../../support/errors.js';
 import { Detail } from '../tabs/detail.js';
 import type { Tone } from '../text/line.js';
@@ -8,7 +8,7 @@ import { Pane, type PaneLines } from './pane.js';
 import type { Prompt } from './prompt.js';
 import type { Scrollable } from './scrollable.js';
 import type { Seek } from './seeking.js';
-import { Session } from './session.js';
+import { OpenRecording } from './session.js';
 
 export interface Files {
   /** The stored recordings, newest first. */
@@ -35,7 +35,7 @@ export interface Job {
 
 export class Inspector {
   readonly files: Files;
-  session: Session;
+  session: OpenRecording;
   detail = new Detail();
   size: Size = { width: 80, height: 24 };
   focus: Focus = 'list';
@@ -53,7 +53,7 @@ export class Inspector {
   readonly #fileJobs = new Map<Job, Promise<void>>();
 
   constructor(recording: Recording, files: Files) {
-    this.session = new Session(recording);
+    this.session = new OpenRecording(recording);
     this.files = files;
   }
 
@@ -67,17 +67,17 @@ export class Inspector {
 
   /** The long work that the user is most likely waiting for. */
   get job(): Job | undefined {
-    const { selection, survey } = this.session;
+    const { selection, overview } = this.session;
     const scans = [
       { label: 'filtering', progress: selection.progress },
-      { label: 'indexing', progress: survey.progress },
+      { label: 'indexing', progress: overview.progress },
     ];
     return this.#seeking ?? [...this.#fileJobs.keys()][0] ?? scans.find(({ progress }) => progress !== undefined);
   }
 
   /** Gives each pane its height. */
   arrange(): Layout {
-    const { connections, conversations } = this.session.survey.lanes;
+    const { connections, conversations } = this.session.overview.lanes;
     const layout = layoutOf(this.size, connections.size + conversations.size, this.isZoomed ? this.focus : undefined);
     this.session.list.height = Math.max(layout.list, 1);
     this.detail.pane.height = Math.max(layout.detail, 1);
@@ -147,7 +147,7 @@ export class Inspector {
     const left = this.session.recording;
     // It may still be being saved.
     void Promise.allSettled(this.#fileJobs.values()).then(() => left.close());
-    this.session = new Session(recording);
+    this.session = new OpenRecording(recording);
     this.detail = new Detail();
     this.menu = this.prompt = this.#seeking = undefined;
   }

@@ -1,5 +1,5 @@
 // How the screen's lines are shared out.
-import { clamp } from '../survey/sorted.js';
+import { clamp } from '../../support/sorted.js';
 
 export interface Size {
   width: number;

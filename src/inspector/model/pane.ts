@@ -1,4 +1,4 @@
-import { clamp } from '../survey/sorted.js';
+import { clamp } from '../../support/sorted.js';
 import type { Line } from '../text/line.js';
 import type { Scrollable } from './scrollable.js';
 

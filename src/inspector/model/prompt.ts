@@ -1,5 +1,5 @@
 // One line that the user types at the foot of the screen.
-import { FilterError } from '../../recording/filter.js';
+import { FilterError } from '../../core/filter.js';
 import { UserError } from '../../support/errors.js';
 
 export interface Question {

@@ -1,16 +1,16 @@
 // Ways to find the entry to jump to. Each yields after a short slice, with how far it has got.
-import type { Range, Recording } from '../../recording/recording.js';
-import { Pace } from '../survey/pace.js';
-import { indexAfter } from '../survey/sorted.js';
-import type { Survey } from '../survey/survey.js';
-import type { Selection } from './selection.js';
+import type { Range, Recording } from '../../store/recording.js';
+import { SliceSizer } from '../../analysis/overview/slices.js';
+import { indexAfter } from '../../support/sorted.js';
+import type { Overview } from '../../analysis/overview/overview.js';
+import type { Selection } from '../../analysis/overview/selection.js';
 
 export type Direction = 1 | -1;
 export type Seek = Generator<number, number | undefined>;
 
-export interface Ground {
+export interface SeekTarget {
   recording: Recording;
-  survey: Survey;
+  overview: Overview;
   selection: Selection;
 }
 
@@ -20,19 +20,19 @@ export function searchPattern(text: string): RegExp {
 }
 
 /** The next entry past `start` that holds `text`, going round the end of the recording. */
-export function* seekText(ground: Ground, text: string, start: number, direction: Direction): Seek {
-  const { recording, survey, selection } = ground;
-  const { length } = survey;
+export function* seekText(ground: SeekTarget, text: string, start: number, direction: Direction): Seek {
+  const { recording, overview, selection } = ground;
+  const { length } = overview;
   // On the wire a quote or a backslash is escaped, and on the screen it may not be.
   const patterns = [...new Set([text, JSON.stringify(text).slice(1, -1)])].map(searchPattern);
-  const pace = new Pace();
+  const slices = new SliceSizer();
   for (let done = 0; done < length;) {
     const near = ((start - 1 + direction * (done + 1) + 2 * length) % length) + 1;
-    const size = Math.min(pace.next(), length - done, direction > 0 ? length - near + 1 : near);
+    const size = Math.min(slices.next(), length - done, direction > 0 ? length - near + 1 : near);
     const range: Range = direction > 0 ? { from: near, to: near + size - 1 } : { from: near - size + 1, to: near };
     let found: number | undefined;
     for (const entry of recording.entries(range)) {
-      pace.saw(entry);
+      slices.saw(entry);
       const content = entry.dir ? entry.line : JSON.stringify(entry);
       if (!patterns.some((pattern) => pattern.test(content)) || !selection.admits(entry.n)) continue;
       found = entry.n;
@@ -44,9 +44,9 @@ export function* seekText(ground: Ground, text: string, start: number, direction
   return undefined;
 }
 
-/** The next of `marks` past `start` that the list holds, going round the end. It waits for the survey if it must. */
+/** The next of `marks` past `start` that the list holds, going round the end. It waits for the overview if it must. */
 export function* seekMark<T>(
-  { survey, selection }: Ground,
+  { overview, selection }: SeekTarget,
   marks: readonly T[],
   entryOf: (mark: T) => number,
   start: number,
@@ -58,7 +58,7 @@ export function* seekMark<T>(
     return marks[index] === undefined ? undefined : entryOf(marks[index]!);
   };
   while (selection.progress !== undefined) yield selection.progress;
-  while (survey.progress !== undefined && (survey.indexed < start || nextFrom(start) === undefined))
-    yield survey.progress;
+  while (overview.progress !== undefined && (overview.indexed < start || nextFrom(start) === undefined))
+    yield overview.progress;
   return nextFrom(start) ?? nextFrom(direction > 0 ? 0 : Infinity);
 }

@@ -1,19 +1,19 @@
 // One open recording, and where the user is in it.
-import type { Recording } from '../../recording/recording.js';
+import type { Recording } from '../../store/recording.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { Survey } from '../survey/survey.js';
-import { Digests } from './digests.js';
+import { Overview } from '../../analysis/overview/overview.js';
+import { RowSummaries } from '../../analysis/overview/row-summaries.js';
 import { FrameList } from './frame-list.js';
-import type { Ground } from './seeking.js';
-import { everything, Matches, type Selection } from './selection.js';
+import type { SeekTarget } from './seeking.js';
+import { everything, Matches, type Selection } from '../../analysis/overview/selection.js';
 
 const REMEMBERED_JUMPS = 100;
 
-export class Session implements Ground {
+export class OpenRecording implements SeekTarget {
   readonly recording: Recording;
-  readonly survey: Survey;
-  readonly digests: Digests;
+  readonly overview: Overview;
+  readonly summaries: RowSummaries;
   readonly list: FrameList;
   /** Up to two entries whose states are compared. */
   marks: number[] = [];
@@ -21,11 +21,11 @@ export class Session implements Ground {
 
   constructor(recording: Recording) {
     this.recording = recording;
-    this.survey = new Survey(recording);
-    this.digests = new Digests(recording);
-    this.list = new FrameList(everything(this.survey));
+    this.overview = new Overview(recording);
+    this.summaries = new RowSummaries(recording);
+    this.list = new FrameList(everything(this.overview));
     // One slice is the same work at any length, and gives the first screen its folds.
-    this.survey.work();
+    this.overview.work();
   }
 
   get selection(): Selection {
@@ -39,14 +39,14 @@ export class Session implements Ground {
 
   /** Throws a `FilterError`, and then nothing has changed. */
   filter(text: string): void {
-    const { recording, survey } = this;
-    this.list.select(text.trim() === '' ? everything(survey) : new Matches(text, recording, survey));
+    const { recording, overview } = this;
+    this.list.select(text.trim() === '' ? everything(overview) : new Matches(text, recording, overview));
     this.selection.work();
   }
 
   /** Drops a filter that hides the entry, and returns whether it had to. */
   goTo(n: number): boolean {
-    const { length } = this.survey;
+    const { length } = this.overview;
     if (n < 1 || n > length)
       throw new UserError(`there is no entry ${n}: the recording has ${count(length, 'entry', 'entries')}`);
     if (this.entry !== 0 && this.entry !== n) this.#jumpedFrom.push(this.entry);
@@ -71,14 +71,14 @@ export class Session implements Ground {
   /** Returns whether the recording has grown. */
   poll(): boolean {
     const follows = this.list.isAtEnd && this.selection.progress === undefined;
-    const hasGrown = this.survey.poll();
+    const hasGrown = this.overview.poll();
     if (hasGrown && follows) this.list.toEnd();
     return hasGrown;
   }
 
   /** Does one short slice of each job. Returns whether there was anything to do. */
   work(): boolean {
-    return [this.selection.work(), this.survey.work()].includes(true);
+    return [this.selection.work(), this.overview.work()].includes(true);
   }
 
   #show(n: number): boolean {

@@ -1,5 +1,5 @@
 import { protocolNamed } from '../../protocols/index.js';
-import type { ChannelView, TranscriptLine } from '../../protocols/protocol.js';
+import type { ChannelView, TranscriptLine } from '../../core/protocol.js';
 import type { PaneLine } from '../model/pane.js';
 import { span, strong, type Tone } from '../text/line.js';
 import { wrapWords } from '../text/wrap.js';
@@ -21,7 +21,7 @@ export const conversationTab: Tab = {
   title: 'Conversation',
   opensAt: 'end',
   lines(context) {
-    const views = context.session.survey.viewsAt(context.item.to);
+    const views = context.session.overview.viewsAt(context.item.to);
     if (!views) return undefined;
     for (const view of candidates(context, views)) {
       const { protocol, kind, optimistic } = view;
@@ -35,9 +35,9 @@ export const conversationTab: Tab = {
 /** An entry on a channel with no turns, or on none, keeps its client's latest conversation in sight. */
 function candidates(context: Context, views: readonly ChannelView[]): ChannelView[] {
   const { session, item } = context;
-  const { facts, role } = session.digests.of(item.to);
+  const { facts, role } = session.summaries.of(item.to);
   const own = ownView(context, views);
-  const hasTurns = ({ channel }: ChannelView): boolean => session.survey.lanes.conversations.has(channel);
+  const hasTurns = ({ channel }: ChannelView): boolean => session.overview.lanes.conversations.has(channel);
   const isMine = ({ client }: ChannelView): number => Number(client === facts.client);
   const others = views.filter(hasTurns).sort((a, b) => isMine(b) - isMine(a) || b.changedAt - a.changedAt);
   if (!own) return others;

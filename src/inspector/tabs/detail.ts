@@ -1,6 +1,6 @@
 // The lower half of the screen: which tab is showing, and its lines for the entry under the cursor.
 import { Pane } from '../model/pane.js';
-import type { Session } from '../model/session.js';
+import type { OpenRecording } from '../model/session.js';
 import { percent } from '../text/words.js';
 import { conversationTab } from './conversation.js';
 import { diffTab } from './diff.js';
@@ -25,18 +25,18 @@ export class Detail {
     this.tab = TABS.at((TABS.indexOf(this.tab) + steps) % TABS.length)!;
   }
 
-  refresh(session: Session, width: number, goTo: (n: number) => void): void {
+  refresh(session: OpenRecording, width: number, goTo: (n: number) => void): void {
     const { tab, pane, isRaw } = this;
-    const { survey, marks } = session;
+    const { overview, marks } = session;
     const item = session.list.current;
     const place = [item?.from, item?.to, isRaw].join();
-    const rest = [width, marks, this.#choicesMade, tab === findingTab && survey.findings.version].join();
+    const rest = [width, marks, this.#choicesMade, tab === findingTab && overview.findings.version].join();
     const last = this.#madeFrom;
     if (last?.tab === tab && last.place === place && last.rest === rest) return;
 
     const lines = item ? tab.lines({ session, item, width, isRaw, choices: this.#choicesOf(tab), goTo }) : [];
     this.#madeFrom = lines && { tab, place, rest };
-    pane.lines = lines ?? prose(`Reading up to this entry: ${percent(survey.progress ?? 1)}`, width, 'faint');
+    pane.lines = lines ?? prose(`Reading up to this entry: ${percent(overview.progress ?? 1)}`, width, 'faint');
     if (last?.tab === tab && (last.place === place || tab.opensAt === 'same line')) return;
     if (tab.opensAt === 'end') pane.toEnd();
     else pane.toStart();

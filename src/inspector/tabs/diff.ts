@@ -1,8 +1,8 @@
-import type { ChannelView } from '../../protocols/protocol.js';
+import type { ChannelView } from '../../core/protocol.js';
 import { count } from '../../support/display.js';
 import type { PaneLine } from '../model/pane.js';
-import { isBreak } from '../survey/lanes.js';
-import { indexAfter } from '../survey/sorted.js';
+import { isBreak } from '../../analysis/overview/lanes.js';
+import { indexAfter } from '../../support/sorted.js';
 import { faint, span, strong } from '../text/line.js';
 import { changeLines } from './changes.js';
 import { line, prose, viewHeading, type Context, type Tab } from './tab.js';
@@ -16,8 +16,8 @@ export const diffTab: Tab = {
     const [first, second = item.to] = session.marks;
     const [from, to] =
       first === undefined ? [item.from - 1, item.to] : [Math.min(first, second), Math.max(first, second)];
-    if (to > session.survey.indexed) return undefined;
-    const [earlier, later] = [session.survey.viewsAt(from)!, session.survey.viewsAt(to)!];
+    if (to > session.overview.indexed) return undefined;
+    const [earlier, later] = [session.overview.viewsAt(from)!, session.overview.viewsAt(to)!];
 
     const lines = later
       .filter(({ changedAt }) => changedAt > from)
@@ -60,7 +60,7 @@ function viewChanges(
 }
 
 function turnLines({ session }: Context, view: ChannelView, from: number, to: number): PaneLine[] {
-  const { turnChanges } = session.survey;
+  const { turnChanges } = session.overview;
   const [start, end] = [from, to].map((bound) => indexAfter(turnChanges, bound, ({ n }) => n));
   const changes = turnChanges
     .slice(start, end)

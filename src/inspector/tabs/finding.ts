@@ -1,7 +1,7 @@
-import type { Finding } from '../../protocols/rule.js';
-import { RULES } from '../../timeline/checker.js';
+import type { Finding } from '../../core/parts/rule.js';
+import { RULES } from '../../analysis/checker.js';
 import type { PaneLine } from '../model/pane.js';
-import { SEVERITIES } from '../survey/finding-index.js';
+import { SEVERITIES } from '../../analysis/overview/finding-index.js';
 import { faint, strong } from '../text/line.js';
 import { grouped, SEVERITY_TONES } from '../text/words.js';
 import { BLANK, entryLink, line, prose, type Context, type Tab } from './tab.js';
@@ -12,7 +12,7 @@ export const findingTab: Tab = {
   title: 'Finding',
   lines(context) {
     const { session, item, width } = context;
-    const { findings, indexed } = session.survey;
+    const { findings, indexed } = session.overview;
     if (item.to > indexed) return undefined;
     const here = findings.between(item.from, item.to, MOST_FINDINGS);
     here.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));

@@ -1,4 +1,4 @@
-import type { ChannelView } from '../../protocols/protocol.js';
+import type { ChannelView } from '../../core/protocol.js';
 import { count } from '../../support/display.js';
 import type { PaneLine } from '../model/pane.js';
 import { faint, strong } from '../text/line.js';
@@ -10,7 +10,7 @@ const MOST_ACTIONS = 100;
 export const pendingTab: Tab = {
   title: 'Pending',
   lines(context) {
-    const views = context.session.survey.viewsAt(context.item.to)?.filter(({ pending }) => pending.length > 0);
+    const views = context.session.overview.viewsAt(context.item.to)?.filter(({ pending }) => pending.length > 0);
     if (!views) return undefined;
     if (views.length > 0) return views.flatMap((view) => pendingLines(context, view));
     return prose('Nothing is pending: what the user sees is what the host has confirmed.', context.width, 'faint');

@@ -1,5 +1,5 @@
 import { protocolNamed } from '../../protocols/index.js';
-import type { ChannelView } from '../../protocols/protocol.js';
+import type { ChannelView } from '../../core/protocol.js';
 import type { PaneLine } from '../model/pane.js';
 import { faint, span } from '../text/line.js';
 import { line, ownView, prose, viewHeading, type Tab } from './tab.js';
@@ -10,7 +10,7 @@ export const stateTab: Tab = {
   opensAt: 'same line',
   lines(context) {
     const { session, item, width } = context;
-    const views = session.survey.viewsAt(item.to);
+    const views = session.overview.viewsAt(item.to);
     if (!views) return undefined;
     if (views.length === 0) return prose('No channel has a state yet.', width, 'faint');
     const view = ownView(context, views);

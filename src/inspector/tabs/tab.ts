@@ -1,14 +1,14 @@
 // What a tab of the detail is given, and the pieces that several tabs are made of.
-import type { ChannelView } from '../../protocols/protocol.js';
+import type { ChannelView } from '../../core/protocol.js';
 import { clip, shortChannel } from '../../support/display.js';
 import type { Item } from '../model/frame-list.js';
 import type { PaneLine } from '../model/pane.js';
-import type { Session } from '../model/session.js';
+import type { OpenRecording } from '../model/session.js';
 import { faint, span, strong, type Span, type Tone } from '../text/line.js';
 import { wrapWords } from '../text/wrap.js';
 
 export interface Context {
-  session: Session;
+  session: OpenRecording;
   item: Item;
   width: number;
   isRaw: boolean;
@@ -19,7 +19,7 @@ export interface Context {
 
 export interface Tab {
   title: string;
-  /** `undefined` while the survey has not got far enough. */
+  /** `undefined` while the overview has not got far enough. */
   lines(context: Context): PaneLine[] | undefined;
   /** Where the window goes when the cursor moves to another entry. The default is the start. */
   opensAt?: 'end' | 'same line';
@@ -39,13 +39,13 @@ export function prose(text: string, width: number, tone?: Tone): PaneLine[] {
 
 /** A line that jumps to an entry. */
 export function entryLink({ session, goTo }: Context, n: number): PaneLine {
-  const { name, summary } = session.digests.of(n);
+  const { name, summary } = session.summaries.of(n);
   return { spans: [strong(`→ ${n}`, 'accent'), span(` ${name} `), faint(summary)], activate: () => goTo(n) };
 }
 
 /** The channel of the entry under the cursor, as that entry's client saw it. */
 export function ownView({ session, item }: Context, views: readonly ChannelView[]): ChannelView | undefined {
-  const { channel, client } = session.digests.of(item.to).facts;
+  const { channel, client } = session.summaries.of(item.to).facts;
   const shown = item.isFolded && item.run?.chunks && !item.run.isMixed ? item.run.channel : channel;
   const holders = views.filter((view) => view.channel === shown);
   return holders.find((view) => view.client === client) ?? holders[0];

@@ -1,6 +1,6 @@
 // Runs an inspector on the terminal: keys first, then a redraw, and long work in the gaps.
 import { constants } from 'node:os';
-import { isLocked } from '../../recording/database.js';
+import { isLocked } from '../../store/database.js';
 import { click, press, wheel } from '../input.js';
 import type { Inspector } from '../model/inspector.js';
 import { drawScreen } from '../views/screen.js';

@@ -1,5 +1,5 @@
 // The short forms that several views share.
-import type { Severity } from '../../protocols/rule.js';
+import type { Severity } from '../../core/parts/rule.js';
 import type { Span, Tone } from './line.js';
 
 export const SEVERITY_TONES: Record<Severity, Tone> = { error: 'error', warning: 'warning', info: 'accent' };

@@ -1,6 +1,6 @@
 // Which entries each column of the overview stands for.
-import { countUpTo } from '../survey/sorted.js';
-import type { Survey } from '../survey/survey.js';
+import { countUpTo } from '../../support/sorted.js';
+import type { Overview } from '../../analysis/overview/overview.js';
 
 /** A column that falls between two entries has `from` one past `to`. */
 export interface Column {
@@ -8,7 +8,7 @@ export interface Column {
   to: number;
 }
 
-export function columnsOf({ length, times }: Survey, axis: 'entries' | 'time', width: number): Column[] {
+export function columnsOf({ length, times }: Overview, axis: 'entries' | 'time', width: number): Column[] {
   const [start = 0, end = 0] = [times[0], times.at(-1)];
   const byEntry = (edge: number): number => (edge >= 1 ? length : Math.ceil(edge * (length - 1)));
   const byTime = (edge: number): number => (edge >= 1 ? times.length : countUpTo(times, start + edge * (end - start)));

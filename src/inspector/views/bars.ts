@@ -4,7 +4,7 @@ import { count, safeLine } from '../../support/display.js';
 import { ALWAYS_HINTED, bindingsIn } from '../keys.js';
 import type { Inspector } from '../model/inspector.js';
 import type { Prompt } from '../model/prompt.js';
-import { SEVERITIES } from '../survey/finding-index.js';
+import { SEVERITIES } from '../../analysis/overview/finding-index.js';
 import { widthOf } from '../text/cells.js';
 import { clickable, faint, lineWidth, span, spread, strong, type Line } from '../text/line.js';
 import { grouped, percent, SEVERITY_TONES } from '../text/words.js';
@@ -13,20 +13,20 @@ import { wrapWords } from '../text/wrap.js';
 const MOST_PROBLEM_LINES = 3;
 
 export function titleBar({ session, job, size }: Inspector): Line {
-  const { survey, selection, list, recording } = session;
+  const { overview, selection, list, recording } = session;
   const counts = SEVERITIES.flatMap((severity) => {
-    const { length } = survey.findings.entries[severity];
+    const { length } = overview.findings.entries[severity];
     const text = count(length, severity, severity === 'info' ? severity : undefined);
     return length === 0 ? [] : [strong(`  ${text}`, SEVERITY_TONES[severity])];
   });
   const activity = job
     ? [span(`  ${job.label}${job.progress === undefined ? '…' : ` ${percent(job.progress)}`}`, 'warning')]
-    : survey.hasGrown
+    : overview.hasGrown
       ? [list.isAtEnd ? strong('  ● following', 'good') : faint('  ○ live')]
       : [];
-  const verdict = counts.length > 0 || survey.progress !== undefined ? counts : [faint('  no findings')];
+  const verdict = counts.length > 0 || overview.progress !== undefined ? counts : [faint('  no findings')];
   const { from = 0, to = 0 } = list.current ?? {};
-  const place = span(`  ${grouped(from)}${to > from ? `-${grouped(to)}` : ''}/${grouped(survey.length)} `);
+  const place = span(`  ${grouped(from)}${to > from ? `-${grouped(to)}` : ''}/${grouped(overview.length)} `);
   const subject =
     selection.text === ''
       ? [strong(` ${basename(recording.name)}`)]

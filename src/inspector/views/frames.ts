@@ -1,13 +1,13 @@
 // The list of frames.
 import { count } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
-import type { Digest } from '../model/digests.js';
+import type { RowSummary } from '../../analysis/overview/row-summaries.js';
 import type { Item } from '../model/frame-list.js';
 import type { Inspector } from '../model/inspector.js';
 import { searchPattern } from '../model/seeking.js';
-import type { Session } from '../model/session.js';
-import type { Run } from '../survey/runs.js';
-import { clamp } from '../survey/sorted.js';
+import type { OpenRecording } from '../model/session.js';
+import type { Run } from '../../analysis/overview/runs.js';
+import { clamp } from '../../support/sorted.js';
 import {
   clickable,
   faint,
@@ -58,7 +58,7 @@ export function frameLines(inspector: Inspector, height: number): Line[] {
   if (height === 0) return [];
   const page = session.list.page();
   const rows = page.map((item) =>
-    item.isFolded ? runCells(session, item.run!) : entryCells(session.digests.of(item.to)),
+    item.isFolded ? runCells(session, item.run!) : entryCells(session.summaries.of(item.to)),
   );
   const arrange = columnsFor(session, rows, size.width);
   const pattern = search === '' ? undefined : searchPattern(search);
@@ -87,13 +87,13 @@ export function frameLines(inspector: Inspector, height: number): Line[] {
   return [heading, ...lines, ...Array<Line>(height - lines.length).fill([])];
 }
 
-function emptyText({ survey, selection }: Session): string {
-  if (survey.length === 0) return 'No entries yet. They appear here as they are recorded.';
+function emptyText({ overview, selection }: OpenRecording): string {
+  if (overview.length === 0) return 'No entries yet. They appear here as they are recorded.';
   return selection.progress === undefined ? 'No entry matches the filter.' : 'No match so far.';
 }
 
 /** Columns are as wide as this page needs, within bounds that keep them from jumping about. */
-function columnsFor({ survey }: Session, rows: readonly Cells[], width: number): (cells: Cells) => Line {
+function columnsFor({ overview }: OpenRecording, rows: readonly Cells[], width: number): (cells: Cells) => Line {
   const widest = (textOf: (cells: Cells) => string, least: number, most = 16): number =>
     clamp(Math.max(...rows.map((cells) => textOf(cells).length)), least, most);
   const isWide = width >= WIDE;
@@ -104,7 +104,7 @@ function columnsFor({ survey }: Session, rows: readonly Cells[], width: number):
         ? cells.took
         : cells.seq || cells.took;
   const widths = {
-    n: Math.max(String(survey.length).length, 2),
+    n: Math.max(String(overview.length).length, 2),
     time: widest(({ time }) => time, 6),
     conn: widest(({ conn }) => conn, 2),
     name: isWide ? 30 : width < 100 ? 21 : 26,
@@ -132,19 +132,19 @@ function columnsFor({ survey }: Session, rows: readonly Cells[], width: number):
   ];
 }
 
-function entryCells(digest: Digest): Cells {
-  const { n, t, conn, dir, facts, name, summary, role } = digest;
-  const tone = toneOf(digest);
+function entryCells(shownRow: RowSummary): Cells {
+  const { n, t, conn, dir, facts, name, summary, role } = shownRow;
+  const tone = toneOf(shownRow);
   const standsOut = !dir || role === 'reconnect';
   const isQuiet = role === 'housekeeping' || dir === 'stderr';
   const title = dir
     ? name
-    : `${digest.event === 'close' && digest.isCut ? 'cut' : name} `.toUpperCase().padEnd(21, '━');
+    : `${shownRow.event === 'close' && shownRow.isCut ? 'cut' : name} `.toUpperCase().padEnd(21, '━');
   return {
     n: String(n),
     time: (t / 1000).toFixed(3),
     conn: `c${conn}`,
-    arrow: dir ? ARROWS[dir] : strong(digest.isCut ? '╳' : '●', tone),
+    arrow: dir ? ARROWS[dir] : strong(shownRow.isCut ? '╳' : '●', tone),
     name: { text: title, tone: isQuiet ? 'faint' : tone, bold: tone !== undefined },
     channel: facts.channel ?? '',
     seq: `${facts.serverSeq ?? ''}${facts.clientSeq === undefined ? '' : `/${facts.clientSeq}`}`,
@@ -153,23 +153,23 @@ function entryCells(digest: Digest): Cells {
   };
 }
 
-function toneOf({ facts, role, event, isCut, isFault }: Digest): Tone | undefined {
+function toneOf({ facts, role, event, isCut, isFault }: RowSummary): Tone | undefined {
   if (facts.kind === 'error' || facts.kind === 'invalid' || isCut || event === 'hole') return 'error';
   if (role === 'reconnect' || isFault) return 'warning';
   if (event) return 'accent';
   return role === 'turn-start' || role === 'turn-end' ? 'good' : undefined;
 }
 
-function runCells({ digests, selection }: Session, run: Run): Cells {
+function runCells({ summaries, selection }: OpenRecording, run: Run): Cells {
   const { chunks, housekeeping, isMixed, mixesTurns, name, channel, turn } = run;
-  const first = digests.of(run.from);
+  const first = summaries.of(run.from);
   let streamed = '';
   let shown = first;
   let n: number | undefined = run.from;
   for (let left = PREVIEWED_CHUNKS; chunks > 0 && left > 0 && n !== undefined && n <= run.to; left--) {
-    const digest = digests.of(n);
-    if (shown.role !== 'chunk' && digest.role === 'chunk') shown = digest;
-    if (digest.facts.channel === channel && digest.facts.turn === turn) streamed += digest.streamed;
+    const shownRow = summaries.of(n);
+    if (shown.role !== 'chunk' && shownRow.role === 'chunk') shown = shownRow;
+    if (shownRow.facts.channel === channel && shownRow.facts.turn === turn) streamed += shownRow.streamed;
     n = selection.after(n);
   }
   const amounts = [
@@ -193,8 +193,8 @@ function foldSign({ run, isFolded, from }: Item): Span {
   return span(!run ? ' ' : isFolded ? '▸' : from === run.from ? '▾' : '│', 'accent');
 }
 
-function markOf({ survey, digests }: Session, { from, to, isFolded }: Item): Span {
-  const severity = survey.findings.worstBetween(from, to);
+function markOf({ overview, summaries }: OpenRecording, { from, to, isFolded }: Item): Span {
+  const severity = overview.findings.worstBetween(from, to);
   if (severity) return severityMark(severity);
-  return !isFolded && digests.of(to).isFault ? FAULT_MARK : span(' ');
+  return !isFolded && summaries.of(to).isFault ? FAULT_MARK : span(' ');
 }

@@ -1,7 +1,7 @@
 // One lane of the overview, a cell per column. What is rare wins a cell over what is common.
-import type { FindingIndex } from '../survey/finding-index.js';
-import type { ConnectionLane, TurnLane } from '../survey/lanes.js';
-import { countUpTo, hasBetween } from '../survey/sorted.js';
+import type { FindingIndex } from '../../analysis/overview/finding-index.js';
+import type { ConnectionLane, TurnLane } from '../../analysis/overview/lanes.js';
+import { countUpTo, hasBetween } from '../../support/sorted.js';
 import { faint, span, strong, type Span } from '../text/line.js';
 import { FAULT_MARK, severityMark } from '../text/words.js';
 import type { Column } from './axis.js';

@@ -16,10 +16,10 @@ interface Lane {
 
 export function overviewLines(inspector: Inspector, height: number): Line[] {
   const { session, size, axis } = inspector;
-  const { survey, entry } = session;
+  const { overview, entry } = session;
   if (height === 0) return [];
   const labelWidth = size.width >= 120 ? 21 : 13;
-  const columns = columnsOf(survey, axis, size.width - labelWidth - 3);
+  const columns = columnsOf(overview, axis, size.width - labelWidth - 3);
   const cursor = entry === 0 ? -1 : columns.findIndex(({ to }) => to >= entry);
 
   const draw = (label: Line, cells: Span[]): Line => [
@@ -28,8 +28,8 @@ export function overviewLines(inspector: Inspector, height: number): Line[] {
     span(' '),
     ...cells.map((cell, column) => {
       const { from, to } = columns[column]!;
-      const shown = from > survey.indexed && survey.indexed < survey.length ? faint('░') : cell;
-      const onClick = (): void => session.list.pointAt(survey.findings.between(from, to, 1)[0]?.n ?? from);
+      const shown = from > overview.indexed && overview.indexed < overview.length ? faint('░') : cell;
+      const onClick = (): void => session.list.pointAt(overview.findings.between(from, to, 1)[0]?.n ?? from);
       return { ...(column === cursor ? underCursor(shown) : shown), onClick };
     }),
   ];
@@ -40,7 +40,7 @@ export function overviewLines(inspector: Inspector, height: number): Line[] {
   const lines = lanes.map(({ label, cells }) => draw(label, cells(columns)));
   while (lines.length < height - 1) lines.push([]);
   const note = [hidden > 0 && `+${hidden}`, axis === 'time' ? 'by time' : hidden > 0 ? 'lanes' : 'findings'];
-  return [...lines, draw([faint(note.filter(Boolean).join(' '))], findingCells(survey.findings, columns))];
+  return [...lines, draw([faint(note.filter(Boolean).join(' '))], findingCells(overview.findings, columns))];
 }
 
 /** Marks keep their colour, and one that is inverse already is underlined. */
@@ -49,8 +49,8 @@ function underCursor(cell: Span): Span {
 }
 
 function lanesOf({ session }: Inspector): Lane[] {
-  const { connections, conversations } = session.survey.lanes;
-  const here = session.entry === 0 ? undefined : session.digests.of(session.entry);
+  const { connections, conversations } = session.overview.lanes;
+  const here = session.entry === 0 ? undefined : session.summaries.of(session.entry);
   return [
     ...Array.from(connections.values(), (lane): Lane => ({
       label: [strong(`c${lane.conn}`), faint(` ${lane.client ?? ''}`)],

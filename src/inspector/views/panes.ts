@@ -16,7 +16,7 @@ export function detailLines(inspector: Inspector, height: number): Line[] {
   const { detail, session, size, focus, search } = inspector;
   const pane = inspector.detailPane();
   const { from = 0, to = 0 } = session.list.current ?? {};
-  const severity = session.survey.findings.worstBetween(from, to);
+  const severity = session.overview.findings.worstBetween(from, to);
   const tabs = TABS.flatMap((tab, index) => {
     const isOpen = tab === detail.tab;
     const title = isOpen || size.width >= ALL_TITLES ? `${tab.title} ` : '';

@@ -1,8 +1,8 @@
 import { count, preview } from '../../support/display.js';
 import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import { payloadOf, payloadText } from '../jsonrpc/describe.js';
-import { isResponse, type Message } from '../jsonrpc/message.js';
-import type { Facts, Role, StreamPiece } from '../protocol.js';
+import { isResponse, type Message } from '../../core/message.js';
+import type { Facts, Role, StreamPiece } from '../../core/protocol.js';
 import { contentText, TEXT_CHUNKS, toolCallOf, updateOf } from './frames.js';
 import { acceptsOnly } from './reader.js';
 

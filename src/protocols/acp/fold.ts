@@ -3,8 +3,16 @@ import { preview } from '../../support/display.js';
 import { arrayOf, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { copyMap, obtain } from '../../support/maps.js';
 import { isInjected } from '../frame-flags.js';
-import { isResponse, TOO_DEEP, type Message, type Response } from '../jsonrpc/message.js';
-import type { ChannelView, Fold, OpenRequest, Step, SubscriptionStatus, TurnChange, Uncertainty } from '../protocol.js';
+import { isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
+import type {
+  ChannelView,
+  Fold,
+  OpenRequest,
+  Step,
+  SubscriptionStatus,
+  TurnChange,
+  Uncertainty,
+} from '../../core/protocol.js';
 import { toolCallOf, updateOf } from './frames.js';
 import { acceptsOnly } from './reader.js';
 import { configSettings, isKnownUpdate, reduceSession, type SessionAction } from './reducer.js';

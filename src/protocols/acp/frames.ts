@@ -1,6 +1,6 @@
 // The shapes that ACP frames carry.
 import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
-import type { Message } from '../jsonrpc/message.js';
+import type { Message } from '../../core/message.js';
 
 export const TEXT_CHUNKS = new Set<unknown>(['user_message_chunk', 'agent_message_chunk', 'agent_thought_chunk']);
 

@@ -1,11 +1,11 @@
 // The Agent Client Protocol, versions 1 and 2.
-import type { Message } from '../jsonrpc/message.js';
-import type { Protocol } from '../protocol.js';
+import type { Message } from '../../core/message.js';
+import type { Protocol } from '../../core/protocol.js';
 import { roleOf, streamPiece, summarise } from './describe.js';
 import { AcpFold, versionDoubt } from './fold.js';
 import { AcpReader } from './reader.js';
 import { gist, transcript } from './transcript.js';
-import { AcpMeddler } from './meddler.js';
+import { AcpMeddler } from './faults.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';

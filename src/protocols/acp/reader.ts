@@ -1,8 +1,8 @@
 // Follows one ACP connection: whose it is, and which prompt each frame falls under.
 import { objectOf, stringOf } from '../../support/json.js';
 import { copyMap, obtain } from '../../support/maps.js';
-import { isResponse, type Message } from '../jsonrpc/message.js';
-import type { Reader, Step } from '../protocol.js';
+import { isResponse, type Message } from '../../core/message.js';
+import type { Reader, Step } from '../../core/protocol.js';
 import { updateOf } from './frames.js';
 
 interface Prompts {

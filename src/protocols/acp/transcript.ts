@@ -1,8 +1,8 @@
 // An ACP session as a person reads it.
 import { clip, count, preview } from '../../support/display.js';
 import { objectsOf, stringOf } from '../../support/json.js';
-import { errorText } from '../jsonrpc/message.js';
-import type { TranscriptLine } from '../protocol.js';
+import { errorText } from '../../core/message.js';
+import type { TranscriptLine } from '../../core/protocol.js';
 import { contentText } from './frames.js';
 import type { Part, SessionState, Turn, Unowned } from './state.js';
 

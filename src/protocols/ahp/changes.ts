@@ -1,6 +1,6 @@
 // What the AHP fold tells its rules about each step, in the order in which it happened.
 import type { JsonObject } from '../../support/json.js';
-import type { TurnChange } from '../protocol.js';
+import type { TurnChange } from '../../core/protocol.js';
 import type { Envelope, Snapshot } from './frames.js';
 import type { Subscription } from './subscription.js';
 

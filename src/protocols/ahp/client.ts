@@ -1,8 +1,8 @@
 // One AHP client across its reconnects.
 import { arrayOf, numberOf, objectOf, stringOf, stringsOf, type JsonObject } from '../../support/json.js';
 import { copyMap } from '../../support/maps.js';
-import { errorText, isResponse, TOO_DEEP, type Message, type Response } from '../jsonrpc/message.js';
-import type { Step } from '../protocol.js';
+import { errorText, isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
+import type { Step } from '../../core/protocol.js';
 import type { AhpChange } from './changes.js';
 import { canonical, envelopeOf, NOT_FOUND, snapshotOf, windowsOf, type Snapshot } from './frames.js';
 import { deliveredBy } from './reader.js';

@@ -1,5 +1,5 @@
 import { copyMap, obtain } from '../../support/maps.js';
-import type { ChannelView, Fold, Step } from '../protocol.js';
+import type { ChannelView, Fold, Step } from '../../core/protocol.js';
 import type { AhpChange } from './changes.js';
 import { unnamedClient } from './client-names.js';
 import { AhpClient } from './client.js';

@@ -1,13 +1,13 @@
 // The Agent Host Protocol.
 import { objectOf, objectsOf } from '../../support/json.js';
-import type { Message } from '../jsonrpc/message.js';
-import type { Protocol } from '../protocol.js';
+import type { Message } from '../../core/message.js';
+import type { Protocol } from '../../core/protocol.js';
 import { roleOf, streamPiece, summarise } from './describe.js';
 import { AhpFold } from './fold.js';
 import { AhpReader } from './reader.js';
 import { gist, transcript } from './transcript.js';
 import { versionDoubt } from './vscode.js';
-import { AhpMeddler } from './meddler.js';
+import { AhpMeddler } from './faults.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';

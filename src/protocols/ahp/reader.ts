@@ -1,8 +1,8 @@
 // Follows one AHP connection: whose it is, and the messages that come in pieces.
-import { FRAME_LIMIT_BYTES } from '../../wire/limits.js';
+import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
 import { arrayOf, numberOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
-import { parseFrame, type Message } from '../jsonrpc/message.js';
-import type { InnerAction, Reader, Step } from '../protocol.js';
+import { parseFrame, type Message } from '../../core/message.js';
+import type { InnerAction, Reader, Step } from '../../core/protocol.js';
 import { canonical } from './frames.js';
 
 /** Stands for a message that outgrew the frame limit, until its last piece. */

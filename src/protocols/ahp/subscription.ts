@@ -1,7 +1,7 @@
 // One channel as one client holds it, with the write-ahead behaviour of VS Code's client.
 import { reasonOf } from '../../support/errors.js';
 import { isObject, objectOf, stringOf, type JsonObject } from '../../support/json.js';
-import type { PendingAction, SubscriptionStatus, Uncertainty } from '../protocol.js';
+import type { PendingAction, SubscriptionStatus, Uncertainty } from '../../core/protocol.js';
 import { mayBeFrom } from './client-names.js';
 import { isTurnEnd, ROOT, type Envelope, type Snapshot } from './frames.js';
 import { hasTurn } from './turns.js';

@@ -2,7 +2,7 @@
 import { clip, count, preview } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
 import { arrayOf, isObject, objectOf, objectsOf, type JsonObject } from '../../support/json.js';
-import type { TranscriptLine } from '../protocol.js';
+import type { TranscriptLine } from '../../core/protocol.js';
 import { textOf } from './describe.js';
 
 const TERMINAL_TAIL = 100_000;

@@ -1,5 +1,5 @@
 // Anything that speaks JSON-RPC and is neither AHP nor ACP: recorded and replayed, without state.
-import type { Fold, Protocol, Reader } from '../protocol.js';
+import type { Fold, Protocol, Reader } from '../../core/protocol.js';
 import { payloadOf, payloadText } from './describe.js';
 import { meddler } from './meddler.js';
 import { replay } from './replay.js';

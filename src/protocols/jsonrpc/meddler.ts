@@ -1,4 +1,4 @@
-import { answersInjectedRequest, type Meddler } from '../meddler.js';
+import { answersInjectedRequest, type Meddler } from '../../core/parts/faults.js';
 
 /** With no turns to meddle in, it only hides the answers to duplicated requests. */
 export const meddler: Meddler = {

@@ -1,9 +1,17 @@
 // Replay with no knowledge of what the methods mean. The other protocols build on it.
 import { isDeepStrictEqual } from 'node:util';
 import { isObject, parseJson } from '../../support/json.js';
-import type { ClientModel, ClientStage, HostModel, HostStage, Played, ReplayRules, Spoken } from '../replay.js';
+import type {
+  ClientModel,
+  ClientStage,
+  HostModel,
+  HostStage,
+  Played,
+  ReplayRules,
+  Spoken,
+} from '../../core/parts/replay.js';
 import { payloadOf } from './describe.js';
-import { ErrorCode, errorLine, isResponse, withId, type Message } from './message.js';
+import { ErrorCode, errorLine, isResponse, withId, type Message } from '../../core/message.js';
 import { guard, isHarmless } from './safety.js';
 
 const ID_KEY = /^id$|[a-z]I[dD]$|_id$/;

@@ -1,7 +1,7 @@
 // Every fault action. docs/faults.md is generated from these.
 import parseDuration from 'parse-duration';
 import { ABRUPT, isSendable, NO_CODE } from '../../wire/link.js';
-import type { FaultAction, Scene } from './fault.js';
+import type { FaultAction, FaultContext } from './fault.js';
 
 const LONGEST_DELAY_MS = 24 * 60 * 60 * 1000;
 const NOISE = 'Warning: this line is not JSON';
@@ -19,9 +19,9 @@ const cut: FaultAction = {
         (code) => Number.isInteger(code) && (isSendable(code) || code === ABRUPT || code === NO_CODE),
       ),
   },
-  act(scene, { argument }) {
-    scene.fire();
-    scene.cut(argument as number | undefined);
+  act(context, { argument }) {
+    context.fire();
+    context.cut(argument as number | undefined);
   },
 };
 
@@ -31,9 +31,9 @@ const stall: FaultAction = {
   about:
     'Leaves the connection half open: frames and pings vanish both ways, and nothing closes until the client gives up.',
   example: 'stall after type:chat/turnStarted dir:s2c',
-  act(scene) {
-    scene.fire();
-    scene.stall();
+  act(context) {
+    context.fire();
+    context.stall();
   },
 };
 
@@ -47,9 +47,9 @@ const refuse: FaultAction = {
     expected: 'a number of connections',
     parse: (word) => (/^[1-9]\d*$/.test(word) ? Number(word) : undefined),
   },
-  act(scene, { argument = 1 }) {
-    scene.fire();
-    scene.refuse(argument as number);
+  act(context, { argument = 1 }) {
+    context.fire();
+    context.refuse(argument as number);
   },
 };
 
@@ -58,9 +58,9 @@ const restart: FaultAction = {
   target: 'connection',
   about: 'Kills the agent process. A fake AHP host forgets its clients and starts `serverSeq` again.',
   example: 'restart after type:agent_message_chunk',
-  act(scene) {
-    scene.fire();
-    scene.crashHost();
+  act(context) {
+    context.fire();
+    context.crashHost();
   },
 };
 
@@ -78,9 +78,9 @@ const delay: FaultAction = {
         (ms): ms is number => ms !== null && ms <= LONGEST_DELAY_MS,
       ),
   },
-  act(scene, { argument }) {
-    scene.fire();
-    scene.delay(argument as number);
+  act(context, { argument }) {
+    context.fire();
+    context.delay(argument as number);
   },
 };
 
@@ -89,9 +89,9 @@ const drop: FaultAction = {
   target: 'frame',
   about: 'Loses the frame.',
   example: 'drop on type:chat/turnStarted dir:s2c',
-  act(scene) {
-    scene.fire();
-    scene.lose();
+  act(context) {
+    context.fire();
+    context.lose();
   },
 };
 
@@ -100,9 +100,9 @@ const duplicate: FaultAction = {
   target: 'frame',
   about: 'Delivers the frame twice.',
   example: 'duplicate on 2nd type:chat/delta',
-  act(scene) {
-    scene.fire();
-    scene.repeat();
+  act(context) {
+    context.fire();
+    context.repeat();
   },
 };
 
@@ -112,9 +112,9 @@ const hold: FaultAction = {
   about: 'Keeps the frame, and lets others overtake it, until a frame that matches the second filter has passed.',
   example: 'hold on method:session/cancel until type:tool_call',
   takesUntil: true,
-  act(scene, { until }) {
-    scene.fire();
-    scene.hold(until!);
+  act(context, { until }) {
+    context.fire();
+    context.hold(until!);
   },
 };
 
@@ -124,16 +124,16 @@ const noise: FaultAction = {
   about: "Sends the client a line that is not JSON, as a stray print on the agent's stdout would.",
   example: 'noise "Loaded 3 plugins" before method:initialize dir:s2c',
   argument: { name: '"TEXT"', expected: 'a text in double quotes', parse: (word) => /^"([^"]*)"$/.exec(word)?.[1] },
-  act(scene, { argument = NOISE }) {
-    scene.fire();
-    scene.inject('s2c', argument as string);
+  act(context, { argument = NOISE }) {
+    context.fire();
+    context.inject('s2c', argument as string);
   },
 };
 
-function injectFromClient(scene: Scene, line: string | undefined): void {
+function injectFromClient(context: FaultContext, line: string | undefined): void {
   if (line === undefined) return;
-  scene.fire();
-  scene.inject('c2s', line);
+  context.fire();
+  context.inject('c2s', line);
 }
 
 const cancel: FaultAction = {
@@ -141,7 +141,7 @@ const cancel: FaultAction = {
   target: 'protocol',
   about: "Cancels the running turn in the client's name.",
   example: 'cancel after method:session/prompt',
-  act: (scene) => injectFromClient(scene, scene.meddler.cancel(scene.step)),
+  act: (context) => injectFromClient(context, context.meddler.cancel(context.step)),
 };
 
 const preempt: FaultAction = {
@@ -150,8 +150,8 @@ const preempt: FaultAction = {
   about: 'Sends a second prompt into the running turn. It repeats the first, unless it is given a text.',
   example: 'preempt "Stop, and say hello" after type:tool_call',
   argument: noise.argument,
-  act: (scene, { argument }) =>
-    injectFromClient(scene, scene.meddler.preempt(scene.step, argument as string | undefined, new Date())),
+  act: (context, { argument }) =>
+    injectFromClient(context, context.meddler.preempt(context.step, argument as string | undefined, new Date())),
 };
 
 const reject: FaultAction = {
@@ -159,12 +159,12 @@ const reject: FaultAction = {
   target: 'frame',
   about: 'Keeps an AHP dispatch from the host, and sends the client a rejection.',
   example: 'reject on type:chat/turnStarted',
-  act(scene) {
-    const rejection = scene.meddler.reject?.(scene.step);
+  act(context) {
+    const rejection = context.meddler.reject?.(context.step);
     if (rejection === undefined) return;
-    scene.fire();
-    scene.lose();
-    scene.inject('s2c', rejection);
+    context.fire();
+    context.lose();
+    context.inject('s2c', rejection);
   },
 };
 
@@ -174,10 +174,10 @@ const snapshot: FaultAction = {
   about:
     'Cuts an AHP connection, and answers the reconnect with snapshots even if the host would replay. On a `reconnect` it only does the latter.',
   example: 'snapshot after type:chat/delta',
-  act(scene) {
-    if (!scene.meddler.asSnapshots) return;
-    scene.fire();
-    scene.snapshotNextReconnect();
+  act(context) {
+    if (!context.meddler.asSnapshots) return;
+    context.fire();
+    context.snapshotNextReconnect();
   },
 };
 

@@ -1,7 +1,7 @@
-import type { Meddler } from '../../protocols/meddler.js';
-import type { Step } from '../../protocols/protocol.js';
-import type { Direction } from '../../recording/entry.js';
-import type { Filter } from '../../recording/filter.js';
+import type { Meddler } from '../../core/parts/faults.js';
+import type { Step } from '../../core/protocol.js';
+import type { Direction } from '../../core/entry.js';
+import type { Filter } from '../../core/filter.js';
 
 export type Position = 'before' | 'on' | 'after';
 
@@ -19,7 +19,7 @@ export interface Fault {
 }
 
 /** What an action can do at the frame that set it off. */
-export interface Scene {
+export interface FaultContext {
   step: Step;
   meddler: Meddler;
   /** Records the fault. An action calls it once it knows that it can act, and before it does. */
@@ -48,5 +48,5 @@ export interface FaultAction {
   example: string;
   argument?: { name: string; isRequired?: true; expected: string; parse(word: string): number | string | undefined };
   takesUntil?: true;
-  act(scene: Scene, fault: Fault): void;
+  act(context: FaultContext, fault: Fault): void;
 }

@@ -1,5 +1,5 @@
 // ACTION [ARGUMENT] before|on|after [first|2nd|every] FILTER [until FILTER]
-import { FilterError, parseWords, splitWords, type Word } from '../../recording/filter.js';
+import { FilterError, parseWords, splitWords, type Word } from '../../core/filter.js';
 import { UserError } from '../../support/errors.js';
 import { FAULT_ACTIONS } from './actions.js';
 import type { Fault, FaultAction, Position } from './fault.js';

@@ -1,12 +1,12 @@
 // The faults of one run: which have fired, and what they leave for later connections.
 import { EventEmitter } from 'node:events';
 import { Decoder } from '../../protocols/decoder.js';
-import type { Meddler } from '../../protocols/meddler.js';
-import type { Protocol, Row } from '../../protocols/protocol.js';
+import type { Meddler } from '../../core/parts/faults.js';
+import type { Protocol, Row } from '../../core/protocol.js';
 import { obtain } from '../../support/maps.js';
 import type { Interceptor, Relay } from '../relay.js';
 import type { Fault } from './fault.js';
-import { FaultyLine } from './line.js';
+import { FaultyConnection } from './connection.js';
 import { parseFault } from './parse.js';
 import type { SharedFaults } from './shared.js';
 
@@ -30,7 +30,7 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault] }> implements Share
   }
 
   intercept(relay: Relay): Interceptor {
-    return new FaultyLine(relay, this);
+    return new FaultyConnection(relay, this);
   }
 
   takeRefusal(): boolean {

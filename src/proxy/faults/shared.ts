@@ -1,6 +1,6 @@
 import type { Decoder } from '../../protocols/decoder.js';
-import type { Meddler } from '../../protocols/meddler.js';
-import type { Protocol, Row } from '../../protocols/protocol.js';
+import type { Meddler } from '../../core/parts/faults.js';
+import type { Protocol, Row } from '../../core/protocol.js';
 import type { Fault } from './fault.js';
 
 /** What the connections of one run have in common. */

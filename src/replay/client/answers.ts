@@ -1,6 +1,6 @@
 // Answers the live host's requests from the recording. Nothing is read, written or run.
-import type { ClientModel, Spoken } from '../../protocols/replay.js';
-import type { IdMap } from '../ids.js';
+import type { ClientModel, Spoken } from '../../core/parts/replay.js';
+import type { IdMap } from '../../core/ids.js';
 import { pause, type Pace } from '../player.js';
 import type { Exchange, Part } from './part.js';
 

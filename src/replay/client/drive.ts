@@ -2,14 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Relay } from '../../proxy/relay.js';
-import type { Switchboard } from '../../proxy/switchboard.js';
-import type { OpenBody } from '../../recording/entry.js';
+import type { RelayGroup } from '../../proxy/relay-group.js';
+import type { OpenBody } from '../../core/entry.js';
 import { UserError } from '../../support/errors.js';
 import { startAgent } from '../../wire/agent.js';
 import { dial, mergedUrl, type Upstream } from '../../wire/dial.js';
 import { NO_CODE, Refusal, type Link } from '../../wire/link.js';
 import type { Divergence } from '../player.js';
-import { Stage } from '../stage.js';
+import { Stage } from '../runner.js';
 import { workFolder, type FolderOptions } from './folders.js';
 import type { Part } from './part.js';
 import { ClientPlayer, type ClientOptions } from './player.js';
@@ -30,7 +30,7 @@ export interface DriveResult {
 }
 
 export interface DriveOptions extends Omit<ClientOptions, 'mint' | 'folder' | 'allowSideEffects'>, FolderOptions {
-  board: Switchboard;
+  relays: RelayGroup;
   signal?: AbortSignal;
   tell(text: string): void;
   diverge(divergence: Divergence): void;
@@ -42,10 +42,10 @@ const EXIT_GRACE_MS = 1500;
 
 /** Resolves once every connection is closed. Rejects if the host cannot be reached at all. */
 export async function drive(part: Part, target: Target, options: DriveOptions): Promise<DriveResult> {
-  const { board, signal, allowSideEffects = false } = options;
+  const { relays, signal, allowSideEffects = false } = options;
   const folder = workFolder(target, options);
   const failures: Failure[] = [];
-  const relays: Promise<unknown>[] = [];
+  const endings: Promise<unknown>[] = [];
   let hasConnected = false;
   let isOver = false;
   let end: (error?: unknown) => void;
@@ -54,8 +54,8 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
   async function connect(conn: number, subprotocol: string | undefined): Promise<Relay | undefined> {
     for (; !isOver; await sleep(REDIAL_MS)) {
       try {
-        const { link, open } = await board.reach(() => reach(target, subprotocol));
-        const relay = board.join(stage.link(conn), link, open);
+        const { link, open } = await relays.reach(() => reach(target, subprotocol));
+        const relay = relays.join(stage.link(conn), link, open);
         hasConnected = true;
         if (isOver) relay.cut({ by: 'client', code: NO_CODE });
         stage.run((now) => player.opened(conn, now));
@@ -73,7 +73,7 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
     part,
     { ...options, allowSideEffects, folder: folder.path, mint: randomUUID },
     {
-      open: (conn, subprotocol) => relays.push(connect(conn, subprotocol).then((relay) => relay?.ended)),
+      open: (conn, subprotocol) => endings.push(connect(conn, subprotocol).then((relay) => relay?.ended)),
       send: (conn, frame) => stage.links.get(conn)?.peer?.frame(frame),
       endInput: (conn) => stage.links.get(conn)?.peer?.inputEnded(),
       close(conn, ending) {
@@ -93,21 +93,21 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
   );
   const stage: Stage = new Stage(() => player, options.tell);
   // A fault can fire within the send of a move, before the player has noted that move.
-  board.faults?.on('fired', ({ action }) => stage.run(() => player.verdict.faultFired(action.name)));
-  const abort = (): void => (board.closeAll(), end());
+  relays.faults?.on('fired', ({ action }) => stage.run(() => player.verdict.faultFired(action.name)));
+  const abort = (): void => (relays.closeAll(), end());
   signal?.addEventListener('abort', abort);
   stage.run();
 
   const error = await ended;
   isOver = true;
   stage.stop();
-  if (error) board.closeAll();
-  await Promise.all(relays);
+  if (error) relays.closeAll();
+  await Promise.all(endings);
   signal?.removeEventListener('abort', abort);
   folder.remove();
   if (error) throw error;
   for (const text of player.verdict.failures()) failures.push({ kind: 'error', text });
-  const untested = [player.untested ?? [], board.faults?.idle() ?? []].flat();
+  const untested = [player.untested ?? [], relays.faults?.idle() ?? []].flat();
   return { failures, untested, leftOut: player.screen.report() };
 }
 

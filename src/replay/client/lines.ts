@@ -1,12 +1,12 @@
 // The fake client's connections: it opens them, speaks on them with live ids, and takes them up again after a cut.
 import { Decoder } from '../../protocols/decoder.js';
-import { isResponse, withId, type Message, type RpcId } from '../../protocols/jsonrpc/message.js';
-import type { Step } from '../../protocols/protocol.js';
-import type { ClientModel, ReplayRules } from '../../protocols/replay.js';
-import { bytesOf } from '../../recording/entry.js';
+import { isResponse, withId, type Message, type RpcId } from '../../core/message.js';
+import type { Step } from '../../core/protocol.js';
+import type { ClientModel, ReplayRules } from '../../core/parts/replay.js';
+import { bytesOf } from '../../core/entry.js';
 import { withMember } from '../../support/json-text.js';
 import type { Ending, Frame } from '../../wire/link.js';
-import type { IdMap } from '../ids.js';
+import type { IdMap } from '../../core/ids.js';
 import type { Commands } from '../player.js';
 import type { Move } from './part.js';
 import type { Screen } from './screen.js';

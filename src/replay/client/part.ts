@@ -1,13 +1,13 @@
 // A recording as the fake client needs it: its own moves, and what the host had done before each.
-import { isResponse } from '../../protocols/jsonrpc/message.js';
-import { isTurnChange, type Protocol, type Step } from '../../protocols/protocol.js';
-import { spokenIn, type Spoken } from '../../protocols/replay.js';
-import type { Entry } from '../../recording/entry.js';
-import type { Recording } from '../../recording/recording.js';
+import { isResponse } from '../../core/message.js';
+import { isTurnChange, type Protocol, type Step } from '../../core/protocol.js';
+import { spokenIn, type Spoken } from '../../core/parts/replay.js';
+import type { Entry } from '../../core/entry.js';
+import type { Recording } from '../../store/recording.js';
 import { Decoder } from '../../protocols/decoder.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { Moment } from '../../timeline/moment.js';
+import { Moment } from '../../analysis/moment.js';
 import { NO_CODE } from '../../wire/link.js';
 import { castOf } from '../cast.js';
 import { TurnProgress, type Point } from './progress.js';

@@ -1,9 +1,9 @@
 // The fake client: it makes each recorded move when the live host has got as far as the recorded one had.
-import type { Step } from '../../protocols/protocol.js';
-import { spokenIn, type ClientModel } from '../../protocols/replay.js';
+import type { Step } from '../../core/protocol.js';
+import { spokenIn, type ClientModel } from '../../core/parts/replay.js';
 import { duration } from '../../support/duration.js';
 import { GOING_AWAY, NO_CODE, type Ending, type Frame } from '../../wire/link.js';
-import { IdMap } from '../ids.js';
+import { IdMap } from '../../core/ids.js';
 import { frameText, pause, type Commands, type Pace, type Player } from '../player.js';
 import { Answerer } from './answers.js';
 import { Lines, type LineCommands } from './lines.js';

@@ -1,5 +1,5 @@
 // How far a turn has got, in terms that hold when a model words things differently.
-import type { Spoken } from '../../protocols/replay.js';
+import type { Spoken } from '../../core/parts/replay.js';
 
 /** After the `count`th landmark of this name, or from the turn's start, and then so far into a stream. */
 export interface Point {

@@ -1,9 +1,9 @@
 // Decides what of a recorded client's frame the live host may get, and keeps count of what it may not.
 import { isRedacted } from '../../protocols/frame-flags.js';
 import { isSignIn } from '../../protocols/index.js';
-import { isResponse, parseFrame, requestsNamedIn, type Message } from '../../protocols/jsonrpc/message.js';
-import type { Step } from '../../protocols/protocol.js';
-import type { Guard } from '../../protocols/replay.js';
+import { isResponse, parseFrame, requestsNamedIn, type Message } from '../../core/message.js';
+import type { Step } from '../../core/protocol.js';
+import type { Guard } from '../../core/parts/replay.js';
 import { differences } from '../../support/differences.js';
 import { clip } from '../../support/display.js';
 import { isObject } from '../../support/json.js';

@@ -1,9 +1,9 @@
 // Judges a driven run by what the recorded host did with the same frames.
 import { isSignIn } from '../../protocols/index.js';
-import { errorText } from '../../protocols/jsonrpc/message.js';
-import type { Step } from '../../protocols/protocol.js';
-import { spokenIn, type Spoken } from '../../protocols/replay.js';
-import { listed } from '../../protocols/wording.js';
+import { errorText } from '../../core/message.js';
+import type { Step } from '../../core/protocol.js';
+import { spokenIn, type Spoken } from '../../core/parts/replay.js';
+import { listed } from '../../core/wording.js';
 import { roleIn, turnKey, type Part } from './part.js';
 
 /** A shorter one could be in another by chance. */

@@ -1,8 +1,8 @@
 // What the live host has done so far, in the terms of a recording's marks.
-import { spokenIn, type ClientModel, type Spoken } from '../../protocols/replay.js';
-import type { Step } from '../../protocols/protocol.js';
+import { spokenIn, type ClientModel, type Spoken } from '../../core/parts/replay.js';
+import type { Step } from '../../core/protocol.js';
 import { obtain } from '../../support/maps.js';
-import type { IdMap } from '../ids.js';
+import type { IdMap } from '../../core/ids.js';
 import { roleIn, trailKey, turnKey, type Mark, type Part } from './part.js';
 import { TurnProgress } from './progress.js';
 

@@ -1,8 +1,8 @@
 // What the recorded host did in one lane, read a little at a time.
 import { Decoder } from '../../protocols/decoder.js';
-import type { Step } from '../../protocols/protocol.js';
-import { spokenIn, type Spoken } from '../../protocols/replay.js';
-import type { Entry } from '../../recording/entry.js';
+import type { Step } from '../../core/protocol.js';
+import { spokenIn, type Spoken } from '../../core/parts/replay.js';
+import type { Entry } from '../../core/entry.js';
 import { GOING_AWAY } from '../../wire/link.js';
 import type { Cue, Lane, Script } from './script.js';
 

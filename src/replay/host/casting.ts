@@ -1,5 +1,5 @@
 // Decides which recorded client each live one stands for, by what it sends.
-import type { RpcId } from '../../protocols/jsonrpc/message.js';
+import type { RpcId } from '../../core/message.js';
 import { Ledger } from './ledger.js';
 import type { Heard, Matcher } from './matcher.js';
 import type { Cue, Lane, Script } from './script.js';

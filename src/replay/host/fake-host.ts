@@ -1,11 +1,11 @@
 // A recording as a host that clients can reach, with a pause button.
 import { EventEmitter } from 'node:events';
-import type { Row } from '../../protocols/protocol.js';
-import type { ReconnectStyle } from '../../protocols/replay.js';
-import type { Recording } from '../../recording/recording.js';
-import type { Answer, Knock } from '../../wire/link.js';
+import type { Row } from '../../core/protocol.js';
+import type { ReconnectStyle } from '../../core/parts/replay.js';
+import type { Recording } from '../../store/recording.js';
+import type { Accepted, UpgradeRequest } from '../../wire/link.js';
 import { RECORDED_PACE, type Divergence, type Pace } from '../player.js';
-import { Stage } from '../stage.js';
+import { Stage } from '../runner.js';
 import { HostPlayer } from './player.js';
 import { loadScript, type Script } from './script.js';
 import { promptsSent, unplayedIn, type Unplayed } from './unplayed.js';
@@ -77,7 +77,7 @@ export class FakeHost extends EventEmitter<Events> {
   }
 
   /** The host's end of a new connection. */
-  connect(knock?: Knock): Answer {
+  connect(upgrade?: UpgradeRequest): Accepted {
     const conn = ++this.#conns;
     const link = this.#stage.link(conn);
     const send = link.send.bind(link);
@@ -91,9 +91,9 @@ export class FakeHost extends EventEmitter<Events> {
     link.missed = (frame) => this.#stage.run(() => this.#player.missed(conn, frame));
     link.crash = () => this.#crash();
     const recorded = this.#script.lanes.find(
-      ({ subprotocol }) => subprotocol !== undefined && knock?.subprotocols.includes(subprotocol),
+      ({ subprotocol }) => subprotocol !== undefined && upgrade?.subprotocols.includes(subprotocol),
     );
-    return { link, subprotocol: recorded?.subprotocol ?? knock?.subprotocols[0] };
+    return { link, subprotocol: recorded?.subprotocol ?? upgrade?.subprotocols[0] };
   }
 
   /** Holds before the next of the host's entries that matches. If it is holding, it plays on to there. */

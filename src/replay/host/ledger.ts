@@ -1,6 +1,6 @@
 // Which cues the live clients have given, and what the others still hold up.
-import type { Request } from '../../protocols/jsonrpc/message.js';
-import type { Facts } from '../../protocols/protocol.js';
+import type { Request } from '../../core/message.js';
+import type { Facts } from '../../core/protocol.js';
 import { obtain } from '../../support/maps.js';
 import type { Cue, Lane } from './script.js';
 

@@ -1,12 +1,12 @@
 // Finds the cue that a live frame stands for, or says why there is none.
-import { isResponse, parseFrame, type Message } from '../../protocols/jsonrpc/message.js';
-import type { Step } from '../../protocols/protocol.js';
-import type { ReplayRules, Spoken } from '../../protocols/replay.js';
+import { isResponse, parseFrame, type Message } from '../../core/message.js';
+import type { Step } from '../../core/protocol.js';
+import type { ReplayRules, Spoken } from '../../core/parts/replay.js';
 import { differences, type Difference } from '../../support/differences.js';
 import { withMember } from '../../support/json-text.js';
 import { UUID } from '../../support/patterns.js';
-import type { IdMap } from '../ids.js';
-import { differencesInMeaning, essence } from '../meaning.js';
+import type { IdMap } from '../../core/ids.js';
+import { differencesInMeaning, essence } from '../../analysis/meaning.js';
 import { frameText, type Divergence } from '../player.js';
 import type { Ledger } from './ledger.js';
 import { signatureOf, type Cue, type Lane } from './script.js';

@@ -1,11 +1,11 @@
 // Carries out one beat: sends it with the live run's ids, holds it back, or ends the connection.
 
-import { isResponse, requestsNamedIn } from '../../protocols/jsonrpc/message.js';
-import type { HostModel } from '../../protocols/replay.js';
-import { bytesOf, type CloseBody, type FrameEntry } from '../../recording/entry.js';
+import { isResponse, requestsNamedIn } from '../../core/message.js';
+import type { HostModel } from '../../core/parts/replay.js';
+import { bytesOf, type CloseBody, type FrameEntry } from '../../core/entry.js';
 import { obtain } from '../../support/maps.js';
 import type { Ending } from '../../wire/link.js';
-import type { IdMap } from '../ids.js';
+import type { IdMap } from '../../core/ids.js';
 import type { Commands } from '../player.js';
 import type { Beat } from './beats.js';
 import type { Caller } from './casting.js';

@@ -1,12 +1,12 @@
 // The fake host: it hears the live clients, and conducts a track for each.
 import { Decoder } from '../../protocols/decoder.js';
-import { ErrorCode, errorLine, isResponse, responseLine, withId, type RpcId } from '../../protocols/jsonrpc/message.js';
+import { ErrorCode, errorLine, isResponse, responseLine, withId, type RpcId } from '../../core/message.js';
 import { isInjected } from '../../protocols/frame-flags.js';
-import type { Row } from '../../protocols/protocol.js';
-import { spokenIn, type HostModel, type ReconnectStyle, type ReplayRules } from '../../protocols/replay.js';
+import type { Row } from '../../core/protocol.js';
+import { spokenIn, type HostModel, type ReconnectStyle, type ReplayRules } from '../../core/parts/replay.js';
 import type { Difference } from '../../support/differences.js';
 import type { Ending, Frame } from '../../wire/link.js';
-import { IdMap } from '../ids.js';
+import { IdMap } from '../../core/ids.js';
 import { frameText, type Commands, type Divergence, type Pace, type Player } from '../player.js';
 import type { Beat } from './beats.js';
 import { Casting, type Caller, type Recast } from './casting.js';

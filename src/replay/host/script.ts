@@ -1,9 +1,9 @@
 // A recording as the fake host needs it. Only the client's frames are kept; the host's are read as they are played.
 import { Decoder } from '../../protocols/decoder.js';
-import { isResponse } from '../../protocols/jsonrpc/message.js';
-import type { Protocol, Step } from '../../protocols/protocol.js';
-import { spokenIn, type Scopes, type Spoken, type Weight } from '../../protocols/replay.js';
-import type { Recording } from '../../recording/recording.js';
+import { isResponse } from '../../core/message.js';
+import type { Protocol, Step } from '../../core/protocol.js';
+import { spokenIn, type Scopes, type Spoken, type Weight } from '../../core/parts/replay.js';
+import type { Recording } from '../../store/recording.js';
 import { obtain } from '../../support/maps.js';
 import { castOf } from '../cast.js';
 

@@ -1,8 +1,8 @@
 // A fake host on a free loopback port, whose run is recorded for a look afterwards.
 import { FaultPlan } from '../../proxy/faults/plan.js';
-import { Switchboard } from '../../proxy/switchboard.js';
-import { ScratchRecorder } from '../../recording/live/scratch.js';
-import type { Recording } from '../../recording/recording.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
+import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
+import type { Recording } from '../../store/recording.js';
 import { bridgeCommand } from './client-process.js';
 import { FakeHost, type FakeHostOptions } from './fake-host.js';
 
@@ -22,9 +22,9 @@ export async function serve(
   const faults = options.faults?.length ? new FaultPlan(options.faults) : undefined;
   const host = new FakeHost(recording, options);
   const run = new ScratchRecorder('the live run');
-  const board = new Switchboard({ faults, tell: options.tell });
-  board.tap = run.tap;
-  const listener = await board.listen({ port: 0 }, async (knock) => host.connect(knock));
+  const relays = new RelayGroup({ faults, tell: options.tell });
+  relays.tap = run.tap;
+  const listener = await relays.listen({ port: 0 }, async (upgrade) => host.connect(upgrade));
   return {
     host,
     url: listener.url,
@@ -34,7 +34,7 @@ export async function serve(
     async close() {
       const closed = listener.close();
       host.stop();
-      board.closeAll();
+      relays.closeAll();
       await closed;
     },
   };

@@ -1,5 +1,5 @@
 // What a replay never got to.
-import type { Step } from '../../protocols/protocol.js';
+import type { Step } from '../../core/protocol.js';
 import { frameText } from '../player.js';
 import { beatsOf, isDispensable } from './beats.js';
 import type { Script } from './script.js';

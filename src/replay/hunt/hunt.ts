@@ -1,11 +1,11 @@
 // Runs a schedule of trials, groups what fails by cause, and shrinks each failure.
-import type { Recording } from '../../recording/recording.js';
+import type { Recording } from '../../store/recording.js';
 import { UserError } from '../../support/errors.js';
 import { momentsOf } from './moments.js';
 import { canCancel, type Trial } from './schedule.js';
 import type { RunTrial, Symptom } from './trials.js';
 
-export interface Catch {
+export interface HuntFailure {
   symptom: Symptom;
   faults: readonly string[];
   /** Absent when it takes them all, or when the turns are the client's to choose. */
@@ -29,7 +29,7 @@ export interface HuntPlan {
 }
 
 export interface HuntResult {
-  catches: Catch[];
+  catches: HuntFailure[];
   /** The trials that ran, and those left out because a cancel could not land inside the live turn. */
   tried: number;
   skipped: number;
@@ -58,7 +58,7 @@ export async function hunt(plan: HuntPlan): Promise<HuntResult> {
     plan.turns === 0 ||
     trial.every(({ action, moment }) => action !== 'cancel' || canCancel(liveMoments.get(moment!.where) ?? moment!));
   const trials = schedule.filter(isFair);
-  const catches = new Map<string, Catch>();
+  const catches = new Map<string, HuntFailure>();
   let [tried, inconclusive] = [0, 0];
   for (const trial of trials) {
     plan.onProgress('trying', tried, trials.length);
@@ -87,7 +87,7 @@ export async function hunt(plan: HuntPlan): Promise<HuntResult> {
   return { catches: [...catches.values()], tried, inconclusive, skipped: schedule.length - trials.length };
 }
 
-async function shrink(caught: Catch, { runTrial, turns: turnCount, signal }: HuntPlan): Promise<void> {
+async function shrink(caught: HuntFailure, { runTrial, turns: turnCount, signal }: HuntPlan): Promise<void> {
   const first = caught.run;
   /** Keeps the attempt if it fails in the same way. */
   const attempt = async (faults: readonly string[], turns: readonly number[] | undefined): Promise<boolean> => {

@@ -1,10 +1,10 @@
 // The distinct moments of a recording, each named by a filter that also finds it in another run.
 import { Decoder } from '../../protocols/decoder.js';
-import type { Step } from '../../protocols/protocol.js';
-import { spokenIn, type Spoken } from '../../protocols/replay.js';
+import type { Step } from '../../core/protocol.js';
+import { spokenIn, type Spoken } from '../../core/parts/replay.js';
 import { ordinal } from '../../proxy/faults/parse.js';
-import type { Direction } from '../../recording/entry.js';
-import type { Recording } from '../../recording/recording.js';
+import type { Direction } from '../../core/entry.js';
+import type { Recording } from '../../store/recording.js';
 import { obtain } from '../../support/maps.js';
 
 export interface HuntMoment {

@@ -1,7 +1,7 @@
 // Which faults a hunt tries, and in what order. It holds only faults that a correct peer must live through.
 import type { HuntMoment } from './moments.js';
 
-export interface Quarry {
+export interface HuntTarget {
   side: 'client' | 'host';
   /** The method with which a client takes its sessions up again on a new connection, if it can. */
   reconnectMethod?: string;
@@ -24,7 +24,7 @@ export function canCancel({ kind, turnLeftMs = 0 }: HuntMoment): boolean {
 }
 
 /** Fault sentences up to their filter, for one moment. */
-function fitting(moment: HuntMoment, { side, reconnectMethod }: Quarry): string[] {
+function fitting(moment: HuntMoment, { side, reconnectMethod }: HuntTarget): string[] {
   const reconnects = reconnectMethod !== undefined;
   const { kind, dir, turnLeftMs } = moment;
   const isInTurn = turnLeftMs !== undefined;
@@ -55,7 +55,7 @@ function fitting(moment: HuntMoment, { side, reconnectMethod }: Quarry): string[
 
 export function scheduleOf(
   moments: readonly HuntMoment[],
-  quarry: Quarry,
+  peer: HuntTarget,
   { seed, budget }: { seed: number; budget: number },
 ): Trial[] {
   const plan = (lead: string, where: string, moment?: HuntMoment): PlannedFault => ({
@@ -67,12 +67,12 @@ export function scheduleOf(
     2 * rank + Number(turnLeftMs === undefined && kind !== 'turn-end');
   const singles = moments
     .toSorted((a, b) => urgency(a) - urgency(b))
-    .flatMap((moment) => fitting(moment, quarry).map((lead) => plan(lead, moment.where, moment)));
+    .flatMap((moment) => fitting(moment, peer).map((lead) => plan(lead, moment.where, moment)));
 
   // The races that users meet most: a new prompt right behind a cancel, and a second cut in the middle of the reconnect.
-  const { reconnectMethod: method } = quarry;
+  const { reconnectMethod: method } = peer;
   const sequels = (first: PlannedFault): PlannedFault[] => {
-    if (first.action === 'cancel' && quarry.side === 'host')
+    if (first.action === 'cancel' && peer.side === 'host')
       return [plan('preempt after', first.moment!.where, first.moment)];
     if (first.action !== 'cut' || method === undefined) return [];
     return [

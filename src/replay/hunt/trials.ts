@@ -1,9 +1,9 @@
 // One run of the peer under test, with some faults, and what went wrong in it.
 import { FaultPlan } from '../../proxy/faults/plan.js';
-import { Switchboard } from '../../proxy/switchboard.js';
-import { ScratchRecorder } from '../../recording/live/scratch.js';
-import type { Recording } from '../../recording/recording.js';
-import { checkEntries } from '../../timeline/checker.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
+import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
+import type { Recording } from '../../store/recording.js';
+import { checkEntries } from '../../analysis/checker.js';
 import { castOf } from '../cast.js';
 import { drive, type Target } from '../client/drive.js';
 import type { FolderOptions } from '../client/folders.js';
@@ -45,11 +45,11 @@ const ignore = (): void => {};
 export function hostTrials(recording: Recording, target: Target, options: TrialOptions & FolderOptions): RunTrial {
   return async (faults, turns) => {
     const scratch = new ScratchRecorder('the trial');
-    const board = new Switchboard({ faults: new FaultPlan(faults), tell: ignore });
-    board.tap = scratch.tap;
+    const relays = new RelayGroup({ faults: new FaultPlan(faults), tell: ignore });
+    relays.tap = scratch.tap;
     const driving = {
       ...options,
-      board,
+      relays,
       patienceMs: options.timeoutMs,
       lingerMs: LINGER_MS,
       audits: true,

@@ -2,10 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { preview } from '../../../support/display.js';
 import { objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
-import { responseLine, withId, type Message } from '../../jsonrpc/message.js';
+import { responseLine, withId, type Message } from '../../../core/message.js';
 import { PlainClient } from '../../jsonrpc/replay.js';
-import type { Step } from '../../protocol.js';
-import type { ClientModel, Spoken } from '../../replay.js';
+import type { Step } from '../../../core/protocol.js';
+import type { ClientModel, Spoken } from '../../../core/parts/replay.js';
 import { toolCallOf, updateOf } from '../frames.js';
 
 const PERMISSION = 'session/request_permission';

@@ -1,8 +1,8 @@
 // A fake ACP agent plays its recording. It makes up only the answers to a cancel or a prompt that a fault injects.
 
-import { notificationLine, responseLine, type Message, type Request } from '../../jsonrpc/message.js';
+import { notificationLine, responseLine, type Message, type Request } from '../../../core/message.js';
 import { PlainHost } from '../../jsonrpc/replay.js';
-import type { Played, Spoken } from '../../replay.js';
+import type { Played, Spoken } from '../../../core/parts/replay.js';
 import { roleOf } from '../describe.js';
 
 interface RunningTurn {

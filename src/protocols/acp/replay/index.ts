@@ -1,6 +1,6 @@
 import { objectOf, stringOf } from '../../../support/json.js';
-import { errorText, isResponse, type Message } from '../../jsonrpc/message.js';
-import type { Particulars, ReplayRules, Weight } from '../../replay.js';
+import { errorText, isResponse, type Message } from '../../../core/message.js';
+import type { Particulars, ReplayRules, Weight } from '../../../core/parts/replay.js';
 import { updateOf } from '../frames.js';
 import { AcpClient } from './client.js';
 import { AcpHost } from './host.js';

@@ -1,9 +1,9 @@
 // What the players may send over ACP without --allow-side-effects.
 import { isCautiousSetting, pick, wrapsMessage } from '../../jsonrpc/safety.js';
 import type { JsonObject } from '../../../support/json.js';
-import type { Message } from '../../jsonrpc/message.js';
-import type { Step } from '../../protocol.js';
-import type { Guard } from '../../replay.js';
+import type { Message } from '../../../core/message.js';
+import type { Step } from '../../../core/protocol.js';
+import type { Guard } from '../../../core/parts/replay.js';
 
 const HARMLESS_FROM_AGENT =
   /^(session\/(update|request_permission)|fs\/read_text_file|elicitation\/(create|complete)|\w+\/status_update|\$\/cancel_request)$/;

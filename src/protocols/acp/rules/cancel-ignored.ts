@@ -1,6 +1,6 @@
 import { duration } from '../../../support/duration.js';
-import type { Step } from '../../protocol.js';
-import { DISTURBED_TIMING } from '../../rule.js';
+import type { Step } from '../../../core/protocol.js';
+import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
 import { isToolOver, isTurnContent } from '../parts.js';
 import type { SessionAction } from '../reducer.js';
 import { canceller, Prompts, type Prompt } from './prompts.js';

@@ -1,4 +1,4 @@
-import { DISTURBED_ORDER } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
 import { Prompts, type Prompt } from './prompts.js';
 import type { AcpRule } from './rule.js';
 

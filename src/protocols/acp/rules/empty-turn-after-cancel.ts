@@ -1,5 +1,5 @@
 import { duration } from '../../../support/duration.js';
-import { DISTURBED_ORDER } from '../../rule.js';
+import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
 import { Prompts, wasCancelled } from './prompts.js';
 import type { AcpRule } from './rule.js';
 

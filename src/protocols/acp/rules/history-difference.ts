@@ -4,7 +4,7 @@ import { diffArrays } from 'diff';
 import { count } from '../../../support/display.js';
 import { objectsOf, stringOf } from '../../../support/json.js';
 import { isRedacted } from '../../frame-flags.js';
-import { listed } from '../../wording.js';
+import { listed } from '../../../core/wording.js';
 import { contentText } from '../frames.js';
 import type { Turn } from '../state.js';
 

@@ -1,4 +1,4 @@
-import type { Rule } from '../../rule.js';
+import type { Rule } from '../../../core/parts/rule.js';
 import { cancelIgnored } from './cancel-ignored.js';
 import { cancelWrongResult } from './cancel-wrong-result.js';
 import { cancelledUnasked } from './cancelled-unasked.js';

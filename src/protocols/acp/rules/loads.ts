@@ -1,7 +1,7 @@
 // The load that each session has just had, and whether content that comes now is the rest of its history.
 import type { JsonObject } from '../../../support/json.js';
-import type { Step } from '../../protocol.js';
-import type { Tracker } from '../../rule.js';
+import type { Step } from '../../../core/protocol.js';
+import type { Tracker } from '../../../core/parts/rule.js';
 import { contentText } from '../frames.js';
 import { isTurnContent, isUserMessage } from '../parts.js';
 import type { Session, Turn } from '../state.js';

@@ -4,7 +4,7 @@ import type { Ajv2020, ErrorObject, ValidateFunction } from 'ajv/dist/2020.js';
 import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 
-export type Role = 'Request' | 'Response' | 'Notification';
+export type MessageKind = 'Request' | 'Response' | 'Notification';
 
 const NO_ERRORS: readonly ErrorObject[] = [];
 const schemas = new Map<string, OfficialSchema>();
@@ -17,7 +17,7 @@ export function officialSchema(version: number, edition: 'stable' | 'unstable'):
 export class OfficialSchema {
   readonly #ajv: Ajv2020;
   /** The names of the definitions, by role and method. */
-  readonly #names: Record<Role, Map<string, string>> = {
+  readonly #names: Record<MessageKind, Map<string, string>> = {
     Request: new Map(),
     Response: new Map(),
     Notification: new Map(),
@@ -29,7 +29,7 @@ export class OfficialSchema {
     const load = createRequire(import.meta.url);
     const definitions = { ...objectOf(objectOf(load(`@agentclientprotocol/sdk/schema/${file}`)).$defs) };
     for (const [name, definition] of Object.entries(definitions)) {
-      const role = /(Request|Response|Notification)$/.exec(name)?.[0] as Role | undefined;
+      const role = /(Request|Response|Notification)$/.exec(name)?.[0] as MessageKind | undefined;
       const method = stringOf(objectOf(definition)['x-method']);
       if (role && method) this.#names[role].set(method, name);
     }
@@ -44,7 +44,7 @@ export class OfficialSchema {
   }
 
   /** What is wrong with a message's params or result; `undefined` for a method that this schema does not have. */
-  errorsIn(role: Role, method: string, payload: unknown): readonly ErrorObject[] | undefined {
+  errorsIn(role: MessageKind, method: string, payload: unknown): readonly ErrorObject[] | undefined {
     const kind = method === 'session/update' ? stringOf(objectOf(objectOf(payload).update).sessionUpdate) : undefined;
     const name = (kind !== undefined && this.#updates.get(kind)) || this.#names[role].get(method);
     if (name === undefined) return undefined;

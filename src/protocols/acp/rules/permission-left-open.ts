@@ -1,6 +1,6 @@
 import { duration } from '../../../support/duration.js';
 import { isInjected } from '../../frame-flags.js';
-import { ANY_DISTURBANCE } from '../../rule.js';
+import { ANY_DISTURBANCE } from '../../../core/parts/rule.js';
 import { Prompts, type Mark } from './prompts.js';
 import type { AcpRule } from './rule.js';
 

@@ -1,7 +1,7 @@
 import { clip } from '../../../support/display.js';
-import { errorText } from '../../jsonrpc/message.js';
-import { DISTURBED_TIMING } from '../../rule.js';
-import { named } from '../../wording.js';
+import { errorText } from '../../../core/message.js';
+import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
 import { Prompts, type Prompt } from './prompts.js';
 import type { AcpRule } from './rule.js';
 

@@ -1,9 +1,9 @@
 // What the rules need to know about turns beyond their state: times, connections, and what was ours.
 import { obtain } from '../../../support/maps.js';
 import { isInjected } from '../../frame-flags.js';
-import type { RpcId } from '../../jsonrpc/message.js';
-import type { Step } from '../../protocol.js';
-import type { Tracker } from '../../rule.js';
+import type { RpcId } from '../../../core/message.js';
+import type { Step } from '../../../core/protocol.js';
+import type { Tracker } from '../../../core/parts/rule.js';
 import { isTurnContent, isUserMessage } from '../parts.js';
 import type { SessionAction } from '../reducer.js';
 import type { Session, Turn } from '../state.js';

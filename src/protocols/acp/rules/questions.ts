@@ -1,6 +1,6 @@
 // The agent's requests to the client that have no answer yet: permissions, files, terminals.
 import { isInjected } from '../../frame-flags.js';
-import type { Tracker } from '../../rule.js';
+import type { Tracker } from '../../../core/parts/rule.js';
 import type { AcpWatcher } from './rule.js';
 
 export class Questions implements Tracker {

@@ -1,4 +1,4 @@
-import type { Rule, Watcher } from '../../rule.js';
+import type { Rule, Watcher } from '../../../core/parts/rule.js';
 import type { AcpChange, AcpFold } from '../fold.js';
 
 export type AcpRule = Rule<AcpFold, AcpChange>;

@@ -2,10 +2,10 @@ import type { ErrorObject } from 'ajv';
 import { clip, preview } from '../../../support/display.js';
 import { numberOf, objectOf } from '../../../support/json.js';
 import { isRedacted } from '../../frame-flags.js';
-import type { Step } from '../../protocol.js';
-import { named, otherSide, senderOfFrame } from '../../wording.js';
+import type { Step } from '../../../core/protocol.js';
+import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
 import type { AcpFold } from '../fold.js';
-import { officialSchema, type OfficialSchema, type Role } from './official-schema.js';
+import { officialSchema, type OfficialSchema, type MessageKind } from './official-schema.js';
 import type { AcpRule } from './rule.js';
 
 const VERSIONS = [1, 2];
@@ -23,7 +23,7 @@ export const schema: AcpRule = {
 
     function errorsUnder(
       version: number,
-      role: Role,
+      role: MessageKind,
       method: string,
       payload: unknown,
     ): readonly ErrorObject[] | undefined {
@@ -32,7 +32,12 @@ export const schema: AcpRule = {
       return officialSchema(version, 'unstable').errorsIn(role, method, payload)?.length === 0 ? undefined : errors;
     }
 
-    function validate({ entry, facts: { method, type } }: Step, fold: AcpFold, role: Role, payload: unknown): void {
+    function validate(
+      { entry, facts: { method, type } }: Step,
+      fold: AcpFold,
+      role: MessageKind,
+      payload: unknown,
+    ): void {
       if (method === undefined || type?.startsWith('_')) return;
       const { n, conn } = entry;
       const agreed = method === 'initialize' ? numberOf(objectOf(payload).protocolVersion) : fold.versions.get(conn);

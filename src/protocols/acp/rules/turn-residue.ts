@@ -1,7 +1,7 @@
 import { stringOf } from '../../../support/json.js';
 import { isRedacted } from '../../frame-flags.js';
-import { DISTURBED_ORDER } from '../../rule.js';
-import { named } from '../../wording.js';
+import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
 import { isTurnContent, isUserMessage } from '../parts.js';
 import { Prompts, wasCancelled, type Prompt } from './prompts.js';
 import type { AcpRule } from './rule.js';

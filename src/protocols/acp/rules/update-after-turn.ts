@@ -1,7 +1,7 @@
 import { duration } from '../../../support/duration.js';
 import { stringOf } from '../../../support/json.js';
-import { DISTURBED_ORDER } from '../../rule.js';
-import { named } from '../../wording.js';
+import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
 import { isTurnContent, isUserMessage } from '../parts.js';
 import { Loads } from './loads.js';
 import { Prompts, wasCancelled } from './prompts.js';

@@ -2,7 +2,7 @@ import { count, shortChannel } from '../../../support/display.js';
 import { obtain } from '../../../support/maps.js';
 import { isInjected } from '../../frame-flags.js';
 import { Recent } from '../../recent.js';
-import { named } from '../../wording.js';
+import { named } from '../../../core/wording.js';
 import type { AcpRule } from './rule.js';
 
 interface Early {

@@ -1,9 +1,9 @@
 // Cuts ACP traffic. A session needs no snapshot: it is set up as it was, and the earlier turns never happen.
-import type { Draft } from '../../../recording/entry.js';
+import type { Draft } from '../../../core/entry.js';
 import { obtain } from '../../../support/maps.js';
-import { isResponse } from '../../jsonrpc/message.js';
-import type { Step } from '../../protocol.js';
-import type { CutPlan, Cutter, Stretch, Survey } from '../../sharing.js';
+import { isResponse } from '../../../core/message.js';
+import type { Step } from '../../../core/protocol.js';
+import type { CutPlan, Cutter, Stretch, CutSurvey } from '../../../core/parts/sharing.js';
 import type { AcpChange, AcpFold } from '../fold.js';
 import { updateOf } from '../frames.js';
 import { isTurnContent } from '../parts.js';
@@ -12,7 +12,7 @@ import { isTurnContent } from '../parts.js';
 const SETS_UP = /^session\/(new|fork|load|resume|set_\w+)$/;
 const SETTING_UPDATES = new Set<unknown>(['available_commands_update', 'current_mode_update', 'config_option_update']);
 
-export class AcpSurvey implements Survey<AcpFold, AcpChange> {
+export class AcpSurvey implements CutSurvey<AcpFold, AcpChange> {
   /** By entry: a request learns its session from its response. */
   readonly #created = new Map<number, string>();
   /** By connection and session: the first and last entry. */

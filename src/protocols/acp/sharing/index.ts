@@ -1,7 +1,7 @@
-import type { Direction } from '../../../recording/entry.js';
-import { isResponse, type Message, type RpcId } from '../../jsonrpc/message.js';
+import type { Direction } from '../../../core/entry.js';
+import { isResponse, type Message, type RpcId } from '../../../core/message.js';
 import { programOf } from '../../jsonrpc/sharing/index.js';
-import type { Bearing, Sharing } from '../../sharing.js';
+import type { DirectionFinder, Sharing } from '../../../core/parts/sharing.js';
 import { AcpSurvey } from './cut.js';
 import { secrets } from './secrets.js';
 import { speech } from './speech.js';
@@ -13,10 +13,10 @@ const SENDERS = new Map<unknown, Direction>([
   ...generated.s2c.split(' ').map((method) => [method, 's2c'] as const),
 ]);
 
-function bearing(): Bearing {
+function directionFinder(): DirectionFinder {
   const lastSender = new Map<RpcId, Direction | undefined>();
   return (message: Message) => {
-    if (isResponse(message)) return resultBearing(message.result);
+    if (isResponse(message)) return directionOfResult(message.result);
     // Only the side that made a request cancels it.
     if (message.method === '$/cancel_request') return lastSender.get(message.params.requestId as RpcId);
     const dir = SENDERS.get(message.method);
@@ -25,14 +25,14 @@ function bearing(): Bearing {
   };
 }
 
-function resultBearing(result: object): Direction | undefined {
+function directionOfResult(result: object): Direction | undefined {
   if (['stopReason', 'sessionId', 'messageId', 'protocolVersion'].some((key) => key in result)) return 's2c';
   return ['outcome', 'content', 'terminalId', 'output', 'exitCode'].some((key) => key in result) ? 'c2s' : undefined;
 }
 
 export const sharing: Sharing = {
   isHandshake: ({ method }) => method === 'initialize',
-  bearing,
+  directionFinder,
   programOf,
   vocabulary: {
     keys: generated.keys,

@@ -1,7 +1,7 @@
 // Which texts make up each prompt and reply, so that a scrubbed history compares with the live turns as it did.
 import { objectsOf, stringOf } from '../../../support/json.js';
-import { isResponse } from '../../jsonrpc/message.js';
-import type { Speech, Spoken } from '../../sharing.js';
+import { isResponse } from '../../../core/message.js';
+import type { Speech, SpeechPiece } from '../../../core/parts/sharing.js';
 import { TEXT_CHUNKS, updateOf } from '../frames.js';
 import { isTurnContent } from '../parts.js';
 
@@ -34,6 +34,9 @@ export function speech(): Speech {
 
     const blocks = toolCallId === undefined ? objectsOf([content ?? message.params.prompt].flat()) : [];
     const texts = blocks.flatMap(({ text }) => stringOf(text) ?? []);
-    return { ended, pieces: texts.map((text): Spoken => ({ stream, text, isHistory, isLast: !isChunk && !isReply })) };
+    return {
+      ended,
+      pieces: texts.map((text): SpeechPiece => ({ stream, text, isHistory, isLast: !isChunk && !isReply })),
+    };
   };
 }

@@ -8,11 +8,11 @@ import {
   stringsOf,
   type JsonObject,
 } from '../../../support/json.js';
-import { notificationLine, responseLine, type Message, type Request } from '../../jsonrpc/message.js';
-import type { ReconnectStyle } from '../../replay.js';
+import { notificationLine, responseLine, type Message, type Request } from '../../../core/message.js';
+import type { ReconnectStyle } from '../../../core/parts/replay.js';
 import { canonical, limitsOf, type WindowLimits } from '../frames.js';
-import type { Lane } from './lane.js';
-import type { Peer } from './peer.js';
+import type { Lane } from './played-state.js';
+import type { Peer } from './subscriber.js';
 import type { Sequence } from './sequence.js';
 
 const HOST_WINDOW: WindowLimits = { windowBytes: 1024 * 1024, frameBytes: 16 * 1024 * 1024 };

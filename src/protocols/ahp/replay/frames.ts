@@ -1,5 +1,5 @@
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
-import { isResponse, type Message } from '../../jsonrpc/message.js';
+import { isResponse, type Message } from '../../../core/message.js';
 import { snapshotOf, type Snapshot } from '../frames.js';
 
 const UI_ACTION =

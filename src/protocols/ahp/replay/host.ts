@@ -1,16 +1,16 @@
 // A fake AHP host. The recording is played into a state, from which it answers what the recording does not have.
 import { numberOf, objectOf, stringOf } from '../../../support/json.js';
-import { errorLine, responseLine, type Message, type Request } from '../../jsonrpc/message.js';
-import type { Step } from '../../protocol.js';
-import type { HostModel, HostStage, Played, Spoken } from '../../replay.js';
+import { errorLine, responseLine, type Message, type Request } from '../../../core/message.js';
+import type { Step } from '../../../core/protocol.js';
+import type { HostModel, HostStage, Played, Spoken } from '../../../core/parts/replay.js';
 import { NOT_FOUND, ROOT } from '../frames.js';
-import { FIRST_INJECTED_CLIENT_SEQ } from '../meddler.js';
+import { FIRST_INJECTED_CLIENT_SEQ } from '../faults.js';
 import { answerInitialize, answerReconnect, answerSubscribe } from './answers.js';
 import { isUiDispatch } from './frames.js';
-import type { Lane } from './lane.js';
-import type { Peer } from './peer.js';
+import type { Lane } from './played-state.js';
+import type { Peer } from './subscriber.js';
 import { Playback } from './playback.js';
-import { World } from './world.js';
+import { World } from './host-state.js';
 
 export class AhpHost implements HostModel {
   readonly #world: World;

@@ -1,7 +1,7 @@
 import { preview } from '../../../support/display.js';
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
-import { isResponse, type Message } from '../../jsonrpc/message.js';
-import type { Particulars, ReplayRules, Scopes, Weight } from '../../replay.js';
+import { isResponse, type Message } from '../../../core/message.js';
+import type { Particulars, ReplayRules, Scopes, Weight } from '../../../core/parts/replay.js';
 import { roleOf } from '../describe.js';
 import { ROOT } from '../frames.js';
 import { chatsIn, isUiDispatch } from './frames.js';

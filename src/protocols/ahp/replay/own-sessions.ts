@@ -1,9 +1,9 @@
 // A session that the recording only joins is somebody's real one, so the fake client makes a new one in its place.
-import type { Entry } from '../../../recording/entry.js';
+import type { Entry } from '../../../core/entry.js';
 import { objectOf } from '../../../support/json.js';
-import { requestLine, responseLine } from '../../jsonrpc/message.js';
-import type { Step } from '../../protocol.js';
-import { spokenIn } from '../../replay.js';
+import { requestLine, responseLine } from '../../../core/message.js';
+import type { Step } from '../../../core/protocol.js';
+import { spokenIn } from '../../../core/parts/replay.js';
 import { chatsIn, snapshotsIn } from './frames.js';
 
 /** Puts a `createSession` before the first `subscribe` to each such session in which a client starts a turn. */

@@ -1,17 +1,17 @@
 // Plays a recorded AHP frame into the fake host's state, and on to whoever is subscribed.
 import { isDeepStrictEqual } from 'node:util';
 import { arrayOf, numberOf, objectOf, objectsOf, stringOf, stringsOf } from '../../../support/json.js';
-import { isResponse, notificationLine, parseFrame, withId } from '../../jsonrpc/message.js';
-import type { Message, Request, Response } from '../../jsonrpc/message.js';
-import type { HostStage, Played } from '../../replay.js';
+import { isResponse, notificationLine, parseFrame, withId } from '../../../core/message.js';
+import type { Message, Request, Response } from '../../../core/message.js';
+import type { HostStage, Played } from '../../../core/parts/replay.js';
 import { canonical, envelopeOf, ROOT } from '../frames.js';
-import { FIRST_INJECTED_CLIENT_SEQ } from '../meddler.js';
+import { FIRST_INJECTED_CLIENT_SEQ } from '../faults.js';
 import { adoptAnswer, answerInitialize, answerReconnect, answerSubscribe, wishesOf } from './answers.js';
 import { chunkIn, snapshotsIn } from './frames.js';
-import type { Lane } from './lane.js';
-import type { Peer } from './peer.js';
+import type { Lane } from './played-state.js';
+import type { Peer } from './subscriber.js';
 import { renumber, type Renumbering } from './renumber.js';
-import type { World } from './world.js';
+import type { World } from './host-state.js';
 
 export class Playback {
   readonly #renumbering: Renumbering;

@@ -1,8 +1,8 @@
 // What a careful AHP client does after a cut: reconnect, take its channels back, and resend what never arrived.
 import { arrayOf, objectOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { isResponse, notificationLine, requestLine } from '../../jsonrpc/message.js';
-import type { Step } from '../../protocol.js';
+import { isResponse, notificationLine, requestLine } from '../../../core/message.js';
+import type { Step } from '../../../core/protocol.js';
 import type { AhpFold } from '../fold.js';
 import { NOT_FOUND, ROOT } from '../frames.js';
 import type { Subscription } from '../subscription.js';

@@ -1,10 +1,10 @@
 // What the players may send over AHP without --allow-side-effects.
 import { pathToFileURL } from 'node:url';
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
-import type { Message } from '../../jsonrpc/message.js';
+import type { Message } from '../../../core/message.js';
 import { isCautiousSetting, pick } from '../../jsonrpc/safety.js';
-import type { Step } from '../../protocol.js';
-import { spokenIn, type Guard } from '../../replay.js';
+import type { Step } from '../../../core/protocol.js';
+import { spokenIn, type Guard } from '../../../core/parts/replay.js';
 import { chatsIn } from './frames.js';
 
 const HARMLESS_REQUEST = /^(ping|resource(Read|List|Resolve))$/;

@@ -1,7 +1,7 @@
 // The list of sessions at the current position, for a `listSessions` that the recording does not have there.
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
-import type { Message } from '../../jsonrpc/message.js';
-import type { Lane } from './lane.js';
+import type { Message } from '../../../core/message.js';
+import type { Lane } from './played-state.js';
 
 export class SessionList {
   #summaries = new Map<unknown, JsonObject>();

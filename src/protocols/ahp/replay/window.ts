@@ -1,5 +1,5 @@
 // The sending side of a windowed channel: honest about credit, and about the size of a frame.
-import { notificationLine } from '../../jsonrpc/message.js';
+import { notificationLine } from '../../../core/message.js';
 import { windowCost, type WindowLimits } from '../frames.js';
 
 /** A piece holds at least one character, however it is escaped. */

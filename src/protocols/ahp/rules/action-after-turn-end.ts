@@ -1,7 +1,7 @@
 import { shortChannel } from '../../../support/display.js';
-import { DISTURBED_ORDER } from '../../rule.js';
-import { named } from '../../wording.js';
-import { Lanes } from './lanes.js';
+import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
+import { Lanes } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 /** Two name a turn that has ended on purpose, and a cancel that crosses the end loses nothing. */

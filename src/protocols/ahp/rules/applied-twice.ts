@@ -1,9 +1,9 @@
 import { shortChannel } from '../../../support/display.js';
 import { Recent } from '../../recent.js';
-import { named } from '../../wording.js';
+import { named } from '../../../core/wording.js';
 import { sketchOf } from './delivery-log.js';
 import { hasTurn } from '../turns.js';
-import { Lanes } from './lanes.js';
+import { Lanes } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 interface Dispatch {

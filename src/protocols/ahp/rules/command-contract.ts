@@ -1,4 +1,4 @@
-import { DISTURBED_TIMING } from '../../rule.js';
+import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
 import { completions } from './contracts/completions.js';
 import type { Breach } from './contracts/contract.js';
 import { createSession } from './contracts/create-session.js';

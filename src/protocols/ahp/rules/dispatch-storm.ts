@@ -1,7 +1,7 @@
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { obtain } from '../../../support/maps.js';
-import { named } from '../../wording.js';
+import { named } from '../../../core/wording.js';
 import { mayBeFrom } from '../client-names.js';
 import type { AhpRule } from './rule.js';
 

@@ -5,14 +5,14 @@ import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { isInjected, isLost } from '../../frame-flags.js';
 import { Recent } from '../../recent.js';
-import { named } from '../../wording.js';
+import { named } from '../../../core/wording.js';
 import { mayBeFrom } from '../client-names.js';
 import { clientOf } from '../fold.js';
 import { isTurnEnd } from '../frames.js';
 import { WRITE_AHEAD } from '../subscription.js';
 import { hasTurn } from '../turns.js';
 import { reduce } from '../vscode.js';
-import { Lanes, type Lane } from './lanes.js';
+import { Lanes, type Lane } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 /** An echo may still be on its way for this long. */

@@ -1,7 +1,7 @@
 import { shortChannel } from '../../../support/display.js';
-import { listed, named } from '../../wording.js';
+import { listed, named } from '../../../core/wording.js';
 import { clientOf } from '../fold.js';
-import { Lanes } from './lanes.js';
+import { Lanes } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 export const hostRestarted: AhpRule = {

@@ -1,5 +1,5 @@
 // Which connections lead to the same host. One recording may hold several hosts, and each has a root channel.
-import type { Tracker, Watcher } from '../../rule.js';
+import type { Tracker, Watcher } from '../../../core/parts/rule.js';
 
 export class Hosts implements Tracker {
   readonly #addresses = new Map<number, string>();

@@ -1,4 +1,4 @@
-import type { Rule } from '../../rule.js';
+import type { Rule } from '../../../core/parts/rule.js';
 import { actionAfterTurnEnd } from './action-after-turn-end.js';
 import { appliedTwice } from './applied-twice.js';
 import { commandContract } from './command-contract.js';

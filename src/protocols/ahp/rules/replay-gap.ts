@@ -1,11 +1,11 @@
 import { count, shortChannel } from '../../../support/display.js';
 import { arrayOf, numberOf, stringsOf } from '../../../support/json.js';
 import { isInjected, isLost } from '../../frame-flags.js';
-import { listed, named } from '../../wording.js';
+import { listed, named } from '../../../core/wording.js';
 import { clientOf } from '../fold.js';
 import { canonical, envelopeOf, windowsOf } from '../frames.js';
 import { Hosts } from './hosts.js';
-import { Lanes } from './lanes.js';
+import { Lanes } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 export const replayGap: AhpRule = {

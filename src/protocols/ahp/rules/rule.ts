@@ -1,4 +1,4 @@
-import type { Rule, Watcher } from '../../rule.js';
+import type { Rule, Watcher } from '../../../core/parts/rule.js';
 import type { AhpChange } from '../changes.js';
 import type { AhpFold } from '../fold.js';
 

@@ -1,6 +1,6 @@
 import { shortChannel } from '../../../support/display.js';
-import { named } from '../../wording.js';
-import { Lanes } from './lanes.js';
+import { named } from '../../../core/wording.js';
+import { Lanes } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 export const seqRegressed: AhpRule = {

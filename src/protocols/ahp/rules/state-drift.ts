@@ -1,11 +1,11 @@
 import { shortChannel } from '../../../support/display.js';
 import { isObject, numberOf, objectOf, type JsonObject } from '../../../support/json.js';
-import { named } from '../../wording.js';
+import { named } from '../../../core/wording.js';
 import { ROOT, windowsOf } from '../frames.js';
 import type { Subscription } from '../subscription.js';
 import { contradiction } from './contradiction.js';
 import { Hosts } from './hosts.js';
-import { Lanes, type Lane } from './lanes.js';
+import { Lanes, type Lane } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 interface Shown {

@@ -2,10 +2,10 @@ import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { DISTURBED_TIMING } from '../../rule.js';
-import { named } from '../../wording.js';
+import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
 import { isTurnEnd } from '../frames.js';
-import { Lanes, type Lane } from './lanes.js';
+import { Lanes, type Lane } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 const IDLE_MS = 5000;

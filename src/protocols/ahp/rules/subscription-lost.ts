@@ -3,10 +3,10 @@ import { duration } from '../../../support/duration.js';
 import { objectsOf, stringOf, stringsOf } from '../../../support/json.js';
 import { isLost } from '../../frame-flags.js';
 import { Recent } from '../../recent.js';
-import { named } from '../../wording.js';
+import { named } from '../../../core/wording.js';
 import { clientOf, type AhpFold } from '../fold.js';
 import { canonical } from '../frames.js';
-import { Lanes } from './lanes.js';
+import { Lanes } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 const PATIENCE_MS = 30_000;

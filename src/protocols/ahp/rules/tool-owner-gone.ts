@@ -1,10 +1,10 @@
 import { shortChannel } from '../../../support/display.js';
 import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
 import { Recent } from '../../recent.js';
-import { ANY_DISTURBANCE } from '../../rule.js';
-import { named } from '../../wording.js';
+import { ANY_DISTURBANCE } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
 import { clientOf } from '../fold.js';
-import { Lanes } from './lanes.js';
+import { Lanes } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 /** A client that is back within this time was only reconnecting. */

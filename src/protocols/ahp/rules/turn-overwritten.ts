@@ -1,8 +1,8 @@
 import { shortChannel } from '../../../support/display.js';
 import { stringOf } from '../../../support/json.js';
-import { DISTURBED_ORDER } from '../../rule.js';
-import { named } from '../../wording.js';
-import { Lanes } from './lanes.js';
+import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
+import { Lanes } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 export const turnOverwritten: AhpRule = {

@@ -2,8 +2,8 @@ import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
 import { STALL_MS, STALLED_TURN } from '../../stalled-turn.js';
-import { named } from '../../wording.js';
-import { Lanes, type Lane } from './lanes.js';
+import { named } from '../../../core/wording.js';
+import { Lanes, type Lane } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 const NOT_WAITED_ON = new Set<unknown>(['streaming', 'completed', 'cancelled']);

@@ -1,10 +1,10 @@
-import type { Side } from '../../../recording/entry.js';
+import type { Side } from '../../../core/entry.js';
 import { count, shortChannel } from '../../../support/display.js';
 import { numberOf, objectOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { isInjected, wireLength } from '../../frame-flags.js';
-import { DISTURBED_ORDER } from '../../rule.js';
-import { otherSide, senderOfFrame } from '../../wording.js';
+import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
+import { otherSide, senderOfFrame } from '../../../core/wording.js';
 import { limitsOf, windowCost, windowsOf, type WindowLimits } from '../frames.js';
 import type { AhpRule } from './rule.js';
 

@@ -1,10 +1,10 @@
 // Cuts AHP traffic. What came before the stretch becomes one handshake per client, with snapshots of the timeline.
-import { opposite, type Direction, type Draft, type Entry, type FrameEntry } from '../../../recording/entry.js';
+import { opposite, type Direction, type Draft, type Entry, type FrameEntry } from '../../../core/entry.js';
 import { arrayOf, isObject, numberOf, objectOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { isResponse, type Message, type Request, type Response } from '../../jsonrpc/message.js';
-import type { Step } from '../../protocol.js';
-import type { CutPlan, Cutter } from '../../sharing.js';
+import { isResponse, type Message, type Request, type Response } from '../../../core/message.js';
+import type { Step } from '../../../core/protocol.js';
+import type { CutPlan, Cutter } from '../../../core/parts/sharing.js';
 import type { AhpChange } from '../changes.js';
 import type { AhpFold } from '../fold.js';
 import { canonical, windowCost } from '../frames.js';

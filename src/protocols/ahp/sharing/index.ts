@@ -1,13 +1,13 @@
 import { programOf } from '../../jsonrpc/sharing/index.js';
-import type { Sharing } from '../../sharing.js';
-import { bearing } from './bearing.js';
+import type { Sharing } from '../../../core/parts/sharing.js';
+import { directionFinder } from './direction.js';
 import { secrets } from './secrets.js';
 import { AhpSurvey } from './survey.js';
 import generated from './vocabulary.json' with { type: 'json' };
 
 export const sharing: Sharing = {
   isHandshake: ({ method }) => method === 'initialize' || method === 'reconnect',
-  bearing,
+  directionFinder,
   programOf,
   vocabulary: {
     keys: `${generated.keys} maximumFrameBytes`,

@@ -1,8 +1,8 @@
 // Learns which channels make up each session, and where a cut can fall.
 import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import type { Step } from '../../protocol.js';
-import type { CutPlan, Cutter, Stretch, Survey } from '../../sharing.js';
+import type { Step } from '../../../core/protocol.js';
+import type { CutPlan, Cutter, Stretch, CutSurvey } from '../../../core/parts/sharing.js';
 import type { AhpChange } from '../changes.js';
 import type { AhpClient } from '../client.js';
 import { clientOf, type AhpFold } from '../fold.js';
@@ -13,7 +13,7 @@ const UNSETTLING = new Set<unknown>(['initialize', 'reconnect', 'subscribe']);
 /** A shorter end of a URI could be in another by chance. */
 const SHORTEST_ID = 8;
 
-export class AhpSurvey implements Survey<AhpFold, AhpChange> {
+export class AhpSurvey implements CutSurvey<AhpFold, AhpChange> {
   /** By channel: the session that names it, and the clients that heard of it. */
   readonly #members = new Map<string, string>();
   readonly #watchers = new Map<string, Set<string>>();

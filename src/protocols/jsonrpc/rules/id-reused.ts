@@ -1,7 +1,7 @@
 import { preview } from '../../../support/display.js';
 import { isRedacted } from '../../frame-flags.js';
-import { DISTURBED_ORDER, type Rule } from '../../rule.js';
-import { named } from '../../wording.js';
+import { DISTURBED_ORDER, type Rule } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
 import { Requests } from './requests.js';
 
 export const idReused: Rule = {

@@ -1,4 +1,4 @@
-import type { Rule } from '../../rule.js';
+import type { Rule } from '../../../core/parts/rule.js';
 import { idReused } from './id-reused.js';
 import { largeFrame } from './large-frame.js';
 import { notJson } from './not-json.js';

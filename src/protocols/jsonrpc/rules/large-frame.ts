@@ -1,10 +1,10 @@
-import type { CloseBody, Side } from '../../../recording/entry.js';
+import type { CloseBody, Side } from '../../../core/entry.js';
 import { count } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { isInjected, wireLength } from '../../frame-flags.js';
-import { ANY_DISTURBANCE, type Rule } from '../../rule.js';
-import { otherSide, senderOfFrame } from '../../wording.js';
-import { DEPTH_LIMIT } from '../message.js';
+import { ANY_DISTURBANCE, type Rule } from '../../../core/parts/rule.js';
+import { otherSide, senderOfFrame } from '../../../core/wording.js';
+import { DEPTH_LIMIT } from '../../../core/message.js';
 import { Requests } from './requests.js';
 
 const KIB = 1024;

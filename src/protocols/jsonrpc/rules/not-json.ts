@@ -1,7 +1,7 @@
 import { preview } from '../../../support/display.js';
-import { DISTURBED_ORDER, type Rule } from '../../rule.js';
-import { otherSide, senderOfFrame } from '../../wording.js';
-import { parseFrame, type Invalid } from '../message.js';
+import { DISTURBED_ORDER, type Rule } from '../../../core/parts/rule.js';
+import { otherSide, senderOfFrame } from '../../../core/wording.js';
+import { parseFrame, type Invalid } from '../../../core/message.js';
 import { Requests } from './requests.js';
 
 export const notJson: Rule = {

@@ -1,7 +1,7 @@
 import { clip, count, shortChannel } from '../../../support/display.js';
 import { obtain } from '../../../support/maps.js';
-import type { Step } from '../../protocol.js';
-import type { Rule } from '../../rule.js';
+import type { Step } from '../../../core/protocol.js';
+import type { Rule } from '../../../core/parts/rule.js';
 
 export const notJudged: Rule = {
   id: 'rpc/not-judged',

@@ -1,12 +1,12 @@
 // The requests that each side is waiting on, as that side knows them: ours and copies of theirs are left out.
-import type { Side } from '../../../recording/entry.js';
+import type { Side } from '../../../core/entry.js';
 import { obtain } from '../../../support/maps.js';
 import { isInjected } from '../../frame-flags.js';
-import type { Step } from '../../protocol.js';
+import type { Step } from '../../../core/protocol.js';
 import { Recent } from '../../recent.js';
-import type { Tracker, Watcher } from '../../rule.js';
-import { otherSide, senderOfFrame } from '../../wording.js';
-import type { RpcId } from '../message.js';
+import type { Tracker, Watcher } from '../../../core/parts/rule.js';
+import { otherSide, senderOfFrame } from '../../../core/wording.js';
+import type { RpcId } from '../../../core/message.js';
 
 export interface Asked {
   n: number;

@@ -1,6 +1,6 @@
 import { duration } from '../../../support/duration.js';
-import { ANY_DISTURBANCE, type Rule } from '../../rule.js';
-import { named, otherSide } from '../../wording.js';
+import { ANY_DISTURBANCE, type Rule } from '../../../core/parts/rule.js';
+import { named, otherSide } from '../../../core/wording.js';
 import { Requests, type Asked } from './requests.js';
 
 const PATIENCE_MS = 60_000;

@@ -1,9 +1,9 @@
 import { preview } from '../../../support/display.js';
 import { isRedacted } from '../../frame-flags.js';
 import { Recent } from '../../recent.js';
-import type { Rule } from '../../rule.js';
-import { named, otherSide, senderOfFrame } from '../../wording.js';
-import type { RpcId } from '../message.js';
+import type { Rule } from '../../../core/parts/rule.js';
+import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
+import type { RpcId } from '../../../core/message.js';
 import { Requests } from './requests.js';
 
 const ID_MEMBER = /"id"\s*:\s*("[^"\\]{0,200}"|-?\d{1,20})/g;

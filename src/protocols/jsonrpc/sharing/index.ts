@@ -1,7 +1,7 @@
 import { objectOf, stringOf } from '../../../support/json.js';
-import type { Step } from '../../protocol.js';
-import type { Program, Sharing } from '../../sharing.js';
-import { isResponse } from '../message.js';
+import type { Step } from '../../../core/protocol.js';
+import type { Program, Sharing } from '../../../core/parts/sharing.js';
+import { isResponse } from '../../../core/message.js';
 import { secrets } from './secrets.js';
 
 /** All three protocols name the programs in `initialize`, under one of these keys. */
@@ -20,7 +20,7 @@ export function programOf({ message, facts }: Step): Program | undefined {
 
 export const sharing: Sharing = {
   isHandshake: ({ method }) => method === 'initialize',
-  bearing: () => (message) => (message.method === 'initialize' ? 'c2s' : undefined),
+  directionFinder: () => (message) => (message.method === 'initialize' ? 'c2s' : undefined),
   programOf,
   secrets,
   vocabulary: {

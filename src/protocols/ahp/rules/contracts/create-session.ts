@@ -1,9 +1,9 @@
 import { shortChannel } from '../../../../support/display.js';
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../../support/json.js';
 import { isLost } from '../../../frame-flags.js';
-import type { Step } from '../../../protocol.js';
+import type { Step } from '../../../../core/protocol.js';
 import { Recent } from '../../../recent.js';
-import { named } from '../../../wording.js';
+import { named } from '../../../../core/wording.js';
 import type { AhpFold } from '../../fold.js';
 import { ROOT } from '../../frames.js';
 import { reliableView, wrongAnswer, type Contract } from './contract.js';

@@ -1,10 +1,10 @@
 import { preview, shortChannel } from '../../../../support/display.js';
 import { arrayOf, objectOf, stringOf } from '../../../../support/json.js';
 import { isRedacted } from '../../../frame-flags.js';
-import { ErrorCode } from '../../../jsonrpc/message.js';
+import { ErrorCode } from '../../../../core/message.js';
 import { Recent } from '../../../recent.js';
 import { clientOf } from '../../fold.js';
-import { Lanes, type Lane } from '../lanes.js';
+import { Lanes, type Lane } from '../feeds.js';
 import { reliableView, wrongAnswer, type Breach, type Contract } from './contract.js';
 
 export const fetchTurns: Contract = (breach, { use }) => {

@@ -1,7 +1,7 @@
 import { preview } from '../../../../support/display.js';
 import { isInjected, isRedacted } from '../../../frame-flags.js';
 import { Recent } from '../../../recent.js';
-import { named } from '../../../wording.js';
+import { named } from '../../../../core/wording.js';
 import type { Contract } from './contract.js';
 
 export const progress: Contract = (breach) => {

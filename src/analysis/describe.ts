@@ -1,0 +1,68 @@
+// Says in a few words what any entry is.
+import type { Entry, EventBody } from '../core/entry.js';
+import { clip, count, shellWord } from '../support/display.js';
+import { objectOf, stringsOf } from '../support/json.js';
+import { protocolNamed } from '../protocols/index.js';
+import { errorText, parseFrame } from '../core/message.js';
+import type { Description, Row } from '../core/protocol.js';
+
+export interface RowDescription extends Description {
+  /** The action type, else the method, else the kind of entry. */
+  name: string;
+}
+
+const SUMMARY_LIMIT = 200;
+/** Parsing more than this for one line of summary would make scrolling stutter. */
+const PARSED_LIMIT = 1024 * 1024;
+
+export function describeRow(row: Row): RowDescription {
+  const { entry, facts } = row;
+  const { summary, role } = entry.dir ? describeFrame(row, entry.line) : { summary: eventText(entry), role: undefined };
+  const marks = marksOf(entry).map((mark) => `[${mark}] `);
+  return {
+    name: facts.type ?? facts.method ?? facts.kind,
+    summary: marks.join('') + clip(summary, SUMMARY_LIMIT),
+    role,
+  };
+}
+
+function describeFrame(row: Row, line: string): Description {
+  if (row.entry.dir === 'stderr') return { summary: line };
+  if (line.length > PARSED_LIMIT) return { summary: count(line.length, 'character') };
+  const message = parseFrame(line);
+  if (message.kind === 'invalid') return { summary: `${message.reason}: ${clip(line, SUMMARY_LIMIT)}` };
+  const protocol = protocolNamed(row.facts.protocol);
+  const role = protocol.roleOf(message, row.facts);
+  if (message.kind !== 'error') return { summary: protocol.summarise(message, row.facts), role };
+  return { summary: errorText(message.error), role: role === 'housekeeping' ? undefined : role };
+}
+
+function marksOf(entry: Entry): string[] {
+  const flags = objectOf(entry);
+  return ['injected', 'lost', 'binary', 'unterminated', 'damaged', 'guessed'].filter((flag) => flags[flag]);
+}
+
+function eventText(event: EventBody): string {
+  const words = (...parts: unknown[]): string => parts.filter(Boolean).join(', ');
+  switch (event.event) {
+    case 'open':
+      return event.url ?? stringsOf(event.command).map(shellWord).join(' ');
+    case 'close':
+      return words(
+        event.by && `by ${event.by}`,
+        event.code !== undefined && `code ${event.code}`,
+        event.signal,
+        event.reason,
+      );
+    case 'eof':
+      return "the client closed the agent's input";
+    case 'refused':
+      return words(event.status && `HTTP ${event.status}`, event.reason);
+    case 'fault':
+      return event.fault;
+    case 'hole':
+      return words(`${event.dropped ? count(event.dropped, 'entry', 'entries') : 'entries'} missing`, event.reason);
+    default:
+      return '';
+  }
+}

@@ -1,0 +1,106 @@
+// Aligns two recordings by meaning.
+import { diffArrays } from 'diff';
+import type { Finding } from '../../core/parts/rule.js';
+import type { Recording } from '../../store/recording.js';
+import { differencesInMeaning } from '../meaning.js';
+import { frameText } from '../../replay/player.js';
+import type { Difference } from '../../support/differences.js';
+import { aliasesFor } from './aliases.js';
+import { digest, type Line } from './digest.js';
+
+export interface Place {
+  n: number;
+  frame: string;
+}
+
+/** A frame that only one recording has, or a pair that differs. */
+export interface FrameDifference {
+  a?: Place;
+  b?: Place;
+  differences: Difference[];
+}
+
+export interface Comparison {
+  /** By their place in the conversation: the first is where the two part. */
+  frames: FrameDifference[];
+  states: { channel: string; differences: Difference[] }[];
+  findings: { onlyInA: Finding[]; onlyInB: Finding[] };
+}
+
+/** Beyond this many edits the rest of a stream is compared in order, since aligning costs their square. */
+const MOST_EDITS = 2000;
+
+export function compareRecordings(first: Recording, second: Recording): Comparison {
+  const aliases = aliasesFor(first, second);
+  const [a, b] = [digest(first, aliases[0]), digest(second, aliases[1])];
+  const keys = <V>(x: Map<string, V>, y: Map<string, V>): string[] => [...new Set([...x.keys(), ...y.keys()])];
+  const frames = keys(a.streams, b.streams).flatMap((key) =>
+    compareStreams(a.streams.get(key) ?? [], b.streams.get(key) ?? []),
+  );
+  const place = ({ a: left, b: right }: FrameDifference): number => Math.min(left?.n ?? Infinity, right?.n ?? Infinity);
+  return {
+    frames: frames.sort((x, y) => place(x) - place(y)),
+    states: keys(a.states, b.states)
+      .map((channel) => ({ channel, differences: differencesInMeaning(a.states.get(channel), b.states.get(channel)) }))
+      .filter(({ differences }) => differences.length > 0),
+    findings: { onlyInA: beyond(a.findings, b.findings), onlyInB: beyond(b.findings, a.findings) },
+  };
+}
+
+function compareStreams(left: Line[], right: Line[]): FrameDifference[] {
+  const isSame = (x: Line, y: Line): boolean => isAlike(x, y) && differencesOf(x, y).length === 0;
+  const changes = diffArrays(left, right, { comparator: isSame, maxEditLength: MOST_EDITS });
+  if (!changes) return pairUp(left, right);
+  const found: FrameDifference[][] = [];
+  let [removed, added]: [Line[], Line[]] = [[], []];
+  for (const change of [...changes, undefined]) {
+    if (change?.removed) removed = change.value;
+    else if (change?.added) added = change.value;
+    else {
+      found.push(pairUp(removed, added));
+      [removed, added] = [[], []];
+    }
+  }
+  return found.flat();
+}
+
+/** Frames of one kind that stand in the same gap are taken to be each other's counterparts. */
+function pairUp(removed: Line[], added: Line[]): FrameDifference[] {
+  const found: FrameDifference[] = [];
+  let next = 0;
+  for (const line of removed) {
+    const index = added.slice(next, next + MOST_EDITS).findIndex((other) => isAlike(line, other));
+    for (const skipped of added.slice(next, next + Math.max(0, index)))
+      found.push({ b: placeOf(skipped), differences: [] });
+    const partner = index === -1 ? undefined : added[next + index];
+    const differences = partner ? differencesOf(line, partner) : [];
+    if (!partner || differences.length > 0)
+      found.push({ a: placeOf(line), b: partner && placeOf(partner), differences });
+    next += index + 1;
+  }
+  return [...found, ...added.slice(next).map((line) => ({ b: placeOf(line), differences: [] }))];
+}
+
+function isAlike({ step: { facts: x } }: Line, { step: { facts: y } }: Line): boolean {
+  return (
+    x.type === y.type &&
+    (x.type !== undefined || (x.method === y.method && (x.request === undefined) === (y.request === undefined)))
+  );
+}
+
+function differencesOf(x: Line, y: Line): Difference[] {
+  return x.streamed === undefined
+    ? differencesInMeaning(x.meaning, y.meaning)
+    : differencesInMeaning({ text: x.streamed }, { text: y.streamed });
+}
+
+function placeOf({ step }: Line): Place {
+  return { n: step.entry.n, frame: frameText(step) };
+}
+
+/** The findings of each rule that are more than the other recording has. */
+function beyond(findings: readonly Finding[], others: readonly Finding[]): Finding[] {
+  const left = new Map<string, number>();
+  for (const { rule } of others) left.set(rule, (left.get(rule) ?? 0) + 1);
+  return findings.filter(({ rule }) => left.set(rule, (left.get(rule) ?? 0) - 1).get(rule)! < 0);
+}

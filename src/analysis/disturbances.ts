@@ -1,0 +1,78 @@
+// Where a recording is incomplete, and where our own faults interfered. No peer is blamed for either.
+import type { Step } from '../core/protocol.js';
+import type { Disturbance, Report } from '../core/parts/rule.js';
+import { obtain } from '../support/maps.js';
+
+/** The recording does not say when a frame that was held back is let go, so these last until the connection ends. */
+const LASTING = new Map<string, Disturbance>([
+  ['hold', 'reordering'],
+  ['delay', 'delay'],
+  ['stall', 'delay'],
+]);
+const ONGOING = Infinity;
+
+export class Disturbances {
+  /** For each kind, the last entry that it touched on each connection. */
+  readonly #latest = new Map<Disturbance, Map<number, number>>();
+  /** By channel: the last hole that is in it and not in the whole connection. */
+  readonly #channelHoles = new Map<string, number>();
+  /** The channels of which the recording has any state. */
+  readonly #stateful = new Set<string | undefined>();
+  #lastFault: string | undefined;
+
+  /** Call before the rules see the step. */
+  enter({ entry, facts, message, invalid }: Step, changesState: boolean): void {
+    const { n, conn } = entry;
+    if (entry.dir === 'stderr') return;
+    if (entry.dir) {
+      if (changesState) this.#stateful.add(facts.channel);
+      if (entry.damaged || invalid?.reason === 'nested too deep') this.#note('hole', conn, n);
+      // An injected cancel or prompt is a fair question to the host. A copy, or a frame in the host's name, is not.
+      const isForged = entry.injected && message && (entry.dir === 's2c' || this.#lastFault === 'duplicate');
+      if (isForged) this.#note('tampering', conn, n);
+    } else if (entry.event === 'hole') {
+      if (!entry.channels) this.#note('hole', conn, n);
+      for (const channel of entry.channels ?? []) this.#channelHoles.set(channel, n);
+    } else if (entry.event === 'fault') {
+      this.#lastFault = entry.action;
+      const lasting = LASTING.get(entry.action);
+      if (lasting) this.#note(lasting, conn, ONGOING);
+      if (entry.action === 'cut' || entry.action === 'restart') this.#note(entry.action, conn, n);
+    } else if ((entry.event === 'close' || entry.event === 'refused') && entry.injected) {
+      this.#note('cut', conn, n);
+    }
+  }
+
+  /** Call after the rules have seen the step: a frame that we took still shows what its sender did. */
+  leave({ entry, message, request }: Step): void {
+    const { n, conn } = entry;
+    if (entry.dir) {
+      if (!entry.lost || (request?.entry.dir && request.entry.injected)) return;
+      this.#note('tampering', conn, n);
+      // Someone is still waiting for that answer, and so is whatever queues behind it.
+      if (request || message?.kind === 'request') this.#note('delay', conn, ONGOING);
+    } else if (entry.event === 'close') {
+      for (const latest of this.#latest.values()) if (latest.get(conn) === ONGOING) latest.set(conn, n);
+    }
+  }
+
+  /** Whether one of `kinds` lies at or after entry `since`, on `conn` or else on any connection. */
+  includes(kinds: readonly Disturbance[], since: number, conn: number | undefined): boolean {
+    return kinds.some((kind) => {
+      const latest = this.#latest.get(kind);
+      if (!latest) return false;
+      if (conn !== undefined && kind !== 'restart') return (latest.get(conn) ?? -1) >= since;
+      return [...latest.values()].some((n) => n >= since);
+    });
+  }
+
+  /** Whether a channel that a report may rest on has a hole at or after entry `since`. */
+  hasChannelHole({ channel }: Report, since: number): boolean {
+    if (channel !== undefined) return (this.#channelHoles.get(channel) ?? -1) >= since;
+    return [...this.#channelHoles].some(([other, n]) => n >= since && this.#stateful.has(other));
+  }
+
+  #note(kind: Disturbance, conn: number, n: number): void {
+    obtain(this.#latest, kind, () => new Map()).set(conn, n);
+  }
+}

@@ -1,0 +1,33 @@
+// Compares frames by what they mean.
+import type { Message } from '../core/message.js';
+import type { ReplayRules } from '../core/parts/replay.js';
+import { REDACTED } from '../store/redaction/places.js';
+import { differences, type Difference } from '../support/differences.js';
+import { isObject, type JsonObject } from '../support/json.js';
+
+/** A frame less its id and whatever else may differ between two runs. */
+export function essence({ json }: Message, method: string | undefined, rules: ReplayRules): JsonObject {
+  const { id: _id, jsonrpc: _version, ...rest } = json;
+  return withoutIncidentals(rest, (key) => rules.isIncidental(key, method)) as JsonObject;
+}
+
+export function withoutIncidentals(value: unknown, isIncidental: (key: string) => boolean): unknown {
+  if (Array.isArray(value)) return value.map((item) => withoutIncidentals(item, isIncidental));
+  if (!isObject(value)) return value;
+  // Peers differ on whether to leave out an absent member or to write null.
+  const members = Object.entries(value).filter(([key, member]) => member !== null && !isIncidental(key));
+  return Object.fromEntries(members.map(([key, member]) => [key, withoutIncidentals(member, isIncidental)]));
+}
+
+/** A redacted value matches anything. */
+export function differencesInMeaning(recorded: unknown, live: unknown): Difference[] {
+  return differences(recorded, live).filter(({ before, after }) => !couldBe(before, after) && !couldBe(after, before));
+}
+
+function couldBe(redacted: unknown, value: unknown): boolean {
+  if (typeof redacted !== 'string' || typeof value !== 'string' || !redacted.includes(REDACTED)) return false;
+  const pieces = redacted.split(REDACTED);
+  return (
+    value.startsWith(pieces[0]!) && value.endsWith(pieces.at(-1)!) && pieces.every((piece) => value.includes(piece))
+  );
+}

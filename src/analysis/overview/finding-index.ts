@@ -1,0 +1,94 @@
+// The findings so far, in a recording that may still grow.
+import type { Finding, Severity } from '../../core/parts/rule.js';
+import type { EntrySource } from '../../store/recording.js';
+import { Checker } from '../checker.js';
+import { Moment, type Applied } from '../moment.js';
+import { SliceSizer } from './slices.js';
+import { hasBetween, indexAfter } from '../../support/sorted.js';
+
+export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'info'];
+
+export class FindingIndex {
+  /** By entry. */
+  readonly all: Finding[] = [];
+  readonly entries: Record<Severity, number[]> = { error: [], warning: [], info: [] };
+  /** Changes whenever the findings may have. */
+  version = 0;
+  isFinished = false;
+  #checker = this.#newChecker();
+  #atEnd: Finding[] = [];
+  /** A finished checker cannot go on. Its successor reads on its own, and has nothing new up to entry `known`. */
+  #recheck: { moment: Moment; slices: SliceSizer; known: number } | undefined;
+
+  see(applied: Applied): void {
+    this.version++;
+    if (!this.#recheck) this.#checker.see(applied);
+  }
+
+  /** Adds what only the end of a recording shows. `head` is the moment after its last entry. */
+  finish(head: Moment): void {
+    this.version++;
+    this.isFinished = true;
+    this.#checker.finish(this.#recheck?.moment ?? head);
+  }
+
+  /** Takes back what `finish` added: the recording goes on after entry `known`. */
+  reopen(known: number): void {
+    for (const finding of this.#atEnd.splice(0)) {
+      const entries = this.entries[finding.severity];
+      this.all.splice(this.all.indexOf(finding), 1);
+      entries.splice(entries.indexOf(finding.n), 1);
+    }
+    this.version++;
+    this.isFinished = false;
+    this.#checker = this.#newChecker();
+    this.#recheck = { moment: new Moment(), slices: new SliceSizer(), known };
+  }
+
+  /** The last entry that the rules have seen, where `indexed` is the last one given to `see`. */
+  checked(indexed: number): number {
+    return this.#recheck?.moment.n ?? indexed;
+  }
+
+  /** One slice of checking again, after `reopen`. */
+  recheck(source: EntrySource, last: number): void {
+    if (!this.#recheck) return;
+    const { moment, slices } = this.#recheck;
+    this.version++;
+    for (const entry of source.entries({ from: moment.n + 1, to: Math.min(last, moment.n + slices.next()) })) {
+      slices.saw(entry);
+      this.#checker.see(moment.apply(entry));
+    }
+  }
+
+  between(from: number, to: number, limit: number): Finding[] {
+    const start = this.#indexAfter(from - 1);
+    return this.all.slice(start, Math.min(this.#indexAfter(to), start + limit));
+  }
+
+  worstBetween(from: number, to: number): Severity | undefined {
+    return SEVERITIES.find((severity) => hasBetween(this.entries[severity], from, to));
+  }
+
+  #newChecker(): Checker {
+    return new Checker((finding) => {
+      if (this.isFinished) this.#atEnd.push(finding);
+      else if (this.#recheck && this.#recheck.moment.n <= this.#recheck.known) return this.#replace(finding);
+      const entries = this.entries[finding.severity];
+      this.all.splice(this.#indexAfter(finding.n), 0, finding);
+      entries.splice(indexAfter(entries, finding.n, Number), 0, finding.n);
+    });
+  }
+
+  /** A finding's count and related entries go on growing, in the copy that the running checker holds. */
+  #replace(finding: Finding): void {
+    const isSame = ({ n, rule, message }: Finding): boolean =>
+      n === finding.n && rule === finding.rule && message === finding.message;
+    const index = this.all.findIndex(isSame);
+    if (index !== -1) this.all[index] = finding;
+  }
+
+  #indexAfter(n: number): number {
+    return indexAfter(this.all, n, (finding) => finding.n);
+  }
+}

@@ -1,0 +1,33 @@
+import { describeRow } from '../describe.js';
+import type { Facts, Role, Row, Step } from '../../core/protocol.js';
+import type { Entry } from '../../core/entry.js';
+
+/** Tells each entry's role during a scan. */
+export class RoleReader {
+  /** Most of a long recording is chunks that look like the one before, and those need no parsing. */
+  #lastChunk: Facts | undefined;
+
+  roleOf(row: Row | Step): Role | undefined {
+    const { facts } = row;
+    const last = this.#lastChunk;
+    if (last && last.type === facts.type && last.method === facts.method && last.kind === facts.kind) return 'chunk';
+    const role = 'protocol' in row && row.message ? row.protocol.roleOf(row.message, facts) : describeRow(row).role;
+    if (role === 'chunk') this.#lastChunk = facts;
+    return role;
+  }
+}
+
+/** A fault, or what a fault made, took or closed. */
+export function isFault(entry: Entry): boolean {
+  return (
+    entry.event === 'fault' || ('injected' in entry && Boolean(entry.injected)) || Boolean(entry.dir && entry.lost)
+  );
+}
+
+const ABNORMAL_CLOSURE = 1006;
+
+/** A connection that broke, as against one that a side ended. */
+export function isCut(entry: Entry): boolean {
+  if (entry.event !== 'close') return entry.event === 'refused';
+  return entry.by === 'network' || entry.code === ABNORMAL_CLOSURE || Boolean(entry.injected);
+}

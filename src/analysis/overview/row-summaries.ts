@@ -1,0 +1,52 @@
+// What a row of the list shows. It is kept without the frame's text, so that a huge frame is read once.
+import { describeRow, type RowDescription } from '../describe.js';
+import { streamPieceOf } from '../../protocols/index.js';
+import { parseFrame } from '../../core/message.js';
+import type { Facts, Row } from '../../core/protocol.js';
+import type { Entry } from '../../core/entry.js';
+import type { Recording } from '../../store/recording.js';
+import { clip } from '../../support/display.js';
+import { isCut, isFault } from './roles.js';
+
+export interface RowSummary extends RowDescription, Pick<Entry, 'n' | 't' | 'conn' | 'dir' | 'event'> {
+  facts: Facts;
+  isFault: boolean;
+  isCut: boolean;
+  /** The start of the text that a chunk carries. */
+  streamed: string;
+}
+
+const REMEMBERED = 2000;
+const STREAMED_LIMIT = 200;
+const PARSED_LIMIT = 1024 * 1024;
+
+export class RowSummaries {
+  readonly #recording: Recording;
+  readonly #known = new Map<number, RowSummary>();
+
+  constructor(recording: Recording) {
+    this.#recording = recording;
+  }
+
+  of(n: number): RowSummary {
+    const shownRow = this.#known.get(n) ?? summaryOf(this.#recording.row(n)!);
+    // A map keeps its order of insertion, so its first key is the one longest unused.
+    this.#known.delete(n);
+    this.#known.set(n, shownRow);
+    if (this.#known.size > REMEMBERED) this.#known.delete(this.#known.keys().next().value!);
+    return shownRow;
+  }
+}
+
+function summaryOf(row: Row): RowSummary {
+  const { entry, facts } = row;
+  const { n, t, conn, dir, event } = entry;
+  const description = describeRow(row);
+  const streamed = description.role === 'chunk' ? streamedText(entry) : '';
+  return { ...description, n, t, conn, dir, event, facts, isFault: isFault(entry), isCut: isCut(entry), streamed };
+}
+
+function streamedText(entry: Entry): string {
+  const message = entry.dir && entry.line.length <= PARSED_LIMIT ? parseFrame(entry.line) : undefined;
+  return message && message.kind !== 'invalid' ? clip(streamPieceOf(message)?.text ?? '', STREAMED_LIMIT) : '';
+}

@@ -1,0 +1,182 @@
+// The one filter language, for `log`, `export`, faults and the inspector. docs/filters.md is its reference.
+import type { InnerAction, Row } from './protocol.js';
+import { UserError } from '../support/errors.js';
+import type { Range } from '../store/recording.js';
+
+export interface Filter {
+  matches(row: Row): boolean;
+  /** No entry outside this range matches, so a reader can skip the rest. */
+  range: Required<Range>;
+}
+
+export class FilterError extends UserError {
+  /** The offset of the trouble in the filter's text, from 0. */
+  readonly position: number;
+  readonly problem: string;
+
+  constructor(problem: string, position: number) {
+    super(`bad filter at column ${position + 1}: ${problem}. Example: dir:s2c type:chat/turn*`);
+    this.problem = problem;
+    this.position = position;
+  }
+}
+
+interface Key {
+  about: string;
+  values(row: Row): (string | number | null | undefined)[];
+  numeric?: true;
+  oneOf?: readonly string[];
+}
+
+/** An entry that carries several actions matches by any of them. */
+function withInner(name: keyof Omit<InnerAction, 'envelope'>): Key['values'] {
+  return ({ facts }) => [facts[name], ...(facts.inner ?? []).map((action) => action[name])];
+}
+
+export const FILTER_KEYS: Readonly<Record<string, Key>> = {
+  dir: { about: '`c2s`, `s2c` or `stderr`', values: ({ entry }) => [entry.dir], oneOf: ['c2s', 's2c', 'stderr'] },
+  conn: { about: 'the connection number', values: ({ entry }) => [entry.conn], numeric: true },
+  client: { about: "the AHP client id, or the ACP client's name", values: ({ facts }) => [facts.client] },
+  method: { about: "the method; a response has its request's", values: ({ facts }) => [facts.method] },
+  type: { about: 'the action type or `sessionUpdate` kind', values: withInner('type') },
+  channel: { about: 'the channel URI or ACP session id', values: withInner('channel') },
+  turn: { about: "the AHP turn id, or the ACP prompt's number in its session and process", values: withInner('turn') },
+  n: { about: 'the entry number', values: ({ entry }) => [entry.n], numeric: true },
+  seq: { about: '`serverSeq`', values: withInner('serverSeq'), numeric: true },
+  clientSeq: { about: '`clientSeq`, of a dispatch or its echo', values: withInner('clientSeq'), numeric: true },
+  id: { about: 'the JSON-RPC id', values: ({ facts }) => [facts.id] },
+  kind: {
+    about: "`request`, `response`, `error`, `notification`, `invalid`, `stderr`, or an event's name such as `close`",
+    values: ({ facts }) => [facts.kind],
+  },
+  protocol: { about: '`ahp`, `acp` or `jsonrpc`', values: ({ facts }) => [facts.protocol] },
+};
+
+export interface Word {
+  /** As typed, quotes included. */
+  text: string;
+  position: number;
+}
+
+const NESTING_LIMIT = 100;
+const EVERYWHERE = { from: 1, to: Infinity };
+
+export function splitWords(text: string): Word[] {
+  return Array.from(text.matchAll(/[()]|(?:"[^"]*"?|[^\s()"])+/g), ({ 0: word, index }) => {
+    if (word.split('"').length % 2 === 0)
+      throw new FilterError('this quote is never closed', index + word.lastIndexOf('"'));
+    return { text: word, position: index };
+  });
+}
+
+/** An empty filter matches everything. */
+export function parseFilter(text: string): Filter {
+  const words = splitWords(text);
+  return words.length === 0 ? { matches: () => true, range: EVERYWHERE } : parseWords(words, text.length);
+}
+
+/** `end` is the position to blame when the words run out. */
+export function parseWords(words: readonly Word[], end: number): Filter {
+  let next = 0;
+  const peek = (): string | undefined => words[next]?.text.toLowerCase();
+  const take = (text: string): boolean => peek() === text && ++next > 0;
+  const fail = (problem: string): never => {
+    throw new FilterError(problem, words[next]?.position ?? end);
+  };
+
+  function either(depth: number): Filter {
+    const options = [all(depth)];
+    while (take('or')) options.push(all(depth));
+    return {
+      matches: (row) => options.some((option) => option.matches(row)),
+      range: span(options, Math.min, Math.max),
+    };
+  }
+  function all(depth: number): Filter {
+    const parts = [single(depth)];
+    while (take('and') || ![undefined, 'or', ')'].includes(peek())) parts.push(single(depth));
+    return { matches: (row) => parts.every((part) => part.matches(row)), range: span(parts, Math.max, Math.min) };
+  }
+  function single(depth: number): Filter {
+    if (depth > NESTING_LIMIT) fail(`it is nested more than ${NESTING_LIMIT} deep`);
+    if (take('not')) {
+      const negated = single(depth + 1);
+      return { matches: (row) => !negated.matches(row), range: EVERYWHERE };
+    }
+    if (take('(')) {
+      const inner = either(depth + 1);
+      return take(')') ? inner : fail('")" is missing');
+    }
+    return [undefined, 'or', 'and', ')'].includes(peek()) ? fail('a term is missing') : term(words[next++]!);
+  }
+
+  const filter = either(0);
+  return next < words.length ? fail('this ")" closes nothing') : filter;
+}
+
+type Pick2 = (a: number, b: number) => number;
+
+function span(filters: Filter[], from: Pick2, to: Pick2): Filter['range'] {
+  return filters.map(({ range }) => range).reduce((a, b) => ({ from: from(a.from, b.from), to: to(a.to, b.to) }));
+}
+
+function term({ text, position }: Word): Filter {
+  const name = /^([A-Za-z]+):(?!\/\/)/.exec(text)?.[1];
+  if (name === undefined) {
+    const found = glob(`*${text.replaceAll('"', '').toLowerCase()}*`);
+    return {
+      matches: ({ entry }) => found((entry.dir ? entry.line : JSON.stringify(entry)).toLowerCase()),
+      range: EVERYWHERE,
+    };
+  }
+  const key = Object.hasOwn(FILTER_KEYS, name) ? FILTER_KEYS[name]! : undefined;
+  if (!key) {
+    const known = Object.keys(FILTER_KEYS).join(', ');
+    throw new FilterError(`"${name}" is not a key (${known}); quote it to search for it as text`, position);
+  }
+  const value = text.slice(name.length + 1).replaceAll('"', '');
+  const fail = (problem: string): never => {
+    throw new FilterError(`"${name}" takes ${problem}`, position + name.length + 1);
+  };
+  if (value === '') fail('a value');
+  if (key.numeric && !value.includes('*')) {
+    const { from, to } = numberRange(value) ?? fail('a number, or a range such as 10..20 or >10');
+    const inside = (item: unknown): boolean => typeof item === 'number' && item >= from && item <= to;
+    return { matches: (row) => key.values(row).some(inside), range: name === 'n' ? { from, to } : EVERYWHERE };
+  }
+  const fits = glob(value);
+  if (key.oneOf && !key.oneOf.some(fits)) fail(key.oneOf.join(', '));
+  return {
+    matches: (row) => key.values(row).some((item) => item !== undefined && fits(String(item))),
+    range: EVERYWHERE,
+  };
+}
+
+function numberRange(text: string): Required<Range> | undefined {
+  const [, operator, digits] = /^([<>]=?)?(\d+)$/.exec(text) ?? [];
+  if (digits !== undefined) {
+    const bound = Number(digits);
+    if (operator === undefined) return { from: bound, to: bound };
+    const strict = operator.length === 1 ? 1 : 0;
+    return operator.startsWith('>') ? { from: bound + strict, to: Infinity } : { from: 0, to: bound - strict };
+  }
+  const [whole, from, to] = /^(\d*)(?:\.\.|-)(\d*)$/.exec(text) ?? [];
+  return whole && (from || to) ? { from: Number(from), to: to ? Number(to) : Infinity } : undefined;
+}
+
+/** Matches by searching for each piece in turn, because a regular expression could backtrack without end. */
+function glob(pattern: string): (text: string) => boolean {
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop();
+  if (last === undefined) return (text) => text === first;
+  return (text) => {
+    if (!text.startsWith(first)) return false;
+    let at = first.length;
+    for (const piece of middle) {
+      at = text.indexOf(piece, at);
+      if (at === -1) return false;
+      at += piece.length;
+    }
+    return text.length - last.length >= at && text.endsWith(last);
+  };
+}

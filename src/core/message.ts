@@ -1,0 +1,118 @@
+import { preview } from '../support/display.js';
+import { withMember } from '../support/json-text.js';
+import { isObject, numberOf, objectOf, parseJson, stringOf, type JsonObject } from '../support/json.js';
+
+export type RpcId = string | number | null;
+
+interface Shared {
+  /** The whole frame. */
+  json: JsonObject;
+  /** Empty for a response, and when the params are not an object. */
+  params: JsonObject;
+}
+
+export interface Request extends Shared {
+  kind: 'request';
+  id: RpcId;
+  method: string;
+}
+
+export interface Notification extends Shared {
+  kind: 'notification';
+  id: undefined;
+  method: string;
+}
+
+export interface Response extends Shared {
+  kind: 'response' | 'error';
+  id: RpcId;
+  method: undefined;
+  /** Empty when it is not an object; `json` has it as it came. */
+  result: JsonObject;
+  error: JsonObject;
+}
+
+export type Message = Request | Notification | Response;
+
+export interface Invalid {
+  kind: 'invalid';
+  reason: 'blank' | 'not JSON' | 'nested too deep' | 'too large' | 'a batch' | 'not JSON-RPC';
+}
+
+export type Parsed = Message | Invalid;
+
+export const ErrorCode = { methodNotFound: -32601, invalidParams: -32602, internal: -32603 } as const;
+
+/** Deeper frames are stored and forwarded but not looked into: walking them would overflow the stack. */
+export const DEPTH_LIMIT = 500;
+export const TOO_DEEP = 'a frame is nested too deep to be read';
+
+export function parseFrame(line: string): Parsed {
+  const json = parseJson(line);
+  if (json === undefined) return { kind: 'invalid', reason: line.trim() === '' ? 'blank' : 'not JSON' };
+  if (line.length > 2 * DEPTH_LIMIT && isDeeperThan(json, DEPTH_LIMIT))
+    return { kind: 'invalid', reason: 'nested too deep' };
+  if (!isObject(json))
+    return { kind: 'invalid', reason: Array.isArray(json) && json.some(isObject) ? 'a batch' : 'not JSON-RPC' };
+
+  const { id, method } = json;
+  const params = objectOf(json.params);
+  const hasId = id === null || typeof id === 'string' || typeof id === 'number';
+  if (typeof method === 'string') {
+    if (id === undefined) return { kind: 'notification', id, method, json, params };
+    if (hasId) return { kind: 'request', id, method, json, params };
+  } else if (hasId && ('result' in json || 'error' in json)) {
+    const kind = json.error === undefined || json.error === null ? 'response' : 'error';
+    return { kind, id, method: undefined, json, params, result: objectOf(json.result), error: objectOf(json.error) };
+  }
+  return { kind: 'invalid', reason: 'not JSON-RPC' };
+}
+
+export function isResponse(message: Message): message is Response {
+  return message.kind === 'response' || message.kind === 'error';
+}
+
+export function errorText(error: JsonObject): string {
+  return `error ${numberOf(error.code) ?? '?'}: ${stringOf(error.message) ?? preview(error)}`;
+}
+
+export function requestLine(id: RpcId, method: string, params: unknown): string {
+  return JSON.stringify({ jsonrpc: '2.0', id, method, params });
+}
+
+export function notificationLine(method: string, params: unknown): string {
+  return JSON.stringify({ jsonrpc: '2.0', method, params });
+}
+
+export function responseLine(id: RpcId, result: unknown): string {
+  return JSON.stringify({ jsonrpc: '2.0', id, result });
+}
+
+export function errorLine(id: RpcId, code: number, message: string): string {
+  return JSON.stringify({ jsonrpc: '2.0', id, error: { code, message } });
+}
+
+/** The same frame, byte for byte, under another id. */
+export function withId(line: string, id: RpcId): string {
+  return withMember(line, ['id'], id);
+}
+
+/** What a lenient peer might make of a batch or a broken frame: a request for each method that it names. */
+export function requestsNamedIn(line: string): Request[] {
+  const plain = line.replace(
+    /\\u([0-9a-f]{4})|\\(\/)/gi,
+    (_, code: string, slash?: string) => slash ?? String.fromCharCode(parseInt(code, 16)),
+  );
+  return Array.from(plain.matchAll(/\bmethod["']?\s*:\s*["']([^"']*)/gi), ([, method]) => ({
+    kind: 'request',
+    id: null,
+    method: method!,
+    json: {},
+    params: {},
+  }));
+}
+
+function isDeeperThan(value: unknown, limit: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return limit === 0 || Object.values(value).some((member) => isDeeperThan(member, limit - 1));
+}

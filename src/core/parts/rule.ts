@@ -1,0 +1,102 @@
+// What a rule is. It watches the steps of one pass, and reports what it finds.
+import type { Side } from '../entry.js';
+import type { Change, Fold, Step } from '../protocol.js';
+
+export type Severity = 'error' | 'warning' | 'info';
+
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  n: number;
+  /** Quotes traffic: escape it before it is shown. */
+  message: string;
+  /** The other entries involved, in order. A long list is cut short. */
+  related: number[];
+  /** Who did it, where one side did. */
+  side?: Side;
+  /** How often the same cause showed. */
+  count: number;
+}
+
+/**
+ * What can keep a recording from showing how the peers behave by themselves: entries that are missing, frames that a
+ * fault took or copied, that it let overtake or that it made late, a connection that it closed, a host that it restarted.
+ */
+export type Disturbance = 'hole' | 'tampering' | 'reordering' | 'delay' | 'cut' | 'restart';
+
+export interface Report {
+  n: number;
+  message: string;
+  related?: readonly (number | undefined)[];
+  side?: Side;
+  /** Where it is not the rule's own. */
+  severity?: Severity;
+  /** Reports of one rule with the same cause make one finding. */
+  cause?: string;
+  /** The host's own number for what it did, so that it counts once however many clients saw it. */
+  serial?: number;
+  /** The first entry that the verdict rests on. By default it is the lowest of `n` and `related`. */
+  since?: number;
+  /** Set when only this connection bears on the verdict. */
+  conn?: number;
+  /** Set when only this channel does. */
+  channel?: string;
+}
+
+export type StepOf<K extends keyof Step> = Step & { [Key in K]-?: NonNullable<Step[Key]> };
+
+/** A step calls `tick` if it is due, then the hooks of its changes, then the hook of its kind, then `frame`. */
+interface StepHooks<F extends Fold> {
+  /** Time has passed on this step's connection. Only there, since a recording may join runs that have no end. */
+  tick?(step: Step, fold: F): void;
+  request?(step: StepOf<'message'>, fold: F): void;
+  /** With a result or with an error. */
+  response?(step: StepOf<'message'>, fold: F): void;
+  notification?(step: StepOf<'message'>, fold: F): void;
+  invalid?(step: StepOf<'invalid'>, fold: F): void;
+  /** Of any protocol, since none is known yet. */
+  open?(step: Step): void;
+  eof?(step: Step, fold: F): void;
+  close?(step: Step, fold: F): void;
+  /** Of any protocol, since none may be known yet. */
+  hole?(step: Step): void;
+  /** Any frame but a line of stderr. */
+  frame?(step: Step, fold: F): void;
+  /** The recording is over. */
+  end?(fold: F): void;
+}
+
+/** `fold` has the whole step applied already. */
+export type Watcher<F extends Fold = Fold, C extends Change = never> = StepHooks<F> & {
+  [Kind in C['kind']]?: (change: Extract<C, { kind: Kind }>, step: Step, fold: F) => void;
+};
+
+/** Bookkeeping that several rules share. It sees each step before they do. */
+export interface Tracker {
+  readonly watcher: object;
+}
+
+export interface RuleContext {
+  report(report: Report): void;
+  use<T extends Tracker>(tracker: new () => T): T;
+  /** The time of a connection's latest entry. */
+  timeOn(conn: number): number;
+}
+
+export interface Rule<F extends Fold = Fold, C extends Change = never> {
+  id: string;
+  severity: Severity;
+  /** When it fires, in one sentence. */
+  firesWhen: string;
+  /** What it means for the user, and where to look for the cause. */
+  explanation: string;
+  /** A report is dropped when one of these lies among the entries that it rests on. */
+  silencedBy: readonly Disturbance[];
+  watch(context: RuleContext): Watcher<F, C> | Watcher<F, C>[];
+}
+
+/** For a verdict that needs every frame, in the order in which each side sent them. */
+export const DISTURBED_ORDER: readonly Disturbance[] = ['hole', 'tampering', 'reordering'];
+/** For one that also needs the time between frames, or how the two directions interleave. */
+export const DISTURBED_TIMING: readonly Disturbance[] = [...DISTURBED_ORDER, 'delay'];
+export const ANY_DISTURBANCE: readonly Disturbance[] = [...DISTURBED_TIMING, 'cut', 'restart'];

@@ -1,0 +1,115 @@
+// What importing, scrubbing, cutting and reporting need to know about a protocol.
+import type { Direction, Draft, Side } from '../entry.js';
+import type { JsonPath } from '../../support/json-text.js';
+import type { Message, Request } from '../message.js';
+import type { Change, Fold, Row, Step, StreamPiece } from '../protocol.js';
+
+export interface Sharing {
+  /** Whether a client sends this request first on a connection. */
+  isHandshake(request: Request): boolean;
+  /** A new one for each connection. */
+  directionFinder(): DirectionFinder;
+  /** The program that a step names. */
+  programOf(step: Step): Program | undefined;
+  vocabulary: Vocabulary;
+  /** By method: a key of its params that holds a credential, although its name does not say so. */
+  secretParams?: ReadonlyMap<string, string>;
+  /** A new one for each connection. */
+  secrets(): SecretsReader;
+  /** A new one for each connection. Absent where no rule compares what was said. */
+  speech?(): Speech;
+  /** Absent where there are no sessions to cut by. */
+  survey?(): CutSurvey;
+}
+
+/** Which way a message went, if the protocol settles that. It is shown every message of a connection, in order. */
+export type DirectionFinder = (message: Message) => Direction | undefined;
+
+/** What redaction must know about a message, beyond the names in it. It is shown every message of a connection, in order. */
+export type SecretsReader = (message: Message, dir: Direction) => SecretHints | undefined;
+
+export interface SecretHints {
+  pieces?: PlacedPiece[];
+  /** What the user gave in answer to a question, with all the words of that question. */
+  answers?: { path: JsonPath; question: string }[];
+  /** The message answers a request that signs in or asks for a credential. */
+  isSignInResult?: boolean;
+  /** The keys that hold a string which is no credential in this message, although their names say so. */
+  harmlessKeys?: readonly string[];
+}
+
+export interface PlacedPiece extends StreamPiece {
+  /** Where its text is in the message. */
+  path: JsonPath;
+  isBase64?: boolean;
+  /** For a message of another connection that is relayed over this one: a name for that connection. */
+  relayed?: string;
+}
+
+/** A prompt or a reply, or a piece of one. */
+export interface SpeechPiece extends StreamPiece {
+  /** It tells again what was said before, perhaps joined or wrapped in other text. */
+  isHistory?: boolean;
+}
+
+/** What a message says, and the streams that ended before it. It is shown every message of a connection, in order. */
+export type Speech = (message: Message, row: Row) => { ended: string[]; pieces: SpeechPiece[] };
+
+/** Traffic: escape it before it is shown. */
+export interface Program {
+  side: Side;
+  name: string | undefined;
+  version: string | undefined;
+  /** The versions of the protocol that a client offers, or the one that a host chose. */
+  speaks: string;
+}
+
+/** All that scrubbing keeps. Each list is words with spaces between them. */
+export interface Vocabulary {
+  keys: string;
+  /**
+   * Where a number, a time or a version is structure. By shape and key, what the member can be: other shapes, `#number`, `#time`
+   * or `#version`. `@METHOD` is the shape of that method's messages and `@` that of all. `*` is any key, and lists are skipped.
+   */
+  shapes: Readonly<Record<string, Readonly<Record<string, string>>>>;
+  /** By key, the strings that are structure under it. */
+  words: Readonly<Record<string, string>>;
+  /** The keys whose text is cut and joined again between frames. */
+  streamed: string;
+  /** The keys that hold whatever a tool, a setting or an extension puts there. */
+  freeForm: string;
+  /** The keys of a message's params that hold a JSON-RPC id. */
+  requestIds: string;
+  /** URI schemes that are the protocol's own, and the path segments that have a meaning in them. */
+  schemes: string;
+  segments: string;
+}
+
+/** Entry numbers, both ends included. */
+export interface Stretch {
+  from: number;
+  to: number;
+}
+
+export interface CutPlan extends Stretch {
+  sessions: ReadonlySet<string>;
+}
+
+/** The first pass of a cut. It sees every step of its protocol, and is then asked. */
+export interface CutSurvey<F extends Fold = Fold, C extends Change = Change> {
+  see(step: Step, changes: readonly C[], fold: F): void;
+  /** By channel, the session that it belongs to. */
+  owners(fold: F): ReadonlyMap<string, string>;
+  /** The turns that this step's changes ask for. A fold reports a turn only if it sees the host start it. */
+  requestedTurns(changes: readonly C[]): { channel: string; turn: string }[];
+  /** Moves the ends outward, as far as needed for the stretch to stand alone. */
+  widen(stretch: Stretch): Stretch;
+  cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<F, C>;
+}
+
+/** The second pass. It sees every step up to the plan's end, and returns what stands in its place. */
+export interface Cutter<F extends Fold = Fold, C extends Change = Change> {
+  /** What must come just before the plan's first entry, whose time is `t`. */
+  lead(fold: F, t: number): Draft[];
+  keep(step: Step, changes: readonly C[], fold: F): Draft[];
+}

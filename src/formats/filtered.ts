@@ -1,0 +1,47 @@
+// Leaves out the rows that a filter does not match, and says in the rest what is missing.
+import { describeRow } from '../analysis/describe.js';
+import type { Row } from '../core/protocol.js';
+import { obtain } from '../support/maps.js';
+
+/** What a connection lacks since its last row that was kept. Without `channels`, it may be anything. */
+interface Gap {
+  skipped: number;
+  channels: Set<string> | undefined;
+}
+
+/** Each row says how many frames of its connection were left out just before it, which reads as a hole. */
+export function* filteredRows(rows: Iterable<Row>, matches: (row: Row) => boolean): Generator<Row> {
+  const gaps = new Map<number, Gap>();
+  const skippedRequests = new Set<number | undefined>();
+  for (const row of rows) {
+    const { entry, facts } = row;
+    const isKept = matches(row);
+    const isFrame = entry.dir === 'c2s' || entry.dir === 's2c';
+    const splitsExchange = facts.request !== undefined && skippedRequests.delete(facts.request) === isKept;
+    if (!isKept && facts.kind === 'request') skippedRequests.add(entry.n);
+    if (splitsExchange || (!isKept && (isFrame || entry.event === 'hole'))) {
+      const gap = obtain(gaps, entry.conn, (): Gap => ({ skipped: 0, channels: new Set() }));
+      const channels = splitsExchange ? undefined : channelsOf(row);
+      // A response whose request went some rows before still needs a hole of its own.
+      gap.skipped = isKept ? Math.max(1, gap.skipped) : gap.skipped + 1;
+      if (channels) for (const channel of channels) gap.channels?.add(channel);
+      else gap.channels = undefined;
+    }
+    if (!isKept) continue;
+    const gap = gaps.get(entry.conn);
+    gaps.delete(entry.conn);
+    const marks = gap && { skipped: gap.skipped, ...(gap.channels && { skippedChannels: [...gap.channels] }) };
+    yield marks ? { ...row, entry: Object.assign(marks, entry) } : row;
+  }
+}
+
+/** The channels that lack something without this row; nothing if any may. */
+function channelsOf(row: Row): string[] | undefined {
+  const { entry, facts } = row;
+  if (!entry.dir) return entry.event === 'hole' ? entry.channels : undefined;
+  const { role } = describeRow(row);
+  if (role === 'reconnect' || facts.method === 'initialize') return undefined;
+  if (facts.kind !== 'notification' && facts.kind !== 'invalid')
+    return facts.channel === undefined || role === 'housekeeping' ? [] : [facts.channel];
+  return facts.channel !== undefined ? [facts.channel] : role === 'housekeeping' ? [] : undefined;
+}

@@ -1,0 +1,62 @@
+// Makes one recording of any number of inputs.
+import { obtain } from '../support/maps.js';
+import type { Database } from '../store/database.js';
+import type { Draft } from '../core/entry.js';
+import { mergeByTime } from './readers/merge.js';
+import { Inputs, type Input } from './inputs.js';
+import { RecordingWriter } from '../store/writer.js';
+
+export interface ImportWatcher {
+  progress(bytesRead: number, bytesInAll: number): void;
+  /** Called once at the end, with what the user should know of an import that succeeded. */
+  done(notes: readonly string[]): void;
+}
+
+/** Stores the inputs' entries, redacted, in an empty recording. */
+export async function importInto(db: Database, paths: readonly string[], watcher?: ImportWatcher): Promise<void> {
+  const notes: string[] = [];
+  let bytesRead = 0;
+  let succeeded = false;
+  const inputs = new Inputs({ read: (bytes) => (bytesRead += bytes), note: (text) => notes.push(text) });
+  try {
+    const writer = new RecordingWriter(db);
+    for await (const drafts of joined(await inputs.open(paths))) {
+      writer.append(drafts);
+      watcher?.progress(bytesRead, inputs.bytes);
+    }
+    succeeded = true;
+  } finally {
+    await inputs.close();
+    watcher?.done(succeeded ? notes : []);
+  }
+}
+
+/** The tracks that know their time are interleaved, where the first of them stands. The rest keep their order. */
+async function* joined(tracks: readonly Input[]): AsyncGenerator<Draft[]> {
+  if (tracks.length === 1) return yield* tracks[0]!.batches;
+  const timed = tracks.filter(({ startedAt }) => startedAt !== undefined);
+  const groups = tracks.flatMap((track) => (track === timed[0] ? [timed] : timed.includes(track) ? [] : [[track]]));
+  const numbers = new Map<string, number>();
+  let end = 0;
+
+  for (const group of groups) {
+    const start = Math.min(...group.map(({ startedAt = 0 }) => startedAt));
+    const moved = group.map((track) => shifted(track, end + ((track.startedAt ?? 0) - start), tracks.indexOf(track)));
+    for await (const batch of mergeByTime(moved)) {
+      yield batch.map(({ t, source, draft }) => {
+        end = Math.max(end, t);
+        return { ...draft, t, conn: obtain(numbers, `${source} ${draft.conn}`, () => numbers.size + 1) };
+      });
+    }
+  }
+}
+
+async function* shifted(
+  { batches }: Input,
+  shift: number,
+  source: number,
+): AsyncGenerator<{ t: number; source: number; draft: Draft }[]> {
+  for await (const drafts of batches) {
+    yield drafts.map((draft) => ({ t: Math.round((draft.t + shift) * 1000) / 1000, source, draft }));
+  }
+}

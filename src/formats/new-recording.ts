@@ -1,0 +1,25 @@
+// Makes a new recording file in one go.
+import { writeNewFile } from '../support/new-file.js';
+import { openNew, type Database } from '../store/database.js';
+import { inBatches } from './inputs.js';
+import type { Recording } from '../store/recording.js';
+import { RecordingWriter } from '../store/writer.js';
+
+export function writeNewRecording(path: string, fill: (db: Database) => Promise<void>): Promise<void> {
+  return writeNewFile(path, async (partial) => {
+    const db = openNew(partial);
+    try {
+      await fill(db);
+    } finally {
+      db.close();
+    }
+  });
+}
+
+/** Keeps a temporary recording. */
+export function saveCopy(recording: Recording, path: string): Promise<void> {
+  return writeNewRecording(path, async (db) => {
+    const writer = new RecordingWriter(db);
+    for (const batch of inBatches(recording.entries())) writer.append(batch);
+  });
+}

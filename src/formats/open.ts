@@ -1,0 +1,28 @@
+import { openForReading, openTemporary } from '../store/database.js';
+import type { Draft } from '../core/entry.js';
+import { inBatches, kindOf } from './inputs.js';
+import { importInto, type ImportWatcher } from './import.js';
+import { newestRecording } from '../store/location.js';
+import { Recording } from '../store/recording.js';
+import { RecordingWriter } from '../store/writer.js';
+
+/** Opens a SQLite recording, or any format that `import` reads. With no path, it opens the newest recording. */
+export async function openRecording(path: string = newestRecording(), watcher?: ImportWatcher): Promise<Recording> {
+  if (kindOf(path) === 'stored') return new Recording(openForReading(path), path);
+  const db = openTemporary();
+  try {
+    await importInto(db, [path], watcher);
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+  return new Recording(db, path);
+}
+
+/** Numbers the entries afresh, in a recording that lives only as long as it is open. */
+export function temporaryRecording(entries: Iterable<Draft>, name: string): Recording {
+  const db = openTemporary();
+  const writer = new RecordingWriter(db);
+  for (const batch of inBatches(entries)) writer.append(batch);
+  return new Recording(db, name);
+}

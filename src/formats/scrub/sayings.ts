@@ -1,0 +1,54 @@
+// Stand-ins for prompts and replies. A history that contained one still contains it afterwards.
+import { REDACTED } from '../../store/redaction/places.js';
+import { obtain } from '../../support/maps.js';
+import type { StandIns } from './stand-ins.js';
+
+/** Texts are looked up by this many leading characters. A shorter one is not looked for inside a word. */
+const HEAD_CHARS = 4;
+
+export class Sayings {
+  readonly #standIns: StandIns;
+  readonly #byHead = new Map<string, Set<string>>();
+
+  constructor(standIns: StandIns) {
+    this.#standIns = standIns;
+  }
+
+  said(text: string): string {
+    const core = text.trim();
+    if (core !== '') obtain(this.#byHead, core.slice(0, HEAD_CHARS), () => new Set<string>()).add(core);
+    return this.#replaced(text);
+  }
+
+  /** Each earlier saying in it gets the stand-in that it had, and so does each stretch between them. */
+  retold(text: string): string {
+    let output = '';
+    let copied = 0;
+    for (let at = 0; at < text.length; at++) {
+      const saying = this.#longestAt(text, at, at === copied || !/[\p{L}\d]/u.test(text[at - 1]!));
+      if (saying === '') continue;
+      output += this.#replaced(text.slice(copied, at)) + this.#replaced(saying);
+      copied = at + saying.length;
+      at = copied - 1;
+    }
+    return output + this.#replaced(text.slice(copied));
+  }
+
+  #longestAt(text: string, at: number, startsWord: boolean): string {
+    let longest = '';
+    for (let length = startsWord ? 1 : HEAD_CHARS; length <= HEAD_CHARS; length++) {
+      for (const saying of this.#byHead.get(text.slice(at, at + length)) ?? []) {
+        if (saying.length > longest.length && text.startsWith(saying, at)) longest = saying;
+      }
+    }
+    return longest;
+  }
+
+  /** White space at the ends stays, since agents trim it. */
+  #replaced(text: string): string {
+    const core = text.trim();
+    const start = text.length - text.trimStart().length;
+    const standIn = core.split(REDACTED).map((part) => this.#standIns.text(part));
+    return text.slice(0, start) + standIn.join(REDACTED) + text.slice(start + core.length);
+  }
+}

@@ -1,0 +1,90 @@
+// Scrubs one frame's text. It keeps what a protocol's vocabulary lists and replaces everything else.
+import { PROTOCOLS, protocolNamed } from '../../protocols/index.js';
+import type { Facts, ProtocolName } from '../../core/protocol.js';
+import type { Vocabulary } from '../../core/parts/sharing.js';
+import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
+import { objectOf, parseJson, stringOf } from '../../support/json.js';
+import { obtain } from '../../support/maps.js';
+import { SchemaPositions } from './scrub-positions.js';
+import { filler, StandIns } from './stand-ins.js';
+
+const setOf = (...lists: string[]): Set<string> => new Set(lists.flatMap((list) => list.match(/\S+/g) ?? []));
+const VOCABULARIES = PROTOCOLS.map(({ sharing }) => sharing.vocabulary);
+/** From every protocol, so that a frame comes out the same before and after its connection is recognised. */
+const shared = (list: Exclude<keyof Vocabulary, 'words' | 'shapes'>): Set<string> =>
+  setOf(...VOCABULARIES.map((own) => own[list]));
+
+const VERSION = /^\d{1,4}(\.\d{1,4}){0,2}$/;
+const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/;
+/** Such an id may be a number that a peer sent back as a string, which is a finding. */
+const COUNTED_ID = /^\d{1,9}$/;
+
+/** A response has the method of its request. */
+type Origin = Pick<Facts, 'protocol' | 'method'>;
+
+export class FrameScrubber {
+  readonly #keys = shared('keys');
+  readonly #positions = new SchemaPositions(VOCABULARIES, shared('freeForm'));
+  readonly #words = new Map<string, Set<string>>();
+  readonly #own = new Map<ProtocolName | undefined, { streamed: Set<string>; requestIds: Set<string> }>();
+  readonly standIns: StandIns;
+
+  constructor() {
+    for (const [key, list] of VOCABULARIES.flatMap(({ words }) => Object.entries(words))) {
+      this.#words.set(key, setOf(list, ...(this.#words.get(key) ?? [])));
+    }
+    const reserved = [...this.#keys, ...[...this.#words.values()].flatMap((words) => [...words])];
+    this.standIns = new StandIns({ reserved, schemes: shared('schemes'), segments: shared('segments') });
+  }
+
+  /** JSON stays JSON, and anything else stays not JSON. `chosen` has stand-ins for streamed texts, in place of filler. */
+  frame(text: string, { protocol, method }: Origin, chosen?: ReadonlyMap<string, string>): string {
+    const json = parseJson(text);
+    if (json !== undefined)
+      return this.#json(text, { protocol, method: stringOf(objectOf(json).method) ?? method }, chosen);
+    // Noise around a good frame is another finding than noise alone.
+    const [start, end] = [text.indexOf('{"'), text.lastIndexOf('}') + 1];
+    const inner = text.slice(start, end);
+    if (start === -1 || parseJson(inner) === undefined) return noise(text);
+    return noise(text.slice(0, start)) + this.frame(inner, { protocol }) + noise(text.slice(end));
+  }
+
+  #json(text: string, { protocol, method }: Origin, chosen?: ReadonlyMap<string, string>): string {
+    const { streamed, requestIds } = obtain(this.#own, protocol, () => {
+      const { vocabulary } = protocolNamed(protocol).sharing;
+      return { streamed: setOf(vocabulary.streamed), requestIds: setOf(vocabulary.requestIds) };
+    });
+
+    return rewriteTokens(text, (token, path, isKey) => {
+      const value = tokenText(token);
+      if (isKey) return this.#keys.has(value!) ? undefined : JSON.stringify(this.standIns.text(value!));
+      const key = keyOf(path);
+      const isDefinedAs = (kind: string): boolean => this.#positions.kindsAt(method, path).has(kind);
+      if (value === undefined)
+        return /^[tfn]/.test(token) || isDefinedAs('#number') ? undefined : this.standIns.number(token);
+      if (streamed.has(key)) return JSON.stringify(chosen?.get(value) ?? filler(value));
+      const isRequestId = path.length === 1 ? key === 'id' : path.length === 2 && requestIds.has(key);
+      const isKept =
+        this.#words.get(key)?.has(value) ||
+        (isRequestId && COUNTED_ID.test(value) && isDefinedAs('#number')) ||
+        (TIME.test(value) && isDefinedAs('#time')) ||
+        (VERSION.test(value) && isDefinedAs('#version'));
+      return isKept ? undefined : JSON.stringify(this.standIns.text(value));
+    });
+  }
+}
+
+/** The key of a member, or of the list that an item is in. */
+function keyOf(path: JsonPath): string {
+  const key = typeof path.at(-1) === 'number' ? path.at(-2) : path.at(-1);
+  return typeof key === 'string' ? key : '';
+}
+
+/** A blank frame stays blank, one that was cut short keeps its brace, and an escape sequence keeps its ends. */
+function noise(text: string): string {
+  if (text.trim() === '') return text;
+  return text.replace(
+    /(^\{|\u001b[[\]]?|\u0007|\r)|[^\u001b\u0007\r]+/g,
+    (run, control?: string) => control ?? filler(run),
+  );
+}

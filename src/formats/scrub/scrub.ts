@@ -1,0 +1,176 @@
+// Keeps the shape of a conversation and none of its content. docs/sharing.md lists what stays.
+import { constants } from 'node:os';
+import { protocolNamed, streamPieceOf } from '../../protocols/index.js';
+import { parseFrame } from '../../core/message.js';
+import type { Row } from '../../core/protocol.js';
+import type { Speech, SpeechPiece } from '../../core/parts/sharing.js';
+import { FAULT_ACTIONS } from '../../proxy/faults/actions.js';
+import type { Draft, Entry, FrameEntry } from '../../core/entry.js';
+import { parseJson } from '../../support/json.js';
+import { obtain } from '../../support/maps.js';
+import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
+import { Sayings } from './sayings.js';
+import { FrameScrubber } from './scrub-frame.js';
+import { filler, type StandIns } from './stand-ins.js';
+
+/** An entry on its way out. It waits until each text that it has a piece of is whole. */
+interface Slot {
+  row: Row;
+  piecesDue: number;
+  /** By piece, its stand-in. */
+  chosen?: Map<string, string>;
+}
+
+type Stream = { slot: Slot; piece: SpeechPiece }[];
+
+interface Connection {
+  speech?: Speech;
+  streams: Map<string, Stream>;
+}
+
+const EVENTS = new Set<string>(['open', 'close', 'eof', 'refused', 'fault', 'hole']);
+/** Their values are numbers, flags or fixed words, as the text format's reader and the proxy see to. */
+const KEPT_KEYS = [
+  't',
+  'conn',
+  'dir',
+  'binary',
+  'unterminated',
+  'injected',
+  'lost',
+  'guessed',
+  'transport',
+  'by',
+  'code',
+  'status',
+  'dropped',
+  'skipped',
+];
+/** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
+const MOST_WAITING = 100_000;
+const MOST_WAITING_CHARS = 2 * FRAME_LIMIT_BYTES;
+
+/** One entry out for each one in, in the same order. */
+export function* scrubbed(rows: Iterable<Row>): Generator<Draft> {
+  const scrubber = new Scrubber();
+  for (const row of rows) {
+    scrubber.add(row);
+    yield* scrubber.ready();
+  }
+  scrubber.finishAll();
+  yield* scrubber.ready();
+}
+
+class Scrubber {
+  readonly #frames = new FrameScrubber();
+  readonly #sayings = new Sayings(this.#frames.standIns);
+  readonly #connections = new Map<number, Connection>();
+  readonly #waiting: Slot[] = [];
+  #waitingChars = 0;
+
+  add(row: Row): void {
+    const { entry } = row;
+    const connection = obtain(this.#connections, entry.conn, (): Connection => ({ streams: new Map() }));
+    const { ended, pieces } = spokenIn(row, connection);
+    const slot: Slot = { row, piecesDue: pieces.length };
+    this.#waiting.push(slot);
+    this.#waitingChars += entry.dir ? entry.line.length : 0;
+
+    for (const name of entry.event === 'close' ? connection.streams.keys() : ended) this.#finish(connection, name);
+    for (const piece of pieces) {
+      obtain(connection.streams, piece.stream, () => []).push({ slot, piece });
+      if (piece.isLast) this.#finish(connection, piece.stream);
+    }
+    if (entry.event === 'close') this.#connections.delete(entry.conn);
+    if (this.#waiting.length > MOST_WAITING || this.#waitingChars > MOST_WAITING_CHARS) this.finishAll();
+  }
+
+  *ready(): Generator<Draft> {
+    const blocked = this.#waiting.findIndex(({ piecesDue }) => piecesDue > 0);
+    if (blocked === 0) return;
+    for (const { row, chosen } of this.#waiting.splice(0, blocked === -1 ? Infinity : blocked)) {
+      const { entry, facts } = row;
+      const { standIns } = this.#frames;
+      this.#waitingChars -= entry.dir ? entry.line.length : 0;
+      if (!entry.dir) yield scrubEvent(entry, standIns);
+      else if (entry.dir === 'stderr') yield withLine(entry, standIns.text(entry.line));
+      else yield withLine(entry, this.#frames.frame(entry.line, facts, chosen));
+    }
+  }
+
+  finishAll(): void {
+    for (const connection of this.#connections.values()) {
+      for (const name of connection.streams.keys()) this.#finish(connection, name);
+    }
+  }
+
+  /** Replaces the text that the pieces spell, and cuts it again where they were cut. */
+  #finish({ streams }: Connection, name: string): void {
+    const stream = streams.get(name);
+    if (!stream) return;
+    streams.delete(name);
+    const whole = stream.map(({ piece }) => piece.text).join('');
+    const text = this.#standInFor(whole, stream[0]!);
+    let [read, written] = [0, 0];
+    for (const { slot, piece } of stream) {
+      read += piece.text.length;
+      const end = read === whole.length ? text.length : Math.floor((read * text.length) / whole.length);
+      (slot.chosen ??= new Map()).set(piece.text, text.slice(written, end));
+      slot.piecesDue--;
+      written = end;
+    }
+  }
+
+  #standInFor(whole: string, { slot, piece }: Stream[number]): string {
+    if (!piece.ofMessage) return piece.isHistory ? this.#sayings.retold(whole) : this.#sayings.said(whole);
+    return parseJson(whole) === undefined
+      ? filler(whole)
+      : this.#frames.frame(whole, { protocol: slot.row.facts.protocol });
+  }
+}
+
+function spokenIn(row: Row, connection: Connection): ReturnType<Speech> {
+  const { entry, facts } = row;
+  // What a fault took is not part of the text that arrived.
+  const message = entry.dir === 'c2s' || (entry.dir === 's2c' && !entry.lost) ? parseFrame(entry.line) : undefined;
+  if (!message || message.kind === 'invalid') return { ended: [], pieces: [] };
+  const piece = streamPieceOf(message);
+  if (piece?.ofMessage) return { ended: [], pieces: [{ ...piece, stream: `${entry.dir} ${piece.stream}` }] };
+  connection.speech ??= protocolNamed(facts.protocol).sharing.speech?.();
+  return connection.speech?.(message, row) ?? { ended: [], pieces: [] };
+}
+
+function withLine(entry: FrameEntry, line: string): Draft {
+  const chars = entry.chars ?? entry.line.length;
+  return {
+    ...keptKeysOf(entry),
+    line,
+    ...(chars !== line.length && { chars }),
+    ...(entry.damaged !== undefined && { damaged: 'the recording does not have all of this frame' }),
+  } as Draft;
+}
+
+function scrubEvent(entry: Entry, standIns: StandIns): Draft {
+  const event = { ...keptKeysOf(entry), event: EVENTS.has(entry.event!) ? entry.event : standIns.text(entry.event!) };
+  const replaced = (text: string | undefined): string | undefined => text && standIns.text(text);
+  const more: Record<string, unknown> = {};
+  if ('reason' in entry) more.reason = replaced(entry.reason);
+  if (entry.event === 'open') {
+    more.at = entry.at && new Date(entry.at).toISOString();
+    more.url = replaced(entry.url);
+    more.subprotocol = replaced(entry.subprotocol);
+    more.command = entry.command?.map(replaced);
+  } else if (entry.event === 'close') {
+    more.signal = Object.hasOwn(constants.signals, entry.signal ?? '') ? entry.signal : undefined;
+  } else if (entry.event === 'fault') {
+    more.action = FAULT_ACTIONS.some(({ name }) => name === entry.action) ? entry.action : replaced(entry.action);
+    more.fault = `${more.action as string} ${replaced(entry.fault)}`;
+  }
+  return { ...event, ...Object.fromEntries(Object.entries(more).filter(([, value]) => value !== undefined)) } as Draft;
+}
+
+function keptKeysOf(entry: Entry): object {
+  const kept: Record<string, unknown> = {};
+  for (const key of KEPT_KEYS) if (key in entry) kept[key] = entry[key as keyof Entry];
+  return kept;
+}

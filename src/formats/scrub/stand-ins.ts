@@ -1,0 +1,117 @@
+// Makes up the text that stands in for content. The key is random and is never written, so nothing can be looked up.
+import { createHmac, randomBytes } from 'node:crypto';
+import { REDACTED } from '../../store/redaction/places.js';
+
+const FILLER = 'x';
+const LETTERS = 'abcdefghijklmnopqrstuvwxyz';
+const ALPHABET = `${LETTERS}0123456789`;
+/** This many keyed characters tell any two texts apart. The rest of a longer one is filler. */
+const KEYED_CHARS = 16;
+/** Stand-ins up to this length could coincide, so each is checked against those in use. */
+const SHORT_CHARS = 8;
+const TRIES_PER_LENGTH = 64;
+const CACHED_TEXTS = 10_000;
+const CACHED_CHARS = 300;
+
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const URI = /^([a-z][a-z\d+.-]{1,40}):(\/[^\n]*)?$/i;
+const PATH = /^(\/|[a-z]:[\\/])[^\n]*$/i;
+const LONGEST_PATH = 4096;
+const COMMON_SCHEMES = new Set(['file', 'http', 'https', 'ws', 'wss', 'ws+unix', 'untitled', 'vscode-remote']);
+
+export interface KeptWords {
+  /** No stand-in may spell one of these. */
+  reserved: Iterable<string>;
+  schemes: ReadonlySet<string>;
+  segments: ReadonlySet<string>;
+}
+
+/**
+ * For text that is cut and joined anywhere, as a terminal's is. Filler is the one replacement under which any pieces still add up to
+ * the whole: a cipher that did so would be a letter-for-letter one, which anyone can break.
+ */
+export function filler(text: string): string {
+  return text
+    .split(REDACTED)
+    .map((part) => FILLER.repeat(part.length))
+    .join(REDACTED);
+}
+
+export class StandIns {
+  readonly #key = randomBytes(32);
+  readonly #kept: KeptWords;
+  readonly #taken: Set<string>;
+  readonly #short = new Map<string, string>();
+  readonly #cache = new Map<string, string>();
+
+  constructor(kept: KeptWords) {
+    this.#kept = kept;
+    this.#taken = new Set(kept.reserved);
+  }
+
+  /** Equal texts get equal stand-ins and different ones different, of the same length unless all those are taken. */
+  text(text: string): string {
+    let standIn = this.#cache.get(text);
+    if (standIn !== undefined) return standIn;
+    standIn = this.#shaped(text);
+    if (this.#cache.size >= CACHED_TEXTS) this.#cache.clear();
+    if (text.length <= CACHED_CHARS) this.#cache.set(text, standIn);
+    return standIn;
+  }
+
+  /** A JSON number with other digits. It keeps its sign and size, and stays whole if it was. */
+  number(literal: string): string {
+    if (literal === '0' || literal === '1') return literal;
+    const digest = this.#digest(literal);
+    let at = 0;
+    const digit = (): string => String(1 + (digest[at++ % digest.length]! % 9));
+    return literal.replace(/^[^e]*/i, (mantissa) => mantissa.replace(/\d/g, digit));
+  }
+
+  /** A URI or path goes segment by segment, so that it stays valid and an id inside it matches the same id outside. */
+  #shaped(text: string): string {
+    if (text.length > LONGEST_PATH) return this.#word(text);
+    const [, scheme, rest = ''] = URI.exec(text) ?? [];
+    if (scheme === undefined) {
+      return PATH.test(text)
+        ? text.replace(/^[a-z]:|[^\\/]+/gi, (part, at) => (at === 0 ? 'c:' : this.#word(part)))
+        : this.#word(text);
+    }
+    const isOwn = this.#kept.schemes.has(scheme);
+    const segments = rest.replace(/[^/]+/g, (part) =>
+      isOwn && this.#kept.segments.has(part) ? part : this.#word(part),
+    );
+    return `${isOwn || COMMON_SCHEMES.has(scheme) ? scheme : this.#word(scheme)}:${segments}`;
+  }
+
+  #word(text: string): string {
+    if (text === '' || text === REDACTED) return text;
+    if (UUID.test(text)) {
+      return this.#digest(text)
+        .toString('hex')
+        .replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+    }
+    if (text.length > SHORT_CHARS) return this.#spelled(text, text.length, 0);
+
+    let standIn = this.#short.get(text);
+    for (let attempt = 0; standIn === undefined; attempt++) {
+      const candidate = this.#spelled(text, text.length + Math.floor(attempt / TRIES_PER_LENGTH), attempt);
+      if (this.#taken.has(candidate) || candidate === text) continue;
+      this.#taken.add(candidate);
+      this.#short.set(text, (standIn = candidate));
+    }
+    return standIn;
+  }
+
+  /** It starts with a letter, or with the underscore that marks an extension. */
+  #spelled(text: string, length: number, attempt: number): string {
+    const digest = this.#digest(text, attempt);
+    let word = text.startsWith('_') ? '_' : LETTERS[digest[0]! % LETTERS.length]!;
+    while (word.length < Math.min(length, KEYED_CHARS)) word += ALPHABET[digest[word.length]! % ALPHABET.length];
+    return word.padEnd(length, FILLER);
+  }
+
+  #digest(text: string, attempt = 0): Buffer {
+    return createHmac('sha256', this.#key).update(`${attempt} `).update(text, 'utf16le').digest();
+  }
+}

@@ -1,0 +1,140 @@
+// agent-tape's own text format: one entry per line. docs/format.md describes it.
+import { parseFrame } from '../core/message.js';
+import { safeJson } from '../support/display.js';
+import { UserError } from '../support/errors.js';
+import { isObject, objectOf } from '../support/json.js';
+import { bytesOf, contentOf, type Draft } from '../core/entry.js';
+import { DIRECTIONS, FORMAT_VERSION } from '../store/schema.js';
+import { badLine, LINE_LIMIT_BYTES, type FileRecord } from './readers/records.js';
+
+interface Kind {
+  name: string;
+  fits(value: unknown): boolean;
+}
+
+const isString = (value: unknown): boolean => typeof value === 'string';
+const oneOf = (...words: string[]): Kind => ({
+  name: `one of ${words.join(', ')}`,
+  fits: (value) => words.includes(value as string),
+});
+const TEXT: Kind = { name: 'a string', fits: isString };
+const TEXTS: Kind = { name: 'a list of strings', fits: (value) => Array.isArray(value) && value.every(isString) };
+const FLAG: Kind = { name: 'true or false', fits: (value) => typeof value === 'boolean' };
+const INTEGER: Kind = { name: 'a whole number', fits: Number.isSafeInteger };
+const COUNT: Kind = {
+  name: 'a whole number from 0',
+  fits: (value) => Number.isSafeInteger(value) && Number(value) >= 0,
+};
+
+/** Every key that we know, in the order in which it is written. Other keys follow, as they came. */
+const KEYS = new Map<string, Kind>(
+  Object.entries({
+    t: { name: 'a number of milliseconds', fits: (value) => typeof value === 'number' && Math.abs(value) < 1e15 },
+    conn: COUNT,
+    dir: oneOf(...DIRECTIONS),
+    event: TEXT,
+    line: TEXT,
+    base64: { name: 'base64', fits: (value) => isString(value) && !/[^\w+/=-]/.test(value as string) },
+    binary: FLAG,
+    unterminated: FLAG,
+    lost: FLAG,
+    guessed: FLAG,
+    chars: COUNT,
+    damaged: TEXT,
+    transport: oneOf('websocket', 'stdio'),
+    at: { name: 'an ISO 8601 time', fits: (value) => isString(value) && !Number.isNaN(Date.parse(value as string)) },
+    url: TEXT,
+    headers: { name: 'an object of strings', fits: (value) => isObject(value) && Object.values(value).every(isString) },
+    subprotocol: TEXT,
+    command: TEXTS,
+    by: oneOf('client', 'host', 'network'),
+    code: INTEGER,
+    status: INTEGER,
+    reason: TEXT,
+    signal: TEXT,
+    fault: TEXT,
+    action: TEXT,
+    dropped: COUNT,
+    channels: TEXTS,
+    skipped: COUNT,
+    skippedChannels: TEXTS,
+    injected: FLAG,
+  } satisfies Record<string, Kind>),
+);
+const KEY_ORDER = new Map([...KEYS.keys()].map((key, index) => [key, index]));
+/** Nearly every entry has no others, and needs no sorting. */
+const PLAIN_KEYS = new Set(['n', 't', 'conn', 'dir', 'line', 'chars']);
+
+/** A control character takes six characters to write, so a frame longer than this might not fit on a line. */
+const ALWAYS_FITS = LINE_LIMIT_BYTES / 8;
+const LONG_ESCAPE = /[\u0000-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/;
+
+/** The same entry always gives the same line, however it was made. */
+export function textLine(entry: Draft): string {
+  const needsBase64 =
+    entry.dir && (entry.base64 !== undefined || (entry.line.length > ALWAYS_FITS && LONG_ESCAPE.test(entry.line)));
+  if (entry.dir && !needsBase64 && Object.keys(entry).every((key) => PLAIN_KEYS.has(key))) {
+    return safeJson({ t: entry.t, conn: entry.conn, dir: entry.dir, line: entry.line, chars: entry.chars });
+  }
+  const written = needsBase64 ? { ...entry, line: undefined, base64: bytesOf(entry).toString('base64') } : entry;
+  const place = (key: string): number => KEY_ORDER.get(key) ?? KEY_ORDER.size;
+  const members = Object.entries(written).filter(([key]) => key !== 'n');
+  return safeJson(Object.fromEntries(members.sort(([a], [b]) => place(a) - place(b))));
+}
+
+export function isTextEntry(value: unknown): boolean {
+  return isObject(value) && ('agentTape' in value || ('conn' in value && ('dir' in value || 'event' in value)));
+}
+
+export function readTextEntry(record: FileRecord): Draft[] {
+  if (!isObject(record.value)) throw badLine(record, 'this is not an entry');
+  if ('agentTape' in record.value) return checkHeader(record);
+  const { n: _number, ...entry }: Record<string, unknown> = record.value;
+
+  for (const key in entry) {
+    const kind = KEYS.get(key);
+    if (!kind) checkDepth(record);
+    // Other tools write an absent value as null or false.
+    else if (entry[key] === null || (kind === FLAG && entry[key] === false)) delete entry[key];
+    else if (!kind.fits(entry[key])) throw badLine(record, `"${key}" must be ${kind.name}`);
+  }
+  const needed = entry.event === 'fault' ? ['t', 'conn', 'fault', 'action'] : ['t', 'conn'];
+  const missing = needed.find((key) => !(key in entry));
+  if (missing) throw badLine(record, `"${missing}" is missing`);
+  if ('dir' in entry === 'event' in entry) throw badLine(record, 'an entry has either "dir" or "event"');
+  if (entry.event === '') throw badLine(record, '"event" is empty');
+  if ('dir' in entry !== ('line' in entry || 'base64' in entry)) {
+    throw badLine(record, 'a frame has "line" or "base64", and an event has neither');
+  }
+  if (entry.base64 === undefined && entry.skipped === undefined) return [entry as unknown as Draft];
+  const { base64, skipped: dropped, skippedChannels: channels, ...rest } = entry;
+  const draft = {
+    ...rest,
+    ...(typeof base64 === 'string' && contentOf(Buffer.from(base64, 'base64'))),
+  } as unknown as Draft;
+  const hole: Draft = {
+    t: draft.t,
+    conn: draft.conn,
+    event: 'hole',
+    reason: 'left out by a filter',
+    dropped: Number(dropped),
+    ...(channels !== undefined && { channels: channels as string[] }),
+  };
+  return dropped ? [hole, draft] : [draft];
+}
+
+/** Format 1 needs no header. One that it cannot read will start with `{"agentTape": VERSION}`. */
+function checkHeader(record: FileRecord): [] {
+  const version = objectOf(record.value).agentTape;
+  if (!COUNT.fits(version)) throw badLine(record, `"agentTape" must be ${COUNT.name}`);
+  if (Number(version) <= FORMAT_VERSION) return [];
+  throw new UserError(
+    `${record.path} is from a newer agent-tape (format ${Number(version)}; this one reads ${FORMAT_VERSION}): upgrade to open it`,
+  );
+}
+
+function checkDepth(record: FileRecord): void {
+  const parsed = parseFrame(record.text);
+  if (parsed.kind === 'invalid' && parsed.reason === 'nested too deep')
+    throw badLine(record, 'this is nested too deep');
+}

@@ -1,0 +1,75 @@
+// Records into a file, from a thread of its own.
+import { existsSync } from 'node:fs';
+import { Worker } from 'node:worker_threads';
+import type { Finding } from '../../core/parts/rule.js';
+import { reasonOf } from '../../support/errors.js';
+import { checkClaimable, removeIfEmpty } from '../../store/database.js';
+import type { CheckResult } from './follower.js';
+import { Tap } from './tap.js';
+import type { FromWorker, ToWorker, WorkerSetup } from './worker.js';
+
+export interface RecorderListener {
+  finding?(finding: Finding): void;
+  trouble(text: string): void;
+}
+
+export interface Recorder {
+  path: string;
+  tap: Tap;
+  /** Stores the rest, and checks for at most `checkBudgetMs` more. There is no verdict if recording broke down. */
+  close(checkBudgetMs: number): Promise<CheckResult | undefined>;
+}
+
+/** The build puts the worker beside every other output file. */
+const WORKER = new URL('./recorder-worker.js', import.meta.url);
+/** Everything that it allocates dies young: a smaller nursery costs throughput, a larger one only memory. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 48 };
+
+/** Throws if `path` cannot be written. A new file appears with the first entry. */
+export function startRecorder(path: string, listener: RecorderListener): Recorder {
+  checkClaimable(path);
+  const isNew = !existsSync(path);
+  const unanswered: (() => void)[] = [];
+  let isRunning = true;
+  let verdict: CheckResult | undefined;
+  const post = (message: ToWorker, ...transfer: ArrayBuffer[]): void => worker.postMessage(message, transfer);
+
+  const tap = new Tap((batch, done) => {
+    if (!isRunning) return done();
+    unanswered.push(done);
+    post({ batch }, batch.buffer);
+  });
+  const workerData: WorkerSetup = { path, origin: tap.origin };
+  const worker = new Worker(WORKER, { workerData, resourceLimits: RESOURCE_LIMITS });
+  worker.on('message', (message: FromWorker) => {
+    if (message === 'done') unanswered.shift()!();
+    else if ('finding' in message) listener.finding?.(message.finding);
+    else if ('trouble' in message) listener.trouble(message.trouble);
+    else verdict = message.verdict;
+  });
+  worker.on('error', (error) =>
+    listener.trouble(
+      `recording stopped: ${reasonOf(error)}; traffic flows on; if this happens again, reinstall agent-tape`,
+    ),
+  );
+  const exited = new Promise<void>((resolve) =>
+    worker.on('exit', () => {
+      isRunning = false;
+      for (const done of unanswered.splice(0)) done();
+      // The first write may have failed after the file was made.
+      if (isNew && !verdict?.entries) removeIfEmpty(path);
+      resolve();
+    }),
+  );
+
+  return {
+    path,
+    tap,
+    async close(checkBudgetMs) {
+      tap.flush();
+      post({ checkBudgetMs });
+      await exited;
+      return verdict;
+    },
+  };
+}

@@ -1,0 +1,29 @@
+// Records into a temporary recording in this thread, for a run whose traffic is only looked at and then let go.
+import { openTemporary } from '../../store/database.js';
+import { Recording } from '../../store/recording.js';
+import { Redactor } from '../../store/redaction/redactor.js';
+import { RecordingWriter } from '../../store/writer.js';
+import { BatchUnpacker } from './batch.js';
+import { Tap } from './tap.js';
+
+export class ScratchRecorder {
+  readonly tap: Tap;
+  readonly #recording: Recording;
+
+  constructor(name: string) {
+    const db = openTemporary();
+    const unpacker = new BatchUnpacker();
+    this.#recording = new Recording(db, name);
+    this.tap = new Tap((batch, done) => {
+      if (db.open) writer.append(unpacker.unpack(batch));
+      done();
+    });
+    const writer = new RecordingWriter(db, { origin: this.tap.origin, redactor: new Redactor(process.env) });
+  }
+
+  /** With everything that has happened so far. The caller closes it. */
+  get recording(): Recording {
+    this.tap.flush();
+    return this.#recording;
+  }
+}

@@ -1,0 +1,39 @@
+// The thread that parses, redacts, stores and checks, so that the forwarding thread does none of it.
+import { parentPort, workerData } from 'node:worker_threads';
+import type { Finding } from '../../core/parts/rule.js';
+import { loadSqlite } from '../../store/sqlite.js';
+import { BatchUnpacker } from './batch.js';
+import { Follower, type CheckResult } from './follower.js';
+import { LiveStore } from '../../store/live-store.js';
+
+export interface WorkerSetup {
+  path: string;
+  origin: number;
+}
+
+export type ToWorker = { batch: Uint8Array } | { checkBudgetMs: number };
+export type FromWorker = 'done' | { finding: Finding } | { trouble: string } | { verdict: CheckResult };
+
+const { path, origin } = workerData as WorkerSetup;
+const post = (message: FromWorker): void => parentPort!.postMessage(message);
+const unpacker = new BatchUnpacker();
+const follower = new Follower((finding) => post({ finding }));
+const store = new LiveStore(path, origin, {
+  stored: (db, range) => follower.add(db, range),
+  trouble: (trouble) => post({ trouble }),
+});
+
+// Loaded while the peers are still starting.
+loadSqlite();
+
+parentPort!.on('message', async (message: ToWorker) => {
+  if ('batch' in message) {
+    const { buffer, byteOffset, length } = message.batch;
+    return store.add(unpacker.unpack(Buffer.from(buffer, byteOffset, length)), length, () => post('done'));
+  }
+  await store.drain();
+  const verdict = follower.finish(message.checkBudgetMs);
+  store.close();
+  post({ verdict });
+  parentPort!.close();
+});

@@ -1,0 +1,97 @@
+// All the connections of one run, with the recording and the faults that they share.
+import type { OpenBody } from '../core/entry.js';
+import type { Tap } from './recorder/tap.js';
+import { GOING_AWAY, Refusal, type Accepted, type UpgradeRequest, type Link } from '../wire/link.js';
+import type { Listener, ListenOptions } from '../wire/listen.js';
+import type { FaultPlan } from './faults/plan.js';
+import { Relay } from './relay.js';
+
+export interface RelayGroupOptions {
+  faults?: FaultPlan;
+  tell(text: string): void;
+}
+
+export type Address = Pick<ListenOptions, 'host' | 'port' | 'allowedOrigins' | 'admit'>;
+
+const UNAVAILABLE = 503;
+
+export class RelayGroup {
+  /** Set it before the first connection to record. */
+  tap: Tap | undefined;
+  readonly #relays = new Set<Relay>();
+  #connections = 0;
+  #lastRefusal: string | undefined;
+
+  constructor(private readonly options: RelayGroupOptions) {}
+
+  get faults(): FaultPlan | undefined {
+    return this.options.faults;
+  }
+
+  join(client: Link, host: Link, open: Omit<OpenBody, 'event'>): Relay {
+    const { faults, tell } = this.options;
+    const { tap } = this;
+    const conn = ++this.#connections;
+    this.#lastRefusal = undefined;
+    tap?.event(conn, { event: 'open', at: new Date().toISOString(), ...open });
+    const relay = new Relay({
+      conn,
+      client,
+      host,
+      tap,
+      intercept: faults && ((own) => faults.intercept(own)),
+      onProblem: tell,
+    });
+    this.#relays.add(relay);
+    void relay.ended.then(() => this.#relays.delete(relay));
+    return relay;
+  }
+
+  /** Reaches the host, unless a fault refuses first. A refusal is recorded and thrown. */
+  async reach<T>(connect: () => Promise<T>): Promise<T> {
+    if (this.options.faults?.takeRefusal())
+      throw this.#refuse(new Refusal(UNAVAILABLE, 'a fault refused the connection'), true);
+    return connect().catch((error: unknown) => {
+      throw error instanceof Refusal ? this.#refuse(error) : error;
+    });
+  }
+
+  /** `urlOf` gives the address to record for a client's request. */
+  async listen(
+    address: Address,
+    connect: (upgrade: UpgradeRequest) => Promise<Accepted>,
+    urlOf = (target: string) => target,
+  ): Promise<Listener> {
+    // On stdio nobody should wait for `ws` to load.
+    const { listen } = await import('../wire/listen.js');
+    return listen({
+      ...address,
+      reach: (upgrade) => this.reach(() => connect(upgrade)),
+      onConnected: (client, { link, subprotocol }, { target, headers }) =>
+        this.join(client, link, { transport: 'websocket', url: urlOf(target), headers, subprotocol }),
+      onRefused: ({ message }) => {
+        // A client retries many times a minute while its host is down.
+        if (message !== this.#lastRefusal) this.options.tell((this.#lastRefusal = message));
+      },
+    });
+  }
+
+  /** Resolves when no connection is left. */
+  async emptied(): Promise<void> {
+    while (this.#relays.size > 0) await Promise.all(Array.from(this.#relays, ({ ended }) => ended));
+  }
+
+  closeAll(): void {
+    for (const relay of this.#relays) relay.cut({ by: 'network', code: GOING_AWAY, reason: 'agent-tape stopped' });
+  }
+
+  #refuse(refusal: Refusal, injected?: true): Refusal {
+    this.tap?.event(++this.#connections, {
+      event: 'refused',
+      status: refusal.status,
+      reason: refusal.message,
+      injected,
+    });
+    return refusal;
+  }
+}

@@ -1,0 +1,178 @@
+// Reads a recording, a page at a time, so that no lock is held and no more than a page is in memory.
+import type BetterSqlite from 'better-sqlite3';
+import type { Facts, InnerAction, Row } from '../core/protocol.js';
+import { explain, type Database } from './database.js';
+import { contentOf, type Entry } from '../core/entry.js';
+import { DIRECTIONS } from './schema.js';
+
+/** Entry numbers, both ends included. */
+export interface Range {
+  from?: number;
+  to?: number;
+}
+
+/** Anything that entries can be read from by number. */
+export interface EntrySource {
+  /** The number of the last entry, now. */
+  readonly length: number;
+  entries(range?: Range): Iterable<Entry>;
+}
+
+export interface ConnectionInfo {
+  conn: number;
+  firstN: number;
+  protocol: string | null;
+  client: string | null;
+}
+
+type Nullable<T> = T | null;
+type EntryColumns = [
+  n: number,
+  t: number,
+  conn: number,
+  dir: Nullable<number>,
+  Nullable<string>,
+  Nullable<string | Buffer>,
+];
+type RowColumns = [...EntryColumns, label: number, id: Facts['id'], ...numbers: Nullable<number>[]];
+
+const PAGE_ROWS = 500;
+const PAGE_BYTES = 4 * 1024 * 1024;
+const ENTRY_COLUMNS = 'n, t, conn, dir, detail, bytes';
+
+export class Recording implements EntrySource {
+  /** What the user calls it: the path that they gave. */
+  readonly name: string;
+  readonly #db: Database;
+  readonly #entries: BetterSqlite.Statement;
+  readonly #rows: BetterSqlite.Statement;
+  readonly #label: BetterSqlite.Statement;
+  readonly #innerActions: BetterSqlite.Statement;
+  readonly #length: BetterSqlite.Statement;
+  readonly #bytes: BetterSqlite.Statement;
+
+  constructor(db: Database, name: string) {
+    this.name = name;
+    this.#db = db;
+    const page = 'FROM entry_rows e WHERE n BETWEEN ? AND ? ORDER BY n';
+    this.#entries = db.prepare(`SELECT ${ENTRY_COLUMNS} ${page}`).raw();
+    this.#rows = db
+      .prepare(
+        `SELECT ${ENTRY_COLUMNS}, label, id, request, t - (SELECT r.t FROM entry_rows r WHERE r.n = e.request),
+           server_seq, client_seq, EXISTS (SELECT 1 FROM inner_actions a WHERE a.n = e.n) ${page}`,
+      )
+      .raw();
+    this.#label = db.prepare('SELECT protocol, kind, method, type, channel, turn, client FROM labels WHERE label = ?');
+    this.#innerActions = db.prepare(
+      `SELECT channel, type, turn, server_seq AS serverSeq, client_seq AS clientSeq
+       FROM inner_actions WHERE n = ? ORDER BY position`,
+    );
+    this.#bytes = db.prepare('SELECT total(octet_length(bytes)) FROM entry_rows WHERE n BETWEEN ? AND ?').pluck();
+    this.#length = db.prepare('SELECT coalesce(max(n), 0) FROM entry_rows').pluck();
+  }
+
+  get length(): number {
+    return this.#read(() => this.#length.get() as number);
+  }
+
+  /** When `t` was zero, if the recording was made here and not imported. */
+  get startedAt(): Date | undefined {
+    const time = this.#read(() => this.#db.prepare(`SELECT value FROM meta WHERE key = 'started_at'`).pluck().get());
+    return typeof time === 'number' ? new Date(time) : undefined;
+  }
+
+  connections(): ConnectionInfo[] {
+    const query = 'SELECT conn, first_n AS firstN, protocol, client FROM connections ORDER BY first_n';
+    return this.#read(() => this.#db.prepare(query).all() as ConnectionInfo[]);
+  }
+
+  *entries(range: Range = {}): Generator<Entry> {
+    for (const page of this.#pages<EntryColumns>(this.#entries, range)) {
+      for (const columns of page) yield entryOf(columns);
+    }
+  }
+
+  /** Entries with their stored facts. It costs the same anywhere in the recording. */
+  *rows(range: Range = {}): Generator<Row> {
+    for (const page of this.#pages<RowColumns>(this.#rows, range)) {
+      const labels = new Map<number, Facts>();
+      for (const columns of page) yield { entry: entryOf(columns), facts: this.#factsOf(columns, labels) };
+    }
+  }
+
+  row(n: number): Row | undefined {
+    return this.rows({ from: n, to: n }).next().value as Row | undefined;
+  }
+
+  /** A request's response or a dispatch's echo, and the other way round. */
+  partnerOf({ entry, facts }: Row): number | undefined {
+    if (facts.request !== undefined) return facts.request;
+    const first = (query: string, ...values: unknown[]): number | undefined =>
+      this.#read(() => (this.#db.prepare(query).pluck().get(values) as Nullable<number>) ?? undefined);
+    if (facts.kind === 'request') return first('SELECT min(n) FROM entry_rows WHERE request = ?', entry.n);
+    if (facts.clientSeq === undefined) return undefined;
+    const same = 'client_seq = ? AND channel IS ? AND type IS ?';
+    const values = [facts.clientSeq, facts.channel ?? null, facts.type ?? null, entry.n];
+    return entry.dir === 'c2s'
+      ? first(`SELECT min(n) FROM actions WHERE ${same} AND n > ? AND client IS ?`, ...values, facts.client ?? null)
+      : first(`SELECT max(n) FROM entries WHERE ${same} AND n < ? AND dir = 'c2s'`, ...values);
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+
+  #factsOf(columns: RowColumns, labels: Map<number, Facts>): Facts {
+    const [n, , , , , , label, id, request, latency, serverSeq, clientSeq, hasInner] = columns;
+    if (!labels.has(label)) labels.set(label, withoutNulls<Facts>(this.#label.get(label)));
+    // Spelled out, because a spread here made every scan four times slower.
+    const { kind, protocol, client, method, channel, type, turn } = labels.get(label)!;
+    return {
+      kind,
+      protocol,
+      client,
+      method,
+      channel,
+      type,
+      turn,
+      id: id ?? undefined,
+      request: request ?? undefined,
+      latency: latency ?? undefined,
+      serverSeq: serverSeq ?? undefined,
+      clientSeq: clientSeq ?? undefined,
+      inner: hasInner ? this.#innerActions.all(n).map(withoutNulls<InnerAction>) : undefined,
+    };
+  }
+
+  *#pages<Columns>(statement: BetterSqlite.Statement, { from = 1, to = Infinity }: Range): Generator<Columns[]> {
+    const last = Math.min(to, this.length);
+    for (let next = Math.max(from, 1); next <= last;) {
+      let end = Math.min(last, next + PAGE_ROWS - 1);
+      yield this.#read(() => {
+        while (end > next && (this.#bytes.get(next, end) as number) > PAGE_BYTES) end = next + ((end - next) >> 2);
+        return statement.all(next, end) as Columns[];
+      });
+      next = end + 1;
+    }
+  }
+
+  #read<T>(query: () => T): T {
+    try {
+      return query();
+    } catch (error) {
+      throw explain(error, this.name);
+    }
+  }
+}
+
+function entryOf([n, t, conn, dirIndex, detail, bytes]: [...EntryColumns, ...unknown[]]): Entry {
+  const more = detail === null ? undefined : (JSON.parse(detail) as object);
+  if (dirIndex === null) return { n, t, conn, ...more } as Entry;
+  const dir = DIRECTIONS[dirIndex]!;
+  if (typeof bytes !== 'string') return { n, t, conn, dir, ...contentOf(bytes!), ...more };
+  return more ? { n, t, conn, dir, line: bytes, ...more } : { n, t, conn, dir, line: bytes };
+}
+
+function withoutNulls<T>(row: unknown): T {
+  return Object.fromEntries(Object.entries(row as object).filter(([, value]) => value !== null)) as T;
+}

@@ -1,0 +1,179 @@
+// Searches one batch of frames.
+//
+// A frame can hold pieces of streams and of other messages, which can hold pieces in turn. Each such text becomes a passage.
+// Passages are searched by place as they are met, which teaches the secrets. Echoes are searched for only at the end, since one
+// can be recorded ahead of its source. Then each passage hands its spans to those that it was made from. Those were met
+// earlier, so going backwards finishes every passage after all that lie in it.
+import { parseFrame, type Message } from '../../core/message.js';
+import { isSignInMethod, secretParamOf, secretsReader } from '../../protocols/secrets.js';
+import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/sharing.js';
+import type { Direction } from '../../core/entry.js';
+import { rewriteTokens, tokenText } from '../../support/json-text.js';
+import { obtain } from '../../support/maps.js';
+import type { KnownSecrets } from './echoes.js';
+import { asksForSecret } from './names.js';
+import { mayHoldSecrets, secretsIn, secretsInJson, type Known, type Role, type Search } from './places.js';
+import { addShifted, inToken, isBase64, type Span } from './spans.js';
+import { SplitMessage } from './split-message.js';
+import { TextStream, type Receiver } from './streams.js';
+
+/** The streams of a connection that were written to last. Others have ended, though few protocols say when. */
+const MOST_STREAMS = 2000;
+const DEEPEST_RELAY = 4;
+const METHODS = { isSignIn: isSignInMethod, secretParam: secretParamOf };
+
+/** What is kept of a connection from batch to batch. */
+export class Connection {
+  readonly read: SecretsReader = secretsReader();
+  readonly streams = { c2s: new Map<string, TextStream>(), s2c: new Map<string, TextStream>() };
+  readonly messages = { c2s: new Map<string, SplitMessage>(), s2c: new Map<string, SplitMessage>() };
+  readonly relayed = new Map<string, Connection>();
+  #harmlessStart = '';
+
+  /** Most frames are chunks, which are alike up to the key of their text. That much is looked at only once. */
+  mayHoldSecrets(frame: string, piece: PlacedPiece | undefined): boolean {
+    const start = this.#harmlessStart;
+    if (start !== '' && frame.slice(0, start.length) === start) return mayHoldSecrets(frame.slice(start.length));
+    if (mayHoldSecrets(frame)) return true;
+    if (piece) this.#harmlessStart = frame.slice(0, Math.max(0, frame.indexOf(`"${piece.path.at(-1)}":`)));
+    return false;
+  }
+}
+
+interface Passage {
+  text: string;
+  /** `noise` may be anything, broken JSON included. */
+  form: 'json' | 'text' | 'noise';
+  isUnfinished: boolean;
+  spans: Span[];
+  roleAt?: Known['roleAt'];
+  /** What was found in its pieces, by their path. */
+  inPieces?: Map<string, { text: string; spans: Span[] }>;
+  finish: Receiver;
+}
+
+export class Batch {
+  readonly #known: KnownSecrets;
+  readonly #search: Search;
+  readonly #passages: Passage[] = [];
+  readonly #streams = new Set<TextStream>();
+  readonly #messages = new Set<SplitMessage>();
+
+  constructor(known: KnownSecrets) {
+    this.#known = known;
+    this.#search = { learn: (value, certain) => known.learn(value, certain), methods: METHODS, isData: true };
+  }
+
+  /** The lines are a stream too, since a private key has many. */
+  addStderr(text: string, connection: Connection, finish: Receiver): void {
+    const { spans } = this.addNoise(text, finish);
+    const stream = this.#streamOf(connection.streams.s2c, 'stderr');
+    stream.add({ text }, (found) => addShifted(spans, found, 0));
+    stream.add({ text: '\n' }, () => {});
+  }
+
+  /** What is no message, but can quote one. */
+  addNoise(text: string, finish: Receiver): Passage {
+    const passage: Passage = { text, form: 'noise', isUnfinished: false, spans: secretsIn(text, this.#search), finish };
+    this.#passages.push(passage);
+    return passage;
+  }
+
+  addFrame(text: string, parsed: Message, connection: Connection, dir: Direction, finish: Receiver, depth = 0): void {
+    const hints = connection.read(parsed, dir);
+    const known = hints && knownFrom(hints);
+    const isSearched =
+      connection.mayHoldSecrets(text, hints?.pieces?.[0]) || hints?.isSignInResult || hints?.answers?.length;
+    const spans = isSearched ? secretsInJson(text, this.#search, known) : [];
+    const passage: Passage = { text, form: 'json', isUnfinished: false, spans, roleAt: known?.roleAt, finish };
+    this.#passages.push(passage);
+
+    for (const piece of hints?.pieces ?? []) {
+      const receive: Receiver = (found) => {
+        const inPieces = (passage.inPieces ??= new Map());
+        addShifted(obtain(inPieces, piece.path.join(), () => ({ text: piece.text, spans: [] })).spans, found, 0);
+      };
+      if (piece.ofMessage) this.#addToMessage(piece, connection, dir, receive, depth);
+      else this.#streamOf(connection.streams[dir], piece.stream).add(piece, receive);
+    }
+  }
+
+  finish(): void {
+    const unfinished = { ...this.#search, isUnfinished: true };
+    for (const message of this.#messages) {
+      const { text } = message;
+      const spans = secretsInJson(text, unfinished);
+      this.#passages.push({ text, form: 'json', isUnfinished: true, spans, finish: (all) => message.finish(all) });
+    }
+    for (const stream of this.#streams) {
+      const { text } = stream;
+      const spans = secretsIn(text, { ...unfinished, isData: false });
+      this.#passages.push({ text, form: 'text', isUnfinished: true, spans, finish: (all) => stream.finish(all) });
+    }
+    for (const passage of this.#passages.reverse()) {
+      if (passage.inPieces) addFromPieces(passage);
+      if (!this.#known.isEmpty) this.#addEchoes(passage);
+      passage.finish(passage.spans);
+    }
+  }
+
+  #addEchoes({ text, form, isUnfinished, spans, roleAt }: Passage): void {
+    if (form !== 'json') addShifted(spans, this.#known.inText(text, isUnfinished), 0);
+    if (form === 'text') return;
+    const found = this.#known.inJson(text, isUnfinished, roleAt && ((path) => roleAt(path) === 'searchedElsewhere'));
+    addShifted(spans, found, 0);
+  }
+
+  #streamOf(streams: Map<string, TextStream>, name: string): TextStream {
+    const stream = streams.get(name) ?? new TextStream();
+    if (this.#streams.has(stream)) return stream;
+    this.#streams.add(stream);
+    streams.delete(name);
+    streams.set(name, stream);
+    if (streams.size > MOST_STREAMS) streams.delete(streams.keys().next().value!);
+    return stream;
+  }
+
+  #addToMessage(piece: PlacedPiece, connection: Connection, dir: Direction, receive: Receiver, depth: number): void {
+    const message = obtain(connection.messages[dir], piece.stream, () => new SplitMessage());
+    message.add(piece.text, piece.isLast === true, receive);
+    if (!piece.isLast) return void this.#messages.add(message);
+    this.#messages.delete(message);
+    connection.messages[dir].delete(piece.stream);
+
+    const { text } = message;
+    const finish: Receiver = (spans) => message.finish(spans);
+    const parsed = parseFrame(text);
+    if (parsed.kind === 'invalid' || depth >= DEEPEST_RELAY) return void this.addNoise(text, finish);
+    const { relayed } = piece;
+    const own = relayed === undefined ? connection : obtain(connection.relayed, relayed, () => new Connection());
+    this.addFrame(text, parsed, own, dir, finish, depth + 1);
+  }
+}
+
+function knownFrom({ pieces = [], answers = [], isSignInResult, harmlessKeys }: SecretHints): Known {
+  let roles: Map<string, Role> | undefined;
+  return {
+    isSignIn: isSignInResult,
+    harmlessKeys,
+    roleAt(path) {
+      if (!roles) {
+        roles = new Map(pieces.map((piece) => [piece.path.join(), roleOf(piece)]));
+        for (const answer of answers) if (asksForSecret(answer.question)) roles.set(answer.path.join(), 'answer');
+      }
+      return roles.size === 0 ? undefined : roles.get(path.join());
+    },
+  };
+}
+
+function roleOf(piece: PlacedPiece): Role {
+  return piece.ofMessage || (piece.isBase64 && isBase64(piece.text)) ? 'searchedElsewhere' : 'piece';
+}
+
+function addFromPieces({ text, spans, inPieces }: Passage): void {
+  rewriteTokens(text, (token, path, isKey, start) => {
+    const piece = isKey ? undefined : inPieces!.get(path.join());
+    if (piece && tokenText(token) === piece.text) addShifted(spans, inToken(token, piece.text, piece.spans), start);
+    return undefined;
+  });
+}

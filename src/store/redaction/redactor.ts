@@ -1,0 +1,100 @@
+// Takes the credentials out of entries before they are stored.
+import { parseFrame, type Parsed } from '../../core/message.js';
+import { obtain } from '../../support/maps.js';
+import { bytesOf, contentOf, type Draft, type FrameBody, type OpenBody } from '../../core/entry.js';
+import { Batch, Connection } from './batch.js';
+import { KnownSecrets } from './echoes.js';
+import { verdictOnSetting } from './members.js';
+import { isSecretSetting } from './names.js';
+import { learnValue, REDACTED, redactSubprotocols, redactUrls, secretsInJson } from './places.js';
+import { without, type OnSecret } from './spans.js';
+import type { Receiver } from './streams.js';
+import { isWord } from './values.js';
+
+export interface ParsedDraft {
+  draft: Draft;
+  /** The frame, parsed here so that the decoder need not do it again. */
+  parsed?: Parsed;
+}
+
+export class Redactor {
+  readonly #known = new KnownSecrets();
+  readonly #learn: OnSecret = (value, certain) => this.#known.learn(value, certain);
+  readonly #connections = new Map<number, Connection>();
+  #last: { drafts: readonly Draft[]; results: ParsedDraft[] } = { drafts: [], results: [] };
+
+  /** An agent inherits the recorder's `environment`, and may echo the secrets in it. */
+  constructor(environment: Readonly<Record<string, string | undefined>> = {}) {
+    const learn: OnSecret = (value, certain) => this.#learn(value, certain && !isWord(value));
+    for (const [name, value = ''] of Object.entries(environment)) {
+      learnValue(value, isSecretSetting(name) ? verdictOnSetting(name) : 'everyday', { learn });
+    }
+  }
+
+  redact(drafts: readonly Draft[]): ParsedDraft[] {
+    // A batch that could not be stored comes again, with more at its end, and its pieces must not count twice.
+    let repeated = 0;
+    while (repeated < drafts.length && drafts[repeated] === this.#last.drafts[repeated]) repeated++;
+    const results = this.#last.results.slice(0, repeated);
+
+    const batch = new Batch(this.#known);
+    const fresh = drafts
+      .slice(repeated)
+      .map((draft) => (draft.dir ? this.#addFrame(draft, batch) : this.#event(draft)));
+    batch.finish();
+    for (const result of fresh) results.push(result.draft.dir ? result : this.#withoutEchoes(result.draft));
+    this.#last = { drafts: [...drafts], results };
+    return results;
+  }
+
+  /** The result is complete once the batch has finished. */
+  #addFrame(frame: Draft & FrameBody, batch: Batch): ParsedDraft {
+    const parsed = frame.dir === 'stderr' ? undefined : parseFrame(frame.line);
+    const result: ParsedDraft = { draft: frame, parsed };
+    // Bytes that are not UTF-8 are edited one character to a byte, so that the rest of them stay exact.
+    const text = frame.base64 === undefined ? frame.line : bytesOf(frame).toString('latin1');
+    const finish: Receiver = (spans) => {
+      const after = spans.length === 0 ? text : without(text, spans);
+      if (after === text) return;
+      const { base64, ...rest } = frame;
+      const content = base64 === undefined ? { line: after } : contentOf(Buffer.from(after, 'latin1'));
+      result.draft = { ...rest, ...content, chars: frame.chars ?? frame.line.length };
+      result.parsed = parsed && parseFrame(content.line);
+    };
+    const message = parsed && text !== frame.line ? parseFrame(text) : parsed;
+    const connection = obtain(this.#connections, frame.conn, () => new Connection());
+    if (frame.dir === 'stderr') batch.addStderr(text, connection, finish);
+    else if (!message || message.kind === 'invalid') batch.addNoise(text, finish);
+    else batch.addFrame(text, message, connection, frame.dir, finish);
+    return result;
+  }
+
+  #event(draft: Draft): ParsedDraft {
+    if (draft.event === 'close') this.#connections.delete(draft.conn);
+    const text = JSON.stringify({ ...draft, headers: undefined });
+    const spans = secretsInJson(text, { learn: this.#learn, isData: true });
+    const event = { ...draft, ...(JSON.parse(without(text, spans)) as object) } as Draft;
+    return { draft: event.event === 'open' ? { ...event, ...this.#handshake(event) } : event };
+  }
+
+  #handshake({ headers, subprotocol }: OpenBody): Partial<OpenBody> {
+    const header = ([name, raw]: [string, unknown]): [string, string] => {
+      const value = String(raw);
+      const isOffer = /^sec-websocket-protocol$/i.test(name);
+      if (isOffer) return [name, redactUrls(redactSubprotocols(value, this.#learn), this.#learn)];
+      if (!isSecretSetting(name)) return [name, redactUrls(value, this.#learn)];
+      learnValue(value, 'certain', { learn: this.#learn });
+      return [name, REDACTED];
+    };
+    return {
+      ...(headers && { headers: Object.fromEntries(Object.entries(headers).map(header)) }),
+      ...(subprotocol && { subprotocol: redactSubprotocols(subprotocol, this.#learn) }),
+    };
+  }
+
+  #withoutEchoes(event: Draft): ParsedDraft {
+    const text = JSON.stringify(event);
+    const spans = this.#known.inJson(text);
+    return { draft: spans.length === 0 ? event : (JSON.parse(without(text, spans)) as Draft) };
+  }
+}

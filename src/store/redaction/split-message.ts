@@ -1,0 +1,94 @@
+// A JSON message that comes in pieces, some of which are stored before the rest is seen.
+//
+// Until its last piece, the new pieces are searched behind a short text that puts them in the same place in the JSON.
+// With the last piece the whole message is searched once. Either way the stored pieces must still add up to JSON: a credential
+// leaves one mark however many pieces it crosses, and an escape that is cut in two is kept whole or removed whole.
+import { DEPTH_LIMIT } from '../../core/message.js';
+import { rewriteTokens, unfinishedEscape, type JsonPath } from '../../support/json-text.js';
+import { merged, type Span } from './spans.js';
+import { shareOut, type Part, type Receiver } from './streams.js';
+
+/** Enough to reach back from a value to the name or the flag before it. */
+const CONTEXT_TOKENS = 7;
+const CONTEXT_TOKEN_CHARS = 4096;
+
+interface Token {
+  start: number;
+  end: number;
+  path: JsonPath;
+  isKey: boolean;
+}
+
+export class SplitMessage {
+  #earlier = '';
+  /** The end of the earlier text, behind brackets and keys that put it in the same place. */
+  #context = '';
+  #new = '';
+  #parts: Part[] = [];
+  #endedInSecret = false;
+  #isWhole = false;
+
+  /** What is to be searched. */
+  get text(): string {
+    return (this.#isWhole ? this.#earlier : this.#context) + this.#new;
+  }
+
+  add(piece: string, isLast: boolean, receive: Receiver): void {
+    this.#new += piece;
+    this.#parts.push({ length: piece.length, receive });
+    this.#isWhole = isLast;
+  }
+
+  /** Hands the spans of `text` to the new pieces. */
+  finish(found: readonly Span[]): void {
+    const { text } = this;
+    const offset = text.length - this.#new.length;
+    const cut = unfinishedEscape(this.#context);
+    const escapeStart = offset - cut.length;
+    const afterEscape = cut === '' ? offset : escapeStart + (text[escapeStart + 1] === 'u' ? 6 : 2);
+    const wholeEnd = text.length - unfinishedEscape(text).length;
+
+    const spans = found.flatMap((span): Span[] => {
+      const end = span.end >= wholeEnd ? text.length : span.end;
+      const start = this.#endedInSecret ? span.start : Math.max(span.start, afterEscape);
+      return start < end ? [{ ...span, start, end }] : [];
+    });
+    if (this.#endedInSecret) spans.push({ start: offset - 1, end: Math.min(afterEscape, text.length) });
+    const sorted = merged(spans);
+    shareOut(sorted, this.#parts, offset, true);
+    if (this.#isWhole) return;
+
+    this.#endedInSecret = sorted.at(-1)?.end === text.length;
+    this.#earlier += this.#new;
+    this.#context = contextOf(text);
+    this.#new = '';
+    this.#parts = [];
+  }
+}
+
+function contextOf(text: string): string {
+  const tokens: Token[] = [];
+  rewriteTokens(text, (token, path, isKey, start) => {
+    const count = tokens.push({ start, end: start + token.length, path: path.slice(-DEPTH_LIMIT), isKey });
+    if (count > CONTEXT_TOKENS) tokens.shift();
+    return undefined;
+  });
+  const [first] = tokens;
+  if (!first) return text.slice(-CONTEXT_TOKEN_CHARS);
+  const opening = first.path.map((place, level) => {
+    if (typeof place === 'number') return '[';
+    return first.isKey && level === first.path.length - 1 ? '{' : `{${JSON.stringify(place.slice(0, 100))}:`;
+  });
+  const rest = tokens.map(
+    ({ start, end }, index) => shortened(text.slice(start, end)) + text.slice(end, tokens[index + 1]?.start),
+  );
+  return opening.join('') + rest.join('');
+}
+
+/** A long string keeps its end, from a point that is not inside an escape. */
+function shortened(token: string): string {
+  if (token.length <= CONTEXT_TOKEN_CHARS || !token.startsWith('"')) return token;
+  const tail = token.slice(-CONTEXT_TOKEN_CHARS);
+  const start = tail.search(/[^\\"]/);
+  return start === -1 ? token : `"${tail.slice(start)}`;
+}

@@ -1,0 +1,73 @@
+// Inserts into `entry_rows`. Nearly all rows are runs of plain frames, and those go in fifty at a time.
+import type BetterSqlite from 'better-sqlite3';
+import type { Row } from '../core/protocol.js';
+import type { Database } from './database.js';
+import { bytesOf, type Entry } from '../core/entry.js';
+import { DIRECTIONS } from './schema.js';
+
+const RUN_ROWS = 50;
+const RUN_COLUMNS = 'conn, dir, label, t, server_seq, bytes';
+const VALUES_PER_ROW = 4;
+const STORED_APART = new Set(['n', 't', 'conn', 'dir', 'line', 'base64']);
+
+/** Rows must come in the order of their numbers, with no gaps: SQLite numbers those of a run by itself. */
+export class RowInserter {
+  readonly #whole: BetterSqlite.Statement;
+  readonly #one: BetterSqlite.Statement;
+  readonly #many: BetterSqlite.Statement;
+  /** Binding is most of what an insert costs, so a run binds what it shares only once. */
+  #shared = { conn: 0, dir: 0 };
+  #run: unknown[] = [];
+
+  constructor(db: Database) {
+    const insertRun = (rows: number): BetterSqlite.Statement =>
+      db.prepare(
+        `INSERT INTO entry_rows (${RUN_COLUMNS}) VALUES ${Array(rows).fill('(@conn, @dir, ?, ?, ?, ?)').join()}`,
+      );
+    this.#whole = db.prepare('INSERT INTO entry_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
+    this.#one = insertRun(1);
+    this.#many = insertRun(RUN_ROWS);
+  }
+
+  /** `isPlain` says that the entry is a frame with nothing but its text. */
+  add({ entry, facts }: Row, label: number, isPlain: boolean): void {
+    const dir = entry.dir ? DIRECTIONS.indexOf(entry.dir) : null;
+    if (isPlain && entry.dir && facts.id === undefined && facts.clientSeq === undefined) {
+      if (entry.conn !== this.#shared.conn || dir !== this.#shared.dir) {
+        this.flush();
+        this.#shared = { conn: entry.conn, dir: dir! };
+      }
+      if (this.#run.push(label, entry.t, facts.serverSeq ?? null, entry.line) < RUN_ROWS * VALUES_PER_ROW) return;
+      this.#many.run(this.#shared, ...this.#run.splice(0));
+      return;
+    }
+    this.flush();
+    this.#whole.run(
+      entry.n,
+      entry.t,
+      entry.conn,
+      dir,
+      label,
+      Number.isSafeInteger(facts.id) ? BigInt(facts.id as number) : (facts.id ?? null),
+      facts.request ?? null,
+      facts.serverSeq ?? null,
+      facts.clientSeq ?? null,
+      isPlain ? null : detailOf(entry),
+      entry.dir ? (entry.base64 === undefined ? entry.line : bytesOf(entry)) : null,
+    );
+  }
+
+  flush(): void {
+    while (this.#run.length > 0) this.#one.run(this.#shared, ...this.#run.splice(0, VALUES_PER_ROW));
+  }
+
+  /** After a transaction has failed. */
+  discard(): void {
+    this.#run = [];
+  }
+}
+
+function detailOf(entry: Entry): string | null {
+  const details = Object.entries(entry).filter(([name]) => !STORED_APART.has(name));
+  return details.length === 0 ? null : JSON.stringify(Object.fromEntries(details));
+}

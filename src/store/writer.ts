@@ -1,0 +1,168 @@
+// Numbers entries and stores them with the facts that queries need.
+import type BetterSqlite from 'better-sqlite3';
+import { Decoder } from '../protocols/decoder.js';
+import type { Facts, Step } from '../core/protocol.js';
+import type { Database } from './database.js';
+import type { Draft, Entry } from '../core/entry.js';
+import type { Range } from './recording.js';
+import { Redactor, type ParsedDraft } from './redaction/redactor.js';
+import { RowInserter } from './rows.js';
+
+export interface WriterOptions {
+  /**
+   * When the drafts' `t` is zero, in milliseconds since 1970. With it, drafts join what others have written:
+   * their times move to the recording's clock and their connections get free numbers. Without it, both are kept.
+   */
+  origin?: number;
+  /** One that already knows some credentials. */
+  redactor?: Redactor;
+}
+
+interface Connection {
+  conn: number;
+  protocol?: string;
+  client?: string;
+}
+
+const REMEMBERED_LABELS = 5000;
+const LABEL_KEYS = ['protocol', 'kind', 'method', 'type', 'channel', 'turn', 'client'] as const;
+
+export class RecordingWriter {
+  readonly #db: Database;
+  readonly #origin: number | undefined;
+  readonly #redactor: Redactor;
+  readonly #rows: RowInserter;
+  readonly #decoder = new Decoder();
+  readonly #connections = new Map<number, Connection>();
+  readonly #labels = new Map<string, number>();
+  readonly #statements = new Map<string, BetterSqlite.Statement>();
+  #lastLabel: { facts: Facts; label: number } | undefined;
+
+  constructor(db: Database, options: WriterOptions = {}) {
+    this.#db = db;
+    this.#rows = new RowInserter(db);
+    this.#origin = options.origin;
+    this.#redactor = options.redactor ?? new Redactor();
+  }
+
+  /** Stores all of the drafts, redacted, or none of them. Returns the numbers that they got. */
+  append(drafts: readonly Draft[]): Required<Range> {
+    this.#sql('BEGIN IMMEDIATE').run();
+    const added: number[] = [];
+    try {
+      const last = this.#store(this.#redactor.redact(drafts), added);
+      this.#sql('COMMIT').run();
+      for (const { conn, event } of drafts)
+        if (event === 'close' || event === 'refused') this.#connections.delete(conn);
+      return { from: last - drafts.length + 1, to: last };
+    } catch (error) {
+      if (this.#db.inTransaction) this.#sql('ROLLBACK').run();
+      for (const conn of added) this.#connections.delete(conn);
+      this.#rows.discard();
+      this.#forgetLabels();
+      throw error;
+    }
+  }
+
+  #store(drafts: readonly ParsedDraft[], added: number[]): number {
+    let n = this.#sql('SELECT coalesce(max(n), 0) FROM entry_rows').pluck().get() as number;
+    const shift = this.#origin === undefined ? undefined : this.#origin - this.#startOfRecording(this.#origin);
+
+    for (const { draft, parsed } of drafts) {
+      n++;
+      let connection = this.#connections.get(draft.conn);
+      if (!connection) {
+        this.#connections.set(draft.conn, (connection = this.#addConnection(draft.conn, n)));
+        added.push(draft.conn);
+      }
+      const t = shift === undefined ? draft.t : Math.round((draft.t + shift) * 1000) / 1000;
+      const { conn } = connection;
+      const isPlain = isPlainFrame(draft);
+      // A spread costs as much as parsing the frame.
+      const entry: Entry =
+        isPlain && draft.dir ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
+      const step = this.#decoder.decode(entry, parsed);
+      this.#describeConnection(connection, step.facts);
+      this.#addInnerActions(step);
+      this.#rows.add(step, this.#labelOf(step.facts), isPlain);
+    }
+    this.#rows.flush();
+    return n;
+  }
+
+  /** An imported recording has no clock until something is added; what is added then follows its last entry. */
+  #startOfRecording(origin: number): number {
+    const known = this.#sql(`SELECT value FROM meta WHERE key = 'started_at'`).pluck().get() as number | undefined;
+    if (known !== undefined) return known;
+    const last = this.#sql('SELECT t FROM entry_rows ORDER BY n DESC LIMIT 1').pluck().get() as number | undefined;
+    const start = origin - (last ?? 0);
+    this.#sql(`INSERT INTO meta VALUES ('started_at', ?)`).run(start);
+    return start;
+  }
+
+  #addConnection(own: number, n: number): Connection {
+    const insert = this.#sql('INSERT OR IGNORE INTO connections (conn, first_n) VALUES (?, ?)');
+    if (this.#origin !== undefined) return { conn: Number(insert.run(null, n).lastInsertRowid) };
+    insert.run(own, n);
+    return { conn: own };
+  }
+
+  #describeConnection(connection: Connection, { protocol, client }: Facts): void {
+    if (!protocol || (connection.protocol === protocol && connection.client === client)) return;
+    Object.assign(connection, { protocol, client });
+    const update = this.#sql('UPDATE connections SET protocol = ?, client = ? WHERE conn = ?');
+    update.run(protocol, client ?? null, connection.conn);
+  }
+
+  #addInnerActions({ entry, facts }: Step): void {
+    facts.inner?.forEach(({ channel, type, turn, serverSeq, clientSeq, envelope }, position) => {
+      const columns = [channel, type, turn, serverSeq, clientSeq].map((value) => value ?? null);
+      const insert = this.#sql('INSERT INTO inner_actions VALUES (?, ?, ?, ?, ?, ?, ?, ?)');
+      insert.run(entry.n, position, columns, JSON.stringify(envelope));
+    });
+  }
+
+  /** A stream repeats the same few words in every frame, so they are stored once. */
+  #labelOf(facts: Facts): number {
+    const last = this.#lastLabel;
+    if (last && sameLabel(last.facts, facts)) return last.label;
+    const words = LABEL_KEYS.map((key) => facts[key] ?? null);
+    const key = JSON.stringify(words);
+    let label = this.#labels.get(key);
+    if (label === undefined) {
+      if (this.#labels.size >= REMEMBERED_LABELS) this.#forgetLabels();
+      label = Number(this.#sql('INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)').run(words).lastInsertRowid);
+      this.#labels.set(key, label);
+    }
+    this.#lastLabel = { facts, label };
+    return label;
+  }
+
+  #forgetLabels(): void {
+    this.#labels.clear();
+    this.#lastLabel = undefined;
+  }
+
+  #sql(source: string): BetterSqlite.Statement {
+    let statement = this.#statements.get(source);
+    if (!statement) this.#statements.set(source, (statement = this.#db.prepare(source)));
+    return statement;
+  }
+}
+
+function sameLabel(a: Facts, b: Facts): boolean {
+  return (
+    a.type === b.type &&
+    a.channel === b.channel &&
+    a.method === b.method &&
+    a.kind === b.kind &&
+    a.turn === b.turn &&
+    a.client === b.client &&
+    a.protocol === b.protocol
+  );
+}
+
+/** A frame with a time, a connection, a direction and a text, and nothing else. */
+function isPlainFrame(draft: Draft): boolean {
+  return draft.dir !== undefined && Object.keys(draft).length === 4;
+}

@@ -1,0 +1,75 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { parseFrame } from '../../src/core/message.js';
+import { checkEntries } from '../../src/analysis/checker.js';
+import { cli, scratch } from '../support/cli.js';
+import { captureEntries, captureNames, capturePath, hasCaptures, readJson } from '../support/shared.js';
+
+const { must, clean } = hasCaptures
+  ? readJson(capturePath('findings', '.json'))
+  : { must: [{ files: ['(no captures here)'] }], clean: ['(no captures here)'] };
+
+async function rulesOn(files) {
+  const tape = join(scratch(), 'joined.tape');
+  await cli(['import', ...files.map((file) => capturePath(file)), '-o', tape]);
+  return JSON.parse((await cli(['check', tape, '--json'])).stdout).map(({ rule }) => rule);
+}
+
+describe.skipIf(!hasCaptures)('findings on captures of real programs', () => {
+  test.each(must)('$files trips $rules', async ({ files, rules }) => {
+    expect(await rulesOn(files)).toEqual(expect.arrayContaining(rules));
+  });
+
+  test.each(clean)('%s has no error, and no warning but those that it must have', (name) => {
+    const expected = must.find(({ files }) => String(files) === name)?.rules ?? [];
+    const findings = checkEntries(captureEntries(name));
+    expect(findings.filter(({ rule, severity }) => severity === 'error' || !expected.includes(rule))).toEqual([]);
+  });
+
+  test('a faithful load in a new process is no finding', async () => {
+    expect(await rulesOn(['acp/opencode-full', 'acp/opencode-load'])).toEqual(['acp/prompt-overlap']);
+  });
+});
+
+/** Each changes a capture at one frame, in a way that is neither peer's doing. */
+const DISTURBANCES = {
+  'a late start': (_, __, after) => after,
+  'a hole': (before, { t, conn }, after) => [...before, { t, conn, event: 'hole' }, ...after],
+  'a truncated frame': (before, frame, after) => [
+    ...before,
+    { ...frame, line: frame.line.slice(0, 20), damaged: 'cut' },
+    ...after,
+  ],
+  'a drop': (before, frame, after) => [...before, faultAt(frame, 'drop'), { ...frame, lost: true }, ...after],
+  'a duplicate': (before, frame, after) => [
+    ...before,
+    faultAt(frame, 'duplicate'),
+    frame,
+    { ...frame, injected: true },
+    ...after,
+  ],
+  // A peer cannot answer what it has not got, so only a notification can be moved without the rest changing.
+  'a hold': (before, frame, after) =>
+    frame.dir === 's2c' && parseFrame(frame.line).kind === 'notification'
+      ? [...before, faultAt(frame, 'hold'), ...after.slice(0, 3), frame, ...after.slice(3)]
+      : [],
+};
+
+function faultAt({ t, conn }, action) {
+  return { t, conn, event: 'fault', action, fault: action };
+}
+
+describe.skipIf(!hasCaptures).each(Object.entries(DISTURBANCES))('%s at any frame', (_, disturb) => {
+  test.each(captureNames())('adds no rule to those that %s trips', (name) => {
+    const entries = captureEntries(name);
+    const known = new Set(['rpc/not-judged', ...checkEntries(entries).map(({ rule }) => rule)]);
+    const added = entries.flatMap((frame, index) => {
+      if (frame.dir !== 'c2s' && frame.dir !== 's2c') return [];
+      const disturbed = disturb(entries.slice(0, index), frame, entries.slice(index + 1));
+      return checkEntries(disturbed.map((entry, place) => ({ ...entry, n: place + 1 })))
+        .filter(({ rule }) => !known.has(rule))
+        .map(({ rule, message }) => `entry ${frame.n}: ${rule}: ${message}`);
+    });
+    expect(added).toEqual([]);
+  });
+});

@@ -1,0 +1,81 @@
+// The reference pages come from the code, and the tutorial's test is the one that runs. `vitest -u` rewrites the pages.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createProgram } from '../../src/cli/program.js';
+import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
+import { FILTER_KEYS } from '../../src/core/filter.js';
+
+const read = (path) => readFileSync(path, 'utf8');
+const table = (head, rows) =>
+  [head, head.map(() => '---'), ...rows]
+    .map((cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`)
+    .join('\n');
+
+function commandSection(command) {
+  const help = command.createHelp();
+  const rows = command.options.map((option) => [`\`${option.flags}\``, help.optionDescription(option)]);
+  const about = command.description().replace(/^./, (letter) => letter.toUpperCase());
+  const parts = [
+    `## ${command.name()}`,
+    `${about}.`,
+    `\`\`\`\n${help.commandUsage(command)}\n\`\`\``,
+    rows.length > 0 && table(['Option', 'Meaning'], rows),
+  ];
+  return parts.filter(Boolean).join('\n\n');
+}
+
+const usageOf = ({ name, argument, takesUntil }) =>
+  [name, argument && (argument.isRequired ? argument.name : `[${argument.name}]`), takesUntil && '… until FILTER']
+    .filter(Boolean)
+    .join(' ');
+
+const GENERATED = {
+  commands: () => createProgram().commands.map(commandSection).join('\n\n'),
+  filters: () =>
+    table(
+      ['Key', 'Matches'],
+      Object.entries(FILTER_KEYS).map(([key, { about }]) => [`\`${key}\``, about]),
+    ),
+  faults: () =>
+    table(
+      ['Action', 'What it does', 'Example'],
+      FAULT_ACTIONS.map((action) => [`\`${usageOf(action)}\``, action.about, `\`${action.example}\``]),
+    ),
+  testing: () => `\`\`\`js\n${read('examples/reconnect.test.js')}\`\`\``,
+};
+
+test.each(Object.keys(GENERATED))('docs/%s.md is current', async (name) => {
+  const page = read(`docs/${name}.md`).replace(
+    /(?<=<!-- generated -->\n)[^]*(?=<!-- end -->)/,
+    () => `\n${GENERATED[name]()}\n\n`,
+  );
+  await expect(page).toMatchFileSnapshot(`../../docs/${name}.md`);
+});
+
+test('every link between the pages leads somewhere', () => {
+  const pages = [
+    'README.md',
+    ...readdirSync('docs')
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => join('docs', name)),
+  ];
+  const links = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(page), target)),
+  );
+  expect(links.length).toBeGreaterThan(10);
+  expect(links.filter((target) => !existsSync(target))).toEqual([]);
+});
+
+test("the tutorial's test fails with a client that mishandles a reconnect", () => {
+  const env = { ...process.env, EDITOR_BUG: 'ignores-replayed-actions' };
+  const { status, stderr } = spawnSync(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', 'examples'], {
+    env,
+    encoding: 'utf8',
+  });
+  expect({ status, stderr }).toEqual({
+    status: 1,
+    stderr: expect.stringContaining('The test reads the file has finished'),
+  });
+});

@@ -1,0 +1,70 @@
+// What export writes must still play: our fake client drives our fake host with it.
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { BIN, cli, scratch, start } from '../support/cli.js';
+import { fileWith, imported } from '../support/recordings.js';
+import { captureNames, capturePath, hasCaptures } from '../support/shared.js';
+import { acpHandshake, acpSession, acpTurn, textOf } from '../support/traffic.js';
+
+const QUICKLY = ['--speed', 'max'];
+
+/** Less those of flow control, which the player works out afresh. */
+async function messagesIn(path) {
+  const { rows } = await imported(path);
+  return rows
+    .filter(({ facts }) => facts.method && !/^channel\/(credit|frame)$/.test(facts.method))
+    .map(({ entry, facts }) => [entry.dir, facts.kind, facts.method, facts.type].join(' '))
+    .sort();
+}
+
+/** The messages that the export has, and those that passed when it was played. */
+async function playExport(path, protocol, ...options) {
+  const [file, run] = ['exported.jsonl', 'run.tape'].map((name) => join(scratch(), name));
+  expect(await cli(['export', path, ...options, '-o', file])).toMatchObject({ status: 0 });
+  const host = ['replay', file, ...QUICKLY, '--allow-side-effects'];
+  let target = ['--', process.execPath, BIN, ...host, '--stdio'];
+  if (protocol === 'ahp') {
+    const [url] = await start([...host, '--listen', 0]).printed('stderr', /ws:\/\/127\.0\.0\.1:\d+/);
+    target = ['--upstream', url];
+  }
+  const { status, stdout, stderr } = await cli(['drive', file, ...QUICKLY, '-o', run, ...target]);
+  // Status 1 is also for the findings of the new run, each of which starts with its entry.
+  expect([0, 1], stderr).toContain(status);
+  expect(stdout.split('\n').filter((line) => !/^(entry \d|\s|$)/.test(line))).toEqual([]);
+  return { recorded: await messagesIn(file), played: await messagesIn(run) };
+}
+
+async function expectExportToPlay(...args) {
+  const { recorded, played } = await playExport(...args);
+  expect(played).toEqual(recorded);
+}
+
+test('a scrubbed cut plays', async () => {
+  const talk = [
+    ...acpHandshake(),
+    ...acpSession(1, 's'),
+    ...[2, 3, 4].flatMap((id) => acpTurn(id, 's', `p${id}`, ['a', 'b'])),
+  ];
+  await expectExportToPlay(fileWith(textOf(talk)), 'acp', '--turns', '2', '--scrub');
+});
+
+describe.skipIf(!hasCaptures)('captures', () => {
+  test.each(captureNames())('%s plays when scrubbed', (name) =>
+    expectExportToPlay(capturePath(name), name.slice(0, 3), '--scrub'),
+  );
+
+  test.each([
+    ['ahp/two-turns', '2'],
+    ['ahp/two-editors', '1'],
+    ['ahp/fragments', '1'],
+    ['ahp/lost-echo', '1'],
+    ['ahp/host-restart', '1'],
+    ['ahp/overlapping-turns', '2'],
+    ['ahp/reconnect-mid-turn', '1'],
+    ['acp/gemini-full', '2'],
+    ['acp/opencode-full', '2..3'],
+    ['acp/sdk2-v2', '1'],
+  ])('%s plays when cut to turn %s', async (name, turns) => {
+    await expectExportToPlay(capturePath(name), name.slice(0, 3), '--turns', turns);
+  });
+});

@@ -1,0 +1,169 @@
+// The fake client, and diff.
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { DemoHost } from '../../../src/demo/host.js';
+import { BIN, cli, scratch } from '../../support/cli.js';
+import { agentCommand } from '../../support/peers/acp-client.js';
+import { captureNames, capturePath, hasCaptures } from '../../support/shared.js';
+import { entriesOf, startListening } from '../../support/sockets.js';
+import { fromClient, fromHost, ownRecording, tapeOf } from '../../support/tapes.js';
+
+async function drive(recording, ...args) {
+  const file = join(scratch(), 'run.tape');
+  return { ...(await cli(['drive', recording, '--speed', 'max', '-o', file, ...args])), file };
+}
+const messagesOf = async (file) =>
+  (await entriesOf(file)).filter(({ dir }) => dir && dir !== 'stderr').map(({ line }) => JSON.parse(line));
+
+async function demoHost() {
+  const host = new DemoHost();
+  onTestFinished(() => host.stop());
+  return host.start();
+}
+
+describe.skipIf(!hasCaptures)('against the replay of the same capture, diff finds nothing', () => {
+  test.each(captureNames('acp'))('%s', async (name) => {
+    const capture = capturePath(name);
+    const { file, stderr } = await drive(
+      capture,
+      '--allow-side-effects',
+      '--',
+      process.execPath,
+      BIN,
+      'replay',
+      capture,
+      '--stdio',
+      '--speed',
+      'max',
+      '--allow-side-effects',
+    );
+    expect(stderr).not.toContain('diverged');
+    expect(await cli(['diff', capture, file])).toMatchObject({ status: 0, stdout: '' });
+  });
+
+  test.each(captureNames('ahp'))('%s', async (name) => {
+    const replay = await startListening(['replay', capturePath(name), '--speed', 'max']);
+    const { file, stderr } = await drive(capturePath(name), '--allow-side-effects', '--upstream', replay.url);
+    expect(stderr).not.toContain('diverged');
+    expect(await cli(['diff', capturePath(name), file])).toMatchObject({ status: 0, stdout: '' });
+  });
+});
+
+describe('against a live AHP host', () => {
+  test('it reproduces an overlap with new ids, and ends with the findings', async () => {
+    const { status, stdout, file } = await drive(ownRecording('ahp-overlapping-turns'), '--upstream', await demoHost());
+    expect({ status, stdout }).toEqual({ status: 1, stdout: expect.stringContaining('ahp/turn-overwritten') });
+    const [recorded, live] = await Promise.all([ownRecording('ahp-overlapping-turns'), file].map(messagesOf));
+    for (const key of ['id', 'params']) expect(live[2][key]).not.toEqual(recorded[2][key]);
+  });
+
+  test('it cuts the line at the recorded word, and reconnects from what it has seen', async () => {
+    const { status, file } = await drive(
+      ownRecording('ahp-reconnect-mid-turn'),
+      '--upstream',
+      await demoHost(),
+      '--audit',
+    );
+    const entries = await entriesOf(file);
+    expect([status, entries[entries.findIndex(({ event }) => event === 'close') - 1].line]).toEqual([
+      0,
+      expect.stringContaining('"content":"file "'),
+    ]);
+  });
+
+  test.each([
+    'cut before type:chat/turnStarted',
+    'cut after 3rd type:chat/delta',
+    'cut before method:subscribe dir:s2c',
+    'snapshot after type:chat/delta',
+  ])('it recovers from "%s", which the recording does not have', async (fault) => {
+    const { status, file } = await drive(
+      ownRecording('ahp-two-turns'),
+      '--upstream',
+      await demoHost(),
+      '--fault',
+      fault,
+      '--audit',
+    );
+    const { turns } = JSON.parse((await cli(['state', file, '--channel', 'chat', '--json'])).stdout);
+    expect([status, turns.map(({ id, state }) => `${id} ${state}`)]).toEqual([0, ['t1 complete', 't2 complete']]);
+  });
+});
+
+describe('against a live agent', () => {
+  test('a cancel lands mid-stream although the model words things differently', async () => {
+    const { status, file } = await drive(ownRecording('acp-cancel-leaks'), '--', ...agentCommand('other-words'));
+    const stops = (await messagesOf(file)).flatMap(({ result }) => result?.stopReason ?? []);
+    expect([status, stops]).toEqual([0, ['cancelled', 'end_turn']]);
+  });
+
+  test.each([
+    [[], 'yes'],
+    [['other-command'], 'no'],
+  ])('a permission is granted only for the recorded tool call: %j gets "%s"', async (quirk, optionId) => {
+    const { file } = await drive(ownRecording('acp-two-turns'), '--', ...agentCommand(...quirk));
+    expect((await messagesOf(file)).flatMap(({ result }) => result?.outcome?.optionId ?? [])).toEqual([optionId]);
+  });
+
+  test.each([
+    ['hang', ['sh', '-c', 'cat >/dev/null'], /^hang: .*entry 3/],
+    ['crash', ['sh', '-c', 'read line; exit 4'], /^crash: .*code 4/],
+  ])('a %s is named', async (_name, agent, line) => {
+    expect(await drive(ownRecording('acp-two-turns'), '--timeout', '1500ms', '--', ...agent)).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(line),
+    });
+  });
+});
+
+describe('diff', () => {
+  const turn = (sessionId, first, chunks, stopReason) => [
+    fromClient({ id: first, method: 'session/new', params: { cwd: `/${sessionId}`, mcpServers: [] } }),
+    fromHost({ id: first, result: { sessionId } }),
+    fromClient({ id: first + 1, method: 'session/prompt', params: { sessionId, prompt: [] } }),
+    ...chunks.map((text) =>
+      fromHost({
+        method: 'session/update',
+        params: { sessionId, update: { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } } },
+      }),
+    ),
+    fromHost({ id: first + 1, result: { stopReason } }),
+  ];
+
+  test('ignores ids, folders and where the stream was cut', async () => {
+    expect(
+      (
+        await cli([
+          'diff',
+          tapeOf(turn('a', 1, ['Hel', 'lo'], 'end_turn')),
+          tapeOf(turn('b', 70, ['Hello'], 'end_turn')),
+        ])
+      ).status,
+    ).toBe(0);
+  });
+
+  test('names the first divergence, and then the states and findings', async () => {
+    const { status, stdout } = await cli([
+      'diff',
+      tapeOf(turn('a', 1, ['Hello'], 'end_turn')),
+      tapeOf(turn('b', 1, ['Bye'], 'cancelled')),
+      '--json',
+    ]);
+    const { first, frames, states, findings } = JSON.parse(stdout);
+    expect([status, frames.length, states.length]).toEqual([1, 2, 1]);
+    expect(first).toMatchObject({ a: { n: 4 }, b: { n: 4 }, differences: [{ before: 'Hello', after: 'Bye' }] });
+    expect(findings).toMatchObject({ onlyInA: [], onlyInB: [{ rule: 'acp/cancelled-unasked' }] });
+  });
+});
+
+test('a recorded crash fails an agent that dies again, and passes one that answers', async () => {
+  const crash = tapeOf([
+    fromClient({ id: 0, method: 'initialize', params: { protocolVersion: 1 } }),
+    { event: 'close', by: 'host', code: 3 },
+  ]);
+  expect(await drive(crash, '--', 'sh', '-c', 'read line; exit 3')).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/^crash: /),
+  });
+  expect(await drive(crash, '--', ...agentCommand())).toMatchObject({ status: 0, stdout: '' });
+});
