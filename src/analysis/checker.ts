@@ -1,9 +1,10 @@
 // Runs every rule over a stream of steps, in one pass.
+import type { Connection } from '../core/conversation.js';
+import { isInjected, type Entry } from '../core/entry.js';
+import type { Finding, Report, Rule, RuleContext, Tracker } from '../core/parts/rule.js';
+import type { Fold } from '../core/parts/state.js';
 import { PROTOCOLS } from '../protocols/index.js';
 import { jsonrpc } from '../protocols/jsonrpc/index.js';
-import type { Protocol } from '../core/protocol.js';
-import type { Finding, Report, Rule, RuleContext, Tracker } from '../core/parts/rule.js';
-import type { Entry } from '../core/entry.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
 import { anyOf } from '../support/patterns.js';
@@ -17,33 +18,28 @@ export const RULES: readonly Rule[] = PROTOCOLS.flatMap(({ rules }) => rules);
 const TICK_MS = 1000;
 
 type Hook = (first: unknown, second?: unknown, third?: unknown) => void;
-type Hooks = Map<string, Hook[]>;
+
+/** The rules that watch one host, or those that watch all. */
+interface RuleSet {
+  /** By name, so that a step costs only the rules that care about it. */
+  hooks: Map<string, Hook[]>;
+  /** As of the last step that they saw. */
+  fold?: Fold;
+}
 
 export class Checker {
   readonly #findings: Findings;
   readonly #disturbances = new Disturbances();
-  /** By name, so that a step costs only the rules that care about it. */
-  readonly #hooks = new Map<Protocol, Hooks>(PROTOCOLS.map((protocol) => [protocol, new Map()]));
+  readonly #forAll: RuleSet;
+  readonly #byHost = new Map<number, RuleSet>();
   readonly #clocks = new Map<number, { now: number; lastTick: number }>();
+  readonly #open = new Map<number, Connection>();
   #injectedFrame = 0;
 
   /** `onFinding` hears each cause once, when it is first seen. */
   constructor(onFinding?: (finding: Finding) => void) {
     this.#findings = new Findings(onFinding);
-    for (const protocol of PROTOCOLS) {
-      const trackers = new Map<unknown, Tracker>();
-      const use = <T extends Tracker>(Kind: new () => T): T =>
-        obtain(trackers, Kind, () => {
-          const tracker = new Kind();
-          this.#addHooks(protocol, tracker.watcher);
-          return tracker;
-        }) as T;
-      const timeOn: RuleContext['timeOn'] = (conn) => this.#clocks.get(conn)?.now ?? 0;
-      for (const rule of protocol.rules) {
-        const watchers = rule.watch({ use, timeOn, report: (report) => this.#hear(protocol, rule, report) });
-        for (const watcher of [watchers].flat()) this.#addHooks(protocol, watcher);
-      }
-    }
+    this.#forAll = this.#watch(jsonrpc.rules, undefined);
   }
 
   /** Those so far, by entry. */
@@ -51,59 +47,86 @@ export class Checker {
     return this.#findings.all;
   }
 
-  see({ step, changes, fold }: Applied): void {
-    const { entry, facts } = step;
-    const hooks = this.#hooks.get(step.protocol)!;
-    const isFrame = entry.dir === 'c2s' || entry.dir === 's2c';
-    if (isFrame && entry.injected) this.#injectedFrame = entry.n;
+  see(applied: Applied): void {
+    const { step, changes } = applied;
+    const { entry, protocol, peer, connection } = step;
+    if (isInjected(entry)) this.#injectedFrame = entry.n;
+    const isTickDue = this.#advanceClock(entry, connection);
 
     this.#disturbances.enter(step, changes.length > 0);
-    if (this.#advanceClock(entry)) call(hooks.get('tick'), step, fold);
-    for (const change of changes) call(hooks.get(change.kind), change, step, fold);
-    if (isFrame) {
-      call(hooks.get(facts.kind === 'error' ? 'response' : facts.kind), step, fold);
-      call(hooks.get('frame'), step, fold);
-    } else if (entry.event === 'open' || entry.event === 'eof' || entry.event === 'close' || entry.event === 'hole') {
-      call(hooks.get(entry.event), step, fold);
+    if (protocol !== jsonrpc) {
+      let own = this.#byHost.get(peer.host);
+      if (!own) this.#byHost.set(peer.host, (own = this.#watch(protocol.rules, peer.host)));
+      run(own, applied, isTickDue);
     }
+    run(this.#forAll, applied, isTickDue);
     this.#disturbances.leave(step);
+    if (entry.event === 'close' || entry.event === 'refused') this.#open.delete(entry.conn);
   }
 
   /** Adds what only the end of the recording shows. Nothing may be seen after it. */
-  finish(end: Moment): Finding[] {
-    for (const [protocol, hooks] of this.#hooks) call(hooks.get('end'), end.foldOf(protocol));
+  finish(): Finding[] {
+    for (const { hooks, fold } of [...this.#byHost.values(), this.#forAll]) call(hooks.get('end'), fold);
     return this.findings;
   }
 
-  /** The rules of JSON-RPC hold for every protocol, and a connection opens before its protocol is known. */
-  #addHooks(owner: Protocol, watcher: object): void {
-    for (const [name, hook] of Object.entries(watcher) as [string, Hook][]) {
-      const isForAll = name === 'open' || name === 'hole' || (owner === jsonrpc && name !== 'end');
-      for (const protocol of isForAll ? PROTOCOLS : [owner]) {
-        obtain(this.#hooks.get(protocol)!, name, () => []).push(hook);
-      }
-    }
+  #watch(rules: readonly Rule[], host: number | undefined): RuleSet {
+    const hooks = new Map<string, Hook[]>();
+    const add = (watcher: object): void => {
+      for (const [name, hook] of Object.entries(watcher) as [string, Hook][]) obtain(hooks, name, () => []).push(hook);
+    };
+    const trackers = new Map<unknown, Tracker>();
+    const context: Omit<RuleContext, 'report'> = {
+      use: <T extends Tracker>(Kind: new () => T): T =>
+        obtain(trackers, Kind, () => {
+          const tracker = new Kind();
+          add(tracker.watcher);
+          return tracker;
+        }) as T,
+      timeOn: (conn) => this.#clocks.get(conn)?.now ?? 0,
+      connections: () => [...this.#open.values()].filter(({ peer }) => peer.host === (host ?? peer.host)),
+    };
+    for (const rule of rules)
+      [rule.watch({ ...context, report: (report) => this.#hear(rule, report, host) })].flat().forEach(add);
+    return { hooks };
   }
 
   /** Whether a tick is due. */
-  #advanceClock({ conn, t }: Entry): boolean {
+  #advanceClock({ conn, t }: Entry, connection: Connection): boolean {
     let clock = this.#clocks.get(conn);
-    if (!clock) this.#clocks.set(conn, (clock = { now: t, lastTick: t }));
+    if (!clock) {
+      this.#clocks.set(conn, (clock = { now: t, lastTick: t }));
+      this.#open.set(conn, connection);
+    }
     clock.now = t;
     if (t - clock.lastTick < TICK_MS) return false;
     clock.lastTick = t;
     return true;
   }
 
-  #hear(owner: Protocol, rule: Rule, report: Report): void {
-    const { n, related = [], conn } = report;
+  #hear(rule: Rule, report: Report, host: number | undefined): void {
+    const { n, related = [], conn, cause } = report;
     if (n === this.#injectedFrame) return;
     const since = report.since ?? related.reduce<number>((lowest, other) => Math.min(lowest, other || n), n);
-    // A channel's hole has whole exchanges only, so the rules of JSON-RPC miss nothing.
-    if (owner !== jsonrpc && rule.silencedBy.includes('hole') && this.#disturbances.hasChannelHole(report, since))
-      return;
-    if (!this.#disturbances.includes(rule.silencedBy, since, conn)) this.#findings.add(rule, report);
+    // A channel's hole has whole exchanges only, so the rules of JSON-RPC miss nothing there.
+    const isBlind =
+      host !== undefined && rule.silencedBy.includes('hole') && this.#disturbances.hasChannelHole(report, since);
+    if (!isBlind && !this.#disturbances.includes(rule.silencedBy, since, conn))
+      this.#findings.add(rule, { ...report, cause: cause && `${host} ${cause}` });
   }
+}
+
+function run(rules: RuleSet, { step, changes, fold }: Applied, isTickDue: boolean): void {
+  const { hooks } = rules;
+  const { entry, facts, message } = step;
+  rules.fold = fold;
+  if (isTickDue) call(hooks.get('tick'), step, fold);
+  for (const change of changes) call(hooks.get(change.kind), change, step, fold);
+  for (const turn of step.ended) call(hooks.get('turnEnded'), turn, step, fold);
+  if (message?.kind === facts.kind) call(hooks.get(facts.kind === 'error' ? 'response' : facts.kind), step, fold);
+  if (entry.dir === 'c2s' || entry.dir === 's2c') call(hooks.get('frame'), step, fold);
+  else if (entry.event === 'eof' || entry.event === 'close' || entry.event === 'hole')
+    call(hooks.get(entry.event), step, fold);
 }
 
 function call(hooks: readonly Hook[] | undefined, first: unknown, second?: unknown, third?: unknown): void {
@@ -128,5 +151,5 @@ export function checkEntries(entries: Iterable<Entry>): Finding[] {
   const moment = new Moment();
   const checker = new Checker();
   for (const entry of entries) checker.see(moment.apply(entry));
-  return checker.finish(moment);
+  return checker.finish();
 }

@@ -1,10 +1,16 @@
 // Says in a few words what any entry is.
 import type { Entry, EventBody } from '../core/entry.js';
-import { clip, count, shellWord } from '../support/display.js';
-import { objectOf, stringsOf } from '../support/json.js';
-import { protocolNamed } from '../protocols/index.js';
 import { errorText, parseFrame } from '../core/message.js';
-import type { Description, Row } from '../core/protocol.js';
+import type { Role, Row } from '../core/step.js';
+import { protocolNamed } from '../protocols/index.js';
+import { clip, count, shellWord, shortChannel } from '../support/display.js';
+import { objectOf, stringsOf } from '../support/json.js';
+
+interface Description {
+  /** Traffic: escape it before it is shown. */
+  summary: string;
+  role?: Role;
+}
 
 export interface RowDescription extends Description {
   /** The action type, else the method, else the kind of entry. */
@@ -26,13 +32,21 @@ export function describeRow(row: Row): RowDescription {
   };
 }
 
+/** A frame in a few words, for a report. */
+export function frameText(row: Row): string {
+  const { name, summary } = describeRow(row);
+  const { channel, request } = row.facts;
+  const words = [request === undefined ? name : `the answer to ${name}`, channel && `on ${shortChannel(channel)}`];
+  return [...words, clip(summary, 100)].filter(Boolean).join(' ');
+}
+
 function describeFrame(row: Row, line: string): Description {
   if (row.entry.dir === 'stderr') return { summary: line };
   if (line.length > PARSED_LIMIT) return { summary: count(line.length, 'character') };
   const message = parseFrame(line);
   if (message.kind === 'invalid') return { summary: `${message.reason}: ${clip(line, SUMMARY_LIMIT)}` };
   const protocol = protocolNamed(row.facts.protocol);
-  const role = protocol.roleOf(message, row.facts);
+  const role = protocol.classify(message, row);
   if (message.kind !== 'error') return { summary: protocol.summarise(message, row.facts), role };
   return { summary: errorText(message.error), role: role === 'housekeeping' ? undefined : role };
 }

@@ -1,6 +1,6 @@
 // Where a recording is incomplete, and where our own faults interfered. No peer is blamed for either.
-import type { Step } from '../core/protocol.js';
 import type { Disturbance, Report } from '../core/parts/rule.js';
+import type { Step } from '../core/step.js';
 import { obtain } from '../support/maps.js';
 
 /** The recording does not say when a frame that was held back is let go, so these last until the connection ends. */
@@ -21,7 +21,7 @@ export class Disturbances {
   #lastFault: string | undefined;
 
   /** Call before the rules see the step. */
-  enter({ entry, facts, message, invalid }: Step, changesState: boolean): void {
+  enter({ entry, facts, piece, message = piece, invalid }: Step, changesState: boolean): void {
     const { n, conn } = entry;
     if (entry.dir === 'stderr') return;
     if (entry.dir) {

@@ -1,14 +1,17 @@
 // Compares frames by what they mean.
 import type { Message } from '../core/message.js';
-import type { ReplayRules } from '../core/parts/replay.js';
+import type { Step } from '../core/step.js';
 import { REDACTED } from '../store/redaction/places.js';
 import { differences, type Difference } from '../support/differences.js';
 import { isObject, type JsonObject } from '../support/json.js';
 
+/** What a user, a model or a tool wrote. Everything in it has a meaning, whatever its members are called. */
+export const VERBATIM = /^(rawInput|rawOutput|toolInput|input|arguments|args|command|structuredContent|answers)$/;
+
 /** A frame less its id and whatever else may differ between two runs. */
-export function essence({ json }: Message, method: string | undefined, rules: ReplayRules): JsonObject {
+export function essence({ json }: Message, { protocol, facts }: Step): JsonObject {
   const { id: _id, jsonrpc: _version, ...rest } = json;
-  return withoutIncidentals(rest, (key) => rules.isIncidental(key, method)) as JsonObject;
+  return withoutIncidentals(rest, (key) => protocol.isIncidental(key, facts.method)) as JsonObject;
 }
 
 export function withoutIncidentals(value: unknown, isIncidental: (key: string) => boolean): unknown {
@@ -16,7 +19,9 @@ export function withoutIncidentals(value: unknown, isIncidental: (key: string) =
   if (!isObject(value)) return value;
   // Peers differ on whether to leave out an absent member or to write null.
   const members = Object.entries(value).filter(([key, member]) => member !== null && !isIncidental(key));
-  return Object.fromEntries(members.map(([key, member]) => [key, withoutIncidentals(member, isIncidental)]));
+  return Object.fromEntries(
+    members.map(([key, member]) => [key, VERBATIM.test(key) ? member : withoutIncidentals(member, isIncidental)]),
+  );
 }
 
 /** A redacted value matches anything. */

@@ -1,12 +1,20 @@
-import { Decoder } from '../protocols/decoder.js';
-import type { Change, ChannelView, Fold, Protocol, Step } from '../core/protocol.js';
 import type { Entry } from '../core/entry.js';
+import type { Change, ChannelView, Fold } from '../core/parts/state.js';
+import type { Protocol } from '../core/protocol.js';
+import type { Step } from '../core/step.js';
+import { newConversation } from '../protocols/index.js';
 import { copyMap } from '../support/maps.js';
 
 export interface Applied {
   step: Step;
   changes: readonly Change[];
-  /** The fold of the step's protocol. */
+  /** The fold of the step's host. */
+  fold: Fold;
+}
+
+interface HostFold {
+  protocol: Protocol;
+  hop: string;
   fold: Fold;
 }
 
@@ -14,32 +22,37 @@ export interface Applied {
 export class Moment {
   /** The last entry applied. */
   n = 0;
-  decoder = new Decoder();
-  #folds = new Map<Protocol, Fold>();
+  conversation = newConversation();
+  #hosts = new Map<number, HostFold>();
 
   apply(entry: Entry): Applied {
-    const step = this.decoder.decode(entry);
-    const fold = this.foldOf(step.protocol);
+    const step = this.conversation.read(entry);
+    const fold = this.foldOf(step);
     this.n = entry.n;
     return { step, changes: fold.apply(step), fold };
   }
 
-  foldOf(protocol: Protocol): Fold {
-    let fold = this.#folds.get(protocol);
-    if (!fold) this.#folds.set(protocol, (fold = protocol.fold()));
-    return fold;
+  foldOf({ protocol, peer: { host, hop } }: Pick<Step, 'protocol' | 'peer'>): Fold {
+    let known = this.#hosts.get(host);
+    if (!known) this.#hosts.set(host, (known = { protocol, hop, fold: protocol.state.fold() }));
+    return known.fold;
   }
 
   views(): ChannelView[] {
-    return [...this.#folds.values()].flatMap((fold) => fold.views());
+    return [...this.#hosts].flatMap(([host, { protocol, hop, fold }]) =>
+      fold.views().map((view) => {
+        const key = `${host} ${view.channel} ${protocol.reconnects ? view.client : ''}`;
+        return { protocol: protocol.name, ...view, hop, host, key };
+      }),
+    );
   }
 
   /** Cheap, because the copy shares the states. */
   fork(): Moment {
     const copy = new Moment();
     copy.n = this.n;
-    copy.decoder = this.decoder.fork();
-    copy.#folds = copyMap(this.#folds, (fold) => fold.fork());
+    copy.conversation = this.conversation.fork();
+    copy.#hosts = copyMap(this.#hosts, (known) => ({ ...known, fold: known.fold.fork() }));
     return copy;
   }
 }

@@ -1,5 +1,5 @@
 // Finds the views that a user names.
-import type { ChannelView } from '../core/protocol.js';
+import type { ChannelView } from '../core/parts/state.js';
 import { shortChannel } from '../support/display.js';
 import { UserError } from '../support/errors.js';
 

@@ -1,5 +1,5 @@
 // Seeks to any entry from checkpoints. They live in memory only, so reading never changes a recording.
-import type { EntrySource } from '../store/recording.js';
+import type { EntrySource } from '../core/entry.js';
 import { foldEntries, Moment, type Applied } from './moment.js';
 
 /** When there are more, every other one is dropped: a seek then costs at most 2/MOST_CHECKPOINTS of a whole fold. */

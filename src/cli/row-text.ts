@@ -1,6 +1,6 @@
 // An entry as one line of `log`.
 import { describeRow } from '../analysis/describe.js';
-import type { Row } from '../core/protocol.js';
+import type { Row } from '../core/step.js';
 import { safeLine, shortChannel } from '../support/display.js';
 import { duration } from '../support/duration.js';
 import type { Colors } from './output.js';

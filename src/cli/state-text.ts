@@ -1,6 +1,6 @@
 // Channel states as text.
+import type { ChannelView, TranscriptLine } from '../core/parts/state.js';
 import { protocolNamed } from '../protocols/index.js';
-import type { ChannelView, TranscriptLine } from '../core/protocol.js';
 import { count, safeJson, safeLine, safeText } from '../support/display.js';
 import { colors, table } from './output.js';
 
@@ -13,7 +13,7 @@ export function overviewLines(views: readonly ChannelView[], stateOf: (view: Cha
     const rows = own.map((view) => {
       const state = stateOf(view);
       const remarks = [
-        state === undefined ? 'no state' : protocolNamed(view.protocol).gist(view.kind, state),
+        state === undefined ? 'no state' : protocolNamed(view.protocol).state.gist(view.kind, state),
         view.pending.length > 0 && count(view.pending.length, 'pending action'),
         uncertaintyText(view),
       ];
@@ -25,7 +25,7 @@ export function overviewLines(views: readonly ChannelView[], stateOf: (view: Cha
 }
 
 export function channelLines(view: ChannelView, state: unknown): string[] {
-  const transcript = state === undefined ? [] : protocolNamed(view.protocol).transcript(view.kind, state);
+  const transcript = state === undefined ? [] : protocolNamed(view.protocol).state.transcript(view.kind, state);
   const doubt = uncertaintyText(view);
   return [
     colors.dim(safeLine(`${view.kind} ${view.channel} (${view.status}), as client ${view.client} saw it`)),

@@ -37,6 +37,9 @@ export interface OpenBody {
   headers?: Record<string, string>;
   subprotocol?: string;
   command?: string[];
+  /** The name of its hop in a chain, and the connection whose host made this one. */
+  hop?: string;
+  parent?: number;
 }
 
 export interface CloseBody {
@@ -73,6 +76,40 @@ export interface Stamp {
 export type Draft = Stamp & (FrameBody | EventBody);
 export type Entry = Draft & { n: number };
 export type FrameEntry = Entry & FrameBody;
+
+/** Entry numbers, both ends included. */
+export interface Range {
+  from?: number;
+  to?: number;
+}
+
+/** Anything that entries can be read from by number. */
+export interface EntrySource {
+  /** The number of the last entry, now. */
+  readonly length: number;
+  entries(range?: Range): Iterable<Entry>;
+}
+
+/** What stands in a recording in place of a credential. */
+export const REDACTED = '[redacted]';
+
+/** Such a text may have been anything, so it contradicts nothing. */
+export function isRedacted(value: unknown): boolean {
+  return typeof value === 'string' && value.includes(REDACTED);
+}
+
+export function isInjected(entry: Entry): boolean {
+  return entry.dir !== undefined && entry.injected === true;
+}
+
+export function isLost(entry: Entry): boolean {
+  return entry.dir !== undefined && entry.lost === true;
+}
+
+/** In UTF-16 units, before any redaction. */
+export function wireLength(entry: Entry): number {
+  return entry.dir ? (entry.chars ?? entry.line.length) : 0;
+}
 
 export function senderOf(dir: Direction): Side {
   return dir === 'c2s' ? 'client' : 'host';

@@ -1,7 +1,7 @@
 // The one filter language, for `log`, `export`, faults and the inspector. docs/filters.md is its reference.
-import type { InnerAction, Row } from './protocol.js';
 import { UserError } from '../support/errors.js';
-import type { Range } from '../store/recording.js';
+import type { Range } from './entry.js';
+import type { InnerAction, Row } from './step.js';
 
 export interface Filter {
   matches(row: Row): boolean;

@@ -1,50 +1,78 @@
-// The live run's ids, folders and times in place of the recorded ones.
+// One run's ids, folders and times in place of another's.
 import { unescape } from 'node:querystring';
-import type { Particulars } from './parts/replay.js';
+import { isObject, parseJson, stringOf } from '../support/json.js';
+import { obtain } from '../support/maps.js';
 import { anyOf, ISO_TIME, UUID } from '../support/patterns.js';
+import type { Id } from './step.js';
 
-/** A short id, such as `t1`, is replaced only where an id stands, and never in someone's text. */
+/** A short id, such as `t1`, is replaced only in these members, and never in someone's text. */
 const ID_MEMBER = /("(?:\w*(?:Id|_id|ID|Token)|id|channel|resource)" ?: ?")([^"\\]*)"/;
 const SHORTEST_ANYWHERE = 12;
-/** Older ones are still replaced where an id stands. */
+/** Older ones are still replaced in id members. */
 const MOST_SPELLED_OUT = 200;
 const LONGEST_HEAD = 1000;
 const FILE_URI = 'file://';
 
+/**
+ * Within one scope the pairing is one to one, and the first pairing of an id stands. Text is translated by `#live`, which has
+ * each id's first pairing in any scope. `#overrides` has only the ids that another scope pairs differently, such as the turn
+ * `t1` of a second chat, so most runs never look at it.
+ */
 export class IdMap {
   /** As spelled inside a JSON string. Only those that differ. */
   readonly #live = new Map<string, string>();
   readonly #folders = new Map<string, string>();
-  /** Every id that has a counterpart, both ways. */
+  readonly #overrides = new Map<string | undefined, Map<string, string>>();
+  /** Both ways, by `scoped`. `#first` is by the recorded value alone. */
   readonly #bound = new Map<string, string>();
   readonly #taken = new Map<string, string>();
+  readonly #first = new Map<string, string>();
   #spelledOut: string[] = [];
   /** The chunks of a stream all begin alike, up to their last id, and that part is translated once. */
   #lastHead: { recorded: string; live: string } | undefined;
   #patterns: { anywhere: RegExp; inJson: RegExp } | undefined;
 
-  isBound(recorded: string): boolean {
-    return this.#bound.has(recorded);
+  isBound({ value = '', scope }: Omit<Id, 'kind'>): boolean {
+    return this.#bound.has(scoped(value, scope));
   }
 
-  /** Pairs up what two frames of one meaning use. Ids that are paired already stay. It returns the way to undo it. */
-  learn(recorded: Particulars, live: Particulars): () => void {
+  /** Pairs up, by kind and position, the ids of two messages of one meaning. It returns the way to undo that. */
+  learn(recorded: readonly Id[], live: readonly Id[]): () => void {
     const undo: (() => void)[] = [];
-    const pairs = (key: keyof Particulars): [string, string][] =>
-      (recorded[key] ?? []).flatMap((value, index) => {
-        const other = live[key]?.[index];
-        return value && other ? [[value, other]] : [];
-      });
     const set = (map: Map<string, string>, key: string, value: string): void => {
       const before = map.get(key);
       map.set(key, value);
       undo.push(() => (before === undefined ? map.delete(key) : map.set(key, before)));
     };
 
-    for (const [from, to] of pairs('ids')) {
-      if (this.#bound.has(from) || this.#taken.has(to)) continue;
-      set(this.#bound, from, to);
-      set(this.#taken, to, from);
+    const unpaired = [...live];
+    recorded.forEach(({ kind, value: from, scope }) => {
+      const index = unpaired.findIndex((id) => id.kind === kind);
+      const to = index === -1 ? undefined : unpaired.splice(index, 1)[0]!.value;
+      if (!from || !to) return;
+      if (kind === 'time') return void (from !== to && set(this.#live, inJson(from), inJson(to)));
+      if (kind === 'folder') {
+        for (const [spelling, replacement] of folderSpellings([from, to])) {
+          if (!spelling || !replacement || (this.#folders.get(spelling) ?? spelling) === replacement) continue;
+          set(this.#folders, spelling, replacement);
+          this.#patterns = undefined;
+          undo.push(() => (this.#patterns = undefined));
+        }
+        return;
+      }
+      if (this.#bound.has(scoped(from, scope)) || this.#taken.has(scoped(to, scope))) return;
+      set(this.#bound, scoped(from, scope), to);
+      set(this.#taken, scoped(to, scope), from);
+      if (this.#first.has(from)) {
+        if (this.#first.get(from) !== to)
+          set(
+            obtain(this.#overrides, scope, () => new Map()),
+            from,
+            to,
+          );
+        return;
+      }
+      set(this.#first, from, to);
       for (const [spelling, replacement] of spellings(from, to)) {
         set(this.#live, spelling, replacement);
         if (!needsSpellingOut(spelling)) continue;
@@ -52,14 +80,7 @@ export class IdMap {
         this.#spell([...before.slice(1 - MOST_SPELLED_OUT), spelling]);
         undo.push(() => this.#spell(before));
       }
-    }
-    for (const [from, to] of pairs('times')) if (from !== to) set(this.#live, inJson(from), inJson(to));
-    for (const [from, to] of pairs('folders').flatMap(folderSpellings)) {
-      if (!from || !to || (this.#folders.get(from) ?? from) === to) continue;
-      set(this.#folders, from, to);
-      this.#patterns = undefined;
-      undo.push(() => (this.#patterns = undefined));
-    }
+    });
     this.#lastHead = undefined;
     return () => {
       this.#lastHead = undefined;
@@ -67,13 +88,26 @@ export class IdMap {
     };
   }
 
-  /** One id. */
-  value(recorded: string): string {
-    return this.#bound.get(recorded) ?? (this.#live.size === 0 ? recorded : this.#inValue(recorded));
+  /** One id. `scope` is the recorded channel in which it is used. */
+  value(recorded: string, scope?: string): string {
+    const paired = this.#overrides.get(scope)?.get(recorded) ?? this.#first.get(recorded);
+    return paired ?? (this.#live.size === 0 ? recorded : this.#inValue(recorded));
   }
 
-  /** JSON text. Everything else in it stays byte for byte. */
+  /** JSON text, or one id. */
+  translate(recorded: string): string {
+    return recorded.startsWith('{') ? this.text(recorded) : this.value(recorded);
+  }
+
+  /** JSON text. All else in it stays byte for byte, unless it has an id that differs between scopes. */
   text(recorded: string): string {
+    if (this.#overrides.size > 0) {
+      const scopes = [...this.#overrides].filter(
+        ([scope, ids]) => ids.size > 0 && recorded.includes(inJson(scope ?? '')),
+      );
+      const json = scopes.length > 0 ? parseJson(recorded) : undefined;
+      if (json !== undefined) return this.#byScope(json, undefined, '');
+    }
     if (this.#live.size === 0 && this.#folders.size === 0) return recorded;
     const head = this.#lastHead;
     if (head && recorded.startsWith(head.recorded))
@@ -82,6 +116,23 @@ export class IdMap {
     if (end < 2 || end > LONGEST_HEAD) return this.#replaceIn(recorded);
     this.#lastHead = { recorded: recorded.slice(0, end), live: this.#replaceIn(recorded.slice(0, end)) };
     return this.#lastHead.live + this.#replaceIn(recorded.slice(end));
+  }
+
+  /** An object that names a channel is the scope of all that it holds. `name` is the member's, as it is written. */
+  #byScope(value: unknown, scope: string | undefined, name: string): string {
+    if (Array.isArray(value)) return `${name}[${value.map((item) => this.#byScope(item, scope, '')).join()}]`;
+    if (isObject(value)) {
+      const own = stringOf(
+        value.chat ?? value.channel ?? value.sessionId ?? ('state' in value ? value.resource : undefined),
+      );
+      const members = Object.entries(value).map(([key, member]) =>
+        this.#byScope(member, own ?? scope, `${JSON.stringify(key)}:`),
+      );
+      return `${name}{${members.join()}}`;
+    }
+    const text = name + JSON.stringify(value);
+    const override = typeof value === 'string' && ID_MEMBER.test(text) && this.#overrides.get(scope)?.get(value);
+    return override ? name + JSON.stringify(override) : this.#replaceIn(text);
   }
 
   #replaceIn(json: string): string {
@@ -149,4 +200,8 @@ function folderSpellings(pair: [string, string]): [string, string][] {
 
 function inJson(value: string): string {
   return JSON.stringify(value).slice(1, -1);
+}
+
+function scoped(value: string, scope = ''): string {
+  return `${scope} ${value}`;
 }

@@ -1,6 +1,6 @@
 // Pieces that the messages of all rules share.
-import { senderOf, type Entry, type Side } from './entry.js';
 import { clip } from '../support/display.js';
+import { senderOf, type Entry, type Side } from './entry.js';
 
 const NAME_LIMIT = 60;
 const LIST_LIMIT = 5;

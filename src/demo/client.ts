@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { WebSocket } from 'ws';
-import { ROOT } from '../protocols/ahp/frames.js';
 import { isResponse, notificationLine, parseFrame, requestLine } from '../core/message.js';
+import { ROOT } from '../protocols/ahp/frames.js';
 import { objectOf, objectsOf, type JsonObject } from '../support/json.js';
 
 /** Long enough to miss a few words. */

@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocketServer, type WebSocket } from 'ws';
+import { ErrorCode, errorLine, notificationLine, parseFrame, responseLine, type Message } from '../core/message.js';
 import { ROOT } from '../protocols/ahp/frames.js';
 import { kindOfAction, reduce } from '../protocols/ahp/vscode.js';
-import { ErrorCode, errorLine, notificationLine, parseFrame, responseLine, type Message } from '../core/message.js';
 import { objectOf, stringsOf, type JsonObject } from '../support/json.js';
 
 interface Peer {

@@ -1,6 +1,6 @@
 import { FaultPlan } from '../proxy/faults/plan.js';
-import { RelayGroup } from '../proxy/relay-group.js';
 import { startRecorder } from '../proxy/recorder/recorder.js';
+import { RelayGroup } from '../proxy/relay-group.js';
 import { dial, parseUpstream } from '../wire/dial.js';
 import { playUser } from './client.js';
 import { DemoHost } from './host.js';

@@ -1,14 +1,14 @@
 // Cuts a recording down to a session or a range of turns, in two passes.
-import { isTurnChange, type Protocol } from '../core/protocol.js';
+import { Checker } from '../analysis/checker.js';
+import { Moment } from '../analysis/moment.js';
+import type { Draft, EntrySource } from '../core/entry.js';
 import type { Finding } from '../core/parts/rule.js';
-import type { CutPlan, Stretch, CutSurvey } from '../core/parts/sharing.js';
-import type { Draft } from '../core/entry.js';
-import type { EntrySource } from '../store/recording.js';
+import type { CutPlan, CutSurvey, Stretch } from '../core/parts/sharing.js';
+import type { Fold } from '../core/parts/state.js';
+import type { Step } from '../core/step.js';
 import { count, shortChannel } from '../support/display.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
-import { Checker } from '../analysis/checker.js';
-import { Moment } from '../analysis/moment.js';
 
 export interface CutSelection {
   session?: string;
@@ -24,20 +24,23 @@ export interface Cut {
   findings: Finding[];
 }
 
-interface Turn extends Stretch {
+interface TurnStretch extends Stretch {
   channel: string;
+  host: number;
 }
 
 interface Surveyed {
+  /** Any step of the host. */
+  step: Step;
   survey: CutSurvey;
   owners: ReadonlyMap<string, string>;
 }
 
 interface FirstPass {
-  surveyed: Map<Protocol, Surveyed>;
-  turns: Turn[];
-  /** By connection. */
-  protocols: Map<number, Protocol>;
+  surveyed: Map<number, Surveyed>;
+  turns: TurnStretch[];
+  /** The host of each connection. */
+  hosts: Map<number, number>;
   findings: Finding[];
 }
 
@@ -45,56 +48,60 @@ const NAMES_SHOWN = 8;
 
 export function cutRecording(source: EntrySource, selection: CutSelection): Cut {
   const end = source.length;
-  const { surveyed, turns, protocols, findings } = survey(source, end);
+  const { surveyed, turns, hosts, findings } = survey(source, end);
   const owners = new Map([...surveyed.values()].flatMap((item) => [...item.owners]));
   const named = selection.session === undefined ? undefined : sessionNamed(selection.session, owners);
-  const sessionOf = ({ channel }: Turn): string => owners.get(channel) ?? channel;
+  const sessionOf = ({ channel }: TurnStretch): string => owners.get(channel) ?? channel;
 
   let plan: CutPlan = { sessions: new Set(named === undefined ? owners.values() : [named]), from: 1, to: end };
   let overlapping = 0;
   if (selection.turns) {
-    const asked = turnsAt(
-      selection.turns,
-      turns.filter((turn) => plan.sessions.has(sessionOf(turn))),
+    // Each hop of a chain has the same turns, and those of the first count.
+    const firstHosts = new Map(turns.toReversed().map((turn) => [sessionOf(turn), turn.host]));
+    const counted = turns.filter(
+      (turn) => plan.sessions.has(sessionOf(turn)) && firstHosts.get(sessionOf(turn)) === turn.host,
     );
+    const asked = turnsAt(selection.turns, counted);
     const sessions = new Set(asked.map(sessionOf));
     const own = turns.filter((turn) => sessions.has(sessionOf(turn)));
     const { from, to } = closure(asked, own);
-    overlapping = own.filter((turn) => turn.from >= from && turn.from <= to).length - asked.length;
+    overlapping =
+      counted.filter((turn) => sessions.has(sessionOf(turn)) && turn.from >= from && turn.from <= to).length -
+      asked.length;
     // What comes between a turn's end and the next turn is often the bug.
     const stretch = { from, to: (own.find((turn) => turn.from > to)?.from ?? end + 1) - 1 };
     plan = { sessions, ...[...surveyed.values()].reduce((wide, item) => item.survey.widen(wide), stretch) };
   }
-  return { entries: kept(source, plan, surveyed, protocols), overlapping, findings };
+  return { entries: kept(source, plan, surveyed, hosts), overlapping, findings };
 }
 
 function survey(source: EntrySource, end: number): FirstPass {
   const [moment, checker] = [new Moment(), new Checker()];
-  const surveys = new Map<Protocol, CutSurvey>();
-  const protocols = new Map<number, Protocol>();
-  const turns = new Map<string, Turn>();
+  const surveys = new Map<number, Omit<Surveyed, 'owners'>>();
+  const hosts = new Map<number, number>();
+  const turns = new Map<string, TurnStretch>();
 
   for (const entry of source.entries({ to: end })) {
     const { step, changes, fold } = moment.apply(entry);
     checker.see({ step, changes, fold });
-    const { protocol } = step;
-    if (!protocol.sharing.survey) continue;
-    protocols.set(entry.conn, protocol);
-    const own = obtain(surveys, protocol, protocol.sharing.survey);
-    own.see(step, changes, fold);
-    // Every client that watches a turn reports it, and the first report counts.
-    for (const change of [...own.requestedTurns(changes), ...changes.filter(isTurnChange)]) {
-      const { channel, turn } = change;
-      const known = obtain(turns, `${channel} ${turn}`, (): Turn => ({ channel, from: entry.n, to: Infinity }));
-      if ('outcome' in change) known.to = Math.min(known.to, entry.n);
-    }
+    const {
+      protocol: { sharing },
+      peer: { host },
+    } = step;
+    if (!sharing.survey) continue;
+    hosts.set(entry.conn, host);
+    obtain(surveys, host, () => ({ step, survey: sharing.survey!() })).survey.see(step, changes, fold);
+    // Every client that watches a turn sees its start and its end, and the first to do so counts.
+    for (const { key, channel } of step.started)
+      obtain(turns, key, () => ({ channel, host, from: entry.n, to: Infinity }));
+    for (const known of step.ended.map(({ key }) => turns.get(key)!)) known.to = Math.min(known.to, entry.n);
   }
-  const surveyed = new Map<Protocol, Surveyed>();
-  for (const [protocol, own] of surveys)
-    surveyed.set(protocol, { survey: own, owners: own.owners(moment.foldOf(protocol)) });
+  const surveyed = new Map(
+    Array.from(surveys, ([host, own]) => [host, { ...own, owners: own.survey.owners(moment.foldOf(own.step)) }]),
+  );
   // A turn whose end nobody saw does not tie up all that follow it.
   const ordered = [...turns.values()].map((turn) => (turn.to === Infinity ? { ...turn, to: turn.from } : turn));
-  return { surveyed, turns: ordered, protocols, findings: checker.finish(moment) };
+  return { surveyed, turns: ordered, hosts, findings: checker.finish() };
 }
 
 /** By the name of any of its channels: the whole name, the short form that `log` prints, or a part. */
@@ -108,55 +115,57 @@ function sessionNamed(name: string, owners: ReadonlyMap<string, string>): string
   throw new UserError(`no session "${name}"; there is ${list || 'none'}`);
 }
 
-function turnsAt({ from, to }: Stretch, turns: readonly Turn[]): Turn[] {
+function turnsAt({ from, to }: Stretch, turns: readonly TurnStretch[]): TurnStretch[] {
   const last = to === Infinity ? from : to;
   if (last > turns.length) throw new UserError(`there is no turn ${last}, only ${count(turns.length, 'turn')}`);
   return turns.slice(from - 1, to);
 }
 
 /** The stretch of the asked turns, grown until it splits no other. `all` is in order of start. */
-function closure(asked: readonly Turn[], all: readonly Turn[]): Stretch {
+function closure(asked: readonly TurnStretch[], all: readonly TurnStretch[]): Stretch {
   const runs: Stretch[] = [];
   for (const { from, to } of all) {
     const run = runs.at(-1);
     if (run && from <= run.to) run.to = Math.max(run.to, to);
     else runs.push({ from, to });
   }
-  const runOf = (turn: Turn): Stretch => runs.findLast(({ from }) => from <= turn.from)!;
+  const runOf = (turn: TurnStretch): Stretch => runs.findLast(({ from }) => from <= turn.from)!;
   return { from: runOf(asked[0]!).from, to: runOf(asked.at(-1)!).to };
 }
 
 function* kept(
   source: EntrySource,
   plan: CutPlan,
-  surveyed: ReadonlyMap<Protocol, Surveyed>,
-  protocols: ReadonlyMap<number, Protocol>,
+  surveyed: ReadonlyMap<number, Surveyed>,
+  hosts: ReadonlyMap<number, number>,
 ): Generator<Draft> {
-  const cutters = new Map(
-    Array.from(surveyed, ([protocol, item]) => [protocol, item.survey.cutter(plan, item.owners)]),
-  );
+  const cutters = new Map(Array.from(surveyed, ([host, item]) => [host, item.survey.cutter(plan, item.owners)]));
   const moment = new Moment();
-  const openRequests = new Set<number>();
+  const foldOf = (host: number): Fold => moment.foldOf(surveyed.get(host)!.step);
+  const keptRequests = new WeakSet<Step>();
+  const isAnswerDue = (): boolean =>
+    [...moment.conversation.connections.values()].some(({ requests }) =>
+      requests.all().some((request) => keptRequests.has(request)),
+    );
   // Outside the stretch, an entry that is left out takes its time with it.
   let skipped = 0;
   let before = 0;
   const moved = (draft: Draft): Draft => ({ ...draft, t: Math.round((draft.t - skipped) * 1000) / 1000 });
 
   for (const entry of source.entries()) {
-    if (entry.n > plan.to && openRequests.size === 0) return;
+    if (entry.n > plan.to && !isAnswerDue()) return;
     if (entry.n === plan.from) {
       if (entry.n > 1) skipped += entry.t - before;
-      for (const [protocol, cutter] of cutters) yield* cutter.lead(moment.foldOf(protocol), entry.t).map(moved);
+      for (const [host, cutter] of cutters) yield* cutter.lead(foldOf(host), entry.t).map(moved);
     }
     const { step, changes } = moment.apply(entry);
-    // A connection's first entries come before its protocol shows.
-    const protocol = protocols.get(entry.conn) ?? step.protocol;
-    let drafts = entry.n > plan.to ? [] : (cutters.get(protocol)?.keep(step, changes, moment.foldOf(protocol)) ?? []);
+    // A connection's first entries come before its host shows.
+    const host = hosts.get(entry.conn);
+    let drafts = entry.n > plan.to || host === undefined ? [] : cutters.get(host)!.keep(step, changes, foldOf(host));
 
-    if (step.request && !openRequests.delete(step.request.entry.n)) drafts = [];
+    if (step.request && !keptRequests.has(step.request)) drafts = [];
     else if (step.request && entry.n > plan.to) drafts = [entry];
-    if (step.message?.kind === 'request' && drafts.length > 0) openRequests.add(entry.n);
-    for (const request of step.abandoned ?? []) openRequests.delete(request.entry.n);
+    if (step.message?.kind === 'request' && drafts.length > 0) keptRequests.add(step);
 
     if (drafts.length === 0 && (entry.n < plan.from || entry.n > plan.to)) skipped += entry.t - before;
     before = entry.t;

@@ -1,6 +1,6 @@
 // Leaves out the rows that a filter does not match, and says in the rest what is missing.
 import { describeRow } from '../analysis/describe.js';
-import type { Row } from '../core/protocol.js';
+import { opensConnection, type Row } from '../core/step.js';
 import { obtain } from '../support/maps.js';
 
 /** What a connection lacks since its last row that was kept. Without `channels`, it may be anything. */
@@ -40,7 +40,7 @@ function channelsOf(row: Row): string[] | undefined {
   const { entry, facts } = row;
   if (!entry.dir) return entry.event === 'hole' ? entry.channels : undefined;
   const { role } = describeRow(row);
-  if (role === 'reconnect' || facts.method === 'initialize') return undefined;
+  if (opensConnection(role)) return undefined;
   if (facts.kind !== 'notification' && facts.kind !== 'invalid')
     return facts.channel === undefined || role === 'housekeeping' ? [] : [facts.channel];
   return facts.channel !== undefined ? [facts.channel] : role === 'housekeeping' ? [] : undefined;

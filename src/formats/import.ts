@@ -1,10 +1,10 @@
 // Makes one recording of any number of inputs.
-import { obtain } from '../support/maps.js';
-import type { Database } from '../store/database.js';
 import type { Draft } from '../core/entry.js';
-import { mergeByTime } from './readers/merge.js';
-import { Inputs, type Input } from './inputs.js';
+import type { Database } from '../store/database.js';
 import { RecordingWriter } from '../store/writer.js';
+import { obtain } from '../support/maps.js';
+import { Inputs, type Input } from './inputs.js';
+import { mergeByTime } from './readers/merge.js';
 
 export interface ImportWatcher {
   progress(bytesRead: number, bytesInAll: number): void;

@@ -1,17 +1,17 @@
 // Recognises each input by its content, and opens it as a stream of entries.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { reasonOf, UserError } from '../support/errors.js';
-import { isPartialPath } from '../support/new-file.js';
-import { isSqliteFile, openForReading } from '../store/database.js';
 import type { Draft } from '../core/entry.js';
+import { isSqliteFile, openForReading } from '../store/database.js';
 import { logFilesUnder } from '../store/location.js';
 import { Recording } from '../store/recording.js';
+import { reasonOf, UserError } from '../support/errors.js';
+import { isPartialPath } from '../support/new-file.js';
 import { isPlainMessage, readPlain } from './readers/plain.js';
 import { readRecords, type FileRecord, type ReadWatcher } from './readers/records.js';
-import { isTextEntry, readTextEntry } from './text.js';
 import { isVscodeLogLine, readVscodeLogs, startOfLogs, type LogFile } from './readers/vscode.js';
 import { isZedMessage, readZedMessage } from './readers/zed.js';
+import { isTextEntry, readTextEntry } from './text.js';
 
 /** Entries that share a clock and a set of connection numbers. */
 export interface Input {

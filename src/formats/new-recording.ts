@@ -1,9 +1,9 @@
 // Makes a new recording file in one go.
-import { writeNewFile } from '../support/new-file.js';
 import { openNew, type Database } from '../store/database.js';
-import { inBatches } from './inputs.js';
 import type { Recording } from '../store/recording.js';
 import { RecordingWriter } from '../store/writer.js';
+import { writeNewFile } from '../support/new-file.js';
+import { inBatches } from './inputs.js';
 
 export function writeNewRecording(path: string, fill: (db: Database) => Promise<void>): Promise<void> {
   return writeNewFile(path, async (partial) => {

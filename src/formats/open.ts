@@ -1,10 +1,10 @@
-import { openForReading, openTemporary } from '../store/database.js';
 import type { Draft } from '../core/entry.js';
-import { inBatches, kindOf } from './inputs.js';
-import { importInto, type ImportWatcher } from './import.js';
+import { openForReading, openTemporary } from '../store/database.js';
 import { newestRecording } from '../store/location.js';
 import { Recording } from '../store/recording.js';
 import { RecordingWriter } from '../store/writer.js';
+import { importInto, type ImportWatcher } from './import.js';
+import { inBatches, kindOf } from './inputs.js';
 
 /** Opens a SQLite recording, or any format that `import` reads. With no path, it opens the newest recording. */
 export async function openRecording(path: string = newestRecording(), watcher?: ImportWatcher): Promise<Recording> {

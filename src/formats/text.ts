@@ -1,10 +1,10 @@
 // agent-tape's own text format: one entry per line. docs/format.md describes it.
+import { bytesOf, contentOf, type Draft } from '../core/entry.js';
 import { parseFrame } from '../core/message.js';
+import { DIRECTIONS, FORMAT_VERSION } from '../store/schema.js';
 import { safeJson } from '../support/display.js';
 import { UserError } from '../support/errors.js';
 import { isObject, objectOf } from '../support/json.js';
-import { bytesOf, contentOf, type Draft } from '../core/entry.js';
-import { DIRECTIONS, FORMAT_VERSION } from '../store/schema.js';
 import { badLine, LINE_LIMIT_BYTES, type FileRecord } from './readers/records.js';
 
 interface Kind {
@@ -47,6 +47,8 @@ const KEYS = new Map<string, Kind>(
     headers: { name: 'an object of strings', fits: (value) => isObject(value) && Object.values(value).every(isString) },
     subprotocol: TEXT,
     command: TEXTS,
+    hop: TEXT,
+    parent: COUNT,
     by: oneOf('client', 'host', 'network'),
     code: INTEGER,
     status: INTEGER,

@@ -2,9 +2,9 @@
 import { open } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { setImmediate as giveWay } from 'node:timers/promises';
-import { writeNewFile } from '../support/new-file.js';
-import { storedRecordings } from '../store/location.js';
 import { openRecording } from '../formats/open.js';
+import { storedRecordings } from '../store/location.js';
+import { writeNewFile } from '../support/new-file.js';
 import type { Files } from './model/inspector.js';
 
 export const files: Files = {

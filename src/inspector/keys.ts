@@ -148,13 +148,13 @@ export const KEYS: readonly KeyGroup[] = [
         keys: [['t'], ['T']],
         does: 'next, previous turn',
         run: (inspector, meaning) => nextTurn(inspector, way(meaning)),
-        hint: hint(40, 'turn', ({ session }) => session.overview.turnStarts.length),
+        hint: hint(40, 'turn', ({ session }) => session.overview.lanes.turnStarts.length),
       },
       {
         keys: [['r'], ['R']],
         does: 'next, previous reconnect',
         run: (inspector, meaning) => nextReconnect(inspector, way(meaning)),
-        hint: hint(41, 'reconnect', ({ session }) => session.overview.reconnects.length),
+        hint: hint(41, 'reconnect', ({ session }) => session.overview.lanes.reconnects.length),
       },
       {
         keys: [['p']],

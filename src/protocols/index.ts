@@ -1,20 +1,36 @@
+import { Conversation } from '../core/conversation.js';
+import type { Entry } from '../core/entry.js';
+import type { Message } from '../core/message.js';
+import type { Protocol, ProtocolDefinition, StreamPiece } from '../core/protocol.js';
+import type { Step } from '../core/step.js';
 import { acp } from './acp/index.js';
 import { ahp } from './ahp/index.js';
 import { jsonrpc } from './jsonrpc/index.js';
-import type { Message } from '../core/message.js';
-import type { Protocol, ProtocolName, StreamPiece } from '../core/protocol.js';
+
+const DEFINITIONS: readonly ProtocolDefinition[] = [ahp, acp];
 
 /** In the order in which they are asked to recognise a message. */
-export const PROTOCOLS: readonly Protocol[] = [ahp, acp, jsonrpc];
+export const PROTOCOLS: readonly Protocol[] = [
+  ...DEFINITIONS.map((definition): Protocol => ({ ...jsonrpc, rules: [], ...definition })),
+  jsonrpc,
+];
 
-export function protocolNamed(name: ProtocolName | undefined): Protocol {
+export function protocolNamed(name: string | null | undefined): Protocol {
   return PROTOCOLS.find((protocol) => protocol.name === name) ?? jsonrpc;
 }
 
-// Redaction asks every protocol, because it must not depend on a connection having been recognised.
+export function newConversation(): Conversation {
+  return new Conversation(PROTOCOLS);
+}
 
-export function isSignIn(message: Message): boolean {
-  return message.kind === 'request' && PROTOCOLS.some((protocol) => protocol.isSignIn(message));
+export function stepsOf(entries: Iterable<Entry>): Generator<Step> {
+  return newConversation().steps(entries);
+}
+
+// These ask every protocol, because redacting and scrubbing must not depend on a connection having been recognised.
+
+export function isSignIn(method: string | undefined): boolean {
+  return method !== undefined && PROTOCOLS.some(({ sharing }) => sharing.isSignIn(method));
 }
 
 export function streamPieceOf(message: Message): StreamPiece | undefined {

@@ -1,16 +1,16 @@
 // What the protocols tell redaction. Every one is asked, because redaction must not depend on a connection having been recognised.
 import type { Direction } from '../core/entry.js';
-import { objectOf } from '../support/json.js';
-import type { JsonPath } from '../support/json-text.js';
-import { isSignIn, PROTOCOLS } from './index.js';
 import { isResponse, type Message, type RpcId } from '../core/message.js';
 import type { SecretHints, SecretsReader } from '../core/parts/sharing.js';
+import type { JsonPath } from '../support/json-text.js';
+import { objectOf } from '../support/json.js';
+import { isSignIn, PROTOCOLS } from './index.js';
 
 /** Such a request is answered with the credential, perhaps as a bare string. */
 const ASKS_FOR_CREDENTIAL = /(authorization|credentials?|token|password|secret|api_?key)$/i;
 
 export function isSignInMethod(method: string): boolean {
-  return isSignIn({ kind: 'request', id: 0, method, json: {}, params: {} });
+  return isSignIn(method);
 }
 
 export function secretParamOf(method: string): string | undefined {
@@ -37,7 +37,7 @@ export function secretsReader(): SecretsReader {
       const inner: Message = { ...message, method: params.method, params: objectOf(params.params), json: params };
       const hints = read(inner, dir);
       return hints && { ...hints, pieces: hints.pieces?.map(wrapped), answers: hints.answers?.map(wrapped) };
-    } else if (message.kind === 'request' && (isSignIn(message) || ASKS_FOR_CREDENTIAL.test(message.method))) {
+    } else if (message.kind === 'request' && (isSignIn(message.method) || ASKS_FOR_CREDENTIAL.test(message.method))) {
       signIns[dir].set(message.id, message.method);
     }
     let hints: SecretHints | undefined;

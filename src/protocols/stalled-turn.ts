@@ -1,6 +1,6 @@
 // What counts as a stalled turn, which is the same in both protocols.
-import { duration } from '../support/duration.js';
 import { DISTURBED_TIMING } from '../core/parts/rule.js';
+import { duration } from '../support/duration.js';
 
 export const STALL_MS = 120_000;
 

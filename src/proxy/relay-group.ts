@@ -1,10 +1,10 @@
 // All the connections of one run, with the recording and the faults that they share.
 import type { OpenBody } from '../core/entry.js';
-import type { Tap } from './recorder/tap.js';
-import { GOING_AWAY, Refusal, type Accepted, type UpgradeRequest, type Link } from '../wire/link.js';
+import { GOING_AWAY, Refusal, type Accepted, type Link, type UpgradeRequest } from '../wire/link.js';
 import type { Listener, ListenOptions } from '../wire/listen.js';
 import type { FaultPlan } from './faults/plan.js';
-import { Relay } from './relay.js';
+import type { Tap } from './recorder/tap.js';
+import { Relay, type PlayerEnd } from './relay.js';
 
 export interface RelayGroupOptions {
   faults?: FaultPlan;
@@ -28,7 +28,7 @@ export class RelayGroup {
     return this.options.faults;
   }
 
-  join(client: Link, host: Link, open: Omit<OpenBody, 'event'>): Relay {
+  join(client: Link, host: Link, open: Omit<OpenBody, 'event'>, player?: PlayerEnd): Relay {
     const { faults, tell } = this.options;
     const { tap } = this;
     const conn = ++this.#connections;
@@ -38,6 +38,7 @@ export class RelayGroup {
       conn,
       client,
       host,
+      player,
       tap,
       intercept: faults && ((own) => faults.intercept(own)),
       onProblem: tell,
@@ -59,7 +60,7 @@ export class RelayGroup {
   /** `urlOf` gives the address to record for a client's request. */
   async listen(
     address: Address,
-    connect: (upgrade: UpgradeRequest) => Promise<Accepted>,
+    connect: (upgrade: UpgradeRequest) => Promise<Accepted & { player?: PlayerEnd }>,
     urlOf = (target: string) => target,
   ): Promise<Listener> {
     // On stdio nobody should wait for `ws` to load.
@@ -67,8 +68,8 @@ export class RelayGroup {
     return listen({
       ...address,
       reach: (upgrade) => this.reach(() => connect(upgrade)),
-      onConnected: (client, { link, subprotocol }, { target, headers }) =>
-        this.join(client, link, { transport: 'websocket', url: urlOf(target), headers, subprotocol }),
+      onConnected: (client, { link, subprotocol, player }: Accepted & { player?: PlayerEnd }, { target, headers }) =>
+        this.join(client, link, { transport: 'websocket', url: urlOf(target), headers, subprotocol }, player),
       onRefused: ({ message }) => {
         // A client retries many times a minute while its host is down.
         if (message !== this.#lastRefusal) this.options.tell((this.#lastRefusal = message));
@@ -86,6 +87,7 @@ export class RelayGroup {
   }
 
   #refuse(refusal: Refusal, injected?: true): Refusal {
+    if (this.faults) this.faults.entries++;
     this.tap?.event(++this.#connections, {
       event: 'refused',
       status: refusal.status,

@@ -1,21 +1,33 @@
 // Joins a client to a host: forwards, copies to the tap, and makes each wait when the other or the disk is behind.
 import { opposite, senderOf, type CloseBody, type Direction, type EventBody } from '../core/entry.js';
-import type { Tap } from './recorder/tap.js';
+import { LineSplitter } from '../support/lines.js';
 import type { Ending, Frame, Link, LinkListener } from '../wire/link.js';
+import type { Tap } from './recorder/tap.js';
 
 /** Stands between arrival and delivery when there are faults. */
 export interface Interceptor {
   frame(dir: Direction, frame: Frame): void;
   /** Runs `act` once the frames that came before it in this direction are through, and never on a stalled line. */
   afterFrames(dir: Direction, act: () => void): void;
+  /** Hears how many entries the recording has just gained. */
+  recorded(entries: number): void;
   readonly isStalled: boolean;
   dispose(): void;
+}
+
+/** Present when one end of a connection is a player. */
+export interface PlayerEnd {
+  /** The recorded entry that a live client's frame stands for. */
+  entryFor(frame: Frame): number | undefined;
+  /** A fault took a live client's frame. */
+  lost?(frame: Frame): void;
 }
 
 export interface RelayOptions {
   conn: number;
   client: Link;
   host: Link;
+  player?: PlayerEnd;
   tap?: Tap;
   intercept?(relay: Relay): Interceptor;
   onProblem(text: string): void;
@@ -27,9 +39,12 @@ export class Relay {
   readonly ended: Promise<CloseBody>;
   /** By the direction of what each sends. */
   readonly links: Record<Direction, Link>;
+  readonly player: PlayerEnd | undefined;
   readonly #options: RelayOptions;
   readonly #interceptor: Interceptor | undefined;
   readonly #waitsFor = { c2s: new Set<unknown>(), s2c: new Set<unknown>() };
+  /** Only to count them, as the recorder does. */
+  readonly #stderrLines = new LineSplitter();
   #close: CloseBody | undefined;
   #closeRecorded!: (close: CloseBody) => void;
   readonly #recorded = new Promise<CloseBody>((resolve) => (this.#closeRecorded = resolve));
@@ -37,6 +52,7 @@ export class Relay {
   constructor(options: RelayOptions) {
     this.#options = options;
     this.conn = options.conn;
+    this.player = options.player;
     this.links = { c2s: options.client, s2c: options.host };
     this.#interceptor = options.intercept?.(this);
     const closes = (['s2c', 'c2s'] as const).map(
@@ -54,6 +70,7 @@ export class Relay {
     const { tap } = this.#options;
     // Tapped before it is sent, because a fake peer in this process answers within `send`.
     tap?.frame(this.conn, dir, frame);
+    this.#interceptor?.recorded(1);
     if (!this.links[opposite(dir)].send(frame)) this.wait(dir, 'peer');
     if (tap?.isFull) this.#waitForDisk(dir, tap);
   }
@@ -63,12 +80,15 @@ export class Relay {
     if (this.#close) return;
     const { tap } = this.#options;
     tap?.frame(this.conn, dir, frame, true);
-    this.links[opposite(dir)].missed?.(frame);
+    this.#interceptor?.recorded(1);
+    if (dir === 'c2s') this.player?.lost?.(frame);
     if (tap?.isFull) this.#waitForDisk(dir, tap);
   }
 
   note(event: EventBody): void {
-    if (!this.#close) this.#options.tap?.event(this.conn, event);
+    if (this.#close) return;
+    this.#options.tap?.event(this.conn, event);
+    this.#interceptor?.recorded(1);
   }
 
   /** Stops reading from a sender until every reason is withdrawn. */
@@ -99,6 +119,7 @@ export class Relay {
         const { tap } = this.#options;
         if (other.sendStderr?.(data) === false) this.wait(dir, 'peer');
         tap?.frame(this.conn, 'stderr', { data, shape: 'chunk' });
+        interceptor?.recorded(this.#stderrLines.push(data).length);
         if (tap?.isFull) this.#waitForDisk(dir, tap);
       },
       heartbeat: (kind, data) => interceptor?.isStalled || other.sendHeartbeat?.(kind, data),
@@ -126,6 +147,7 @@ export class Relay {
   /** False if the end is recorded already. */
   #record(close: CloseBody): boolean {
     if (this.#close) return false;
+    this.#interceptor?.recorded(this.#stderrLines.heldBytes > 0 ? 1 : 0);
     this.#interceptor?.dispose();
     this.note(close);
     this.#closeRecorded((this.#close = close));

@@ -1,8 +1,5 @@
 // What the fake host and the fake client have in common. A player does no I/O and reads no clock.
-import { describeRow } from '../analysis/describe.js';
-import type { Row } from '../core/protocol.js';
 import type { Difference } from '../support/differences.js';
-import { clip, shortChannel } from '../support/display.js';
 import type { Ending, Frame } from '../wire/link.js';
 
 export interface Divergence {
@@ -42,17 +39,4 @@ export const RECORDED_PACE: Pace = { speed: 1, maxIdleMs: 5000 };
 
 export function pause({ speed, maxIdleMs }: Pace, recordedMs: number): number {
   return Math.min(Math.max(0, recordedMs), maxIdleMs) / speed;
-}
-
-/** A frame in a few words, for a report. */
-export function frameText(row: Row): string {
-  const { name, summary } = describeRow(row);
-  const { channel, request } = row.facts;
-  return [
-    request === undefined ? name : `the answer to ${name}`,
-    channel && `on ${shortChannel(channel)}`,
-    clip(summary, 100),
-  ]
-    .filter(Boolean)
-    .join(' ');
 }

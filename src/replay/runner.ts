@@ -5,7 +5,7 @@ import type { Player } from './player.js';
 /** A wait is explained once it has lasted this long. */
 const EXPLAIN_AFTER_MS = 2000;
 
-export class Stage {
+export class PlayerRunner {
   readonly links = new Map<number, PlayerLink>();
   readonly #queue: (() => void)[] = [];
   #isBusy = false;
@@ -16,12 +16,12 @@ export class Stage {
 
   /** `onIdle` runs whenever the player has done what it can for now. */
   constructor(
-    private readonly player: () => Player,
+    private readonly player: Player,
     tell: (text: string) => void,
     private readonly onIdle: () => void = () => {},
   ) {
     this.#explainTimer = setTimeout(() => {
-      const reason = this.links.size > 0 ? player().waitingFor() : undefined;
+      const reason = this.links.size > 0 ? player.waitingFor() : undefined;
       if (reason !== undefined && reason !== this.#explained) tell(`waiting for ${reason}`);
       this.#explained = reason;
     }, EXPLAIN_AFTER_MS).unref();
@@ -43,7 +43,7 @@ export class Stage {
     try {
       while (this.#queue.length > 0) {
         this.#queue.shift()!();
-        if (!this.#isStopped) wake = this.player().advance(performance.now());
+        if (!this.#isStopped) wake = this.player.advance(performance.now());
       }
     } finally {
       this.#isBusy = false;
@@ -88,13 +88,11 @@ export class PlayerLink implements Link {
   isPaused = false;
   endInput?: () => void;
   crash?: () => void;
-  missed?: (frame: Frame) => void;
-  entryFor: (frame: Frame) => number | undefined = () => undefined;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly runner: PlayerRunner,
     private readonly conn: number,
-    private readonly player: () => Player,
+    private readonly player: Player,
   ) {}
 
   listen(listener: LinkListener): void {
@@ -102,7 +100,7 @@ export class PlayerLink implements Link {
   }
 
   send(frame: Frame): boolean {
-    if (this.peer) this.stage.run((now) => this.player().receive(this.conn, frame, now));
+    if (this.peer) this.runner.run((now) => this.player.receive(this.conn, frame, now));
     return true;
   }
 
@@ -116,19 +114,19 @@ export class PlayerLink implements Link {
 
   resume(): void {
     this.isPaused = false;
-    this.stage.run();
+    this.runner.run();
   }
 
   /** The other side has closed. */
   close(ending: Ending): void {
-    if (this.hangUp(ending)) this.stage.run((now) => this.player().closed(this.conn, now, ending));
+    if (this.end(ending)) this.runner.run((now) => this.player.closed(this.conn, now, ending));
   }
 
   /** The player closes. False if it is over already. */
-  hangUp(ending: Ending): boolean {
+  end(ending: Ending): boolean {
     const { peer } = this;
     this.peer = undefined;
-    this.stage.links.delete(this.conn);
+    this.runner.links.delete(this.conn);
     peer?.closed(ending);
     return peer !== undefined;
   }

@@ -1,12 +1,11 @@
 // Gets live entries onto the disk, and keeps going when the disk will not have them.
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Draft, Range } from '../core/entry.js';
 import { count } from '../support/display.js';
 import { reasonOf } from '../support/errors.js';
 import { claimFile, closeAfterWriting, isLocked, openForWriting, type Database } from './database.js';
-import type { Draft } from '../core/entry.js';
 import { newRecordingPath } from './location.js';
-import type { Range } from './recording.js';
 import { Redactor } from './redaction/redactor.js';
 import { RecordingWriter } from './writer.js';
 

@@ -1,29 +1,9 @@
 // Reads a recording, a page at a time, so that no lock is held and no more than a page is in memory.
 import type BetterSqlite from 'better-sqlite3';
-import type { Facts, InnerAction, Row } from '../core/protocol.js';
+import { contentOf, type Entry, type Range } from '../core/entry.js';
+import type { ConnectionInfo, Facts, InnerAction, Row, RowSource } from '../core/step.js';
 import { explain, type Database } from './database.js';
-import { contentOf, type Entry } from '../core/entry.js';
 import { DIRECTIONS } from './schema.js';
-
-/** Entry numbers, both ends included. */
-export interface Range {
-  from?: number;
-  to?: number;
-}
-
-/** Anything that entries can be read from by number. */
-export interface EntrySource {
-  /** The number of the last entry, now. */
-  readonly length: number;
-  entries(range?: Range): Iterable<Entry>;
-}
-
-export interface ConnectionInfo {
-  conn: number;
-  firstN: number;
-  protocol: string | null;
-  client: string | null;
-}
 
 type Nullable<T> = T | null;
 type EntryColumns = [
@@ -40,7 +20,7 @@ const PAGE_ROWS = 500;
 const PAGE_BYTES = 4 * 1024 * 1024;
 const ENTRY_COLUMNS = 'n, t, conn, dir, detail, bytes';
 
-export class Recording implements EntrySource {
+export class Recording implements RowSource {
   /** What the user calls it: the path that they gave. */
   readonly name: string;
   readonly #db: Database;
@@ -82,7 +62,7 @@ export class Recording implements EntrySource {
   }
 
   connections(): ConnectionInfo[] {
-    const query = 'SELECT conn, first_n AS firstN, protocol, client FROM connections ORDER BY first_n';
+    const query = 'SELECT conn, protocol FROM connections ORDER BY first_n';
     return this.#read(() => this.#db.prepare(query).all() as ConnectionInfo[]);
   }
 

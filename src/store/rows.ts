@@ -1,8 +1,8 @@
 // Inserts into `entry_rows`. Nearly all rows are runs of plain frames, and those go in fifty at a time.
 import type BetterSqlite from 'better-sqlite3';
-import type { Row } from '../core/protocol.js';
-import type { Database } from './database.js';
 import { bytesOf, type Entry } from '../core/entry.js';
+import type { Row } from '../core/step.js';
+import type { Database } from './database.js';
 import { DIRECTIONS } from './schema.js';
 
 const RUN_ROWS = 50;

@@ -1,10 +1,9 @@
 // Numbers entries and stores them with the facts that queries need.
 import type BetterSqlite from 'better-sqlite3';
-import { Decoder } from '../protocols/decoder.js';
-import type { Facts, Step } from '../core/protocol.js';
+import type { Draft, Entry, Range } from '../core/entry.js';
+import type { Facts, Step } from '../core/step.js';
+import { newConversation } from '../protocols/index.js';
 import type { Database } from './database.js';
-import type { Draft, Entry } from '../core/entry.js';
-import type { Range } from './recording.js';
 import { Redactor, type ParsedDraft } from './redaction/redactor.js';
 import { RowInserter } from './rows.js';
 
@@ -18,7 +17,7 @@ export interface WriterOptions {
   redactor?: Redactor;
 }
 
-interface Connection {
+interface StoredConnection {
   conn: number;
   protocol?: string;
   client?: string;
@@ -32,8 +31,8 @@ export class RecordingWriter {
   readonly #origin: number | undefined;
   readonly #redactor: Redactor;
   readonly #rows: RowInserter;
-  readonly #decoder = new Decoder();
-  readonly #connections = new Map<number, Connection>();
+  readonly #conversation = newConversation();
+  readonly #connections = new Map<number, StoredConnection>();
   readonly #labels = new Map<string, number>();
   readonly #statements = new Map<string, BetterSqlite.Statement>();
   #lastLabel: { facts: Facts; label: number } | undefined;
@@ -81,7 +80,7 @@ export class RecordingWriter {
       // A spread costs as much as parsing the frame.
       const entry: Entry =
         isPlain && draft.dir ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
-      const step = this.#decoder.decode(entry, parsed);
+      const step = this.#conversation.read(entry, parsed);
       this.#describeConnection(connection, step.facts);
       this.#addInnerActions(step);
       this.#rows.add(step, this.#labelOf(step.facts), isPlain);
@@ -100,14 +99,14 @@ export class RecordingWriter {
     return start;
   }
 
-  #addConnection(own: number, n: number): Connection {
+  #addConnection(own: number, n: number): StoredConnection {
     const insert = this.#sql('INSERT OR IGNORE INTO connections (conn, first_n) VALUES (?, ?)');
     if (this.#origin !== undefined) return { conn: Number(insert.run(null, n).lastInsertRowid) };
     insert.run(own, n);
     return { conn: own };
   }
 
-  #describeConnection(connection: Connection, { protocol, client }: Facts): void {
+  #describeConnection(connection: StoredConnection, { protocol, client }: Facts): void {
     if (!protocol || (connection.protocol === protocol && connection.client === client)) return;
     Object.assign(connection, { protocol, client });
     const update = this.#sql('UPDATE connections SET protocol = ?, client = ? WHERE conn = ?');

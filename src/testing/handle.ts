@@ -1,15 +1,16 @@
 import { AssertionError } from 'node:assert';
-import type { ChannelView, Row } from '../core/protocol.js';
-import { saveCopy } from '../formats/new-recording.js';
-import type { Entry } from '../core/entry.js';
-import { parseFilter } from '../core/filter.js';
-import type { Recording } from '../store/recording.js';
-import type { Served } from '../replay/host/serve.js';
-import { divergenceLines, unplayedLines } from '../replay/report.js';
-import { safeLine } from '../support/display.js';
 import { checkEntries } from '../analysis/checker.js';
 import { foldEntries } from '../analysis/moment.js';
 import { selectViews } from '../analysis/select.js';
+import type { Entry } from '../core/entry.js';
+import { parseFilter } from '../core/filter.js';
+import type { ChannelView } from '../core/parts/state.js';
+import type { Row } from '../core/step.js';
+import { saveCopy } from '../formats/new-recording.js';
+import type { Served } from '../replay/host/serve.js';
+import { divergenceLines, unplayedLines } from '../replay/report.js';
+import type { Recording } from '../store/recording.js';
+import { safeLine } from '../support/display.js';
 import type { FakeHost, FakeHostOptions, Finding, RecordedEntry, StateOptions } from './types.js';
 
 const text = (lines: readonly string[]): string => lines.map(safeLine).join('\n');

@@ -1,8 +1,8 @@
 // `agent-tape/vitest`: a fixture that starts and closes fake hosts, and matchers for them.
 import { test as baseTest, expect, type TestAPI } from 'vitest';
+import { rulesMatching } from '../analysis/checker.js';
 import { safeLine } from '../support/display.js';
 import { reasonOf } from '../support/errors.js';
-import { rulesMatching } from '../analysis/checker.js';
 import { fakeHost } from './index.js';
 import type { FakeHost, FakeHostOptions, Finding } from './types.js';
 

@@ -61,10 +61,6 @@ export interface Link {
   endInput?(): void;
   /** Ends the host behind this link as a crash would. */
   crash?(): void;
-  /** For a fake peer: the recorded entry that a live frame stands for. */
-  entryFor?(frame: Frame): number | undefined;
-  /** For a fake peer: a frame that was meant for it, and that a fault took. */
-  missed?(frame: Frame): void;
 }
 
 /** What a client asked for when it connected. */

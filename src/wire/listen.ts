@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import { reasonOf, UserError } from '../support/errors.js';
-import { ABRUPT, Refusal, type Accepted, type UpgradeRequest, type Link } from './link.js';
+import { ABRUPT, Refusal, type Accepted, type Link, type UpgradeRequest } from './link.js';
 import { SOCKET_OPTIONS, WebSocketLink } from './websocket.js';
 
 export interface ListenOptions {

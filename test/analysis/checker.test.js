@@ -74,7 +74,7 @@ describe('the checker', () => {
     const checker = new Checker(() => heard.push(moment.n));
     for (const entry of script.entries) checker.see(moment.apply(entry));
     expect(heard).toEqual([1]);
-    expect(checker.finish(moment)).toMatchObject([{ n: 1, count: 100, related: { length: MOST_RELATED } }]);
+    expect(checker.finish()).toMatchObject([{ n: 1, count: 100, related: { length: MOST_RELATED } }]);
   });
 
   test('counts the findings of a rule past its limit in one more', () => {

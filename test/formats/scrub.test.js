@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { acpVocabulary, ahpVocabulary } from '../../scripts/vocabulary.js';
-import { textLine } from '../../src/formats/text.js';
-import { scrubbed } from '../../src/formats/scrub/scrub.js';
 import { FrameScrubber } from '../../src/formats/scrub/scrub-frame.js';
-import { Decoder } from '../../src/protocols/decoder.js';
+import { scrubbed } from '../../src/formats/scrub/scrub.js';
+import { textLine } from '../../src/formats/text.js';
+import { stepsOf } from '../../src/protocols/index.js';
 import { cli } from '../support/cli.js';
 import { fileWith, findingsOf, imported, renumbered, statesOf } from '../support/recordings.js';
 import { captureEntries, captureNames, capturePath, hasCaptures, jsonLines, readJson } from '../support/shared.js';
@@ -29,8 +29,7 @@ const MARK = 'MARKER';
 const CHAT = 'ahp-chat:/0a1b2c3d-0000-4000-8000-000000000001';
 
 function scrub(drafts) {
-  const decoder = new Decoder();
-  return renumbered(scrubbed(renumbered(drafts).map((entry) => decoder.decode(entry))));
+  return renumbered(scrubbed(stepsOf(renumbered(drafts))));
 }
 const scrubValue = (params) => JSON.parse(scrub([...acpHandshake(), s2c(notification('x', params))])[2].line).params;
 const hello = [c2s(request(1, 'initialize', { clientId: 'a', protocolVersions: ['1.0.0'] }))];

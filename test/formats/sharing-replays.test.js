@@ -27,7 +27,15 @@ async function playExport(path, protocol, ...options) {
     const [url] = await start([...host, '--listen', 0]).printed('stderr', /ws:\/\/127\.0\.0\.1:\d+/);
     target = ['--upstream', url];
   }
-  const { status, stdout, stderr } = await cli(['drive', file, ...QUICKLY, '-o', run, ...target]);
+  const { status, stdout, stderr } = await cli([
+    'drive',
+    file,
+    ...QUICKLY,
+    '--allow-side-effects',
+    '-o',
+    run,
+    ...target,
+  ]);
   // Status 1 is also for the findings of the new run, each of which starts with its entry.
   expect([0, 1], stderr).toContain(status);
   expect(stdout.split('\n').filter((line) => !/^(entry \d|\s|$)/.test(line))).toEqual([]);

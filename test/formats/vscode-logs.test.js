@@ -112,10 +112,10 @@ describe('what the logger left out', () => {
       { maxPendingBytes: 900 },
       'entries are missing from the recording',
     ],
-  ])('makes the state uncertain, and is no finding: %s', async (_what, lines, options, doubt) => {
+  ])('makes the state uncertain, and is no fault: %s', async (_what, lines, options, doubt) => {
     const { entries } = await imported(await logTerminal(lines, options));
     expect(statesOf(entries)[0].doubt).toBe(doubt);
-    expect(rulesOf(entries)).toEqual([]);
+    expect(rulesOf(entries).filter((rule) => rule !== 'rpc/not-judged')).toEqual([]);
   });
 });
 

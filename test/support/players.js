@@ -1,9 +1,9 @@
 // Runs a player as a scripted conversation: no socket, no file and no clock but the one that a test moves.
-import { Decoder } from '../../src/protocols/decoder.js';
-import { loadPart } from '../../src/replay/client/part.js';
+import { loadPlan } from '../../src/replay/client/plan.js';
 import { ClientPlayer } from '../../src/replay/client/player.js';
+import { ExpectedFrames } from '../../src/replay/host/expected.js';
 import { HostPlayer } from '../../src/replay/host/player.js';
-import { loadScript } from '../../src/replay/host/script.js';
+import { recordedHosts } from '../../src/replay/recorded.js';
 import { Script } from './script.js';
 
 const MAX = { speed: Infinity, maxIdleMs: 5000 };
@@ -12,16 +12,9 @@ function sourceOf(write) {
   const script = new Script();
   write(script);
   const { entries } = script;
-  const decoder = new Decoder();
-  const connections = new Map();
-  for (const entry of entries) {
-    const { protocol = null, client = null } = decoder.decode(entry).facts;
-    if (protocol) connections.set(entry.conn, { conn: entry.conn, protocol, client });
-  }
   return {
     name: 'script',
     length: entries.length,
-    connections: () => [...connections.values()],
     entries: ({ from = 1, to = Infinity } = {}) => entries.filter(({ n }) => n >= from && n <= to),
   };
 }
@@ -84,7 +77,7 @@ class Counterpart {
 export function clientOfFakeHost(write, options) {
   const client = new Counterpart();
   client.player = new HostPlayer(
-    loadScript(sourceOf(write)),
+    new ExpectedFrames(recordedHosts(sourceOf(write))[0]),
     { pace: MAX, reconnect: 'replay', allowSideEffects: false, mayPlay: () => true, played() {}, ...options },
     { ...client.commands, stderr: (conn) => client.hear({ conn, event: 'stderr' }), isBehind: () => false },
   );
@@ -117,9 +110,9 @@ class LiveHost extends Counterpart {
 export function hostOfFakeClient(write, options) {
   const host = new LiveHost();
   let uuids = 0;
-  const mint = () => `${String(++uuids).padStart(8, '0')}-0000-4000-8000-000000000000`;
+  const newUuid = () => `${String(++uuids).padStart(8, '0')}-0000-4000-8000-000000000000`;
   host.player = new ClientPlayer(
-    loadPart(sourceOf(write), options),
+    loadPlan(sourceOf(write), options),
     {
       pace: MAX,
       patienceMs: 10_000,
@@ -127,7 +120,7 @@ export function hostOfFakeClient(write, options) {
       audits: false,
       folder: '/live',
       allowSideEffects: false,
-      mint,
+      newUuid,
       ...options,
     },
     {

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Decoder } from '../../src/protocols/decoder.js';
-import { scrubbed } from '../../src/formats/scrub/scrub.js';
-import { parseJson } from '../../src/support/json.js';
 import { checkEntries } from '../../src/analysis/checker.js';
+import { scrubbed } from '../../src/formats/scrub/scrub.js';
+import { stepsOf } from '../../src/protocols/index.js';
+import { parseJson } from '../../src/support/json.js';
 import { Script } from './script.js';
 
 const NOT_JUDGED = 'rpc/not-judged';
@@ -46,8 +46,7 @@ export function testRules(cases) {
       for (const [name, write] of Object.entries({ ...trips, ...spares })) {
         const script = new Script();
         write(script);
-        const decoder = new Decoder();
-        const drafts = [...scrubbed(script.entries.map((entry) => decoder.decode(entry)))];
+        const drafts = [...scrubbed(stepsOf(script.entries))];
         const findings = checkEntries(drafts.map((draft, index) => ({ ...draft, n: index + 1 })));
         expect.soft(findings.map(placeOf), name).toEqual(script.findings().map(placeOf));
       }

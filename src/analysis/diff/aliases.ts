@@ -1,56 +1,45 @@
 // Gives the ids of a recording names that depend only on the order in which they appear.
-import { Decoder } from '../../protocols/decoder.js';
-import { spokenIn } from '../../core/parts/replay.js';
-import type { Recording } from '../../store/recording.js';
+import type { EntrySource } from '../../core/entry.js';
 import { IdMap } from '../../core/ids.js';
+import type { Id } from '../../core/step.js';
+import { stepsOf } from '../../protocols/index.js';
+import { isObject, objectOf, parseJson } from '../../support/json.js';
 import { ISO_TIME, UUID } from '../../support/patterns.js';
+import { VERBATIM } from '../meaning.js';
 
-/** What looks generated, wherever it stands: a UUID, a time, or a long run of hex digits. */
-const GENERATED = new RegExp(`${UUID.source}|${ISO_TIME.source}|(?<![0-9a-f])[0-9a-f]{24,}`, 'g');
+const GENERATED = new RegExp(`${UUID.source}|${ISO_TIME.source}`, 'g');
+const LONG_HEX = /(?<![0-9a-f])[0-9a-f]{24,}/g;
+const ID_KEY = /(^id|Id|_id|ID|channel|resource)$/;
 /** The ids of messages only group the chunks, and the order of the chunks says as much. */
-const MESSAGE_ID = /("(?:messageId|partId)":")[^"]*/g;
-
-interface Introductions {
-  /** Each id with its kind, in the order of their first use. */
-  ids: Map<string, string>;
-  folders: Set<string | undefined>;
-}
+const GROUPING_KEY = /^(messageId|partId)$/;
 
 /** An id that both recordings have is the same thing in both, wherever it comes. */
-export function aliasesFor(first: Recording, second: Recording): [Aliases, Aliases] {
-  const [a, b] = [introductionsIn(first), introductionsIn(second)];
-  const shared = [...a.ids.keys()].filter((id) => b.ids.has(id));
-  return [new Aliases(a, shared), new Aliases(b, shared)];
+export function aliasesFor(first: EntrySource, second: EntrySource): [Aliases, Aliases] {
+  const [a, b] = [idsIn(first), idsIn(second)];
+  const shared = [...a].filter(([key, { scope }]) => scope === undefined && b.has(key)).map(([, id]) => id);
+  return [new Aliases([...shared, ...a.values()]), new Aliases([...shared, ...b.values()])];
 }
 
 /** A pass of its own, since an id can be mentioned before the frame that introduces it. */
-function introductionsIn(recording: Recording): Introductions {
-  const decoder = new Decoder();
-  const found: Introductions = { ids: new Map(), folders: new Set() };
-  for (const entry of recording.entries()) {
-    const spoken = spokenIn(decoder.decode(entry));
-    if (!spoken) continue;
-    const { protocol, facts } = spoken.step;
-    const { ids = [], folders = [] } = protocol.replay.particulars(spoken.message, facts.method);
-    for (const folder of folders) found.folders.add(folder);
-    for (const id of ids)
-      if (id && !found.ids.has(id)) found.ids.set(id, /^[\w+-]+:\//.exec(id)?.[0] ?? `${facts.type ?? facts.method}`);
-  }
+function idsIn(recording: EntrySource): Map<string, Id> {
+  const found = new Map<string, Id>();
+  for (const { ids } of stepsOf(recording.entries()))
+    for (const id of ids) if (id.value && id.kind !== 'time') found.set(`${id.scope} ${id.value}`, id);
   return found;
 }
 
 export class Aliases {
   readonly #ids = new IdMap();
 
-  constructor({ ids, folders }: Introductions, shared: readonly string[]) {
-    this.#ids.learn({ folders: [...folders] }, { folders: [...folders].map(() => '/folder') });
-    // Each kind is counted apart, because kinds overtake one another.
+  constructor(ids: readonly Id[]) {
+    // Each kind is counted apart, and within its scope, because kinds and channels overtake one another.
     const counts = new Map<string, number>();
-    for (const id of [...shared, ...ids.keys()]) {
+    for (const id of ids) {
       if (this.#ids.isBound(id)) continue;
-      const kind = ids.get(id)!;
-      counts.set(kind, (counts.get(kind) ?? 0) + 1);
-      this.#ids.learn({ ids: [id] }, { ids: [`${kind}#${counts.get(kind)}`] });
+      const kind = /^[\w+-]+:\//.exec(id.value!)?.[0] ?? id.kind;
+      const number = (counts.get(`${id.scope} ${kind}`) ?? 0) + 1;
+      counts.set(`${id.scope} ${kind}`, number);
+      this.#ids.learn([id], [{ ...id, value: id.kind === 'folder' ? '/folder' : `${kind}#${number}` }]);
     }
   }
 
@@ -58,8 +47,19 @@ export class Aliases {
     return this.#ids.value(value).replace(GENERATED, '*');
   }
 
-  /** JSON text. */
-  text(json: string): string {
-    return this.#ids.text(json).replace(GENERATED, '*').replace(MESSAGE_ID, '$1*');
+  /** A value of a channel, with aliases for its ids, and `*` for what else was generated and is nobody's text. */
+  of(value: unknown, channel: string | undefined): unknown {
+    return masked(objectOf(parseJson(this.#ids.text(JSON.stringify({ channel, value })))).value, '');
   }
+}
+
+function masked(value: unknown, key: string): unknown {
+  if (VERBATIM.test(key)) return value;
+  if (Array.isArray(value)) return value.map((item) => masked(item, key));
+  if (isObject(value))
+    return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, masked(member, name)]));
+  if (typeof value !== 'string' || key === 'text' || key === 'content' || /\s/.test(value)) return value;
+  return GROUPING_KEY.test(key)
+    ? '*'
+    : (ID_KEY.test(key) ? value.replace(LONG_HEX, '*') : value).replace(GENERATED, '*');
 }

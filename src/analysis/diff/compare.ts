@@ -1,22 +1,22 @@
 // Aligns two recordings by meaning.
 import { diffArrays } from 'diff';
+import type { EntrySource } from '../../core/entry.js';
 import type { Finding } from '../../core/parts/rule.js';
-import type { Recording } from '../../store/recording.js';
-import { differencesInMeaning } from '../meaning.js';
-import { frameText } from '../../replay/player.js';
 import type { Difference } from '../../support/differences.js';
+import { frameText } from '../describe.js';
+import { differencesInMeaning } from '../meaning.js';
 import { aliasesFor } from './aliases.js';
-import { digest, type Line } from './digest.js';
+import { digest, type DigestItem } from './digest.js';
 
-export interface Place {
+export interface FramePlace {
   n: number;
   frame: string;
 }
 
 /** A frame that only one recording has, or a pair that differs. */
 export interface FrameDifference {
-  a?: Place;
-  b?: Place;
+  a?: FramePlace;
+  b?: FramePlace;
   differences: Difference[];
 }
 
@@ -30,7 +30,7 @@ export interface Comparison {
 /** Beyond this many edits the rest of a stream is compared in order, since aligning costs their square. */
 const MOST_EDITS = 2000;
 
-export function compareRecordings(first: Recording, second: Recording): Comparison {
+export function compareRecordings(first: EntrySource, second: EntrySource): Comparison {
   const aliases = aliasesFor(first, second);
   const [a, b] = [digest(first, aliases[0]), digest(second, aliases[1])];
   const keys = <V>(x: Map<string, V>, y: Map<string, V>): string[] => [...new Set([...x.keys(), ...y.keys()])];
@@ -47,12 +47,13 @@ export function compareRecordings(first: Recording, second: Recording): Comparis
   };
 }
 
-function compareStreams(left: Line[], right: Line[]): FrameDifference[] {
-  const isSame = (x: Line, y: Line): boolean => isAlike(x, y) && differencesOf(x, y).length === 0;
+function compareStreams(left: DigestItem[], right: DigestItem[]): FrameDifference[] {
+  const isSame = (x: DigestItem, y: DigestItem): boolean =>
+    isAlike(x, y) && differencesInMeaning(x.meaning, y.meaning).length === 0;
   const changes = diffArrays(left, right, { comparator: isSame, maxEditLength: MOST_EDITS });
   if (!changes) return pairUp(left, right);
   const found: FrameDifference[][] = [];
-  let [removed, added]: [Line[], Line[]] = [[], []];
+  let [removed, added]: [DigestItem[], DigestItem[]] = [[], []];
   for (const change of [...changes, undefined]) {
     if (change?.removed) removed = change.value;
     else if (change?.added) added = change.value;
@@ -65,7 +66,7 @@ function compareStreams(left: Line[], right: Line[]): FrameDifference[] {
 }
 
 /** Frames of one kind that stand in the same gap are taken to be each other's counterparts. */
-function pairUp(removed: Line[], added: Line[]): FrameDifference[] {
+function pairUp(removed: DigestItem[], added: DigestItem[]): FrameDifference[] {
   const found: FrameDifference[] = [];
   let next = 0;
   for (const line of removed) {
@@ -73,7 +74,7 @@ function pairUp(removed: Line[], added: Line[]): FrameDifference[] {
     for (const skipped of added.slice(next, next + Math.max(0, index)))
       found.push({ b: placeOf(skipped), differences: [] });
     const partner = index === -1 ? undefined : added[next + index];
-    const differences = partner ? differencesOf(line, partner) : [];
+    const differences = partner ? differencesInMeaning(line.meaning, partner.meaning) : [];
     if (!partner || differences.length > 0)
       found.push({ a: placeOf(line), b: partner && placeOf(partner), differences });
     next += index + 1;
@@ -81,20 +82,14 @@ function pairUp(removed: Line[], added: Line[]): FrameDifference[] {
   return [...found, ...added.slice(next).map((line) => ({ b: placeOf(line), differences: [] }))];
 }
 
-function isAlike({ step: { facts: x } }: Line, { step: { facts: y } }: Line): boolean {
+function isAlike({ step: { facts: x } }: DigestItem, { step: { facts: y } }: DigestItem): boolean {
   return (
     x.type === y.type &&
     (x.type !== undefined || (x.method === y.method && (x.request === undefined) === (y.request === undefined)))
   );
 }
 
-function differencesOf(x: Line, y: Line): Difference[] {
-  return x.streamed === undefined
-    ? differencesInMeaning(x.meaning, y.meaning)
-    : differencesInMeaning({ text: x.streamed }, { text: y.streamed });
-}
-
-function placeOf({ step }: Line): Place {
+function placeOf({ step }: DigestItem): FramePlace {
   return { n: step.entry.n, frame: frameText(step) };
 }
 

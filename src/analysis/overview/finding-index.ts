@@ -1,10 +1,10 @@
 // The findings so far, in a recording that may still grow.
+import type { EntrySource } from '../../core/entry.js';
 import type { Finding, Severity } from '../../core/parts/rule.js';
-import type { EntrySource } from '../../store/recording.js';
+import { hasBetween, indexAfter } from '../../support/sorted.js';
 import { Checker } from '../checker.js';
 import { Moment, type Applied } from '../moment.js';
 import { SliceSizer } from './slices.js';
-import { hasBetween, indexAfter } from '../../support/sorted.js';
 
 export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'info'];
 
@@ -25,11 +25,11 @@ export class FindingIndex {
     if (!this.#recheck) this.#checker.see(applied);
   }
 
-  /** Adds what only the end of a recording shows. `head` is the moment after its last entry. */
-  finish(head: Moment): void {
+  /** Adds what only the end of a recording shows. */
+  finish(): void {
     this.version++;
     this.isFinished = true;
-    this.#checker.finish(this.#recheck?.moment ?? head);
+    this.#checker.finish();
   }
 
   /** Takes back what `finish` added: the recording goes on after entry `known`. */

@@ -1,6 +1,6 @@
 // What happened on each connection and in each conversation, as ascending lists of entry numbers.
-import type { Entry } from '../../core/entry.js';
-import type { Role, Row, TurnChange } from '../../core/protocol.js';
+import type { Role, Step } from '../../core/step.js';
+import type { EndedTurn, Outcome, Turn } from '../../core/turns.js';
 import { obtain } from '../../support/maps.js';
 import { isCut, isFault } from './roles.js';
 
@@ -26,53 +26,77 @@ export interface TurnLane {
   breaks: number[];
   /** Those of `starts` at which another turn was running. */
   overlaps: number[];
-  /** Several clients see the same turn, and it is drawn once. */
-  turns: Map<string, 'running' | 'ended'>;
 }
 
 export class Lanes {
   readonly connections = new Map<number, ConnectionLane>();
   readonly conversations = new Map<string, TurnLane>();
+  readonly turnStarts: number[] = [];
+  readonly reconnects: number[] = [];
+  /** By key: whether its end is drawn too. Several clients and hops see the same turn, and it is drawn once. */
+  readonly #drawn = new Map<string, boolean>();
+  /** By channel: the host whose turns are drawn. */
+  readonly #hosts = new Map<string, number>();
 
   get hasOpenConnection(): boolean {
     return [...this.connections.values()].some(({ to }) => to === undefined);
   }
 
-  see({ entry, facts }: Row, role: Role | undefined): void {
-    const lane = obtain(this.connections, entry.conn, () => connectionLane(entry));
+  see(step: Step): void {
+    const { entry, facts, role } = step;
+    const { n, conn } = entry;
+    const lane = obtain(this.connections, conn, (): ConnectionLane => ({
+      conn,
+      from: n,
+      isCut: false,
+      reconnects: [],
+      faults: [],
+    }));
     lane.client = facts.client ?? lane.client;
-    if (entry.event === 'close' || entry.event === 'refused') Object.assign(lane, { to: entry.n, isCut: isCut(entry) });
-    if (role === 'reconnect' && facts.kind === 'request') lane.reconnects.push(entry.n);
-    if (isFault(entry)) lane.faults.push(entry.n);
+    if (entry.event === 'close' || entry.event === 'refused') Object.assign(lane, { to: n, isCut: isCut(entry) });
+    if (isComeback(role) && facts.kind === 'request')
+      for (const list of [lane.reconnects, this.reconnects]) list.push(n);
+    if (isFault(entry)) lane.faults.push(n);
+
+    // A turn that an entry erases gives way to the one that it starts.
+    for (const turn of step.ended) if (!step.started.includes(turn)) this.#end(n, turn);
+    for (const turn of step.started) this.#start(step, turn);
+    for (const turn of step.ended) this.#end(n, turn);
   }
 
-  /** Returns whether the change was news. */
-  seeTurn(n: number, change: TurnChange): boolean {
-    const lane = obtain(this.conversations, change.channel, () => turnLane(change.channel, n));
-    const known = lane.turns.get(change.turn);
-    if (change.kind === 'turn-started') {
-      if (known) return false;
-      if (lane.starts.length > lane.ends.length) lane.overlaps.push(n);
-      lane.starts.push(n);
-      lane.names.push(change.turn);
-    } else {
-      if (known !== 'running') return false;
-      lane.ends.push(n);
-      if (isBreak(change)) lane.breaks.push(n);
-    }
-    lane.turns.set(change.turn, known ? 'ended' : 'running');
-    return true;
+  #start({ entry: { n }, peer }: Step, { key, name, channel }: Turn): void {
+    if (this.#drawn.has(key) || obtain(this.#hosts, channel, () => peer.host) !== peer.host) return;
+    this.#drawn.set(key, false);
+    const lane = obtain(this.conversations, channel, (): TurnLane => ({
+      channel,
+      from: n,
+      starts: [],
+      names: [],
+      ends: [],
+      breaks: [],
+      overlaps: [],
+    }));
+    if (lane.starts.length > lane.ends.length) lane.overlaps.push(n);
+    lane.starts.push(n);
+    lane.names.push(name);
+    this.turnStarts.push(n);
+  }
+
+  #end(n: number, { key, channel, outcome }: EndedTurn): void {
+    if (this.#drawn.get(key) !== false) return;
+    this.#drawn.set(key, true);
+    const lane = this.conversations.get(channel)!;
+    lane.ends.push(n);
+    if (isBreak(outcome)) lane.breaks.push(n);
   }
 }
 
-export function isBreak(change: TurnChange): boolean {
-  return change.kind === 'turn-ended' && (change.outcome === 'erased' || change.outcome === 'interrupted');
+/** The turn never got an end of its own. */
+export function isBreak(outcome: Outcome | undefined): boolean {
+  return outcome?.ending === 'erased' || outcome?.ending === 'interrupted';
 }
 
-function connectionLane({ conn, n }: Entry): ConnectionLane {
-  return { conn, from: n, isCut: false, reconnects: [], faults: [] };
-}
-
-function turnLane(channel: string, from: number): TurnLane {
-  return { channel, from, starts: [], names: [], ends: [], breaks: [], overlaps: [], turns: new Map() };
+/** A client takes up what it had before. */
+export function isComeback(role: Role | undefined): boolean {
+  return role === 'reconnect' || role === 'load';
 }

@@ -1,16 +1,25 @@
 // The one pass over a recording, a slice at a time, that gathers what no single page can show.
-import { isTurnChange, type ChannelView, type TurnChange } from '../../core/protocol.js';
-import type { Recording } from '../../store/recording.js';
+import type { ChannelView } from '../../core/parts/state.js';
+import type { RowSource } from '../../core/step.js';
+import type { Outcome, Turn } from '../../core/turns.js';
 import type { Applied } from '../moment.js';
 import { Timeline } from '../timeline.js';
 import { FindingIndex } from './finding-index.js';
 import { Lanes } from './lanes.js';
-import { SliceSizer } from './slices.js';
-import { RoleReader } from './roles.js';
 import { Runs } from './runs.js';
+import { SliceSizer } from './slices.js';
 
 /** After its last connection closes, a growing recording counts as over once it is still for this many polls. */
 const QUIET_POLLS = 10;
+
+/** The host took a turn up, or the turn ended, as one client saw it. */
+export interface TurnChange {
+  n: number;
+  client: string | undefined;
+  channel: string;
+  name: string;
+  outcome?: Outcome;
+}
 
 export class Overview {
   readonly runs = new Runs();
@@ -18,22 +27,19 @@ export class Overview {
   readonly findings = new FindingIndex();
   /** Entry `n` is at `times[n - 1]`. It never goes back, although several recorders' clocks can. */
   readonly times: number[] = [];
-  readonly turnChanges: { n: number; change: TurnChange }[] = [];
-  readonly turnStarts: number[] = [];
-  readonly reconnects: number[] = [];
+  readonly turnChanges: TurnChange[] = [];
   /** How many entries each has. */
   readonly channels = new Map<string, number>();
   readonly clients = new Map<string, number>();
   /** The recording's length at the last poll. */
   length: number;
   hasGrown = false;
-  readonly #recording: Recording;
+  readonly #recording: RowSource;
   readonly #timeline: Timeline;
-  readonly #roles = new RoleReader();
   readonly #slices = new SliceSizer();
   #quietPolls = 0;
 
-  constructor(recording: Recording) {
+  constructor(recording: RowSource) {
     this.#recording = recording;
     this.#timeline = new Timeline(recording);
     this.length = recording.length;
@@ -75,7 +81,7 @@ export class Overview {
       this.findings.recheck(this.#recording, this.length);
     }
     if (this.progress !== undefined || this.findings.isFinished || !this.#seemsOver()) return isBehind;
-    this.findings.finish(this.#timeline.head);
+    this.findings.finish();
     return true;
   }
 
@@ -84,22 +90,23 @@ export class Overview {
   }
 
   #see(applied: Applied): void {
-    const { step, changes } = applied;
-    const { entry, facts } = step;
-    const role = this.#roles.roleOf(step);
+    const { step } = applied;
+    const { entry, facts, role, turn } = step;
     this.#slices.saw(entry);
     this.times.push(Math.max(entry.t, this.times.at(-1) ?? 0));
     this.runs.see(step, role);
-    this.lanes.see(step, role);
+    this.lanes.see(step);
     this.findings.see(applied);
     tally(this.channels, facts.channel);
     tally(this.clients, facts.client);
-    if (role === 'reconnect' && facts.kind === 'request') this.reconnects.push(entry.n);
-    for (const change of changes) {
-      if (!isTurnChange(change)) continue;
-      this.turnChanges.push({ n: entry.n, change });
-      if (this.lanes.seeTurn(entry.n, change) && change.kind === 'turn-started') this.turnStarts.push(entry.n);
-    }
+    const note = ({ channel, name }: Turn, outcome?: Outcome): number =>
+      this.turnChanges.push({ n: entry.n, client: facts.client, channel, name, outcome });
+    for (const ended of step.ended) note(ended, ended.outcome);
+    // A turn with an id shows in its channel's state once the host has accepted it.
+    const shown = step.protocol.numbersTurns
+      ? step.started
+      : [...new Set([turn, ...step.started])].filter((one) => one?.accepted?.n === entry.n);
+    for (const started of shown) note(started!);
   }
 }
 

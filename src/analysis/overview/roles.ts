@@ -1,6 +1,6 @@
-import { describeRow } from '../describe.js';
-import type { Facts, Role, Row, Step } from '../../core/protocol.js';
 import type { Entry } from '../../core/entry.js';
+import { Step, type Facts, type Role, type Row } from '../../core/step.js';
+import { describeRow } from '../describe.js';
 
 /** Tells each entry's role during a scan. */
 export class RoleReader {
@@ -11,7 +11,7 @@ export class RoleReader {
     const { facts } = row;
     const last = this.#lastChunk;
     if (last && last.type === facts.type && last.method === facts.method && last.kind === facts.kind) return 'chunk';
-    const role = 'protocol' in row && row.message ? row.protocol.roleOf(row.message, facts) : describeRow(row).role;
+    const role = row instanceof Step ? row.role : describeRow(row).role;
     if (role === 'chunk') this.#lastChunk = facts;
     return role;
   }

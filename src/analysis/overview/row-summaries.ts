@@ -1,11 +1,11 @@
 // What a row of the list shows. It is kept without the frame's text, so that a huge frame is read once.
-import { describeRow, type RowDescription } from '../describe.js';
-import { streamPieceOf } from '../../protocols/index.js';
-import { parseFrame } from '../../core/message.js';
-import type { Facts, Row } from '../../core/protocol.js';
 import type { Entry } from '../../core/entry.js';
-import type { Recording } from '../../store/recording.js';
+import { parseFrame } from '../../core/message.js';
+import type { Facts, Row, RowSource } from '../../core/step.js';
+import { streamPieceOf } from '../../protocols/index.js';
 import { clip } from '../../support/display.js';
+import { recent } from '../../support/recent.js';
+import { describeRow, type RowDescription } from '../describe.js';
 import { isCut, isFault } from './roles.js';
 
 export interface RowSummary extends RowDescription, Pick<Entry, 'n' | 't' | 'conn' | 'dir' | 'event'> {
@@ -21,20 +21,16 @@ const STREAMED_LIMIT = 200;
 const PARSED_LIMIT = 1024 * 1024;
 
 export class RowSummaries {
-  readonly #recording: Recording;
-  readonly #known = new Map<number, RowSummary>();
+  readonly #recording: RowSource;
+  readonly #known = recent<number, RowSummary>(REMEMBERED);
 
-  constructor(recording: Recording) {
+  constructor(recording: RowSource) {
     this.#recording = recording;
   }
 
   of(n: number): RowSummary {
-    const shownRow = this.#known.get(n) ?? summaryOf(this.#recording.row(n)!);
-    // A map keeps its order of insertion, so its first key is the one longest unused.
-    this.#known.delete(n);
-    this.#known.set(n, shownRow);
-    if (this.#known.size > REMEMBERED) this.#known.delete(this.#known.keys().next().value!);
-    return shownRow;
+    if (!this.#known.has(n)) this.#known.set(n, summaryOf(this.#recording.row(n)!));
+    return this.#known.get(n)!;
   }
 }
 

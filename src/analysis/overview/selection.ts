@@ -1,11 +1,11 @@
 // Which entries the list holds: all of them, or those that a filter lets through.
 import { parseFilter, type Filter } from '../../core/filter.js';
-import type { Recording } from '../../store/recording.js';
-import { SliceSizer } from './slices.js';
-import { RoleReader } from './roles.js';
-import { Runs } from './runs.js';
+import type { RowSource } from '../../core/step.js';
 import { countUpTo, hasBetween } from '../../support/sorted.js';
 import type { Overview } from './overview.js';
+import { RoleReader } from './roles.js';
+import { Runs } from './runs.js';
+import { SliceSizer } from './slices.js';
 
 export interface Selection {
   /** The filter as typed; empty for everything. */
@@ -41,7 +41,7 @@ export class Matches implements Selection {
   readonly text: string;
   readonly runs = new Runs();
   readonly #filter: Filter;
-  readonly #recording: Recording;
+  readonly #recording: RowSource;
   readonly #overview: Overview;
   readonly #entries: number[] = [];
   readonly #roles = new RoleReader();
@@ -49,7 +49,7 @@ export class Matches implements Selection {
   #scanned: number;
 
   /** Throws a `FilterError`. */
-  constructor(text: string, recording: Recording, overview: Overview) {
+  constructor(text: string, recording: RowSource, overview: Overview) {
     this.text = text;
     this.#filter = parseFilter(text);
     this.#recording = recording;

@@ -1,7 +1,7 @@
 // A Mermaid sequence diagram of a stretch of entries.
-import { describeRow } from '../describe.js';
-import type { Row } from '../../core/protocol.js';
+import type { Row } from '../../core/step.js';
 import { count } from '../../support/display.js';
+import { describeRow } from '../describe.js';
 import { mermaidText } from './markdown.js';
 
 /** `rows` are in order. The entries between them are counted, and `marked` is the one that the diagram is about. */

@@ -1,13 +1,12 @@
 // A bug report in Markdown, for an issue or for an assistant.
 import manifest from '../../../package.json' with { type: 'json' };
-import { describeRow } from '../describe.js';
-import type { Row } from '../../core/protocol.js';
 import type { Finding } from '../../core/parts/rule.js';
-import type { Recording } from '../../store/recording.js';
+import type { Row, RowSource } from '../../core/step.js';
 import { clip, count, shellWord } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
 import { obtain } from '../../support/maps.js';
 import { Checker, RULES } from '../checker.js';
+import { describeRow } from '../describe.js';
 import { Moment } from '../moment.js';
 import { sequenceDiagram } from './diagram.js';
 import { code, fenced, markdownTable } from './markdown.js';
@@ -38,7 +37,7 @@ const DIAGRAM_SEARCH = 2000;
 const TABLE_ROWS = 40;
 const SEVERITIES = ['error', 'warning', 'info'];
 
-export function reportLines(recording: Recording, options: ReportOptions): string[] {
+export function reportLines(recording: RowSource, options: ReportOptions): string[] {
   const { programs, latencies, findings, usesStdio } = summarise(recording, options);
   const told = findings
     .toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity))
@@ -71,7 +70,7 @@ export function reportLines(recording: Recording, options: ReportOptions): strin
   return blocks.flatMap((block, index) => (index === 0 ? block : ['', ...block]));
 }
 
-function summarise(recording: Recording, { includes }: ReportOptions): Summary {
+function summarise(recording: RowSource, { includes }: ReportOptions): Summary {
   const [moment, checker] = [new Moment(), new Checker()];
   const summary: Summary = { programs: new Map(), latencies: new Map(), findings: [], usesStdio: false };
   let transport: string | undefined;
@@ -80,7 +79,7 @@ function summarise(recording: Recording, { includes }: ReportOptions): Summary {
     checker.see(applied);
     const { facts, protocol } = applied.step;
     if (entry.event === 'open') transport ??= entry.transport;
-    if (facts.protocol) summary.usesStdio = transport ? transport === 'stdio' : facts.protocol !== 'ahp';
+    if (facts.protocol) summary.usesStdio = transport ? transport === 'stdio' : !protocol.reconnects;
 
     const program = protocol.sharing.programOf(applied.step);
     if (program) {
@@ -94,10 +93,10 @@ function summarise(recording: Recording, { includes }: ReportOptions): Summary {
       if (facts.kind === 'error') method.errors++;
     }
   }
-  return { ...summary, findings: checker.finish(moment).filter(({ n }) => includes(n)) };
+  return { ...summary, findings: checker.finish().filter(({ n }) => includes(n)) };
 }
 
-function findingBlocks(recording: Recording, { rule, severity, n, message, related }: Finding): string[][] {
+function findingBlocks(recording: RowSource, { rule, severity, n, message, related }: Finding): string[][] {
   const others = [...new Set(related)].sort((a, b) => a - b);
   const [causes, sequels] = [others.filter((other) => other < n), others.filter((other) => other > n)];
   const numbers = [...causes.slice(-CAUSES_SHOWN), n, ...sequels.slice(0, SEQUELS_SHOWN)];
@@ -111,7 +110,7 @@ function findingBlocks(recording: Recording, { rule, severity, n, message, relat
   ];
 }
 
-function noFindings(recording: Recording): string[][] {
+function noFindings(recording: RowSource): string[][] {
   const last = recording.row(recording.length);
   if (!last) return [['None.']];
   return [['None. The recording ends like this:'], fenced('mermaid', sequenceDiagram(stretchOf(recording, [last], 1)))];
@@ -133,7 +132,7 @@ function entryLines(row: Row): string[] {
 }
 
 /** The given rows, and as many as fit of those that lead up to the last one. Chunks and housekeeping give way. */
-function stretchOf(recording: Recording, rows: readonly Row[], start?: number): Row[] {
+function stretchOf(recording: RowSource, rows: readonly Row[], start?: number): Row[] {
   const to = rows.at(-1)!.entry.n;
   const from = Math.max(start ?? Math.min(rows[0]!.entry.n, to - DIAGRAM_ROWS / 4), to - DIAGRAM_SEARCH);
   let others: Row[] = [];

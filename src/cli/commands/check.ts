@@ -1,7 +1,7 @@
+import { checkEntries, rulesMatching } from '../../analysis/checker.js';
 import type { Recording } from '../../store/recording.js';
 import { count, safeJson } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { checkEntries, rulesMatching } from '../../analysis/checker.js';
 import { findingLines, findingMessage, findingsSummary } from '../finding-text.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines } from '../output.js';

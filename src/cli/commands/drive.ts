@@ -1,10 +1,10 @@
-import { RelayGroup } from '../../proxy/relay-group.js';
+import { checkEntries } from '../../analysis/checker.js';
 import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
 import { drive } from '../../replay/client/drive.js';
-import { loadPart } from '../../replay/client/part.js';
+import { loadPlan } from '../../replay/client/plan.js';
 import { divergenceLines } from '../../replay/report.js';
 import { safeLine } from '../../support/display.js';
-import { checkEntries } from '../../analysis/checker.js';
 import { parseUpstream } from '../../wire/dial.js';
 import { findingsSummary } from '../finding-text.js';
 import { planFaults, printFindings, recordRun, requireOneHost, stopSignal } from '../live.js';
@@ -31,7 +31,7 @@ export async function run(path: string, command: string[], options: Options): Pr
   requireOneHost(options.upstream, command);
   const target = options.upstream === undefined ? { command } : { upstream: parseUpstream(options.upstream) };
   const faults = await planFaults(options.fault, { canRestart: 'command' in target });
-  const part = loadPart(await openForCommand(path), options);
+  const plan = loadPlan(await openForCommand(path), { ...options, isForProcess: 'command' in target });
   const recorder = recordRun(path, options.output);
   const scratch = recorder ? undefined : new ScratchRecorder('the new run');
   const relays = new RelayGroup({ faults, tell });
@@ -39,7 +39,7 @@ export async function run(path: string, command: string[], options: Options): Pr
 
   const stop = new AbortController();
   void stopSignal().then(() => stop.abort());
-  const { failures, untested, leftOut } = await drive(part, target, {
+  const { failures, untested, leftOut } = await drive(plan, target, {
     relays,
     pace: { speed: options.speed, maxIdleMs: options.maxIdle },
     patienceMs: options.timeout,

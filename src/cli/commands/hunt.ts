@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { saveCopy } from '../../formats/new-recording.js';
-import { makeFolder, recordingsFolder } from '../../store/location.js';
-import { REDACTED, redactArgument } from '../../store/redaction/places.js';
-import { loadPart } from '../../replay/client/part.js';
+import { loadPlan } from '../../replay/client/plan.js';
 import { hunt, MOST_SHRINKS, RERUNS, type HuntFailure } from '../../replay/hunt/hunt.js';
 import { momentsOf } from '../../replay/hunt/moments.js';
 import { scheduleOf, type Trial } from '../../replay/hunt/schedule.js';
 import { clientTrials, hostTrials, LINGER_MS } from '../../replay/hunt/trials.js';
 import { RECORDED_PACE } from '../../replay/player.js';
+import { makeFolder, recordingsFolder } from '../../store/location.js';
+import { redactArgument, REDACTED } from '../../store/redaction/places.js';
 import { count, safeJson, safeLine, shellWord } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { parseUpstream } from '../../wire/dial.js';
@@ -38,17 +38,17 @@ export async function run(path: string, agent: string[], options: Options): Prom
   }
   const target = upstream === undefined ? { command: agent } : { upstream: parseUpstream(upstream) };
   const recording = await openForCommand(path);
-  const part = loadPart(recording, options);
+  const plan = loadPlan(recording, { ...options, isForProcess: agent.length > 0 });
   const peer = {
     side: client === undefined ? 'host' : 'client',
-    reconnectMethod: part.protocol.replay.reconnectMethod,
+    reconnectMethod: plan.host.protocol.replay.reconnectMethod,
   } as const;
-  const schedule = scheduleOf(momentsOf(recording), peer, options);
+  const schedule = scheduleOf(momentsOf(plan.host.entries()), peer, options);
   if (schedule.length === 0)
     throw new UserError(`${path} has no moment at which a fault fits: record a run with a turn in it`);
   tell(
     client === undefined
-      ? costOf(schedule, part.turns)
+      ? costOf(schedule, plan.turns)
       : `running the client once with no fault, and then in ${count(schedule.length, 'trial')}`,
   );
   if (options.dryRun) {
@@ -74,7 +74,7 @@ export async function run(path: string, agent: string[], options: Options): Prom
       client === undefined
         ? hostTrials(recording, target, trialOptions)
         : clientTrials(recording, client, trialOptions),
-    turns: client === undefined ? part.turns : 0,
+    turns: client === undefined ? plan.turns : 0,
     signal: stop.signal,
     tell,
     onProgress(phase, done, total) {

@@ -1,5 +1,5 @@
-import { writeNewRecording } from '../../formats/new-recording.js';
 import { importInto } from '../../formats/import.js';
+import { writeNewRecording } from '../../formats/new-recording.js';
 import { Recording } from '../../store/recording.js';
 import { count } from '../../support/display.js';
 import { cleanUpOnSignal } from '../interrupt.js';

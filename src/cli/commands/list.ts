@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
-import { logFilesUnder, recordingsFolder, storedRecordings, vscodeLogFolders } from '../../store/location.js';
 import { openRecording } from '../../formats/open.js';
+import { logFilesUnder, recordingsFolder, storedRecordings, vscodeLogFolders } from '../../store/location.js';
 import { SqliteLoadError } from '../../store/sqlite.js';
 import { safeJson, safeLine } from '../../support/display.js';
 import { duration } from '../../support/duration.js';

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeRow } from '../../analysis/describe.js';
-import type { Row } from '../../core/protocol.js';
 import { parseFilter } from '../../core/filter.js';
+import type { Row } from '../../core/step.js';
 import { safeJson } from '../../support/display.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';

@@ -1,7 +1,7 @@
 import { isatty } from 'node:tty';
-import { RelayGroup } from '../../proxy/relay-group.js';
 import type { CheckResult } from '../../proxy/recorder/follower.js';
 import { startRecorder, type Recorder } from '../../proxy/recorder/recorder.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
 import { SqliteLoadError } from '../../store/sqlite.js';
 import { count, shellWord } from '../../support/display.js';
 import { reasonOf, UserError } from '../../support/errors.js';

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
+import { frameText } from '../../analysis/describe.js';
 import type { ReconnectStyle } from '../../core/parts/replay.js';
-import { RelayGroup } from '../../proxy/relay-group.js';
 import type { Recorder } from '../../proxy/recorder/recorder.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
 import { runClient } from '../../replay/host/client-process.js';
-import { FakeHost } from '../../replay/host/fake-host.js';
-import { frameText } from '../../replay/player.js';
+import { Replay } from '../../replay/host/fake-host.js';
 import { divergenceLines, NOTHING_PLAYED, unplayedLines } from '../../replay/report.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
@@ -49,7 +49,7 @@ export async function run(path: string, options: Options): Promise<number> {
   if (stopAt !== undefined && stopAt > recording.length) {
     throw new UserError(`there is no entry ${stopAt}: ${path} has ${count(recording.length, 'entry', 'entries')}`);
   }
-  const host = new FakeHost(recording, {
+  const host = new Replay(recording, {
     pace: { speed: options.speed, maxIdleMs: options.maxIdle },
     reconnect,
     allowSideEffects,
@@ -85,7 +85,8 @@ export async function run(path: string, options: Options): Promise<number> {
     host.on('finished', () => tell('played to the end'));
     if (options.once) endings.push(once(host, 'finished').then(() => relays.emptied()));
   } else {
-    const relay = relays.join(new OwnStdioLink('lines'), host.connect().link, { transport: 'stdio' });
+    const { link, player } = host.connect();
+    const relay = relays.join(new OwnStdioLink('lines'), link, { transport: 'stdio' }, player);
     endings.push(relay.ended.then((close) => (ending = exitOf(close))));
   }
   await Promise.race(endings);
@@ -98,17 +99,17 @@ export async function run(path: string, options: Options): Promise<number> {
   relays.closeAll();
   await Promise.all([closed, recorder?.close(0)]);
   // The other recorded agent processes belong to other runs of this command.
-  const onlyBegun = stdio && host.position > 0;
-  tellLines(unplayedLines(host.unplayed(onlyBegun)));
-  const { sent, of } = host.promptsSent(onlyBegun);
+  const unplayed = host.unplayed(stdio && host.position > 0);
+  tellLines(unplayedLines(unplayed));
+  const { received, recorded } = unplayed.prompts;
   const idle = faults?.idle() ?? [];
   // An editor starts and ends agent processes that it never prompts, and a fault may end a client before its prompt.
   const mayBeUnused = (stdio && !options.strict) || (faults !== undefined && idle.length === 0);
-  const untested = [...idle, ...(sent === 0 && !mayBeUnused ? [NOTHING_PLAYED] : [])];
+  const untested = [...idle, ...(received === 0 && !mayBeUnused ? [NOTHING_PLAYED] : [])];
   for (const reason of untested) tell(`not tested: ${reason}`);
   if (host.divergences.length > 0) return exitLike({ code: 1 });
   if (code || signal) return exitLike({ code, signal });
-  return exitLike({ code: untested.length > 0 ? 2 : options.strict && sent < of ? 1 : 0 });
+  return exitLike({ code: untested.length > 0 ? 2 : options.strict && received < recorded ? 1 : 0 });
 }
 
 /** A recorded agent's exit is repeated. A WebSocket's close code is no exit status. */
@@ -116,7 +117,7 @@ function exitOf({ code = 0, signal }: Ending): Ending {
   return { code: code <= 255 ? code : Number(code === ABRUPT), signal };
 }
 
-function offerSteps(host: FakeHost, stopAt: number, hasKeyboard: boolean): void {
+function offerSteps(host: Replay, stopAt: number, hasKeyboard: boolean): void {
   const how = hasKeyboard ? 'Enter plays it, and "c" the rest' : `kill -USR2 ${process.pid} plays it`;
   host.pauseAt(({ entry }) => entry.n >= stopAt);
   host.on('paused', (row) => tell(`stopped before entry ${row.entry.n}: ${frameText(row)}; ${how}`));

@@ -1,11 +1,11 @@
+import { foldEntries, Moment } from '../../analysis/moment.js';
+import { selectViews } from '../../analysis/select.js';
+import type { ChannelView } from '../../core/parts/state.js';
 import { protocolNamed } from '../../protocols/index.js';
-import type { ChannelView } from '../../core/protocol.js';
 import type { Recording } from '../../store/recording.js';
 import { differences, differenceText } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { foldEntries, Moment } from '../../analysis/moment.js';
-import { selectViews } from '../../analysis/select.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
@@ -44,7 +44,7 @@ export async function run(path: string | undefined, options: Options): Promise<v
   else if (json)
     await printLines([
       safeJson(
-        views.map((view) => ({ ...view, state: stateOf(view), optimistic: undefined })),
+        views.map((view) => ({ ...view, state: stateOf(view), optimistic: undefined, key: undefined })),
         2,
       ),
     ]);
@@ -65,7 +65,7 @@ function viewsAt(recording: Recording, first: number, second: number): [ChannelV
 }
 
 function withParts(view: ChannelView, views: readonly ChannelView[]): ChannelView[] {
-  const parts = protocolNamed(view.protocol).partsOf?.(view.state) ?? [];
+  const parts = protocolNamed(view.protocol).state.partsOf?.(view.state) ?? [];
   return [view, ...views.filter(({ client, channel }) => client === view.client && parts.includes(channel))];
 }
 
@@ -78,10 +78,7 @@ async function printDifferences(
   const changed = later
     .map((view) => {
       const { client, channel } = view;
-      const before = earlier.find(
-        (other) =>
-          other.channel === channel && (other.client === client || !protocolNamed(view.protocol).replay.sharesState),
-      );
+      const before = earlier.find(({ key }) => key === view.key);
       return { client, channel, differences: differences(before && stateOf(before), stateOf(view)) };
     })
     .filter((change) => change.differences.length > 0);

@@ -1,23 +1,20 @@
-import type { Step } from '../protocol.js';
+// The part of a protocol that writes the frames which faults inject.
+import type { Step } from '../step.js';
+import type { Turn } from '../turns.js';
 
-/** Writes the frames that protocol faults inject. One follows all the connections of a run. */
-export interface Meddler {
-  /** Every frame that is delivered, ours too, and the answers that are kept from the client. */
-  see(step: Step, isHidden: boolean): void;
-  /** Each gives nothing when no turn is running where `at` happens. */
-  cancel(at: Step): string | undefined;
-  preempt(at: Step, text: string | undefined, now: Date): string | undefined;
-  /** Whether a frame only answers one of ours, so that its receiver must not get it. */
-  answersUs(step: Step): boolean;
-  /** A frame that the client needs, but that names one of ours as its cause, without that. */
+/** One serves all the connections to a host. A fault whose member is absent does nothing there. */
+export interface FaultWriter {
+  /** Every frame that is delivered, ours too. */
+  see?(step: Step): void;
+  cancel?(turn: Turn): string;
+  /** With no text, it repeats the turn's own prompt. */
+  preempt?(turn: Turn, text: string | undefined, now: Date): string;
+  /** Whether a notification only answers one of ours, so that its receiver must not get it. */
+  answersUs?(step: Step): boolean;
+  /** A frame that the client needs, changed so that it no longer names one of ours as its cause. */
   disguise?(step: Step): string | undefined;
   /** The rejection of a dispatch. */
   reject?(dispatch: Step): string | undefined;
   /** The answer to a reconnect, as snapshots. Call `see` first. */
   asSnapshots?(step: Step): string | undefined;
-}
-
-/** The response to a request that we made or copied. */
-export function answersInjectedRequest({ request }: Step): boolean {
-  return request?.entry.dir !== undefined && request.entry.injected === true;
 }

@@ -1,6 +1,9 @@
 // What a rule is. It watches the steps of one pass, and reports what it finds.
+import type { Connection } from '../conversation.js';
 import type { Side } from '../entry.js';
-import type { Change, Fold, Step } from '../protocol.js';
+import type { MessageStep, RequestStep, Step } from '../step.js';
+import type { EndedTurn } from '../turns.js';
+import type { Change, Fold } from './state.js';
 
 export type Severity = 'error' | 'warning' | 'info';
 
@@ -43,24 +46,20 @@ export interface Report {
   channel?: string;
 }
 
-export type StepOf<K extends keyof Step> = Step & { [Key in K]-?: NonNullable<Step[Key]> };
-
-/** A step calls `tick` if it is due, then the hooks of its changes, then the hook of its kind, then `frame`. */
+/** A step calls `tick` if it is due, then the hooks of its changes, `turnEnded`, the hook of its kind, and `frame`. */
 interface StepHooks<F extends Fold> {
   /** Time has passed on this step's connection. Only there, since a recording may join runs that have no end. */
   tick?(step: Step, fold: F): void;
-  request?(step: StepOf<'message'>, fold: F): void;
+  turnEnded?(turn: EndedTurn, step: Step, fold: F): void;
+  /** Each of these three gets whole messages. */
+  request?(step: RequestStep, fold: F): void;
   /** With a result or with an error. */
-  response?(step: StepOf<'message'>, fold: F): void;
-  notification?(step: StepOf<'message'>, fold: F): void;
-  invalid?(step: StepOf<'invalid'>, fold: F): void;
-  /** Of any protocol, since none is known yet. */
-  open?(step: Step): void;
+  response?(step: MessageStep, fold: F): void;
+  notification?(step: MessageStep, fold: F): void;
   eof?(step: Step, fold: F): void;
   close?(step: Step, fold: F): void;
-  /** Of any protocol, since none may be known yet. */
-  hole?(step: Step): void;
-  /** Any frame but a line of stderr. */
+  hole?(step: Step, fold: F): void;
+  /** Any frame but a line of stderr: pieces and noise too. */
   frame?(step: Step, fold: F): void;
   /** The recording is over. */
   end?(fold: F): void;
@@ -81,6 +80,8 @@ export interface RuleContext {
   use<T extends Tracker>(tracker: new () => T): T;
   /** The time of a connection's latest entry. */
   timeOn(conn: number): number;
+  /** Those that have not closed. */
+  connections(): Iterable<Connection>;
 }
 
 export interface Rule<F extends Fold = Fold, C extends Change = never> {
@@ -92,6 +93,7 @@ export interface Rule<F extends Fold = Fold, C extends Change = never> {
   explanation: string;
   /** A report is dropped when one of these lies among the entries that it rests on. */
   silencedBy: readonly Disturbance[];
+  /** It is called once for each host, so ids and numbers are those of one host. The `rpc/` rules see all hosts at once. */
   watch(context: RuleContext): Watcher<F, C> | Watcher<F, C>[];
 }
 

@@ -1,12 +1,14 @@
 // What importing, scrubbing, cutting and reporting need to know about a protocol.
-import type { Direction, Draft, Side } from '../entry.js';
 import type { JsonPath } from '../../support/json-text.js';
-import type { Message, Request } from '../message.js';
-import type { Change, Fold, Row, Step, StreamPiece } from '../protocol.js';
+import type { Direction, Draft, Side } from '../entry.js';
+import type { Message } from '../message.js';
+import type { StreamPiece } from '../protocol.js';
+import type { Row, Step } from '../step.js';
+import type { Change, Fold } from './state.js';
 
-export interface Sharing {
-  /** Whether a client sends this request first on a connection. */
-  isHandshake(request: Request): boolean;
+export interface SharingPart {
+  /** Whether a request of this method hands over credentials. */
+  isSignIn(method: string): boolean;
   /** A new one for each connection. */
   directionFinder(): DirectionFinder;
   /** The program that a step names. */
@@ -100,8 +102,6 @@ export interface CutSurvey<F extends Fold = Fold, C extends Change = Change> {
   see(step: Step, changes: readonly C[], fold: F): void;
   /** By channel, the session that it belongs to. */
   owners(fold: F): ReadonlyMap<string, string>;
-  /** The turns that this step's changes ask for. A fold reports a turn only if it sees the host start it. */
-  requestedTurns(changes: readonly C[]): { channel: string; turn: string }[];
   /** Moves the ends outward, as far as needed for the stretch to stand alone. */
   widen(stretch: Stretch): Stretch;
   cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<F, C>;

@@ -1,12 +1,12 @@
 // JSON-RPC messages and nothing else. Who sent each one follows from its method, or from the request that it answers.
-import { PROTOCOLS } from '../../protocols/index.js';
+import { opposite, type Direction, type Draft } from '../../core/entry.js';
 import { isResponse, parseFrame, type Message, type Response, type RpcId } from '../../core/message.js';
 import type { DirectionFinder } from '../../core/parts/sharing.js';
+import { PROTOCOLS } from '../../protocols/index.js';
 import { clip, count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { arrayOf } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
-import { opposite, type Direction, type Draft } from '../../core/entry.js';
 import { frameText, Handshakes } from './rebuilt.js';
 import { badLine, type FileRecord, type ReadWatcher } from './records.js';
 

@@ -1,6 +1,7 @@
 // What the formats share that keep messages, but not the frames or connections that carried them.
+import type { Parsed, Request, RpcId } from '../../core/message.js';
+import { opensConnection, type Row } from '../../core/step.js';
 import { PROTOCOLS } from '../../protocols/index.js';
-import type { Parsed, RpcId } from '../../core/message.js';
 import { badLine, type FileRecord } from './records.js';
 
 export function frameText(message: unknown, record: FileRecord): string {
@@ -23,9 +24,17 @@ export class Handshakes {
     if (last && (message.kind === 'error' || message.kind === 'response') && message.id === last.id) {
       last.wasRefused ??= message.kind === 'error';
     }
-    if (message.kind !== 'request' || !PROTOCOLS.some(({ sharing }) => sharing.isHandshake(message))) return isFirst;
+    if (message.kind !== 'request' || !isHandshake(message)) return isFirst;
     this.#last = { id: message.id, method: message.method };
     // A client whose handshake is refused tries another kind on the same connection.
     return !(last?.wasRefused && last.method !== message.method);
   }
+}
+
+function isHandshake(request: Request): boolean {
+  const row: Row = {
+    entry: { n: 0, t: 0, conn: 0, dir: 'c2s', line: '' },
+    facts: { kind: 'request', method: request.method },
+  };
+  return PROTOCOLS.some((protocol) => opensConnection(protocol.classify(request, row)));
 }

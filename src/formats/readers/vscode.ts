@@ -1,11 +1,11 @@
 // VS Code's AHP logs: a message per line, with `_ahpLog` added. They say nothing of a connection's start or end.
 import { resolve } from 'node:path';
-import { Decoder } from '../../protocols/decoder.js';
+import type { Direction, Draft } from '../../core/entry.js';
 import { parseFrame } from '../../core/message.js';
+import { newConversation } from '../../protocols/index.js';
+import { REDACTED } from '../../store/redaction/places.js';
 import { isObject, numberOf, objectOf, stringOf } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
-import type { Direction, Draft } from '../../core/entry.js';
-import { REDACTED } from '../../store/redaction/places.js';
 import { mergeByTime } from './merge.js';
 import { frameText, Handshakes } from './rebuilt.js';
 import { badLine, type FileRecord } from './records.js';
@@ -130,7 +130,7 @@ class Connections {
       drafts.push({ t, conn, event: 'close', by: 'network', reason: 'not logged: the client connected again' });
     };
 
-    const client = isStart ? new Decoder().decode({ n: 0, t, conn: 0, ...body }).facts.client : undefined;
+    const client = isStart ? newConversation().read({ n: 0, t, conn: 0, ...body }).facts.client : undefined;
     if (client !== undefined) close(this.#byClient.get(client));
     if (writer.conn === undefined || (isStart && writer.hasFrames)) {
       close(writer.conn);

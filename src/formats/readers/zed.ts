@@ -1,6 +1,6 @@
 // What "Copy All Messages" in Zed's ACP log view puts on the clipboard. It has no times.
-import { isObject, objectOf, type JsonObject } from '../../support/json.js';
 import type { Draft, FrameBody } from '../../core/entry.js';
+import { isObject, objectOf, type JsonObject } from '../../support/json.js';
 import { frameText } from './rebuilt.js';
 import { badLine, type FileRecord } from './records.js';
 

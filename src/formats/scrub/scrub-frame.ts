@@ -1,7 +1,7 @@
 // Scrubs one frame's text. It keeps what a protocol's vocabulary lists and replaces everything else.
-import { PROTOCOLS, protocolNamed } from '../../protocols/index.js';
-import type { Facts, ProtocolName } from '../../core/protocol.js';
 import type { Vocabulary } from '../../core/parts/sharing.js';
+import type { Facts } from '../../core/step.js';
+import { protocolNamed, PROTOCOLS } from '../../protocols/index.js';
 import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { objectOf, parseJson, stringOf } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
@@ -26,7 +26,7 @@ export class FrameScrubber {
   readonly #keys = shared('keys');
   readonly #positions = new SchemaPositions(VOCABULARIES, shared('freeForm'));
   readonly #words = new Map<string, Set<string>>();
-  readonly #own = new Map<ProtocolName | undefined, { streamed: Set<string>; requestIds: Set<string> }>();
+  readonly #own = new Map<string | undefined, { streamed: Set<string>; requestIds: Set<string> }>();
   readonly standIns: StandIns;
 
   constructor() {

@@ -1,5 +1,6 @@
 // The keys that save something, or open another recording.
 import { basename, extname } from 'node:path';
+import { SliceSizer } from '../../analysis/overview/slices.js';
 import { bytesOf } from '../../core/entry.js';
 import { parseFilter } from '../../core/filter.js';
 import { textLine } from '../../formats/text.js';
@@ -8,7 +9,6 @@ import { UserError } from '../../support/errors.js';
 import type { Inspector } from '../model/inspector.js';
 import type { PaneLine } from '../model/pane.js';
 import { Prompt } from '../model/prompt.js';
-import { SliceSizer } from '../../analysis/overview/slices.js';
 import { faint, span } from '../text/line.js';
 
 export function saveFrame(inspector: Inspector): void {

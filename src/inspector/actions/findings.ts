@@ -1,6 +1,6 @@
+import { indexAfter } from '../../support/sorted.js';
 import type { Inspector } from '../model/inspector.js';
 import type { PaneLine } from '../model/pane.js';
-import { indexAfter } from '../../support/sorted.js';
 import { findingTab } from '../tabs/finding.js';
 import { span, strong } from '../text/line.js';
 import { SEVERITY_TONES, severityMark } from '../text/words.js';

@@ -43,11 +43,11 @@ export function nextFinding(inspector: Inspector, direction: Direction): void {
 }
 
 export function nextTurn(inspector: Inspector, direction: Direction): void {
-  nextOf(inspector, 'turn', inspector.session.overview.turnStarts, direction);
+  nextOf(inspector, 'turn', inspector.session.overview.lanes.turnStarts, direction);
 }
 
 export function nextReconnect(inspector: Inspector, direction: Direction): void {
-  nextOf(inspector, 'reconnect', inspector.session.overview.reconnects, direction);
+  nextOf(inspector, 'reconnect', inspector.session.overview.lanes.reconnects, direction);
 }
 
 export function toPartner(inspector: Inspector): void {

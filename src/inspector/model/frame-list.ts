@@ -1,8 +1,8 @@
 // The cursor in the list of frames. Rows are found by stepping from it, so a page costs the same anywhere.
 import type { Run } from '../../analysis/overview/runs.js';
+import type { Selection } from '../../analysis/overview/selection.js';
 import { clamp } from '../../support/sorted.js';
 import type { Scrollable } from './scrollable.js';
-import type { Selection } from '../../analysis/overview/selection.js';
 
 /** One row: an entry, or a folded run. */
 export interface Item {

@@ -1,9 +1,10 @@
 // Ways to find the entry to jump to. Each yields after a short slice, with how far it has got.
-import type { Range, Recording } from '../../store/recording.js';
-import { SliceSizer } from '../../analysis/overview/slices.js';
-import { indexAfter } from '../../support/sorted.js';
 import type { Overview } from '../../analysis/overview/overview.js';
 import type { Selection } from '../../analysis/overview/selection.js';
+import { SliceSizer } from '../../analysis/overview/slices.js';
+import type { Range } from '../../core/entry.js';
+import type { Recording } from '../../store/recording.js';
+import { indexAfter } from '../../support/sorted.js';
 
 export type Direction = 1 | -1;
 export type Seek = Generator<number, number | undefined>;

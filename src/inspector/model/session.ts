@@ -1,12 +1,12 @@
 // One open recording, and where the user is in it.
+import { Overview } from '../../analysis/overview/overview.js';
+import { RowSummaries } from '../../analysis/overview/row-summaries.js';
+import { everything, Matches, type Selection } from '../../analysis/overview/selection.js';
 import type { Recording } from '../../store/recording.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { Overview } from '../../analysis/overview/overview.js';
-import { RowSummaries } from '../../analysis/overview/row-summaries.js';
 import { FrameList } from './frame-list.js';
 import type { SeekTarget } from './seeking.js';
-import { everything, Matches, type Selection } from '../../analysis/overview/selection.js';
 
 const REMEMBERED_JUMPS = 100;
 

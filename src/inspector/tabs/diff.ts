@@ -1,8 +1,8 @@
-import type { ChannelView } from '../../core/protocol.js';
-import { count } from '../../support/display.js';
-import type { PaneLine } from '../model/pane.js';
 import { isBreak } from '../../analysis/overview/lanes.js';
+import type { ChannelView } from '../../core/parts/state.js';
+import { count } from '../../support/display.js';
 import { indexAfter } from '../../support/sorted.js';
+import type { PaneLine } from '../model/pane.js';
 import { faint, span, strong } from '../text/line.js';
 import { changeLines } from './changes.js';
 import { line, prose, viewHeading, type Context, type Tab } from './tab.js';
@@ -64,12 +64,15 @@ function turnLines({ session }: Context, view: ChannelView, from: number, to: nu
   const [start, end] = [from, to].map((bound) => indexAfter(turnChanges, bound, ({ n }) => n));
   const changes = turnChanges
     .slice(start, end)
-    .map(({ change }) => change)
-    .filter(({ channel, client }) => channel === view.channel && client === view.client);
+    .filter(({ channel, client }) => channel === view.channel && (client ?? view.client) === view.client);
   if (changes.length === 0) return [];
-  const spans = changes.slice(0, MOST_TURN_CHANGES).flatMap((change, index) => {
-    const text = `turn ${change.turn} ${change.kind === 'turn-started' ? 'started' : isBreak(change) ? change.outcome : `ended (${change.outcome})`}`;
-    return [faint(index === 0 ? '' : ', '), strong(text, isBreak(change) ? 'error' : undefined)];
+  const spans = changes.slice(0, MOST_TURN_CHANGES).flatMap(({ name, outcome }, index) => {
+    const what = !outcome
+      ? 'started'
+      : isBreak(outcome)
+        ? outcome.ending
+        : `ended (${outcome.reason ?? outcome.ending})`;
+    return [faint(index === 0 ? '' : ', '), strong(`turn ${name} ${what}`, isBreak(outcome) ? 'error' : undefined)];
   });
   const rest = changes.length - MOST_TURN_CHANGES;
   return [line(...spans, faint(rest > 0 ? `, and ${count(rest, 'more start or end', 'more starts and ends')}` : ''))];

@@ -1,7 +1,7 @@
-import type { Finding } from '../../core/parts/rule.js';
 import { RULES } from '../../analysis/checker.js';
-import type { PaneLine } from '../model/pane.js';
 import { SEVERITIES } from '../../analysis/overview/finding-index.js';
+import type { Finding } from '../../core/parts/rule.js';
+import type { PaneLine } from '../model/pane.js';
 import { faint, strong } from '../text/line.js';
 import { grouped, SEVERITY_TONES } from '../text/words.js';
 import { BLANK, entryLink, line, prose, type Context, type Tab } from './tab.js';

@@ -1,4 +1,4 @@
-import type { Row } from '../../core/protocol.js';
+import type { Row } from '../../core/step.js';
 import { count } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
 import { parseJson } from '../../support/json.js';

@@ -1,4 +1,4 @@
-import type { ChannelView } from '../../core/protocol.js';
+import type { ChannelView } from '../../core/parts/state.js';
 import { count } from '../../support/display.js';
 import type { PaneLine } from '../model/pane.js';
 import { faint, strong } from '../text/line.js';

@@ -1,5 +1,5 @@
+import type { ChannelView } from '../../core/parts/state.js';
 import { protocolNamed } from '../../protocols/index.js';
-import type { ChannelView } from '../../core/protocol.js';
 import type { PaneLine } from '../model/pane.js';
 import { faint, span } from '../text/line.js';
 import { line, ownView, prose, viewHeading, type Tab } from './tab.js';
@@ -26,6 +26,6 @@ export const stateTab: Tab = {
 function gistLine({ protocol, kind, state }: ChannelView): PaneLine {
   return line(
     span('  '),
-    state === undefined ? faint('no snapshot yet') : span(protocolNamed(protocol).gist(kind, state)),
+    state === undefined ? faint('no snapshot yet') : span(protocolNamed(protocol).state.gist(kind, state)),
   );
 }

@@ -1,5 +1,5 @@
 // What a tab of the detail is given, and the pieces that several tabs are made of.
-import type { ChannelView } from '../../core/protocol.js';
+import type { ChannelView } from '../../core/parts/state.js';
 import { clip, shortChannel } from '../../support/display.js';
 import type { Item } from '../model/frame-list.js';
 import type { PaneLine } from '../model/pane.js';

@@ -1,6 +1,6 @@
 // Which entries each column of the overview stands for.
-import { countUpTo } from '../../support/sorted.js';
 import type { Overview } from '../../analysis/overview/overview.js';
+import { countUpTo } from '../../support/sorted.js';
 
 /** A column that falls between two entries has `from` one past `to`. */
 export interface Column {

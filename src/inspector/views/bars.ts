@@ -1,10 +1,10 @@
 // The first line of the screen, and the last.
 import { basename } from 'node:path';
+import { SEVERITIES } from '../../analysis/overview/finding-index.js';
 import { count, safeLine } from '../../support/display.js';
 import { ALWAYS_HINTED, bindingsIn } from '../keys.js';
 import type { Inspector } from '../model/inspector.js';
 import type { Prompt } from '../model/prompt.js';
-import { SEVERITIES } from '../../analysis/overview/finding-index.js';
 import { widthOf } from '../text/cells.js';
 import { clickable, faint, lineWidth, span, spread, strong, type Line } from '../text/line.js';
 import { grouped, percent, SEVERITY_TONES } from '../text/words.js';

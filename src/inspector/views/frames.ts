@@ -1,13 +1,14 @@
 // The list of frames.
+import { isComeback } from '../../analysis/overview/lanes.js';
+import type { RowSummary } from '../../analysis/overview/row-summaries.js';
+import type { Run } from '../../analysis/overview/runs.js';
 import { count } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
-import type { RowSummary } from '../../analysis/overview/row-summaries.js';
+import { clamp } from '../../support/sorted.js';
 import type { Item } from '../model/frame-list.js';
 import type { Inspector } from '../model/inspector.js';
 import { searchPattern } from '../model/seeking.js';
 import type { OpenRecording } from '../model/session.js';
-import type { Run } from '../../analysis/overview/runs.js';
-import { clamp } from '../../support/sorted.js';
 import {
   clickable,
   faint,
@@ -135,7 +136,7 @@ function columnsFor({ overview }: OpenRecording, rows: readonly Cells[], width: 
 function entryCells(shownRow: RowSummary): Cells {
   const { n, t, conn, dir, facts, name, summary, role } = shownRow;
   const tone = toneOf(shownRow);
-  const standsOut = !dir || role === 'reconnect';
+  const standsOut = !dir || isComeback(role);
   const isQuiet = role === 'housekeeping' || dir === 'stderr';
   const title = dir
     ? name
@@ -155,7 +156,7 @@ function entryCells(shownRow: RowSummary): Cells {
 
 function toneOf({ facts, role, event, isCut, isFault }: RowSummary): Tone | undefined {
   if (facts.kind === 'error' || facts.kind === 'invalid' || isCut || event === 'hole') return 'error';
-  if (role === 'reconnect' || isFault) return 'warning';
+  if (isComeback(role) || isFault) return 'warning';
   if (event) return 'accent';
   return role === 'turn-start' || role === 'turn-end' ? 'good' : undefined;
 }

@@ -1,21 +1,58 @@
+import { isResponse, type Message } from '../../core/message.js';
+import type { StreamPiece } from '../../core/protocol.js';
+import type { Facts, Id, Role, Row } from '../../core/step.js';
 import { count, preview } from '../../support/display.js';
 import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import { payloadOf, payloadText } from '../jsonrpc/describe.js';
-import { isResponse, type Message } from '../../core/message.js';
-import type { Facts, Role, StreamPiece } from '../../core/protocol.js';
-import { contentText, TEXT_CHUNKS, toolCallOf, updateOf } from './frames.js';
-import { acceptsOnly } from './reader.js';
+import { acceptsOnly, contentText, OPENS_SESSION, TEXT_CHUNKS, toolCallOf, updateOf } from './frames.js';
 
-const HOUSEKEEPING = new Set<unknown>(['available_commands_update', 'usage_update']);
+const HOUSEKEEPING_UPDATES = new Set<unknown>(['available_commands_update', 'usage_update']);
+const ROLES = new Map<unknown, Role>([
+  ['initialize', 'handshake'],
+  ['session/load', 'load'],
+  ['session/resume', 'load'],
+  ['session/cancel', 'cancel'],
+  ['$/cancel_request', 'cancel'],
+  ['tool_call/cancel', 'action'],
+  ['terminal/cancel', 'action'],
+]);
+/** They describe the editor and its place. An editor may start its own MCP server on a new port each time. */
+const SESSION_PLACE = new Set(['cwd', 'additionalDirectories', 'mcpServers']);
+const CLIENT_INFO = new Set(['protocolVersion', 'clientCapabilities', 'clientInfo', 'capabilities', 'info']);
 
-export function roleOf(message: Message, method: string | undefined): Role | undefined {
+export function classify(message: Message, { facts: { method = '', type } }: Row): Role {
+  if (method === 'session/update') {
+    if (type?.endsWith('_chunk')) return 'chunk';
+    if (type === 'state_update' && updateOf(message).state === 'idle') return 'turn-end';
+    return HOUSEKEEPING_UPDATES.has(type) ? 'housekeeping' : 'action';
+  }
   if (method === 'session/prompt')
-    return !isResponse(message) ? 'turn-start' : acceptsOnly(message.result) ? undefined : 'turn-end';
-  if (method === 'session/load' || method === 'session/resume') return 'reconnect';
-  const { sessionUpdate, state } = updateOf(message);
-  if (sessionUpdate === 'state_update' && state === 'idle') return 'turn-end';
-  if (stringOf(sessionUpdate)?.endsWith('_chunk')) return 'chunk';
-  return HOUSEKEEPING.has(sessionUpdate) ? 'housekeeping' : undefined;
+    return isResponse(message) ? (acceptsOnly(message.result) ? 'action' : 'turn-end') : 'turn-start';
+  const role = ROLES.get(method);
+  if (role) return role;
+  if (message.kind === 'notification') return /^_|\/status_update$/.test(method) ? 'housekeeping' : 'notice';
+  return /^_|\/(list|status|options)$/.test(method) ? 'query' : 'call';
+}
+
+export function ids(message: Message, { method = '', type, channel: scope }: Facts): Id[] {
+  const { params } = message;
+  if (isResponse(message)) {
+    const { sessionId, terminalId } = message.result;
+    return [{ kind: terminalId === undefined ? 'channel' : 'other', value: stringOf(sessionId ?? terminalId) }];
+  }
+  if (method === 'session/prompt') return [{ kind: 'message', value: stringOf(params.messageId), scope }];
+  if (type === 'tool_call') return [{ kind: 'tool call', value: stringOf(updateOf(message).toolCallId), scope }];
+  if (!OPENS_SESSION.test(method) && method !== 'session/list') return [];
+  const session = ROLES.get(method) === 'load' ? stringOf(params.sessionId) : undefined;
+  return [
+    { kind: 'channel', value: session },
+    { kind: 'folder', value: stringOf(params.cwd) },
+  ];
+}
+
+export function isIncidental(key: string, method: string | undefined): boolean {
+  if (SESSION_PLACE.has(key)) return method === undefined || method === 'session/list' || OPENS_SESSION.test(method);
+  return key === '_meta' || key === 'updatedAt' || (method === 'initialize' && CLIENT_INFO.has(key));
 }
 
 export function streamPiece(message: Message): StreamPiece | undefined {

@@ -1,26 +1,23 @@
 // Turns ACP frames into actions for the session reducer, across agent processes.
+import { isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
+import type { Fold, FoldedView, SubscriptionStatus, Uncertainty } from '../../core/parts/state.js';
+import type { RequestStep, Step } from '../../core/step.js';
+import type { EndedTurn } from '../../core/turns.js';
 import { preview } from '../../support/display.js';
 import { arrayOf, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { copyMap, obtain } from '../../support/maps.js';
-import { isInjected } from '../frame-flags.js';
-import { isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
-import type {
-  ChannelView,
-  Fold,
-  OpenRequest,
-  Step,
-  SubscriptionStatus,
-  TurnChange,
-  Uncertainty,
-} from '../../core/protocol.js';
-import { toolCallOf, updateOf } from './frames.js';
-import { acceptsOnly } from './reader.js';
+import { acceptsOnly, isUnheard, OPENS_SESSION, replaysHistory, toolCallOf, updateOf } from './frames.js';
 import { configSettings, isKnownUpdate, reduceSession, type SessionAction } from './reducer.js';
-import { NEW_SESSION, stateOf, type Session, type Settings, type Turn } from './state.js';
+import { NEW_SESSION, stateOf, type Session, type Settings, type TurnState } from './state.js';
 
-/** Each action that a step caused, with the session before and after it. A turn's name is its prompt's entry. */
-export type AcpChange =
-  TurnChange | { kind: 'action'; sessionId: string; action: SessionAction; before: Session; after: Session };
+/** Each action that a step caused, with the session before and after it. */
+export interface AcpChange {
+  kind: 'action';
+  sessionId: string;
+  action: SessionAction;
+  before: Session;
+  after: Session;
+}
 
 export interface HeldSession {
   session: Session;
@@ -30,11 +27,7 @@ export interface HeldSession {
   status: SubscriptionStatus;
   uncertain?: Uncertainty;
   changedAt: number;
-  /** The process in which each running turn was prompted. */
-  turnConns: ReadonlyMap<number, number>;
 }
-
-const OPENS_SESSION = new Set<unknown>(['session/new', 'session/fork', 'session/load', 'session/resume']);
 
 export class AcpFold implements Fold<AcpChange> {
   sessions = new Map<string, HeldSession>();
@@ -45,9 +38,13 @@ export class AcpFold implements Fold<AcpChange> {
   apply(step: Step): readonly AcpChange[] {
     const { entry, message, facts } = step;
     this.#changes = [];
-    // The client never got a frame that we took. The answer to a prompt of ours still ends that prompt's turn.
-    if (entry.dir === 's2c' && entry.lost && !(step.request && isInjected(step.request.entry))) return this.#changes;
+    if (isUnheard(step)) return this.#changes;
 
+    for (const turn of step.ended) this.#endTurn(step, turn);
+    for (const { channel, name, prompt } of step.started) {
+      const action = { type: 'prompt', n: entry.n, name, prompt: arrayOf(prompt?.params.prompt) } as const;
+      this.#act(channel, this.#hold(step, channel), action);
+    }
     if (message && isResponse(message)) {
       if (step.request) this.#answer(step, message, step.request);
     } else if (message && facts.channel !== undefined) {
@@ -66,12 +63,11 @@ export class AcpFold implements Fold<AcpChange> {
     return this.#changes;
   }
 
-  views(): ChannelView[] {
+  views(): FoldedView[] {
     return Array.from(this.sessions, ([channel, { session, client, status, uncertain, changedAt }]) => {
       const state = stateOf(channel, session);
       const kind = 'session';
       return {
-        protocol: 'acp',
         client,
         channel,
         kind,
@@ -104,14 +100,7 @@ export class AcpFold implements Fold<AcpChange> {
     if (method === 'session/update') {
       const update = updateOf(message);
       if (!isKnownUpdate(update)) markUncertain(held, n, `we do not know the update ${step.facts.type}`);
-      if (update.sessionUpdate === 'state_update' && !held.session.loading)
-        this.#hearActivity(sessionId, held, n, update);
-      act({ type: 'update', n, update });
-    } else if (method === 'session/prompt') {
-      // A process with no recorded end is gone once its session is prompted in another.
-      this.#interrupt(sessionId, held, n, (owner) => owner !== conn);
-      held.turnConns = new Map([...held.turnConns, [n, conn]]);
-      act({ type: 'prompt', n, prompt: arrayOf(params.prompt) });
+      act({ type: 'update', n, update, name: step.facts.turn });
     } else if (method === 'session/cancel') {
       act({ type: 'cancel', n, turns: held.session.running.map((turn) => turn.n) });
     } else if (method === 'session/request_permission') {
@@ -123,7 +112,6 @@ export class AcpFold implements Fold<AcpChange> {
         title: stringOf(params.title ?? toolCall.title),
       });
     } else if (method === 'session/load' || method === 'session/resume') {
-      this.#interrupt(sessionId, held, n, (owner) => owner !== conn);
       held.status = 'pending';
       if (!replaysHistory(message)) return;
       held.uncertain = undefined;
@@ -133,25 +121,20 @@ export class AcpFold implements Fold<AcpChange> {
     }
   }
 
-  /** Version 2 says when work starts and stops. An idle state ends the turns that the agent has taken up. */
-  #hearActivity(sessionId: string, held: HeldSession, n: number, { state, stopReason, usage }: JsonObject): void {
-    const { running } = held.session;
-    if (state === 'running' && running.length === 0) this.#act(sessionId, held, { type: 'prompt', n, prompt: [] });
-    if (state !== 'idle') return;
-    const isTakenUp = (turn: Turn): boolean =>
-      turn.messageId !== undefined || turn.parts.length > 0 || turn.prompt.length === 0;
-    const turns = running.filter(isTakenUp).map((turn) => turn.n);
-    this.#act(sessionId, held, {
-      type: 'end',
-      n,
-      turns,
-      outcome: { status: 'ended', stopReason: stringOf(stopReason), usage },
-    });
+  #endTurn({ entry: { n }, message }: Step, { channel, start, outcome }: EndedTurn): void {
+    const said = message && (isResponse(message) ? message.result : updateOf(message));
+    const members: Partial<TurnState> =
+      outcome.ending === 'interrupted'
+        ? { status: 'interrupted' }
+        : message?.kind === 'error'
+          ? { status: 'failed', error: message.error }
+          : { status: 'ended', stopReason: outcome.reason, usage: said?.usage };
+    this.#act(channel, this.sessions.get(channel)!, { type: 'end', n, turn: start.n, outcome: members });
   }
 
-  #answer(step: Step, response: Response, request: OpenRequest): void {
+  #answer(step: Step, response: Response, request: RequestStep): void {
     const { n, conn } = step.entry;
-    const { kind, result, error } = response;
+    const { kind, result } = response;
     const { method, params } = request.message;
     const sessionId = step.facts.channel;
     if (method === 'initialize') this.versions.set(conn, numberOf(result.protocolVersion) ?? 1);
@@ -165,21 +148,12 @@ export class AcpFold implements Fold<AcpChange> {
     const set = (settings: Settings): void => act({ type: 'settings', n, settings });
 
     if (method === 'session/prompt') {
-      const turns = [request.entry.n];
-      if (kind === 'error') act({ type: 'end', n, turns, outcome: { status: 'failed', error } });
-      else if (acceptsOnly(result))
+      if (acceptsOnly(result))
         act({ type: 'accepted', n, turn: request.entry.n, messageId: stringOf(result.messageId) });
-      else
-        act({
-          type: 'end',
-          n,
-          turns,
-          outcome: { status: 'ended', stopReason: stringOf(result.stopReason), usage: result.usage },
-        });
     } else if (method === 'session/request_permission') {
       const { outcome, optionId } = objectOf(result.outcome);
       act({ type: 'permitted', n, request: request.entry.n, outcome: stringOf(optionId ?? outcome) ?? 'error' });
-    } else if (OPENS_SESSION.has(method)) {
+    } else if (OPENS_SESSION.test(method)) {
       if (replaysHistory(request.message)) act({ type: 'loaded', n, succeeded: kind === 'response' });
       held.status = kind === 'response' ? 'live' : 'error';
       held.changedAt = n;
@@ -211,18 +185,10 @@ export class AcpFold implements Fold<AcpChange> {
   #endProcess({ entry: { n, conn } }: Step): void {
     this.versions.delete(conn);
     for (const [sessionId, held] of this.sessions) {
-      this.#interrupt(sessionId, held, n, (owner) => owner === conn);
       if (held.conn !== conn || held.status === 'released' || held.status === 'error') continue;
       if (held.session.loading) this.#act(sessionId, held, { type: 'loaded', n, succeeded: false });
       Object.assign(held, { status: 'released', changedAt: n });
     }
-  }
-
-  #interrupt(sessionId: string, held: HeldSession, n: number, isGone: (conn: number) => boolean): void {
-    const turns = held.session.running
-      .map((turn) => turn.n)
-      .filter((turn) => isGone(held.turnConns.get(turn) ?? held.conn));
-    if (turns.length > 0) this.#act(sessionId, held, { type: 'end', n, turns, outcome: { status: 'interrupted' } });
   }
 
   #hold({ entry: { n, conn }, facts }: Step, sessionId: string): HeldSession {
@@ -235,7 +201,6 @@ export class AcpFold implements Fold<AcpChange> {
         status: 'live',
         uncertain,
         changedAt: n,
-        turnConns: new Map(),
       };
     });
     held.conn = conn;
@@ -248,30 +213,11 @@ export class AcpFold implements Fold<AcpChange> {
     const after = (held.session = reduceSession(before, action));
     if (after !== before) held.changedAt = action.n;
     this.#changes.push({ kind: 'action', sessionId, action, before, after });
-
-    const { client } = held;
-    if (action.type === 'prompt')
-      this.#changes.push({ kind: 'turn-started', client, channel: sessionId, turn: String(action.n) });
-    if (action.type !== 'end') return;
-    held.turnConns = new Map([...held.turnConns].filter(([turn]) => !action.turns.includes(turn)));
-    for (const { n, status, stopReason } of after.ended.slice(before.ended.length)) {
-      this.#changes.push({
-        kind: 'turn-ended',
-        client,
-        channel: sessionId,
-        turn: String(n),
-        outcome: stopReason ?? status,
-      });
-    }
   }
 }
 
 export function versionDoubt({ protocolVersion: version = 1 }: JsonObject): string | undefined {
   return version === 1 || version === 2 ? undefined : `the agent speaks ACP ${preview(version)}, and we know 1 and 2`;
-}
-
-function replaysHistory({ method, params }: Message): boolean {
-  return method === 'session/load' || (method === 'session/resume' && Boolean(params.replayFrom));
 }
 
 function markUncertain(held: HeldSession, n: number, reason: string): void {

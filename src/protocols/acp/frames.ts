@@ -1,8 +1,26 @@
 // The shapes that ACP frames carry.
-import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
+import { isInjected } from '../../core/entry.js';
 import type { Message } from '../../core/message.js';
+import type { Step } from '../../core/step.js';
+import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 
 export const TEXT_CHUNKS = new Set<unknown>(['user_message_chunk', 'agent_message_chunk', 'agent_thought_chunk']);
+
+export const OPENS_SESSION = /^session\/(new|fork|load|resume)$/;
+
+export function replaysHistory({ method, params }: Message): boolean {
+  return method === 'session/load' || (method === 'session/resume' && Boolean(params.replayFrom));
+}
+
+/** Version 2 answers a prompt at once, and ends its turn later. */
+export function acceptsOnly(promptResult: JsonObject): boolean {
+  return promptResult.stopReason === undefined && promptResult.messageId !== undefined;
+}
+
+/** The client never got a frame that a fault took. The answer to a fault's own prompt still ends that prompt's turn. */
+export function isUnheard({ entry, request }: Step): boolean {
+  return entry.dir === 's2c' && entry.lost === true && !(request && isInjected(request.entry));
+}
 
 /** The `update` of a `session/update`; empty for any other message. */
 export function updateOf({ method, params }: Message): JsonObject {

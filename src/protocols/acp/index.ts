@@ -1,14 +1,14 @@
 // The Agent Client Protocol, versions 1 and 2.
 import type { Message } from '../../core/message.js';
-import type { Protocol } from '../../core/protocol.js';
-import { roleOf, streamPiece, summarise } from './describe.js';
+import type { ProtocolDefinition } from '../../core/protocol.js';
+import { classify, ids, isIncidental, streamPiece, summarise } from './describe.js';
+import { faultWriter } from './faults.js';
 import { AcpFold, versionDoubt } from './fold.js';
 import { AcpReader } from './reader.js';
-import { gist, transcript } from './transcript.js';
-import { AcpMeddler } from './faults.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
+import { gist, transcript } from './transcript.js';
 
 /** By its members too: the backend behind a bridge often has `session/` methods of its own. */
 function recognises({ method, params }: Message): boolean {
@@ -27,20 +27,19 @@ function recognises({ method, params }: Message): boolean {
   }
 }
 
-export const acp: Protocol = {
+export const acp: ProtocolDefinition = {
   name: 'acp',
   recognises,
   reader: () => new AcpReader(),
+  classify,
+  numbersTurns: true,
   summarise,
-  roleOf: (message, { method }) => roleOf(message, method),
-  isSignIn: ({ method }) => method === 'authenticate' || method === 'auth/login' || method === 'providers/set',
   streamPiece,
-  versionDoubt,
-  fold: () => new AcpFold(),
-  gist,
-  transcript,
+  ids,
+  isIncidental,
   rules,
-  sharing,
+  state: { fold: () => new AcpFold(), gist, transcript, versionDoubt },
   replay,
-  meddler: () => new AcpMeddler(),
+  faults: faultWriter,
+  sharing,
 };

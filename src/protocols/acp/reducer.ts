@@ -1,16 +1,17 @@
 // Our reducer for an ACP session, versions 1 and 2. It is pure.
-import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import { objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { addUpdate, isTurnContent, isUserMessage, toolCallIndex } from './parts.js';
-import type { Part, Session, Settings, Turn } from './state.js';
+import type { Part, Session, Settings, TurnState } from './state.js';
 
 /** `n` is the entry at which it happens, and `turn` is a turn's `n`. */
 export type SessionAction = { n: number } & (
   | { type: 'settings'; settings: Settings }
-  | { type: 'prompt'; prompt: readonly unknown[] }
+  | { type: 'prompt'; name: string; prompt: readonly unknown[] }
   | { type: 'accepted'; turn: number; messageId: string | undefined }
   | { type: 'cancel'; turns: readonly number[] }
-  | { type: 'end'; turns: readonly number[]; outcome: Partial<Turn> }
-  | { type: 'update'; update: JsonObject }
+  | { type: 'end'; turn: number; outcome: Partial<TurnState> }
+  /** In a history, `name` is that of its turn. */
+  | { type: 'update'; update: JsonObject; name: string | undefined }
   | { type: 'permission'; toolCallId: string | undefined; title: string | undefined }
   | { type: 'permitted'; request: number; outcome: string }
   | { type: 'load' }
@@ -57,6 +58,11 @@ export function isKnownUpdate(update: JsonObject): boolean {
   return isTurnContent(update) || SETTING_UPDATES.has(kind) || NOTES.has(kind) || IGNORED.has(kind);
 }
 
+/** Whether an update shows in a turn, as against changing a setting or nothing. */
+export function isPartOfTurn({ sessionUpdate }: JsonObject): boolean {
+  return !SETTING_UPDATES.has(sessionUpdate) && !IGNORED.has(sessionUpdate);
+}
+
 /** An agent may report its mode as one of its config options. */
 export function configSettings(configOptions: unknown): Settings {
   if (!Array.isArray(configOptions)) return {};
@@ -70,7 +76,7 @@ export function reduceSession(session: Session, action: SessionAction): Session 
     case 'settings':
       return { ...session, settings: { ...session.settings, ...action.settings } };
     case 'prompt': {
-      const turn: Turn = { n: action.n, prompt: action.prompt, status: 'running', parts: [] };
+      const turn: TurnState = { n: action.n, name: action.name, prompt: action.prompt, status: 'running', parts: [] };
       if (running.length > 0) turn.overlaps = running.map(({ n }) => n);
       const earlier = running.map((other) => ({ ...other, overlaps: [...(other.overlaps ?? []), action.n] }));
       return { ...session, running: [...earlier, turn] };
@@ -80,13 +86,13 @@ export function reduceSession(session: Session, action: SessionAction): Session 
     case 'cancel':
       return changeRunning(session, action.turns, (turn) => ({ ...turn, cancelledAt: turn.cancelledAt ?? action.n }));
     case 'end': {
-      const ending = running.filter(({ n }) => action.turns.includes(n));
+      const ending = running.filter(({ n }) => n === action.turn);
       if (ending.length === 0) return session;
       const ended = [...session.ended, ...ending.map((turn) => ({ ...turn, ...action.outcome }))];
       return { ...session, ended, running: running.filter((turn) => !ending.includes(turn)) };
     }
     case 'update':
-      return applyUpdate(session, action.n, action.update);
+      return applyUpdate(session, action.n, action.update, action.name);
     case 'permission': {
       const { n, toolCallId, title } = action;
       return addParts(session, n, toolCallId, (parts) => [...parts, { kind: 'permission', n, toolCallId, title }]);
@@ -111,15 +117,15 @@ export function reduceSession(session: Session, action: SessionAction): Session 
   }
 }
 
-function changeRunning(session: Session, turns: readonly number[], change: (turn: Turn) => Turn): Session {
+function changeRunning(session: Session, turns: readonly number[], change: (turn: TurnState) => TurnState): Session {
   return { ...session, running: session.running.map((turn) => (turns.includes(turn.n) ? change(turn) : turn)) };
 }
 
-function applyUpdate(session: Session, n: number, update: JsonObject): Session {
+function applyUpdate(session: Session, n: number, update: JsonObject, name: string | undefined): Session {
   const setting = SETTING_UPDATES.get(update.sessionUpdate);
   if (setting) return reduceSession(session, { type: 'settings', n, settings: setting(update, session.settings) });
   if (IGNORED.has(update.sessionUpdate)) return session;
-  if (session.loading) return addHistory(session, session.loading, n, update);
+  if (session.loading) return addHistory(session, session.loading, n, update, name);
   if (isUserMessage(update) && repeatsPrompt(session, update)) return session;
   return addParts(session, n, update.toolCallId, (parts) => addUpdate(parts, update));
 }
@@ -162,26 +168,23 @@ function addParts(
   return { ...session, unowned: continues ? withParts(unowned, -1) : [...unowned, { n, turns, parts: add([]) }] };
 }
 
-/** In a history, a user message begins a turn. */
 function addHistory(
   session: Session,
   loading: NonNullable<Session['loading']>,
   n: number,
   update: JsonObject,
+  name = loading.current?.name ?? '1',
 ): Session {
-  const { current } = loading;
-  const blank: Turn = { n, prompt: [], status: 'loaded', parts: [] };
-  if (!isUserMessage(update)) {
-    const turn = current ?? blank;
-    return { ...session, loading: { ...loading, current: { ...turn, parts: addUpdate(turn.parts, update) } } };
-  }
-  const messageId = stringOf(update.messageId);
-  const content = Array.isArray(update.content) ? arrayOf(update.content) : [update.content];
-  if (current && current.parts.length === 0 && current.messageId === messageId) {
-    return { ...session, loading: { ...loading, current: { ...current, prompt: [...current.prompt, ...content] } } };
-  }
-  const ended = current ? [...session.ended, current] : session.ended;
-  return { ...session, ended, loading: { ...loading, current: { ...blank, prompt: content, messageId } } };
+  const last = loading.current;
+  const turn: TurnState = last?.name === name ? last : { n, name, prompt: [], status: 'loaded', parts: [] };
+  const current = isUserMessage(update)
+    ? { ...turn, prompt: [...turn.prompt, ...[update.content].flat()], messageId: stringOf(update.messageId) }
+    : { ...turn, parts: addUpdate(turn.parts, update) };
+  return {
+    ...session,
+    ended: last && last !== turn ? [...session.ended, last] : session.ended,
+    loading: { ...loading, current },
+  };
 }
 
 function answerPermission(session: Session, request: number, outcome: string): Session {

@@ -9,9 +9,11 @@ export type Part =
   | { kind: 'permission'; n: number; toolCallId?: string; title?: string; outcome?: string }
   | { kind: 'other'; update: JsonObject };
 
-export interface Turn {
+export interface TurnState {
   /** The entry that began it. */
   n: number;
+  /** Its number in the session, as every command gives it. */
+  name: string;
   prompt: readonly unknown[];
   /** `loaded` came from a history. `interrupted` lost its agent process. */
   status: 'running' | 'ended' | 'failed' | 'interrupted' | 'loaded';
@@ -48,17 +50,17 @@ export interface Settings {
 /** The running turns stand apart, so that a chunk does not copy a long history. */
 export interface Session {
   settings: Settings;
-  ended: readonly Turn[];
-  running: readonly Turn[];
+  ended: readonly TurnState[];
+  running: readonly TurnState[];
   unowned: readonly Unowned[];
   /** While a load replays history: what was there before, and the turn being read. */
-  loading?: { n: number; earlier: readonly Turn[]; earlierUnowned: readonly Unowned[]; current?: Turn };
+  loading?: { n: number; earlier: readonly TurnState[]; earlierUnowned: readonly Unowned[]; current?: TurnState };
 }
 
 /** What `state` shows. */
 export interface SessionState extends Settings {
   sessionId: string;
-  turns: Turn[];
+  turns: TurnState[];
   unowned: readonly Unowned[];
   loading?: true;
 }

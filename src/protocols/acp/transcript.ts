@@ -1,10 +1,10 @@
 // An ACP session as a person reads it.
+import { errorText } from '../../core/message.js';
+import type { TranscriptLine } from '../../core/parts/state.js';
 import { clip, count, preview } from '../../support/display.js';
 import { objectsOf, stringOf } from '../../support/json.js';
-import { errorText } from '../../core/message.js';
-import type { TranscriptLine } from '../../core/protocol.js';
 import { contentText } from './frames.js';
-import type { Part, SessionState, Turn, Unowned } from './state.js';
+import type { Part, SessionState, TurnState, Unowned } from './state.js';
 
 const TOOL_OUTPUT_LIMIT = 2000;
 const TEXT_STYLES = { message: 'agent', thought: 'thought', user: 'user' } as const;
@@ -25,11 +25,11 @@ export function gist(_kind: string, state: unknown): string {
 
 export function transcript(_kind: string, state: unknown): TranscriptLine[] {
   const { turns, unowned, plan } = state as SessionState;
-  const numbers = new Map(turns.map(({ n }, index) => [n, index + 1]));
+  const numbers = new Map(turns.map(({ n, name }) => [n, name]));
   const named = (ns: readonly number[]): string =>
     ns.map((n) => `turn ${numbers.get(n) ?? `at entry ${n}`}`).join(' and ');
 
-  const turnLines = (turn: Turn): TranscriptLine[] => {
+  const turnLines = (turn: TurnState): TranscriptLine[] => {
     const remarks = [
       turn.stopReason ?? turn.status,
       turn.cancelledAt && `cancel sent at entry ${turn.cancelledAt}`,
@@ -38,7 +38,7 @@ export function transcript(_kind: string, state: unknown): TranscriptLine[] {
     return [
       {
         style: 'heading',
-        text: `Turn ${numbers.get(turn.n)} (entry ${turn.n}): ${remarks.filter(Boolean).join(', ')}`,
+        text: `Turn ${turn.name} (entry ${turn.n}): ${remarks.filter(Boolean).join(', ')}`,
       },
       ...(turn.prompt.length > 0 ? [{ style: 'user', text: contentText(turn.prompt) } as const] : []),
       ...turn.parts.map(partLine),

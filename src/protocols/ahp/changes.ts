@@ -1,11 +1,9 @@
 // What the AHP fold tells its rules about each step, in the order in which it happened.
 import type { JsonObject } from '../../support/json.js';
-import type { TurnChange } from '../../core/protocol.js';
 import type { Envelope, Snapshot } from './frames.js';
 import type { Subscription } from './subscription.js';
 
 export type AhpChange =
-  | TurnChange
   | { kind: 'dispatch'; client: string; channel: string; clientSeq: number; type: string; action: JsonObject }
   | {
       kind: 'envelope';
@@ -27,10 +25,4 @@ export type AhpChange =
     }
   /** A channel that the client held before a reconnect was refused or listed as missing. */
   | { kind: 'subscription-lost'; client: string; channel: string; reason: string }
-  | {
-      kind: 'host-restarted';
-      client: string;
-      sign: 'forgot-client' | 'sequence-restarted';
-      /** The turns that were active. */
-      turns: { channel: string; turn: string }[];
-    };
+  | { kind: 'host-restarted'; client: string; sign: 'forgot-client' | 'sequence-restarted' };

@@ -1,11 +1,10 @@
 // One AHP client across its reconnects.
+import { errorText, isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
+import type { Step } from '../../core/step.js';
 import { arrayOf, numberOf, objectOf, stringOf, stringsOf, type JsonObject } from '../../support/json.js';
 import { copyMap } from '../../support/maps.js';
-import { errorText, isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
-import type { Step } from '../../core/protocol.js';
 import type { AhpChange } from './changes.js';
 import { canonical, envelopeOf, NOT_FOUND, snapshotOf, windowsOf, type Snapshot } from './frames.js';
-import { deliveredBy } from './reader.js';
 import { Subscription } from './subscription.js';
 import { versionDoubt } from './vscode.js';
 
@@ -33,8 +32,7 @@ export class AhpClient {
   }
 
   apply(step: Step): AhpChange[] {
-    const { entry, facts } = step;
-    const message = deliveredBy(step);
+    const { entry, facts, message, piece, invalid } = step;
     this.#n = entry.n;
     this.#changes = [];
     // This is the client's view: it never knew of a frame that we took from it, or made in its name.
@@ -52,10 +50,10 @@ export class AhpClient {
         this.#markUncertain(channel, 'entries are missing from the recording');
     } else if (entry.dir === 's2c' && entry.damaged) {
       this.#markUncertain(facts.method === 'reconnect' ? undefined : facts.channel, entry.damaged);
-    } else if (entry.dir === 's2c' && step.invalid?.reason === 'nested too deep') {
+    } else if (entry.dir === 's2c' && piece && invalid) {
+      this.#markUncertain(facts.channel, `a message that came in pieces is ${invalid.reason}`);
+    } else if (entry.dir === 's2c' && invalid?.reason === 'nested too deep') {
       this.#markUncertain(undefined, TOO_DEEP);
-    } else if (entry.dir === 's2c' && step.whole?.message.kind === 'invalid') {
-      this.#markUncertain(facts.channel, `a message that came in pieces is ${step.whole.message.reason}`);
     }
     return this.#changes;
   }
@@ -181,11 +179,7 @@ export class AhpClient {
       subscription?.dropPending(({ clientSeq }) => clientSeq === origin.clientSeq);
     }
     // With no snapshot due, there is nothing to keep it for.
-    if (subscription && (subscription.confirmed || subscription.status === 'pending')) {
-      const activeBefore = subscription.activeTurn;
-      subscription.receive(this.#n, envelope);
-      this.#noteTurns(subscription, activeBefore);
-    }
+    if (subscription?.confirmed || subscription?.status === 'pending') subscription.receive(this.#n, envelope);
     if (envelope.type === 'session/chatUpdated' && action.chat !== channel) {
       this.#held(stringOf(action.chat) ?? '')?.receive(this.#n, envelope);
     }
@@ -199,35 +193,18 @@ export class AhpClient {
     subscription.takeSnapshot(this.#n, snapshot);
     this.highestSeq = Math.max(this.highestSeq, snapshot.fromSeq);
     this.#changes.push({ kind: 'snapshot', client: this.id, snapshot, before, subscription });
-    this.#noteTurns(subscription, before.activeTurn);
-  }
-
-  #noteTurns(subscription: Subscription, activeBefore: string | undefined): void {
-    const { client, channel, activeTurn, confirmed } = subscription;
-    if (activeTurn === activeBefore) return;
-    if (activeBefore !== undefined) {
-      const ended = objectOf(arrayOf(confirmed?.turns).findLast((turn) => objectOf(turn).id === activeBefore));
-      const outcome = stringOf(ended.state) ?? 'erased';
-      this.#changes.push({ kind: 'turn-ended', client, channel, turn: activeBefore, outcome });
-    }
-    if (activeTurn !== undefined) this.#changes.push({ kind: 'turn-started', client, channel, turn: activeTurn });
   }
 
   #noteRestart(sign: 'forgot-client' | 'sequence-restarted'): void {
-    const turns = this.#allHeld().flatMap(({ channel, activeTurn }) =>
-      activeTurn ? [{ channel, turn: activeTurn }] : [],
-    );
     this.restarts = [...this.restarts, this.#n];
     this.highestSeq = 0;
-    this.#changes.push({ kind: 'host-restarted', client: this.id, sign, turns });
+    this.#changes.push({ kind: 'host-restarted', client: this.id, sign });
   }
 
   #lose(subscription: Subscription, reason: string): void {
-    const { client, channel, activeTurn } = subscription;
+    const { client, channel } = subscription;
     subscription.end(this.#n, 'missing');
     this.#changes.push({ kind: 'subscription-lost', client, channel, reason });
-    if (activeTurn)
-      this.#changes.push({ kind: 'turn-ended', client, channel, turn: activeTurn, outcome: 'interrupted' });
   }
 
   #joinMidway(channel: string): void {

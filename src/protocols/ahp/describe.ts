@@ -1,24 +1,55 @@
+import { isResponse, type Message } from '../../core/message.js';
+import type { StreamPiece } from '../../core/protocol.js';
+import type { Facts, Role, Row } from '../../core/step.js';
 import { count, preview } from '../../support/display.js';
 import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import { payloadOf, payloadText } from '../jsonrpc/describe.js';
-import { isResponse, type Message } from '../../core/message.js';
-import type { Facts, Role, StreamPiece } from '../../core/protocol.js';
 import { isTurnEnd } from './frames.js';
 
 const CHUNKS = new Set<unknown>(['chat/delta', 'chat/reasoning', 'chat/toolCallDelta', 'terminal/data']);
-const HOUSEKEEPING = new Set<unknown>([
-  'ping',
-  'channel/credit',
-  'root/configChanged',
-  'setClientManagedSettingsPermissions',
+/** An editor sends these as its user types, looks and resizes, so no two runs have the same ones. */
+const HOUSEKEEPING_ACTION =
+  /^((root|session)\/configChanged|chat\/draftChanged|\w+\/isReadChanged|terminal\/resized|session\/activeClient\w+|x-vscode-nap\/\w+)$/;
+const HOUSEKEEPING_NOTIFICATION = /^(setClientManagedSettingsPermissions|(otlp|vscode)\/.+)$/;
+const ROLES = new Map<unknown, Role>([
+  ['initialize', 'handshake'],
+  ['reconnect', 'reconnect'],
+  ['subscribe', 'subscribe'],
+  ['channel/snapshot', 'snapshot'],
+  ['channel/frame', 'chunk'],
+  ['channel/credit', 'housekeeping'],
+  ['ping', 'housekeeping'],
+  ['action', 'action'],
+  ['dispatchAction', 'action'],
 ]);
+const CALL = /^(create|dispose|move|invoke|run|fetch)[A-Z]|^resource(Write|Copy|Delete|Move|Mkdir)$/;
+const INCIDENTAL = new Set(
+  `_meta clientSeq serverSeq fromSeq lastSeenServerSeq startedAt modifiedAt createdAt timestamp duration durationMs
+   flowControl windows delivery view subscriptions initialSubscriptions
+   protocolVersions clientInfo locale workingDirectories workingDirectory cwd defaultDirectory`.split(/\s+/),
+);
 
-export function roleOf(method: string | undefined, type: string | undefined): Role | undefined {
-  if (type === 'chat/turnStarted') return 'turn-start';
-  if (isTurnEnd(type)) return 'turn-end';
-  if (CHUNKS.has(type) || (method === 'channel/frame' && !type)) return 'chunk';
-  if (HOUSEKEEPING.has(type ?? method) || method?.startsWith('otlp/')) return 'housekeeping';
-  return method === 'reconnect' ? 'reconnect' : undefined;
+export function classify(message: Message, { entry, facts }: Row): Role {
+  const { type } = facts;
+  if (type !== undefined) {
+    if (CHUNKS.has(type)) return 'chunk';
+    if (type === 'chat/turnStarted') return 'turn-start';
+    if (isTurnEnd(type)) return entry.dir === 'c2s' ? 'cancel' : 'turn-end';
+    return HOUSEKEEPING_ACTION.test(type) ? 'housekeeping' : 'action';
+  }
+  const method = message.method ?? facts.method ?? '';
+  if (message.kind !== 'notification') return ROLES.get(method) ?? (CALL.test(method) ? 'call' : 'query');
+  return ROLES.get(method) ?? (HOUSEKEEPING_NOTIFICATION.test(method) ? 'housekeeping' : 'notice');
+}
+
+export function isIncidental(key: string, method: string | undefined): boolean {
+  return (
+    INCIDENTAL.has(key) ||
+    (method === 'initialize' && key === 'capabilities') ||
+    // These say what this editor offers, and how large its window is.
+    (method === 'createSession' && (key === 'activeClient' || key === 'progressToken')) ||
+    (method === 'createTerminal' && (key === 'cols' || key === 'rows'))
+  );
 }
 
 export function streamPiece({ method, params }: Message): StreamPiece | undefined {

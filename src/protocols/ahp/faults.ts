@@ -1,52 +1,44 @@
-import { objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { notificationLine, responseLine } from '../../core/message.js';
-import { answersInjectedRequest, type Meddler } from '../../core/parts/faults.js';
-import type { Step } from '../../core/protocol.js';
+import type { FaultWriter } from '../../core/parts/faults.js';
+import type { Step } from '../../core/step.js';
+import type { Turn } from '../../core/turns.js';
+import { objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { AhpFold, clientOf } from './fold.js';
-import { canonical, envelopeOf, isTurnEnd } from './frames.js';
-import { deliveredBy } from './reader.js';
+import { canonical, envelopeOf } from './frames.js';
 
 /** Far above any client's own count, so that an echo of ours confirms nothing of theirs. */
 export const FIRST_INJECTED_CLIENT_SEQ = 1_000_000_000;
 
-export class AhpMeddler implements Meddler {
+export class AhpFaultWriter implements FaultWriter {
   readonly #fold = new AhpFold();
-  /** The start of each running turn, by chat. A dispatch counts, so that a fault can land before the echo. */
-  readonly #running = new Map<string, JsonObject>();
   #dispatches = 0;
 
-  see(step: Step, isHidden: boolean): void {
-    const { channel, type, turn } = step.facts;
-    const params = deliveredBy(step)?.params;
-    if (!isHidden) this.#fold.apply(step);
-    if (channel === undefined || !params) return;
-    if (type === 'chat/turnStarted' && !params.rejectionReason) this.#running.set(channel, objectOf(params.action));
-    else if ((isTurnEnd(type) || type === 'chat/turnStarted') && this.#running.get(channel)?.turnId === turn)
-      this.#running.delete(channel);
+  see(step: Step): void {
+    this.#fold.apply(step);
   }
 
-  cancel(at: Step): string | undefined {
-    return this.#dispatch(at, ({ turnId }) => ({ type: 'chat/turnCancelled', turnId, duration: 0 }));
+  cancel({ channel, name: turnId }: Turn): string {
+    return this.#dispatch(channel, { type: 'chat/turnCancelled', turnId, duration: 0 });
   }
 
-  preempt(at: Step, text: string | undefined, now: Date): string | undefined {
-    return this.#dispatch(at, ({ message }) => ({
+  preempt({ channel, prompt }: Turn, text: string | undefined, now: Date): string {
+    const states = this.#fold.views().filter((view) => view.channel === channel);
+    const first = prompt?.params.action ?? objectOf(states[0]?.state).activeTurn;
+    return this.#dispatch(channel, {
       type: 'chat/turnStarted',
-      turnId: `agent-tape-${this.#dispatches}`,
+      turnId: `agent-tape-${this.#dispatches + 1}`,
       startedAt: now.toISOString(),
-      message: text === undefined ? message : { text, origin: { kind: 'user' } },
-    }));
+      message: (text === undefined && objectOf(first).message) || { text: text ?? '', origin: { kind: 'user' } },
+    });
   }
 
-  answersUs(step: Step): boolean {
-    return (
-      answersInjectedRequest(step) || (isOurEcho(step.message?.params) && Boolean(step.message?.params.rejectionReason))
-    );
+  answersUs({ message, piece }: Step): boolean {
+    return !piece && isOurEcho(message?.params) && Boolean(message?.params.rejectionReason);
   }
 
   /** The client must follow the host's state, so it gets our action as if the host had made it. */
-  disguise({ entry, message }: Step): string | undefined {
-    if (entry.dir !== 's2c' || this.#dispatches === 0 || !message) return undefined;
+  disguise({ entry, message, piece }: Step): string | undefined {
+    if (entry.dir !== 's2c' || this.#dispatches === 0 || !message || piece) return undefined;
     const anonymous = (envelope: JsonObject): JsonObject =>
       isOurEcho(envelope) ? { ...envelope, origin: undefined } : envelope;
     if (isOurEcho(message.params)) return notificationLine('action', anonymous(message.params));
@@ -81,11 +73,9 @@ export class AhpMeddler implements Meddler {
     return responseLine(message.id, { type: 'snapshot', snapshots, windows: message.result.windows });
   }
 
-  #dispatch({ facts }: Step, actionFor: (start: JsonObject) => JsonObject): string | undefined {
-    const channel = this.#running.has(facts.channel ?? '') ? facts.channel : [...this.#running.keys()].at(-1);
-    if (channel === undefined) return undefined;
+  #dispatch(channel: string, action: JsonObject): string {
     const clientSeq = FIRST_INJECTED_CLIENT_SEQ + ++this.#dispatches;
-    return notificationLine('dispatchAction', { channel, clientSeq, action: actionFor(this.#running.get(channel)!) });
+    return notificationLine('dispatchAction', { channel, clientSeq, action });
   }
 }
 

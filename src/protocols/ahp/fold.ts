@@ -1,5 +1,6 @@
+import type { Fold, FoldedView } from '../../core/parts/state.js';
+import type { Step } from '../../core/step.js';
 import { copyMap, obtain } from '../../support/maps.js';
-import type { ChannelView, Fold, Step } from '../../core/protocol.js';
 import type { AhpChange } from './changes.js';
 import { unnamedClient } from './client-names.js';
 import { AhpClient } from './client.js';
@@ -12,33 +13,12 @@ export class AhpFold implements Fold<AhpChange> {
     return obtain(this.clients, id, () => new AhpClient(id)).apply(step);
   }
 
-  views(): ChannelView[] {
-    return [...this.clients.values()].flatMap(({ id, subscriptions, restarts }) =>
-      Array.from(subscriptions.values(), (subscription): ChannelView => {
-        const {
-          channel,
-          kind = 'channel',
-          status,
-          confirmed,
-          optimistic,
-          pending,
-          uncertain,
-          changedAt,
-        } = subscription;
-        const state = confirmed;
-        return {
-          protocol: 'ahp',
-          client: id,
-          channel,
-          kind,
-          status,
-          state,
-          optimistic,
-          pending,
-          uncertain,
-          changedAt,
-          restarts,
-        };
+  views(): FoldedView[] {
+    return [...this.clients.values()].flatMap(({ id: client, subscriptions, restarts }) =>
+      Array.from(subscriptions.values(), (subscription): FoldedView => {
+        const { channel, kind = 'channel', status, confirmed: state, optimistic, pending, uncertain } = subscription;
+        const { changedAt } = subscription;
+        return { client, channel, kind, status, state, optimistic, pending, uncertain, changedAt, restarts };
       }),
     );
   }

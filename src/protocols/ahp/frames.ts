@@ -1,5 +1,6 @@
 // The shapes that AHP frames carry, checked.
-import { isObject, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import { isResponse, type Message } from '../../core/message.js';
+import { arrayOf, isObject, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 
 export const ROOT = 'ahp-root://';
 /** What a host answers to the `reconnect` of a client that it does not know. */
@@ -66,6 +67,10 @@ export function windowCost(chars: number): number {
   return 2 * chars;
 }
 
+export function countsAgainstWindow(method: string | undefined): boolean {
+  return method !== 'channel/credit' && method !== 'unsubscribe' && method !== 'tcp/reset';
+}
+
 /** A URI library drops the root's empty authority, and both spellings are on the wire. */
 export function canonical(channel: string): string {
   return channel === 'ahp-root:' ? ROOT : channel;
@@ -73,4 +78,27 @@ export function canonical(channel: string): string {
 
 export function isTurnEnd(type: string | undefined): boolean {
   return type === 'chat/turnComplete' || type === 'chat/turnCancelled' || type === 'chat/error';
+}
+
+/** From any of the four places where snapshots arrive. */
+export function snapshotsIn(message: Message): Snapshot[] {
+  const holder = isResponse(message) ? message.result : message.params;
+  return [holder.snapshot, ...arrayOf(holder.snapshots)].flatMap((value) =>
+    value ? (snapshotOf(value, stringOf(holder.channel)) ?? []) : [],
+  );
+}
+
+/** The chats that a session's snapshot lists, or that an action adds to it. */
+export function chatsIn(message: Message): unknown[] {
+  const added = objectOf(objectOf(message.params.action).summary).resource;
+  return [
+    added,
+    ...snapshotsIn(message).flatMap(({ state }) => objectsOf(objectOf(state).chats).map(({ resource }) => resource)),
+  ];
+}
+
+/** Whether a chat's state shows the turn, running or ended. */
+export function hasTurn(chat: JsonObject | undefined, id: unknown): boolean {
+  const isIt = (turn: unknown): boolean => objectOf(turn).id === id;
+  return id !== undefined && (isIt(chat?.activeTurn) || arrayOf(chat?.turns).findLastIndex(isIt) !== -1);
 }

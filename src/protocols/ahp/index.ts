@@ -1,16 +1,17 @@
 // The Agent Host Protocol.
-import { objectOf, objectsOf } from '../../support/json.js';
 import type { Message } from '../../core/message.js';
-import type { Protocol } from '../../core/protocol.js';
-import { roleOf, streamPiece, summarise } from './describe.js';
+import type { ProtocolDefinition } from '../../core/protocol.js';
+import { objectOf, objectsOf } from '../../support/json.js';
+import { classify, isIncidental, streamPiece, summarise } from './describe.js';
+import { AhpFaultWriter } from './faults.js';
 import { AhpFold } from './fold.js';
+import { ids } from './ids.js';
 import { AhpReader } from './reader.js';
-import { gist, transcript } from './transcript.js';
-import { versionDoubt } from './vscode.js';
-import { AhpMeddler } from './faults.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
+import { gist, transcript } from './transcript.js';
+import { versionDoubt } from './vscode.js';
 
 const OWN_METHODS =
   /^(action|dispatchAction|reconnect|subscribe|unsubscribe|createSession|fetchTurns|(channel|root)\/\w+)$/;
@@ -24,21 +25,25 @@ function recognises({ method = '', params }: Message): boolean {
   );
 }
 
-export const ahp: Protocol = {
+export const ahp: ProtocolDefinition = {
   name: 'ahp',
   recognises,
   reader: () => new AhpReader(),
+  classify,
+  reconnects: true,
   summarise,
-  roleOf: (_message, { method, type }) => roleOf(method, type),
-  isSignIn: ({ method }) => method === 'authenticate',
   streamPiece,
-  versionDoubt,
-  fold: () => new AhpFold(),
-  gist,
-  transcript,
-  partsOf: (state) => objectsOf(objectOf(state).chats).map(({ resource }) => resource),
+  ids,
+  isIncidental,
   rules,
-  sharing,
+  state: {
+    fold: () => new AhpFold(),
+    gist,
+    transcript,
+    partsOf: (state) => objectsOf(objectOf(state).chats).map(({ resource }) => resource),
+    versionDoubt,
+  },
   replay,
-  meddler: () => new AhpMeddler(),
+  faults: () => new AhpFaultWriter(),
+  sharing,
 };

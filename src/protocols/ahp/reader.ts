@@ -1,9 +1,13 @@
-// Follows one AHP connection: whose it is, and the messages that come in pieces.
+// Follows one AHP connection: whose it is, the messages that come in pieces, and what they do to its turns.
+import { isLost } from '../../core/entry.js';
+import { isResponse, parseFrame, type Message } from '../../core/message.js';
+import type { Reader } from '../../core/protocol.js';
+import type { InnerAction, Step } from '../../core/step.js';
+import type { Turn } from '../../core/turns.js';
+import { arrayOf, numberOf, objectOf, stringOf, stringsOf, type JsonObject } from '../../support/json.js';
 import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
-import { arrayOf, numberOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
-import { parseFrame, type Message } from '../../core/message.js';
-import type { InnerAction, Reader, Step } from '../../core/protocol.js';
-import { canonical } from './frames.js';
+import { canonical, envelopeOf, snapshotsIn } from './frames.js';
+import { readDispatch, readEnvelope, readLoss, readSnapshot } from './turns.js';
 
 /** Stands for a message that outgrew the frame limit, until its last piece. */
 const TOO_LARGE = Symbol('too large');
@@ -12,21 +16,38 @@ export class AhpReader implements Reader {
   client: string | undefined;
   /** By direction and channel. */
   #unfinished = new Map<string, string | typeof TOO_LARGE>();
+  /** By chat: the highest `serverSeq` that the client has had. An action at or below it is a repeat. */
+  #seen = new Map<string, number>();
+  /** What the client said that it had seen before this connection. */
+  #seenBefore = -Infinity;
 
-  read(step: Step, message: Message): void {
-    const { facts } = step;
+  read(step: Step, frame: Message): void {
+    const { entry, facts } = step;
+    // The client never got a frame that a fault took.
+    const isHeard = entry.dir === 'c2s' || !isLost(entry);
+    if (typeof frame.params.channel === 'string') facts.channel = canonical(frame.params.channel);
+    if (frame.method === 'channel/frame') {
+      [step.piece, step.message] = [frame, undefined];
+      if (isHeard) this.#addPiece(step, frame.params);
+    }
+    const { message } = step;
+    if (!message) return;
+
     const { method, params } = message;
-    if (typeof params.channel === 'string') facts.channel = canonical(params.channel);
-
     if (method === 'action' || method === 'dispatchAction') {
       addActionFacts(facts, params);
-    } else if (method === 'channel/frame') {
-      if (!(step.entry.dir && step.entry.lost && step.entry.dir === 's2c')) this.#addPiece(step, params);
+      if (step.piece && method === 'action') facts.inner = [innerAction(params)];
+      if (method === 'dispatchAction') step.turn = readDispatch(step, facts.channel ?? '', objectOf(params.action));
+      else if (isHeard) step.turn = this.#readEnvelope(step, params);
+      else if (facts.turn !== undefined) step.turn = step.connection.turns.named(facts.channel ?? '', facts.turn);
     } else if (method === 'initialize' || method === 'reconnect') {
       this.client = stringOf(params.clientId) ?? this.client;
-    } else if (message.kind === 'response' && (facts.method ?? 'reconnect') === 'reconnect') {
-      const actions = arrayOf(message.result.actions);
+      this.#seenBefore = numberOf(params.lastSeenServerSeq) ?? -Infinity;
+    } else if (isResponse(message) || method === 'channel/snapshot') {
+      const actions =
+        isResponse(message) && (facts.method ?? 'reconnect') === 'reconnect' ? arrayOf(message.result.actions) : [];
       if (actions.length > 0) facts.inner = actions.map(innerAction);
+      if (isHeard) this.#readStates(step, message, actions);
     }
   }
 
@@ -34,35 +55,44 @@ export class AhpReader implements Reader {
     const copy = new AhpReader();
     copy.client = this.client;
     copy.#unfinished = new Map(this.#unfinished);
+    copy.#seen = new Map(this.#seen);
+    copy.#seenBefore = this.#seenBefore;
     return copy;
+  }
+
+  #readEnvelope(step: Step, value: unknown): Turn | undefined {
+    const envelope = envelopeOf(value);
+    if (!envelope?.type.startsWith('chat/')) return undefined;
+    const { channel, serverSeq } = envelope;
+    const seen = this.#seen.get(channel) ?? this.#seenBefore;
+    if (serverSeq > seen) this.#seen.set(channel, serverSeq);
+    return readEnvelope(step, envelope, !(serverSeq <= seen));
+  }
+
+  #readStates(step: Step, message: Message, actions: readonly unknown[]): void {
+    for (const envelope of actions) this.#readEnvelope(step, envelope);
+    for (const snapshot of snapshotsIn(message)) {
+      this.#seen.set(snapshot.channel, snapshot.fromSeq);
+      readSnapshot(step, snapshot);
+    }
+    if (!isResponse(message)) return;
+    const refused = message.kind === 'error' && step.facts.method === 'subscribe' ? [step.facts.channel] : [];
+    for (const channel of stringsOf([...refused, ...arrayOf(message.result.missing)])) readLoss(step, channel);
   }
 
   #addPiece(step: Step, { data, final }: JsonObject): void {
     const key = `${step.entry.dir} ${step.facts.channel}`;
     const before = this.#unfinished.get(key) ?? '';
     const text = before === TOO_LARGE ? before : before + (stringOf(data) ?? '');
-    if (text !== TOO_LARGE && text.length > FRAME_LIMIT_BYTES) {
-      step.whole = { text: '', message: { kind: 'invalid', reason: 'too large' } };
-    }
-    if (!final) {
-      this.#unfinished.set(key, step.whole ? TOO_LARGE : text);
-      return;
-    }
+    if (text !== TOO_LARGE && text.length > FRAME_LIMIT_BYTES) step.invalid = { kind: 'invalid', reason: 'too large' };
+    if (!final) return void this.#unfinished.set(key, step.invalid ? TOO_LARGE : text);
     this.#unfinished.delete(key);
-    if (text === TOO_LARGE || step.whole) return;
+    if (text === TOO_LARGE || step.invalid) return;
 
     const message = parseFrame(text);
-    step.whole = { text, message };
-    if (message.kind !== 'notification') return;
-    if (message.method === 'action' || message.method === 'dispatchAction') addActionFacts(step.facts, message.params);
-    if (message.method === 'action') step.facts.inner = [innerAction(message.params)];
+    if (message.kind === 'invalid') step.invalid = message;
+    else [step.message, step.text] = [message, text];
   }
-}
-
-/** The message that a step delivers: the frame's own, or the one that it completes. None for an earlier piece. */
-export function deliveredBy({ message, whole }: Step): Message | undefined {
-  if (message?.method !== 'channel/frame') return message;
-  return whole?.message.kind === 'invalid' ? undefined : whole?.message;
 }
 
 function addActionFacts(facts: InnerAction, params: JsonObject): void {

@@ -1,10 +1,9 @@
 // One channel as one client holds it, with the write-ahead behaviour of VS Code's client.
+import type { PendingAction, SubscriptionStatus, Uncertainty } from '../../core/parts/state.js';
 import { reasonOf } from '../../support/errors.js';
 import { isObject, objectOf, stringOf, type JsonObject } from '../../support/json.js';
-import type { PendingAction, SubscriptionStatus, Uncertainty } from '../../core/protocol.js';
 import { mayBeFrom } from './client-names.js';
-import { isTurnEnd, ROOT, type Envelope, type Snapshot } from './frames.js';
-import { hasTurn } from './turns.js';
+import { hasTurn, isTurnEnd, ROOT, type Envelope, type Snapshot } from './frames.js';
 import { adopt, kindOfAction, reduce } from './vscode.js';
 
 /** The client shows its own actions ahead of the host on these kinds only. */

@@ -1,8 +1,8 @@
 // AHP states as a person reads them.
+import type { TranscriptLine } from '../../core/parts/state.js';
 import { clip, count, preview } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
 import { arrayOf, isObject, objectOf, objectsOf, type JsonObject } from '../../support/json.js';
-import type { TranscriptLine } from '../../core/protocol.js';
 import { textOf } from './describe.js';
 
 const TERMINAL_TAIL = 100_000;

@@ -1,7 +1,89 @@
-import { arrayOf, objectOf, type JsonObject } from '../../support/json.js';
+// Where AHP's actions and snapshots start and end turns. It needs no state, so it also serves a recording that starts midway.
+import type { Step } from '../../core/step.js';
+import { placeOf, type Outcome, type Turn } from '../../core/turns.js';
+import { preview } from '../../support/display.js';
+import { objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import { isTurnEnd, type Envelope, type Snapshot } from './frames.js';
 
-/** Whether a chat's state shows the turn, running or ended. */
-export function hasTurn(chat: JsonObject | undefined, id: unknown): boolean {
-  const isIt = (turn: unknown): boolean => objectOf(turn).id === id;
-  return id !== undefined && (isIt(chat?.activeTurn) || arrayOf(chat?.turns).findLastIndex(isIt) !== -1);
+/** A chat's state lists every turn, and the core remembers only the latest. */
+const RECALLED = 50;
+const ENDINGS = new Map<unknown, Outcome['ending']>([
+  ['chat/turnCancelled', 'cancelled'],
+  ['cancelled', 'cancelled'],
+  ['chat/error', 'failed'],
+  ['error', 'failed'],
+]);
+
+export function readDispatch(step: Step, channel: string, { type, turnId }: JsonObject): Turn | undefined {
+  if (typeof turnId !== 'string') return undefined;
+  const { turns } = step.connection;
+  const turn = turns.named(channel, turnId);
+  if (type === 'chat/turnCancelled' && turn && !turn.end) turn.cancel ??= placeOf(step);
+  return turn ?? (type === 'chat/turnStarted' ? turns.start(step, channel, turnId) : undefined);
+}
+
+/** A chat has one active turn, so a start erases the one that was. Only an action that is news may start a turn again. */
+export function readEnvelope(step: Step, envelope: Envelope, isNews: boolean): Turn | undefined {
+  const { channel, type, action, serverSeq, rejectionReason } = envelope;
+  const { turns } = step.connection;
+  const name = stringOf(action.turnId);
+  const turn = name === undefined ? undefined : turns.named(channel, name);
+  const running = turn?.end ? undefined : turn;
+  if (rejectionReason) {
+    if (type === 'chat/turnStarted' && running && !running.accepted)
+      turns.end(step, running, { ending: 'rejected', error: rejectionReason }, serverSeq);
+  } else if (type === 'chat/truncated') {
+    const active = isNews && turns.active(channel);
+    if (active) turns.end(step, active, { ending: 'erased' }, serverSeq);
+  } else if (name === undefined) {
+    return undefined;
+  } else if (type === 'chat/turnStarted' || (type === 'chat/turnResume' && !turns.active(channel))) {
+    if (isNews || !turn?.end) return accept(step, channel, name, serverSeq);
+  } else if (isTurnEnd(type)) {
+    const outcome = outcomeOf(type, action.error ?? objectOf(action.part).error);
+    if (running) turns.end(step, running, outcome, serverSeq);
+    else if (!turn) return turns.recall(step, channel, name, outcome, serverSeq);
+  } else if (running && !envelope.origin && type !== 'chat/usage') {
+    running.hasOutput = true;
+  }
+  return turn;
+}
+
+export function readSnapshot(step: Step, { channel, state }: Snapshot): void {
+  const { turns } = step.connection;
+  const chat = objectOf(state);
+  if (!Array.isArray(chat.turns)) return;
+  for (const { id, state: ending, error, responseParts } of objectsOf(chat.turns.slice(-RECALLED))) {
+    if (typeof id !== 'string') continue;
+    const turn = turns.named(channel, id);
+    if (turn?.end) continue;
+    const parts = objectsOf(responseParts);
+    const outcome = outcomeOf(ending, error ?? parts.at(-1)?.error);
+    if (!turn) turns.recall(step, channel, id, outcome);
+    else turns.end(step, Object.assign(turn, { hasOutput: turn.hasOutput || parts.length > 0 }), outcome);
+  }
+  const name = stringOf(objectOf(chat.activeTurn).id);
+  const active = turns.active(channel);
+  if (name !== undefined) accept(step, channel, name, undefined);
+  else if (active) turns.end(step, active, { ending: 'erased' });
+}
+
+/** The client has lost the channel, so it will never see these turns end. */
+export function readLoss(step: Step, channel: string): void {
+  const { turns } = step.connection;
+  for (const turn of turns.running(channel)) turns.end(step, turn, { ending: 'interrupted' });
+}
+
+function accept(step: Step, channel: string, name: string, serial: number | undefined): Turn {
+  const { turns } = step.connection;
+  const active = turns.active(channel);
+  if (active && active.name !== name) turns.end(step, active, { ending: 'erased' }, serial);
+  const turn = turns.running(channel).find((other) => other.name === name) ?? turns.start(step, channel, name, serial);
+  turn.accepted ??= placeOf(step, serial);
+  return turn;
+}
+
+function outcomeOf(word: unknown, error: unknown): Outcome {
+  const ending = ENDINGS.get(word) ?? 'complete';
+  return ending === 'failed' ? { ending, error: stringOf(objectOf(error).message) ?? preview(error) } : { ending };
 }

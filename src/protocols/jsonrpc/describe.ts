@@ -1,6 +1,6 @@
+import { isResponse, type Message } from '../../core/message.js';
 import { preview } from '../../support/display.js';
 import { isObject } from '../../support/json.js';
-import { isResponse, type Message } from '../../core/message.js';
 
 /** The payload as short JSON, less the members that are shown elsewhere. */
 export function payloadText(payload: unknown, ...shown: string[]): string {

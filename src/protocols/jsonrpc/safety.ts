@@ -1,7 +1,7 @@
 // What a player may send when nothing is known of the methods, and the judgements that every protocol shares.
-import { isObject, parseJson, type JsonObject } from '../../support/json.js';
-import type { Guard } from '../../core/parts/replay.js';
 import type { Message } from '../../core/message.js';
+import type { Guard } from '../../core/parts/replay.js';
+import { isObject, parseJson, type JsonObject } from '../../support/json.js';
 
 /** They only ask the user or read a setting. They are those of MCP, LSP and Codex's app-server. */
 const HARMLESS_FROM_HOST = new Set([
@@ -26,7 +26,6 @@ export function isHarmless(message: Message): boolean {
 }
 
 export const guard: Guard = {
-  see: () => {},
   harmlessParams: ({ method = '', params }) => (HARMLESS_FROM_CLIENT.test(method) ? params : undefined),
 };
 

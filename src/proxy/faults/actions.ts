@@ -141,7 +141,7 @@ const cancel: FaultAction = {
   target: 'protocol',
   about: "Cancels the running turn in the client's name.",
   example: 'cancel after method:session/prompt',
-  act: (context) => injectFromClient(context, context.meddler.cancel(context.step)),
+  act: (context) => injectFromClient(context, context.turn && context.writer.cancel?.(context.turn)),
 };
 
 const preempt: FaultAction = {
@@ -151,7 +151,10 @@ const preempt: FaultAction = {
   example: 'preempt "Stop, and say hello" after type:tool_call',
   argument: noise.argument,
   act: (context, { argument }) =>
-    injectFromClient(context, context.meddler.preempt(context.step, argument as string | undefined, new Date())),
+    injectFromClient(
+      context,
+      context.turn && context.writer.preempt?.(context.turn, argument as string | undefined, new Date()),
+    ),
 };
 
 const reject: FaultAction = {
@@ -160,7 +163,7 @@ const reject: FaultAction = {
   about: 'Keeps an AHP dispatch from the host, and sends the client a rejection.',
   example: 'reject on type:chat/turnStarted',
   act(context) {
-    const rejection = context.meddler.reject?.(context.step);
+    const rejection = context.writer.reject?.(context.step);
     if (rejection === undefined) return;
     context.fire();
     context.lose();
@@ -175,7 +178,7 @@ const snapshot: FaultAction = {
     'Cuts an AHP connection, and answers the reconnect with snapshots even if the host would replay. On a `reconnect` it only does the latter.',
   example: 'snapshot after type:chat/delta',
   act(context) {
-    if (!context.meddler.asSnapshots) return;
+    if (!context.writer.asSnapshots) return;
     context.fire();
     context.snapshotNextReconnect();
   },

@@ -1,15 +1,15 @@
 // One connection with faults on it.
-import { describeRow } from '../../analysis/describe.js';
-import type { Step } from '../../core/protocol.js';
-import { opposite, type Direction } from '../../core/entry.js';
+import { isInjected, type Direction } from '../../core/entry.js';
 import type { Filter } from '../../core/filter.js';
+import type { Step } from '../../core/step.js';
+import type { Turn } from '../../core/turns.js';
 import { ABRUPT, type Frame } from '../../wire/link.js';
 import type { Interceptor, Relay } from '../relay.js';
 import type { Fault, FaultContext } from './fault.js';
-import type { SharedFaults } from './shared.js';
+import type { FaultPlan } from './plan.js';
 
 /** A frame on its way. */
-interface Passage {
+interface InTransit {
   dir: Direction;
   frame: Frame;
   step: Step;
@@ -17,7 +17,8 @@ interface Passage {
   isDue: boolean;
 }
 
-interface Lane {
+/** One direction of the connection. */
+interface Way {
   /** What came while a frame is delayed. */
   queue: (() => void)[];
   timer?: NodeJS.Timeout;
@@ -27,17 +28,19 @@ interface Lane {
 
 export class FaultyConnection implements Interceptor {
   isStalled = false;
-  readonly #lanes: Record<Direction, Lane> = { c2s: { queue: [], armed: [] }, s2c: { queue: [], armed: [] } };
-  #held: { passage: Passage; until: Filter }[] = [];
+  readonly #ways: Record<Direction, Way> = { c2s: { queue: [], armed: [] }, s2c: { queue: [], armed: [] } };
+  #held: { transit: InTransit; until: Filter }[] = [];
   #isBusy = false;
   /** Lines of ours that are not JSON, each of which the client may answer with a parse error. */
   #noises = 0;
 
   constructor(
     private readonly relay: Relay,
-    private readonly shared: SharedFaults,
-  ) {
-    shared.entries++;
+    private readonly plan: FaultPlan,
+  ) {}
+
+  recorded(entries: number): void {
+    this.plan.entries += entries;
   }
 
   frame(dir: Direction, frame: Frame): void {
@@ -50,13 +53,13 @@ export class FaultyConnection implements Interceptor {
   }
 
   dispose(): void {
-    for (const { passage } of this.#held.splice(0)) this.relay.lose(passage.dir, passage.frame);
-    for (const lane of Object.values(this.#lanes)) clearTimeout(lane.timer);
-    this.shared.decoder.decode({ n: ++this.shared.entries, t: 0, conn: this.relay.conn, event: 'close' });
+    for (const { transit } of this.#held.splice(0)) this.relay.lose(transit.dir, transit.frame);
+    for (const way of Object.values(this.#ways)) clearTimeout(way.timer);
+    this.plan.conversation.read({ n: this.plan.entries + 1, t: 0, conn: this.relay.conn, event: 'close' });
   }
 
   #enqueue(dir: Direction, work: () => unknown): void {
-    this.#lanes[dir].queue.push(work);
+    this.#ways[dir].queue.push(work);
     // A fake peer must not run on while a fault may be about to fire on what it has just sent.
     if (this.#isBusy) this.relay.wait(dir, this);
     this.#work();
@@ -67,7 +70,7 @@ export class FaultyConnection implements Interceptor {
     if (this.#isBusy) return;
     this.#isBusy = true;
     const next = (): (() => void) | undefined =>
-      Object.values(this.#lanes)
+      Object.values(this.#ways)
         .find(({ queue, timer }) => queue.length > 0 && !timer)
         ?.queue.shift();
     for (let work = next(); work && !this.relay.isClosed; work = next()) work();
@@ -78,34 +81,33 @@ export class FaultyConnection implements Interceptor {
   #pass(dir: Direction, frame: Frame): void {
     if (this.isStalled) return this.#lose({ dir, frame });
     const step = this.#decode(dir, frame);
-    const passage: Passage = { dir, frame, step, isDue: true };
-    const lane = this.#lanes[dir];
-    const due = this.shared.dueAt(step);
+    const transit: InTransit = { dir, frame, step, isDue: true };
+    const way = this.#ways[dir];
+    const due = this.plan.dueAt(step);
     const after = due.filter(({ position }) => position === 'after');
 
-    for (const fault of [...lane.armed.splice(0), ...due.filter(({ position }) => position !== 'after')])
-      this.#act(fault, passage);
+    for (const fault of [...way.armed.splice(0), ...due.filter(({ position }) => position !== 'after')])
+      this.#act(fault, transit);
     const finish = (): void => {
-      if (passage.isDue) this.#deliver(passage);
+      if (transit.isDue) this.#deliver(transit);
       for (const fault of after) {
-        if (fault.action.target === 'frame') lane.armed.push(fault);
-        else this.#act(fault, passage);
+        if (fault.action.target === 'frame') way.armed.push(fault);
+        else this.#act(fault, transit);
       }
-      const released = this.#held.filter((held) => held.passage !== passage && held.until.matches(step));
+      const released = this.#held.filter((held) => held.transit !== transit && held.until.matches(step));
       this.#held = this.#held.filter((held) => !released.includes(held));
-      for (const held of released) this.#deliver(held.passage);
+      for (const held of released) this.#deliver(held.transit);
     };
-    if (lane.timer) lane.queue.unshift(finish);
+    if (way.timer) way.queue.unshift(finish);
     else finish();
   }
 
   /** In a replay, `n` is the recorded entry that the frame stands for. */
   #decode(dir: Direction, frame: Frame): Step {
-    const receiver = this.relay.links[opposite(dir)];
-    const isReplay = Object.values(this.relay.links).some((link) => link.entryFor);
-    const n = isReplay ? (frame.n ?? receiver.entryFor?.(frame) ?? 0) : this.shared.entries + 1;
+    const { player } = this.relay;
+    const n = player ? (frame.n ?? (dir === 'c2s' ? player.entryFor(frame) : undefined) ?? 0) : this.plan.entries + 1;
     const injected = frame.injected || undefined;
-    return this.shared.decoder.decode({
+    return this.plan.conversation.read({
       n,
       t: performance.now(),
       conn: this.relay.conn,
@@ -115,53 +117,45 @@ export class FaultyConnection implements Interceptor {
     });
   }
 
-  #deliver(passage: Passage): void {
-    const { dir, frame, step } = passage;
-    passage.isDue = false;
-    const meddler = this.shared.meddlerOf(step.protocol);
+  #deliver(transit: InTransit): void {
+    const { dir, frame, step } = transit;
+    transit.isDue = false;
+    const writer = this.plan.writerAt(step);
     if (frame.injected && step.invalid) this.#noises++;
     const answersNoise =
       dir === 'c2s' && step.message?.kind === 'error' && step.message.id === null && this.#noises > 0;
     if (answersNoise) this.#noises--;
-    if (this.isStalled || answersNoise || meddler.answersUs(step)) {
-      this.#lose(passage);
-      return meddler.see(step, true);
-    }
-    meddler.see(step, false);
-    const snapshots = this.shared.snapshotsDue.has(step.facts.client) ? meddler.asSnapshots?.(step) : undefined;
+    const answersUs = (step.request && isInjected(step.request.entry)) || writer.answersUs?.(step);
+    if (this.isStalled || answersNoise || answersUs) return this.#lose(transit);
+    writer.see?.(step);
+    const snapshots = this.plan.snapshotsDue.has(step.peer.client) ? writer.asSnapshots?.(step) : undefined;
     if (snapshots !== undefined) {
-      this.shared.snapshotsDue.delete(step.facts.client);
+      this.plan.snapshotsDue.delete(step.peer.client);
       // Ours goes first, so that it is the one that answers the request in the recording.
-      this.#send(dir, { data: Buffer.from(snapshots), injected: true });
-      return this.#lose(passage);
+      this.relay.deliver(dir, { data: Buffer.from(snapshots), injected: true });
+      return this.#lose(transit);
     }
-    const disguised = meddler.disguise?.(step);
-    this.#send(dir, disguised === undefined ? frame : { ...frame, data: Buffer.from(disguised) });
+    const disguised = writer.disguise?.(step);
+    this.relay.deliver(dir, disguised === undefined ? frame : { ...frame, data: Buffer.from(disguised) });
   }
 
-  #send(dir: Direction, frame: Frame): void {
-    this.shared.entries++;
-    this.relay.deliver(dir, frame);
-  }
-
-  #lose({ dir, frame }: Pick<Passage, 'dir' | 'frame'>): void {
-    this.shared.entries++;
+  #lose({ dir, frame }: Pick<InTransit, 'dir' | 'frame'>): void {
     this.relay.lose(dir, frame);
   }
 
-  #act(fault: Fault, passage: Passage): void {
+  #act(fault: Fault, transit: InTransit): void {
     const isMoot = this.relay.isClosed
       ? fault.action.name !== 'refuse'
-      : fault.action.target === 'frame' && !passage.isDue;
-    if (!isMoot) fault.action.act(this.#context(fault, passage), fault);
+      : fault.action.target === 'frame' && !transit.isDue;
+    if (!isMoot) fault.action.act(this.#context(fault, transit), fault);
   }
 
-  #context(fault: Fault, passage: Passage): FaultContext {
-    const { relay, shared } = this;
-    const { dir, frame, step } = passage;
+  #context(fault: Fault, transit: InTransit): FaultContext {
+    const { relay, plan } = this;
+    const { dir, frame, step } = transit;
     const lose = (): void => {
-      if (passage.isDue) this.#lose(passage);
-      passage.isDue = false;
+      if (transit.isDue) this.#lose(transit);
+      transit.isDue = false;
     };
     const cut = (code = ABRUPT): void => {
       lose();
@@ -169,33 +163,33 @@ export class FaultyConnection implements Interceptor {
     };
     return {
       step,
-      meddler: shared.meddlerOf(step.protocol),
+      writer: plan.writerAt(step),
+      turn: turnAt(step, transit.isDue),
       fire() {
-        shared.entries++;
-        shared.noteFired(fault);
+        plan.noteFired(fault);
         relay.note({ event: 'fault', fault: fault.text, action: fault.action.name });
       },
       lose,
       cut,
       repeat: () => {
-        this.#deliver(passage);
+        this.#deliver(transit);
         this.#inject(dir, { ...frame, injected: true });
       },
       delay: (milliseconds) => this.#delay(dir, milliseconds),
       hold: (until) => {
-        passage.isDue = false;
-        this.#held.push({ passage, until });
+        transit.isDue = false;
+        this.#held.push({ transit, until });
       },
       inject: (to, line) => this.#inject(to, { data: Buffer.from(line), injected: true }),
       stall: () => (this.isStalled = true),
-      refuse: (connections) => (shared.refusals += connections),
+      refuse: (connections) => (plan.refusals += connections),
       crashHost() {
         lose();
         relay.cut({ by: 'host', signal: 'SIGKILL', injected: true }, () => relay.links.s2c.crash?.());
       },
       snapshotNextReconnect() {
-        shared.snapshotsDue.add(step.facts.client);
-        if (describeRow(step).role !== 'reconnect') cut();
+        plan.snapshotsDue.add(step.peer.client);
+        if (step.role !== 'reconnect') cut();
       },
     };
   }
@@ -205,13 +199,22 @@ export class FaultyConnection implements Interceptor {
   }
 
   #delay(dir: Direction, milliseconds: number): void {
-    const lane = this.#lanes[dir];
-    clearTimeout(lane.timer);
-    this.relay.wait(dir, lane);
-    lane.timer = setTimeout(() => {
-      lane.timer = undefined;
+    const way = this.#ways[dir];
+    clearTimeout(way.timer);
+    this.relay.wait(dir, way);
+    way.timer = setTimeout(() => {
+      way.timer = undefined;
       this.#work();
-      if (!lane.timer) this.relay.proceed(dir, lane);
+      if (!way.timer) this.relay.proceed(dir, way);
     }, milliseconds);
   }
+}
+
+/** The turn that a fault at this step lands on: one in its channel, or else the latest that its client has running. */
+function turnAt({ connection, protocol, facts, started, ended }: Step, isUndelivered: boolean): Turn | undefined {
+  const now = connection.turns.running();
+  const running = isUndelivered ? [...ended, ...now].filter((turn) => !started.includes(turn)) : now;
+  const own = running.filter(({ start }) => protocol.reconnects || start.conn === connection.conn);
+  const isAnywhere = protocol.reconnects || facts.channel === undefined;
+  return own.findLast(({ channel }) => channel === facts.channel) ?? (isAnywhere ? own.at(-1) : undefined);
 }

@@ -1,7 +1,8 @@
-import type { Meddler } from '../../core/parts/faults.js';
-import type { Step } from '../../core/protocol.js';
 import type { Direction } from '../../core/entry.js';
 import type { Filter } from '../../core/filter.js';
+import type { FaultWriter } from '../../core/parts/faults.js';
+import type { Step } from '../../core/step.js';
+import type { Turn } from '../../core/turns.js';
 
 export type Position = 'before' | 'on' | 'after';
 
@@ -21,7 +22,9 @@ export interface Fault {
 /** What an action can do at the frame that set it off. */
 export interface FaultContext {
   step: Step;
-  meddler: Meddler;
+  /** The turn that is running there. */
+  turn: Turn | undefined;
+  writer: FaultWriter;
   /** Records the fault. An action calls it once it knows that it can act, and before it does. */
   fire(): void;
   /** Keeps the frame from its receiver. */

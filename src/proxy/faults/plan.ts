@@ -1,24 +1,26 @@
 // The faults of one run: which have fired, and what they leave for later connections.
 import { EventEmitter } from 'node:events';
-import { Decoder } from '../../protocols/decoder.js';
-import type { Meddler } from '../../core/parts/faults.js';
-import type { Protocol, Row } from '../../core/protocol.js';
+import type { FaultWriter } from '../../core/parts/faults.js';
+import type { Row, Step } from '../../core/step.js';
+import { newConversation } from '../../protocols/index.js';
 import { obtain } from '../../support/maps.js';
 import type { Interceptor, Relay } from '../relay.js';
-import type { Fault } from './fault.js';
 import { FaultyConnection } from './connection.js';
+import type { Fault } from './fault.js';
 import { parseFault } from './parse.js';
-import type { SharedFaults } from './shared.js';
 
-export class FaultPlan extends EventEmitter<{ fired: [Fault] }> implements SharedFaults {
+export class FaultPlan extends EventEmitter<{ fired: [Fault] }> {
   readonly faults: readonly Fault[];
-  readonly decoder = new Decoder();
-  readonly snapshotsDue = new Set<string | undefined>();
+  readonly conversation = newConversation();
+  /** The clients whose next reconnect gets snapshots. */
+  readonly snapshotsDue = new Set<string>();
+  /** How many entries the recording has, for `n:` in a filter. */
   entries = 0;
+  /** How many of the next connections are refused. */
   refusals = 0;
   readonly #matches = new Map<Fault, number>();
   readonly #fired = new Set<Fault>();
-  readonly #meddlers = new Map<Protocol, Meddler>();
+  readonly #writers = new Map<number, FaultWriter>();
 
   /** Throws a UserError for a sentence that does not parse. */
   constructor(
@@ -30,16 +32,17 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault] }> implements Share
   }
 
   intercept(relay: Relay): Interceptor {
+    this.entries++;
     return new FaultyConnection(relay, this);
   }
 
   takeRefusal(): boolean {
     if (this.refusals === 0) return false;
     this.refusals--;
-    this.entries++;
     return true;
   }
 
+  /** Counts a frame against every fault, and gives those that it sets off. */
   dueAt(row: Row): Fault[] {
     return this.faults.filter((fault) => {
       if (!fault.filter.matches(row)) return false;
@@ -55,8 +58,8 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault] }> implements Share
     this.emit('fired', fault);
   }
 
-  meddlerOf(protocol: Protocol): Meddler {
-    return obtain(this.#meddlers, protocol, protocol.meddler);
+  writerAt({ peer, protocol }: Step): FaultWriter {
+    return obtain(this.#writers, peer.host, protocol.faults);
   }
 
   /** One line for each fault that has done nothing. */

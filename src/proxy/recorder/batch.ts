@@ -1,8 +1,8 @@
 // Traffic packed into one buffer: a copy is all that the forwarding path pays, and the buffer moves between threads.
-import { LineSplitter } from '../../support/lines.js';
-import type { Frame } from '../../wire/link.js';
 import { contentOf, type Draft, type EventBody, type FrameBody } from '../../core/entry.js';
 import { DIRECTIONS } from '../../store/schema.js';
+import { LineSplitter } from '../../support/lines.js';
+import type { Frame } from '../../wire/link.js';
 
 const HEADER_BYTES = 17;
 const CAPACITY_BYTES = 256 * 1024;

@@ -1,9 +1,10 @@
 // Checks what a recorder has stored. It runs behind the writer and yields to it, so findings never slow the traffic.
-import type { Finding } from '../../core/parts/rule.js';
 import { Checker } from '../../analysis/checker.js';
 import { Moment } from '../../analysis/moment.js';
+import type { Range } from '../../core/entry.js';
+import type { Finding } from '../../core/parts/rule.js';
 import type { Database } from '../../store/database.js';
-import { Recording, type Range } from '../../store/recording.js';
+import { Recording } from '../../store/recording.js';
 
 export interface CheckResult {
   findings: Finding[];
@@ -47,7 +48,7 @@ export class Follower {
     clearTimeout(this.#timer);
     const unchecked = this.#entries - this.#checked;
     return {
-      findings: unchecked === 0 ? this.#checker.finish(this.#moment) : this.#checker.findings,
+      findings: unchecked === 0 ? this.#checker.finish() : this.#checker.findings,
       entries: this.#entries,
       unchecked,
     };

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { Worker } from 'node:worker_threads';
 import type { Finding } from '../../core/parts/rule.js';
-import { reasonOf } from '../../support/errors.js';
 import { checkClaimable, removeIfEmpty } from '../../store/database.js';
+import { reasonOf } from '../../support/errors.js';
 import type { CheckResult } from './follower.js';
 import { Tap } from './tap.js';
 import type { FromWorker, ToWorker, WorkerSetup } from './worker.js';

@@ -1,6 +1,6 @@
 // The forwarding path's side of a recording. It only copies and counts.
-import type { Frame } from '../../wire/link.js';
 import type { EventBody, FrameBody } from '../../core/entry.js';
+import type { Frame } from '../../wire/link.js';
 import { BatchPacker } from './batch.js';
 
 const FLUSH_MS = 20;

@@ -1,10 +1,10 @@
 // The thread that parses, redacts, stores and checks, so that the forwarding thread does none of it.
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Finding } from '../../core/parts/rule.js';
+import { LiveStore } from '../../store/live-store.js';
 import { loadSqlite } from '../../store/sqlite.js';
 import { BatchUnpacker } from './batch.js';
 import { Follower, type CheckResult } from './follower.js';
-import { LiveStore } from '../../store/live-store.js';
 
 export interface WorkerSetup {
   path: string;

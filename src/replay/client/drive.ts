@@ -1,17 +1,17 @@
 // Runs the fake client against a live host or agent.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Relay } from '../../proxy/relay.js';
-import type { RelayGroup } from '../../proxy/relay-group.js';
 import type { OpenBody } from '../../core/entry.js';
+import type { RelayGroup } from '../../proxy/relay-group.js';
+import type { Relay } from '../../proxy/relay.js';
 import { UserError } from '../../support/errors.js';
 import { startAgent } from '../../wire/agent.js';
 import { dial, mergedUrl, type Upstream } from '../../wire/dial.js';
 import { NO_CODE, Refusal, type Link } from '../../wire/link.js';
 import type { Divergence } from '../player.js';
-import { Stage } from '../runner.js';
+import { PlayerRunner } from '../runner.js';
 import { workFolder, type FolderOptions } from './folders.js';
-import type { Part } from './part.js';
+import type { ClientPlan } from './plan.js';
 import { ClientPlayer, type ClientOptions } from './player.js';
 
 export type Target = { upstream: Upstream } | { command: readonly string[] };
@@ -29,7 +29,7 @@ export interface DriveResult {
   leftOut: string[];
 }
 
-export interface DriveOptions extends Omit<ClientOptions, 'mint' | 'folder' | 'allowSideEffects'>, FolderOptions {
+export interface DriveOptions extends Omit<ClientOptions, 'newUuid' | 'folder' | 'allowSideEffects'>, FolderOptions {
   relays: RelayGroup;
   signal?: AbortSignal;
   tell(text: string): void;
@@ -41,7 +41,7 @@ const REDIAL_MS = 100;
 const EXIT_GRACE_MS = 1500;
 
 /** Resolves once every connection is closed. Rejects if the host cannot be reached at all. */
-export async function drive(part: Part, target: Target, options: DriveOptions): Promise<DriveResult> {
+export async function drive(plan: ClientPlan, target: Target, options: DriveOptions): Promise<DriveResult> {
   const { relays, signal, allowSideEffects = false } = options;
   const folder = workFolder(target, options);
   const failures: Failure[] = [];
@@ -55,10 +55,10 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
     for (; !isOver; await sleep(REDIAL_MS)) {
       try {
         const { link, open } = await relays.reach(() => reach(target, subprotocol));
-        const relay = relays.join(stage.link(conn), link, open);
+        const relay = relays.join(runner.link(conn), link, open, { entryFor: () => undefined });
         hasConnected = true;
         if (isOver) relay.cut({ by: 'client', code: NO_CODE });
-        stage.run((now) => player.opened(conn, now));
+        runner.run((now) => player.opened(conn, now));
         return relay;
       } catch (error) {
         // A host that is restarting comes back; the player's patience bounds the wait.
@@ -70,19 +70,19 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
   }
 
   const player: ClientPlayer = new ClientPlayer(
-    part,
-    { ...options, allowSideEffects, folder: folder.path, mint: randomUUID },
+    plan,
+    { ...options, allowSideEffects, folder: folder.path, newUuid: randomUUID },
     {
       open: (conn, subprotocol) => endings.push(connect(conn, subprotocol).then((relay) => relay?.ended)),
-      send: (conn, frame) => stage.links.get(conn)?.peer?.frame(frame),
-      endInput: (conn) => stage.links.get(conn)?.peer?.inputEnded(),
+      send: (conn, frame) => runner.links.get(conn)?.peer?.frame(frame),
+      endInput: (conn) => runner.links.get(conn)?.peer?.inputEnded(),
       close(conn, ending) {
-        const link = stage.links.get(conn);
-        if ('upstream' in target) link?.hangUp({ code: ending.code ?? NO_CODE });
-        else if (ending.signal) link?.hangUp({ signal: ending.signal });
+        const link = runner.links.get(conn);
+        if ('upstream' in target) link?.end({ code: ending.code ?? NO_CODE });
+        else if (ending.signal) link?.end({ signal: ending.signal });
         else {
           link?.peer?.inputEnded();
-          setTimeout(() => link?.hangUp({ signal: 'SIGTERM' }), EXIT_GRACE_MS).unref();
+          setTimeout(() => link?.end({ signal: 'SIGTERM' }), EXIT_GRACE_MS).unref();
         }
       },
       diverge: options.diverge,
@@ -91,24 +91,24 @@ export async function drive(part: Part, target: Target, options: DriveOptions): 
       finish: () => end(),
     },
   );
-  const stage: Stage = new Stage(() => player, options.tell);
-  // A fault can fire within the send of a move, before the player has noted that move.
-  relays.faults?.on('fired', ({ action }) => stage.run(() => player.verdict.faultFired(action.name)));
+  const runner: PlayerRunner = new PlayerRunner(player, options.tell);
+  // A fault can fire within the send of a frame, before the player has noted that frame.
+  relays.faults?.on('fired', ({ action }) => runner.run(() => player.verdict.faultFired(action.name)));
   const abort = (): void => (relays.closeAll(), end());
   signal?.addEventListener('abort', abort);
-  stage.run();
+  runner.run();
 
   const error = await ended;
   isOver = true;
-  stage.stop();
+  runner.stop();
   if (error) relays.closeAll();
   await Promise.all(endings);
   signal?.removeEventListener('abort', abort);
   folder.remove();
   if (error) throw error;
   for (const text of player.verdict.failures()) failures.push({ kind: 'error', text });
-  const untested = [player.untested ?? [], relays.faults?.idle() ?? []].flat();
-  return { failures, untested, leftOut: player.screen.report() };
+  const untested = [player.verdict.untested() ?? [], relays.faults?.idle() ?? []].flat();
+  return { failures, untested, leftOut: player.filter.report() };
 }
 
 async function reach(

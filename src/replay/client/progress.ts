@@ -1,5 +1,5 @@
 // How far a turn has got, in terms that hold when a model words things differently.
-import type { Spoken } from '../../core/parts/replay.js';
+import type { MessageStep } from '../../core/step.js';
 
 /** After the `count`th landmark of this name, or from the turn's start, and then so far into a stream. */
 export interface Point {
@@ -19,15 +19,15 @@ export class TurnProgress {
   #lastType: string | undefined;
 
   /** False if the frame does not move the turn on. */
-  see(spoken: Spoken): boolean {
-    const { protocol, facts } = spoken.step;
-    const piece = protocol.streamPiece(spoken.message);
+  see(step: MessageStep): boolean {
+    const { protocol, facts, message } = step;
+    const piece = protocol.streamPiece(message);
     if (piece) {
       const { texts } = this.#stretches.at(-1)!;
       texts.set((this.#lastType = facts.type), (texts.get(facts.type) ?? '') + piece.text);
       return true;
     }
-    const landmark = protocol.replay.landmark(spoken);
+    const landmark = protocol.replay.landmark?.(step);
     const key = JSON.stringify(landmark);
     if (!landmark || this.#seen.has(key)) return false;
     this.#seen.add(key);

@@ -1,16 +1,19 @@
 // A recording as a host that clients can reach, with a pause button.
 import { EventEmitter } from 'node:events';
-import type { Row } from '../../core/protocol.js';
 import type { ReconnectStyle } from '../../core/parts/replay.js';
-import type { Recording } from '../../store/recording.js';
-import type { Accepted, UpgradeRequest } from '../../wire/link.js';
-import { RECORDED_PACE, type Divergence, type Pace } from '../player.js';
-import { Stage } from '../runner.js';
+import type { Row } from '../../core/step.js';
+import { newConversation } from '../../protocols/index.js';
+import type { PlayerEnd } from '../../proxy/relay.js';
+import { obtain } from '../../support/maps.js';
+import type { Accepted, Frame, UpgradeRequest } from '../../wire/link.js';
+import { RECORDED_PACE, type Divergence, type Pace, type Player } from '../player.js';
+import { recordedHosts, type NamedSource, type RecordedHost } from '../recorded.js';
+import { PlayerRunner, type PlayerLink } from '../runner.js';
+import { ExpectedFrames } from './expected.js';
 import { HostPlayer } from './player.js';
-import { loadScript, type Script } from './script.js';
-import { promptsSent, unplayedIn, type Unplayed } from './unplayed.js';
+import { unplayedIn, type Unplayed } from './unplayed.js';
 
-export interface FakeHostOptions {
+export interface ReplayOptions {
   pace?: Pace;
   /** How a reconnect that the recording does not have is answered. */
   reconnect?: ReconnectStyle;
@@ -28,72 +31,79 @@ interface Events {
   finished: [];
 }
 
-export class FakeHost extends EventEmitter<Events> {
+export class Replay extends EventEmitter<Events> {
   readonly divergences: Divergence[] = [];
   /** The recorded entry that it holds before. */
   pausedAt: Row | undefined;
-  readonly #script: Script;
-  readonly #stage: Stage;
-  #player: HostPlayer;
+  /** One for each protocol of the recording. */
+  readonly #hosts: RecordedHost[];
+  readonly #players = new Map<RecordedHost, HostPlayer>();
+  /** By connection, from its first frame. */
+  readonly #playerOf = new Map<number, HostPlayer>();
+  readonly #runner: PlayerRunner;
   #breakpoint: ((row: Row) => boolean) | undefined;
   #steps = 0;
   #conns = 0;
   #hasFinished = false;
 
   constructor(
-    recording: Recording,
-    private readonly options: FakeHostOptions,
+    recording: NamedSource,
+    private readonly options: ReplayOptions,
   ) {
     super();
-    this.#script = loadScript(recording, options.conn);
-    this.#player = this.#newPlayer();
-    this.#stage = new Stage(
-      () => this.#player,
+    this.#hosts = recordedHosts(recording, options.conn);
+    this.#start(this.#hosts[0]!);
+    const player: Player = {
+      receive: (conn, frame, now) => this.#playerFor(conn, frame).receive(conn, frame, now),
+      closed: (conn) => {
+        this.#playerOf.get(conn)?.closed(conn);
+        this.#playerOf.delete(conn);
+      },
+      advance: (now) => Math.min(...this.#inUse.map((one) => one.advance(now) ?? Infinity)),
+      waitingFor: () => this.waitingFor(),
+    };
+    this.#runner = new PlayerRunner(
+      player,
       (text) => this.pausedAt || options.tell(text),
       () => this.#noteEnd(),
     );
   }
 
-  get protocol(): Script['protocol'] {
-    return this.#script.protocol;
-  }
-
   get isFinished(): boolean {
-    return this.#player.isFinished;
+    return this.#inUse.every(({ isFinished }) => isFinished);
   }
 
   /** The recorded entry that the replay has got to. */
   get position(): number {
-    return Math.max(0, ...this.#player.tracks.map(({ position }) => position.n));
+    return Math.max(0, ...this.#inUse.flatMap(({ cursors }) => cursors.map(({ position }) => position.n)));
   }
 
   /** Recorded JSON text, or one id, with the live run's ids. */
   translate(text: string): string {
-    return text.startsWith('{') ? this.#player.ids.text(text) : this.#player.ids.value(text);
+    return this.#inUse.reduce((result, { ids }) => ids.translate(result), text);
   }
 
   waitingFor(): string | undefined {
-    return this.#player.waitingFor();
+    return this.#inUse.map((player) => player.waitingFor()).find(Boolean);
   }
 
   /** The host's end of a new connection. */
-  connect(upgrade?: UpgradeRequest): Accepted {
+  connect(upgrade?: UpgradeRequest): Accepted & { player: PlayerEnd } {
     const conn = ++this.#conns;
-    const link = this.#stage.link(conn);
-    const send = link.send.bind(link);
-    link.send = (frame) => {
-      link.send = send;
-      if (this.#player.isSpent && this.#player.isStranger(frame)) this.#rewind();
-      return send(frame);
+    const link = this.#runner.link(conn);
+    link.endInput = () => this.#runner.run(() => (this.#playerOf.get(conn) ?? this.#inUse[0]!).endInput(conn));
+    link.crash = () => this.#crash(this.#playerOf.get(conn) ?? this.#inUse[0]!);
+    const player: PlayerEnd = {
+      entryFor: (frame) => this.#playerFor(conn, frame).expectedFor(conn, frame)?.n,
+      lost: (frame) => this.#runner.run(() => this.#playerOf.get(conn)?.lost(conn, frame)),
     };
-    link.endInput = () => this.#stage.run(() => this.#player.endInput(conn));
-    link.entryFor = (frame) => this.#player.cueFor(conn, frame)?.n;
-    link.missed = (frame) => this.#stage.run(() => this.#player.missed(conn, frame));
-    link.crash = () => this.#crash();
-    const recorded = this.#script.lanes.find(
-      ({ subprotocol }) => subprotocol !== undefined && upgrade?.subprotocols.includes(subprotocol),
-    );
-    return { link, subprotocol: recorded?.subprotocol ?? upgrade?.subprotocols[0] };
+    const offered = upgrade?.subprotocols ?? [];
+    const recorded = this.#hosts.flatMap(({ clients }) => clients.map(({ subprotocol }) => subprotocol));
+    return {
+      link,
+      player,
+      subprotocol: recorded.find((name) => name !== undefined && offered.includes(name)) ?? offered[0],
+    };
   }
 
   /** Holds before the next of the host's entries that matches. If it is holding, it plays on to there. */
@@ -112,23 +122,38 @@ export class FakeHost extends EventEmitter<Events> {
     this.#release();
   }
 
-  /** `onlyBegun` leaves out the recorded clients that no live one stood for. */
   unplayed(onlyBegun = false): Unplayed {
-    return unplayedIn(this.#script, this.#player.tracks, onlyBegun);
-  }
-
-  promptsSent(onlyBegun = false): { sent: number; of: number } {
-    return promptsSent(this.#script, this.#player.tracks, onlyBegun);
+    return unplayedIn(this.#inUse, onlyBegun);
   }
 
   stop(): void {
-    this.#stage.stop();
+    this.#runner.stop();
+  }
+
+  /** The players that a client has come to, or until then the first. */
+  get #inUse(): HostPlayer[] {
+    const all = [...this.#players.values()];
+    const begun = all.filter((player) => player.cursors.length > 0 || [...this.#playerOf.values()].includes(player));
+    return begun.length > 0 ? begun : all.slice(0, 1);
+  }
+
+  /** A connection's first frame says which protocol it speaks, and whether it is a new client of a recording that is over. */
+  #playerFor(conn: number, frame: Frame): HostPlayer {
+    return obtain(this.#playerOf, conn, () => {
+      const { protocol } = newConversation().read({ n: 0, t: 0, conn, dir: 'c2s', line: frame.data.toString() });
+      const host = this.#hosts.find((recorded) => recorded.protocol === protocol) ?? this.#hosts[0]!;
+      const player = this.#players.get(host) ?? this.#start(host);
+      if (!player.isOverFor(conn, frame)) return player;
+      this.options.tell('a new client has come, so the recording starts again');
+      this.#hasFinished = false;
+      return this.#start(host);
+    });
   }
 
   #release(): void {
     if (this.pausedAt) this.#steps = 1;
     this.pausedAt = undefined;
-    this.#stage.run();
+    this.#runner.run();
   }
 
   #mayPlay(row: Row): boolean {
@@ -137,40 +162,37 @@ export class FakeHost extends EventEmitter<Events> {
     return !this.pausedAt;
   }
 
-  #crash(): void {
-    this.#stage.run(() => this.#player.restart());
+  #crash(player: HostPlayer): void {
+    this.#runner.run(() => player.restart());
     // One host serves all of its clients, but each agent process is its own.
-    if (!this.protocol.replay.sharesState) return;
-    for (const link of Array.from(this.#stage.links.values())) link.close({ injected: true });
-  }
-
-  #rewind(): void {
-    this.options.tell('a new client has come, so the recording starts again');
-    this.#player = this.#newPlayer();
-    this.#hasFinished = false;
+    if (!player.expected.protocol.reconnects) return;
+    for (const link of Array.from(this.#runner.links.values())) link.close({ injected: true });
   }
 
   #noteEnd(): void {
-    if (this.#hasFinished || !this.#player.isFinished) return;
+    if (this.#hasFinished || !this.isFinished) return;
     this.#hasFinished = true;
     this.emit('finished');
   }
 
-  #newPlayer(): HostPlayer {
+  #start(host: RecordedHost): HostPlayer {
     const { pace = RECORDED_PACE, reconnect = 'replay', allowSideEffects = false, tell } = this.options;
-    const linkAt = (conn: number): ReturnType<Stage['link']> | undefined => this.#stage.links.get(conn);
+    const linkAt = (conn: number): PlayerLink | undefined => this.#runner.links.get(conn);
     const played = (row: Row): void => {
       this.#steps = 0;
       this.emit('played', row);
     };
-    return new HostPlayer(
-      this.#script,
+    const player = new HostPlayer(
+      this.#players.get(host)?.expected ?? new ExpectedFrames(host),
       { pace, reconnect, allowSideEffects, mayPlay: (row) => this.#mayPlay(row), played },
       {
         send: (conn, frame) => linkAt(conn)?.peer?.frame(frame),
         stderr: (conn, data) => linkAt(conn)?.peer?.stderr(data),
-        close: (conn, ending) => linkAt(conn)?.hangUp(ending),
-        isBehind: (conn) => this.#stage.hasNews || (linkAt(conn)?.isPaused ?? false),
+        close: (conn, ending) => {
+          this.#playerOf.delete(conn);
+          linkAt(conn)?.end(ending);
+        },
+        isBehind: (conn) => this.#runner.hasNews || (linkAt(conn)?.isPaused ?? false),
         diverge: (divergence) => {
           this.divergences.push(divergence);
           this.emit('divergence', divergence);
@@ -178,5 +200,7 @@ export class FakeHost extends EventEmitter<Events> {
         tell,
       },
     );
+    this.#players.set(host, player);
+    return player;
   }
 }

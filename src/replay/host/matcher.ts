@@ -1,163 +1,149 @@
-// Finds the cue that a live frame stands for, or says why there is none.
-import { isResponse, parseFrame, type Message } from '../../core/message.js';
-import type { Step } from '../../core/protocol.js';
-import type { ReplayRules, Spoken } from '../../core/parts/replay.js';
+// Finds the expected frame that a live frame stands for, or says why there is none.
+import { frameText } from '../../analysis/describe.js';
+import { differencesInMeaning, essence } from '../../analysis/meaning.js';
+import type { IdMap } from '../../core/ids.js';
+import { parseFrame, type Message } from '../../core/message.js';
+import type { Id, Step } from '../../core/step.js';
 import { differences, type Difference } from '../../support/differences.js';
 import { withMember } from '../../support/json-text.js';
+import { stringOf, type JsonObject } from '../../support/json.js';
 import { UUID } from '../../support/patterns.js';
-import type { IdMap } from '../../core/ids.js';
-import { differencesInMeaning, essence } from '../../analysis/meaning.js';
-import { frameText, type Divergence } from '../player.js';
-import type { Ledger } from './ledger.js';
-import { signatureOf, type Cue, type Lane } from './script.js';
+import type { Divergence } from '../player.js';
+import type { RecordedClient } from '../recorded.js';
+import type { Cursor } from './cursor.js';
+import type { Expectations } from './expectations.js';
+import type { ExpectedFrame, ExpectedFrames } from './expected.js';
 
-/** A frame from a live client. */
-export interface Heard {
-  step: Step;
-  spoken: Spoken | undefined;
-}
-
-/** How many cues of one signature are tried, from the first that is still to come. */
+/** How many frames of one kind are tried, from the first that may still come. */
 const CANDIDATES = 200;
 
 export class Matcher {
-  /** Where each list of candidates has its first cue that is still to come. */
-  #starts = new WeakMap<Ledger, Map<Cue[], number>>();
+  /** Where each list of alike frames has its first that may still come. */
+  #starts = new WeakMap<Expectations, Map<readonly ExpectedFrame[], number>>();
 
   constructor(
-    private readonly rules: ReplayRules,
+    private readonly expected: ExpectedFrames,
     private readonly ids: IdMap,
   ) {}
 
-  /** The first cue still to come that means the same. */
-  find(heard: Heard, lane: Lane, ledger: Ledger, taken?: ReadonlySet<Cue>): Cue | undefined {
-    const matches = this.#candidates(heard, lane, ledger).filter((cue) => !taken?.has(cue));
-    if (matches.length > 1 && matches[0]!.weight !== 'ordered') {
-      const likeness = new Map(matches.map((cue) => [cue, this.#likeness(cue, heard, ledger)]));
-      matches.sort((a, b) => likeness.get(b)! - likeness.get(a)!);
+  /** The first frame that may still come and means the same, apart from those in `taken`. */
+  find(
+    live: Step,
+    client: RecordedClient,
+    expectations: Expectations,
+    taken?: ReadonlySet<ExpectedFrame>,
+  ): ExpectedFrame | undefined {
+    const candidates = this.#candidates(live, client, expectations).filter((frame) => !taken?.has(frame));
+    if (candidates.length > 1 && candidates[0]!.kind !== 'ordered') {
+      const scores = new Map(candidates.map((frame) => [frame, likeness(frame, live, expectations)]));
+      candidates.sort((a, b) => scores.get(b)! - scores.get(a)!);
     }
-    const fits = (cue: Cue): boolean => this.compare(cue, heard, ledger).length === 0;
-    // A client that was passed by comes back to a cue only when no later one fits.
-    return (
-      matches.find((cue) => ledger.isOpen(cue) && fits(cue)) ?? matches.find((cue) => !ledger.isOpen(cue) && fits(cue))
-    );
+    const fitting = (isOpen: boolean): ExpectedFrame | undefined =>
+      candidates.find(
+        (frame) => expectations.isOpen(frame) === isOpen && this.compare(frame, live, expectations).length === 0,
+      );
+    // A client comes back to a frame that it skipped only when no later one fits.
+    return fitting(true) ?? fitting(false);
   }
 
-  /** Pairs the cue's ids with the live frame's, and returns the way to undo it. */
-  bind({ spoken, step }: Cue, { spoken: live }: Heard): () => void {
-    if (!spoken || !live) return () => {};
-    const { method } = step.facts;
-    const undo = this.ids.learn(
-      this.rules.particulars(spoken.message, method),
-      this.rules.particulars(live.message, method),
-    );
+  /** The latest frame that means the same and has been received. */
+  findReceived(live: Step, client: RecordedClient, expectations: Expectations): ExpectedFrame | undefined {
+    const received = this.expected
+      .alike(live, client)
+      .filter((frame) => expectations.statusOf(frame)?.is === 'received');
+    return received.slice(-CANDIDATES).findLast((frame) => this.compare(frame, live, expectations).length === 0);
+  }
+
+  /** Pairs the recorded frame's ids with the live frame's, and returns the way to undo that. */
+  bind({ step }: ExpectedFrame, live: Step): () => void {
+    const undoIds = this.ids.learn(step.ids, live.ids);
     // A UUID is an id wherever it first appears.
-    const pairs = differences(spoken.message.params, live.message.params).map(({ before, after }) =>
-      [before, after].map((value) => (typeof value === 'string' ? UUID.exec(value)?.[0] : undefined)),
-    );
-    const undoUuids = this.ids.learn({ ids: pairs.map(([from]) => from) }, { ids: pairs.map(([, to]) => to) });
-    return () => (undoUuids(), undo());
+    const changed = differences(step.message?.params, live.message?.params);
+    const uuidsOn = (side: 'before' | 'after'): Id[] =>
+      changed.map((change) => ({ kind: 'other', value: UUID.exec(stringOf(change[side]) ?? '')?.[0] }));
+    const undoUuids = this.ids.learn(uuidsOn('before'), uuidsOn('after'));
+    return () => (undoUuids(), undoIds());
   }
 
-  compare(cue: Cue, heard: Heard, ledger: Ledger): Difference[] {
-    if (!cue.spoken || !heard.spoken) return differencesInMeaning(lineOf(cue.step).trim(), lineOf(heard.step).trim());
-    const undo = this.bind(cue, heard);
-    const recorded = this.inLiveTerms(cue, ledger);
+  /** From the recorded frame to the live one. */
+  compare(frame: ExpectedFrame, live: Step, expectations: Expectations): Difference[] {
+    const { step } = frame;
+    if (!step.message || !live.message) return differencesInMeaning(step.text.trim(), live.text.trim());
+    const undo = this.bind(frame, live);
+    const recorded = this.withLiveIds(frame, expectations);
     undo();
-    const { method } = cue.step.facts;
-    const [before, after] = [recorded, heard.spoken.message].map((message) => essence(message, method, this.rules));
     // A prompt that names the recorded folder may be typed again as it was.
-    const isAsTyped = ({ path, after: live }: Difference): boolean =>
-      typeof live === 'string' &&
-      /\s/.test(live) &&
-      live ===
-        path.reduce<unknown>(
-          (holder, place) => (holder as Record<string, unknown> | undefined)?.[place],
-          cue.spoken!.message.json,
-        );
-    return differencesInMeaning(before, after).filter((difference) => !isAsTyped(difference));
+    const isAsTyped = ({ path, after }: Difference): boolean =>
+      typeof after === 'string' &&
+      /\s/.test(after) &&
+      after ===
+        path.reduce<unknown>((holder, place) => (holder as JsonObject | undefined)?.[place], step.message!.json);
+    return differencesInMeaning(essence(recorded, step), essence(live.message, step)).filter(
+      (found) => !isAsTyped(found),
+    );
   }
 
-  inLiveTerms({ spoken, refersTo }: Cue, ledger: Ledger): Message {
-    let text = this.ids.text(spoken!.text);
-    const referred = refersTo && ledger.standingOf(refersTo);
-    if (referred?.is === 'given' && referred.request) {
-      text = withMember(text, ['params', this.rules.requestIdMember!(spoken!.message)!], referred.request.id);
-    }
-    return text === spoken!.text ? spoken!.message : (parseFrame(text) as Message);
+  withLiveIds({ step, refersTo }: ExpectedFrame, expectations: Expectations): Message {
+    let text = this.ids.text(step.text);
+    const referred = refersTo && expectations.statusOf(refersTo);
+    if (referred?.is === 'received' && referred.request)
+      text = withMember(text, ['params', step.protocol.replay.requestIdMember!(step.message!)!], referred.request.id);
+    return text === step.text ? step.message! : (parseFrame(text) as Message);
   }
 
-  /** The latest cue that means the same and has been given. */
-  findUsed(heard: Heard, lane: Lane, ledger: Ledger): Cue | undefined {
-    const used = this.#alike(heard, lane).filter((cue) => ledger.standingOf(cue)?.is === 'given');
-    return used.slice(-CANDIDATES).findLast((cue) => this.compare(cue, heard, ledger).length === 0);
-  }
-
-  explainMiss(heard: Heard, lane: Lane | undefined, ledger: Ledger | undefined): Divergence {
-    const came = `the client sent ${frameText(heard.step)}`;
-    if (!lane || !ledger) return { message: `${came}, but every recorded client is taken` };
-    const used = this.findUsed(heard, lane, ledger);
+  explainMiss(live: Step, cursor: Cursor | undefined): Divergence {
+    const came = `the client sent ${frameText(live)}`;
+    if (!cursor) return { message: `${came}, but every recorded client is taken` };
+    const { client, expectations } = cursor;
+    const used = this.findReceived(live, client, expectations);
     if (used) return { message: `${came}, which the recording has no more of`, nearest: nearest(used, 'used already') };
 
-    const alike = this.#candidates(heard, lane, ledger);
-    const others = alike.length > 0 ? alike : this.#alike(heard, lane).slice(-CANDIDATES);
-    const [best] = others
-      .map((cue) => ({ cue, differences: this.compare(cue, heard, ledger) }))
+    const alike = this.#candidates(live, client, expectations);
+    const earlier = alike.length > 0 ? [] : this.expected.alike(live, client).slice(-CANDIDATES);
+    const next = this.expected.of(client).filter((frame) => frame.kind !== 'optional' && expectations.isOpen(frame));
+    const [best] = ([alike, earlier].find((frames) => frames.length > 0) ?? next.slice(0, 1))
+      .map((frame) => ({ frame, differences: this.compare(frame, live, expectations) }))
       .sort((a, b) => a.differences.length - b.differences.length);
-    const message = `${came}, which the recording does not have`;
-    if (best)
-      return {
-        message,
-        nearest: nearest(best.cue, alike.length > 0 ? 'differs' : 'used already'),
-        differences: best.differences,
-      };
-    const next = lane.cues.find((cue) => cue.weight !== 'chore' && ledger.isOpen(cue));
     return {
-      message,
-      nearest: next && nearest(next, 'differs'),
-      differences: next && this.compare(next, heard, ledger),
+      message: `${came}, which the recording does not have`,
+      nearest: best && nearest(best.frame, earlier.length > 0 ? 'used already' : 'differs'),
+      differences: best?.differences,
     };
   }
 
+  /** Call it when frames have been opened again. */
   reset(): void {
     this.#starts = new WeakMap();
   }
 
-  /** Ids and folders may differ, but a cue that has the same ones is the one that is meant. */
-  #likeness(cue: Cue, { spoken }: Heard, ledger: Ledger): number {
-    if (!cue.spoken || !spoken) return 0;
-    const [recorded, live] = [cue.spoken, spoken].map(({ message }) =>
-      this.rules.particulars(message, cue.step.facts.method),
-    );
-    const shares = (key: 'ids' | 'folders'): number =>
-      Number(recorded![key]?.some((value, index) => value && value === live![key]?.[index]) ?? false);
-    // A try that failed is not meant by a client that has done already what came after it, such as signing in.
-    return 4 * shares('ids') + 2 * shares('folders') - Number(cue.failed && ledger.furthest > cue.n);
-  }
-
-  #alike({ step, spoken }: Heard, lane: Lane): Cue[] {
-    return spoken && isResponse(spoken.message) ? [] : (lane.bySignature.get(signatureOf(step, spoken)) ?? []);
-  }
-
-  #candidates(heard: Heard, lane: Lane, ledger: Ledger): Cue[] {
-    const cues = this.#alike(heard, lane);
-    const isToCome = (cue: Cue): boolean => (ledger.standingOf(cue)?.is ?? 'passed') === 'passed';
-    if (!this.#starts.has(ledger)) this.#starts.set(ledger, new Map());
-    const starts = this.#starts.get(ledger)!;
-    let start = starts.get(cues) ?? 0;
-    while (start < cues.length && !isToCome(cues[start]!)) start++;
-    if (cues.length > 0) starts.set(cues, start);
-    const found: Cue[] = [];
-    for (let index = start; index < cues.length && found.length < CANDIDATES; index++)
-      if (isToCome(cues[index]!)) found.push(cues[index]!);
+  #candidates(live: Step, client: RecordedClient, expectations: Expectations): ExpectedFrame[] {
+    const frames = this.expected.alike(live, client);
+    if (!this.#starts.has(expectations)) this.#starts.set(expectations, new Map());
+    const starts = this.#starts.get(expectations)!;
+    let start = starts.get(frames) ?? 0;
+    while (start < frames.length && !expectations.mayStillCome(frames[start]!)) start++;
+    if (frames.length > 0) starts.set(frames, start);
+    const found: ExpectedFrame[] = [];
+    for (let index = start; index < frames.length && found.length < CANDIDATES; index++)
+      if (expectations.mayStillCome(frames[index]!)) found.push(frames[index]!);
     return found;
   }
 }
 
-export function nearest(cue: Cue, status: NonNullable<Divergence['nearest']>['status']): Divergence['nearest'] {
-  return { n: cue.n, status, frame: frameText(cue.step) };
+export function nearest(
+  { n, step }: ExpectedFrame,
+  status: NonNullable<Divergence['nearest']>['status'],
+): Divergence['nearest'] {
+  return { n, status, frame: frameText(step) };
 }
 
-function lineOf({ entry }: Step): string {
-  return entry.dir ? entry.line : '';
+/** Ids and folders may differ, but a frame that has the same ones is the one that is meant. */
+function likeness(frame: ExpectedFrame, live: Step, { furthest }: Expectations): number {
+  const liveIds = live.ids;
+  const same = frame.step.ids.filter(({ value }, index) => value && value === liveIds[index]?.value);
+  const [sharesId, sharesFolder] = [false, true].map((isFolder) =>
+    same.some(({ kind }) => (kind === 'folder') === isFolder),
+  );
+  // A try that failed is not meant by a client that has done already what came after it, such as signing in.
+  return 4 * Number(sharesId) + 2 * Number(sharesFolder) - Number(frame.failed && furthest > frame.n);
 }

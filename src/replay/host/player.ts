@@ -1,20 +1,21 @@
-// The fake host: it hears the live clients, and conducts a track for each.
-import { Decoder } from '../../protocols/decoder.js';
-import { ErrorCode, errorLine, isResponse, responseLine, withId, type RpcId } from '../../core/message.js';
-import { isInjected } from '../../protocols/frame-flags.js';
-import type { Row } from '../../core/protocol.js';
-import { spokenIn, type HostModel, type ReconnectStyle, type ReplayRules } from '../../core/parts/replay.js';
+// The fake host. It matches what live clients send against what the recorded ones sent, and moves a cursor on for each.
+import { frameText } from '../../analysis/describe.js';
+import { isInjected } from '../../core/entry.js';
+import { IdMap } from '../../core/ids.js';
+import { ErrorCode, errorLine, isResponse, responseLine, withId } from '../../core/message.js';
+import type { HostModel, ReconnectStyle } from '../../core/parts/replay.js';
+import { hasMessage, type Row, type Step } from '../../core/step.js';
+import { newConversation } from '../../protocols/index.js';
 import type { Difference } from '../../support/differences.js';
 import type { Ending, Frame } from '../../wire/link.js';
-import { IdMap } from '../../core/ids.js';
-import { frameText, type Commands, type Divergence, type Pace, type Player } from '../player.js';
-import type { Beat } from './beats.js';
-import { Casting, type Caller, type Recast } from './casting.js';
-import { Ledger } from './ledger.js';
-import { Matcher, nearest, type Heard } from './matcher.js';
-import { Performer, type Props } from './performer.js';
-import type { Cue, Lane, Script } from './script.js';
-import { Track } from './track.js';
+import type { Commands, Divergence, Pace, Player } from '../player.js';
+import type { RecordedClient } from '../recorded.js';
+import { Cursor } from './cursor.js';
+import { Expectations } from './expectations.js';
+import { expectedKindOf, isPieceOrBlank, type ExpectedFrame, type ExpectedFrames } from './expected.js';
+import { LiveClients, type LiveClient, type Reassignment } from './live-clients.js';
+import { Matcher, nearest } from './matcher.js';
+import { Sender, type SenderParts } from './sender.js';
 
 export interface HostOptions {
   pace: Pace;
@@ -34,37 +35,37 @@ export interface HostCommands extends Commands {
 /** A question this close to its recorded moment gets the recorded answer, and not one from the current state. */
 const NEAR_MS = 250;
 const BACKLOG_CHARS = 1024 * 1024;
+const ASKED_TO_EXIT: Ending = { code: 0, wasAsked: true };
 
 export class HostPlayer implements Player {
   readonly ids = new IdMap();
-  readonly #rules: ReplayRules;
   readonly #model: HostModel;
   readonly #matcher: Matcher;
-  readonly #decoder = new Decoder();
-  readonly #casting: Casting;
-  readonly #callers: Map<number, Caller>;
-  readonly #performer: Performer;
-  #heard = 0;
-  /** While a track catches up with a client that has had those frames from another. */
+  readonly #clients: LiveClients;
+  readonly #sender: Sender;
+  /** The live run. A frame of ours has the number of the recorded entry that it stands for. */
+  readonly #live = newConversation();
+  #received = 0;
+  /** Set while a cursor catches up with a client that has had those frames from another. */
   #isMuted = false;
+  /** Set while a chunk is sent. The live conversation can do without those, and parsing each would halve the speed. */
+  #isStreaming = false;
 
   constructor(
-    private readonly script: Script,
+    readonly expected: ExpectedFrames,
     private readonly options: HostOptions,
     private readonly commands: HostCommands,
   ) {
-    this.#rules = script.protocol.replay;
-    this.#matcher = new Matcher(this.#rules, this.ids);
-    this.#casting = new Casting(script, this.#matcher, (lane, ledger) => this.#newTrack(lane, ledger));
-    this.#callers = this.#casting.callers;
     const { reconnect, allowSideEffects } = options;
-    const output: Props['output'] = {
-      send: (conn, frame) => this.#isMuted || commands.send(conn, frame),
+    const matcher = (this.#matcher = new Matcher(expected, this.ids));
+    this.#clients = new LiveClients(expected, matcher, (client, expectations) => this.#newCursor(client, expectations));
+    const output: SenderParts['output'] = {
+      send: (conn, frame) => this.#isMuted || this.#send(conn, frame),
       stderr: (conn, data) => this.#isMuted || commands.stderr(conn, data),
-      hangUp: (conn, ending) => this.#isMuted || this.#hangUp(conn, ending),
+      close: (conn, ending) => this.#isMuted || this.#close(conn, ending),
       tell: commands.tell,
     };
-    this.#model = this.#rules.host({
+    this.#model = expected.protocol.replay.host({
       reconnect,
       allowSideEffects,
       send: (conn, text, n) => output.send(conn, { data: Buffer.from(text), n }),
@@ -72,282 +73,293 @@ export class HostPlayer implements Player {
       abandonTurn: (conn, channel) => this.#abandonTurn(conn, channel),
       tell: commands.tell,
     });
-    this.#performer = new Performer({
-      script,
-      ids: this.ids,
-      matcher: this.#matcher,
-      model: this.#model,
-      allowSideEffects,
-      output,
-    });
+    this.#sender = new Sender({ expected, ids: this.ids, matcher, model: this.#model, allowSideEffects, output });
   }
 
-  get tracks(): readonly Track[] {
-    return this.#casting.tracks;
-  }
-
-  /** Every recorded client has had a live one, and all of those have left. */
-  get isSpent(): boolean {
-    return this.#callers.size === 0 && this.#casting.freeLanes.length === 0;
+  get cursors(): readonly Cursor[] {
+    return this.#clients.cursors;
   }
 
   get isFinished(): boolean {
+    const isDone = ({ isFinished, expectations, client }: Cursor): boolean =>
+      isFinished && !expectations.requiredBefore(Infinity, client);
+    return this.#clients.free.length === 0 && this.cursors.every(isDone);
+  }
+
+  /** Whether every recorded client has been and gone, and this frame begins a client that the run has not met. */
+  isOverFor(conn: number, frame: Frame): boolean {
     return (
-      this.#casting.freeLanes.length === 0 &&
-      this.tracks.every(({ isFinished, ledger, lane }) => isFinished && !ledger.requiredBefore(Infinity, lane))
+      this.#clients.byConn.size === 0 &&
+      this.#clients.free.length === 0 &&
+      !this.#clients.cursorOf(this.#peek(conn, frame))
     );
   }
 
-  /** Whether a frame begins a client that this run has not met. */
-  isStranger(frame: Frame): boolean {
-    const { facts } = new Decoder().decode({ n: 0, t: 0, conn: 0, dir: 'c2s', line: frame.data.toString() });
-    return !this.#casting.trackOf(facts.client);
-  }
-
   receive(conn: number, frame: Frame, now: number): void {
-    const step = this.#decoder.decode({
-      n: ++this.#heard,
+    const injected = frame.injected || undefined;
+    const step = this.#live.read({
+      n: --this.#received,
       t: now,
       conn,
       dir: 'c2s',
       line: frame.data.toString(),
-      injected: frame.injected || undefined,
+      injected,
     });
-    const heard = { step, spoken: spokenIn(step) };
-    const caller = this.#casting.callerFor(heard, (earlier) => this.#hangUp(earlier, {}));
-    if (this.#model.hear(step)) return;
-    if (!heard.spoken && (step.message || step.invalid?.reason === 'blank')) return;
-    if (heard.spoken && isResponse(heard.spoken.message)) this.#hearAnswer(caller, heard, heard.spoken.message.id, now);
-    else this.#hear(caller, heard, now);
+    const live = this.#clients.senderOf(step, (earlier) => this.#close(earlier, {}));
+    if (this.#model.hear?.(step) || isPieceOrBlank(step)) return;
+    if (step.message && isResponse(step.message)) this.#hearAnswer(live, step, now);
+    else this.#hear(live, step, now);
   }
 
-  /** The cue that a frame would be, without its being heard. */
-  cueFor(conn: number, frame: Frame): Cue | undefined {
-    const step = this.#decoder.fork().decode({ n: 0, t: 0, conn, dir: 'c2s', line: frame.data.toString() });
-    const heard = { step, spoken: spokenIn(step) };
-    const caller = this.#callers.get(conn);
-    if (heard.spoken && isResponse(heard.spoken.message))
-      return this.script.byRequest.get(caller?.asked.get(heard.spoken.message.id)?.[0] ?? 0);
-    const track = caller?.track ?? this.#casting.trackOf(step.facts.client);
-    const lane = track?.lane ?? this.#casting.freeLanes[0];
-    return lane && this.#matcher.find(heard, lane, track?.ledger ?? new Ledger([lane]));
+  /** The expected frame that a live one would be, without its being received. */
+  expectedFor(conn: number, frame: Frame): ExpectedFrame | undefined {
+    const step = this.#peek(conn, frame);
+    if (step.request) return this.expected.answerTo(step.facts.request);
+    const cursor = this.#clients.byConn.get(conn)?.cursor ?? this.#clients.cursorOf(step);
+    const client = cursor?.client ?? this.#clients.free[0];
+    return (
+      client && this.#matcher.find(step, client, cursor?.expectations ?? new Expectations(this.expected.of(client)))
+    );
   }
 
-  missed(conn: number, frame: Frame): void {
-    const cue = this.cueFor(conn, frame);
-    if (cue) this.#callers.get(conn)?.track?.ledger.missed.add(cue);
+  /** A fault took a frame that was meant for us. */
+  lost(conn: number, frame: Frame): void {
+    const expected = this.expectedFor(conn, frame);
+    if (expected) this.#clients.byConn.get(conn)?.cursor?.expectations.lost.add(expected);
   }
 
   endInput(conn: number): void {
-    const caller = this.#callers.get(conn);
-    if (caller) caller.hasEndedInput = true;
-    else this.commands.close(conn, { code: 0, wasAsked: true });
+    const live = this.#clients.byConn.get(conn);
+    if (live) live.hasEndedInput = true;
+    else this.commands.close(conn, ASKED_TO_EXIT);
   }
 
   closed(conn: number): void {
-    this.#casting.leave(conn);
-    this.#model.closed(conn);
-    this.#decoder.decode({ n: ++this.#heard, t: 0, conn, event: 'close' });
+    this.#clients.leave(conn);
+    this.#model.closed?.(conn);
+    this.#live.read({ n: --this.#received, t: 0, conn, event: 'close' });
   }
 
   restart(): void {
-    this.#model.restart();
+    this.#model.restart?.();
   }
 
   advance(now: number): number | undefined {
     let wake: number | undefined;
-    for (const track of this.tracks) {
+    for (const cursor of this.cursors) {
       // A host goes on working while its client is away. An agent process does not.
-      const due = track.conn !== undefined || this.#rules.sharesState ? track.advance(now) : undefined;
+      const due = cursor.conn !== undefined || this.expected.protocol.reconnects ? cursor.advance(now) : undefined;
+      const { conn } = cursor;
       if (due !== undefined) wake = Math.min(wake ?? due, due);
-      else if (
-        track.conn !== undefined &&
-        this.#callers.get(track.conn)?.hasEndedInput &&
-        !this.commands.isBehind(track.conn)
-      ) {
-        this.#hangUp(track.conn, { code: 0, wasAsked: true });
-      }
+      else if (conn !== undefined && this.#clients.byConn.get(conn)?.hasEndedInput && !this.commands.isBehind(conn))
+        this.#close(conn, ASKED_TO_EXIT);
     }
-    for (const [conn, { track, hasEndedInput }] of this.#callers)
-      if (hasEndedInput && !track) this.#hangUp(conn, { code: 0, wasAsked: true });
+    for (const [conn, { cursor, hasEndedInput }] of this.#clients.byConn)
+      if (hasEndedInput && !cursor) this.#close(conn, ASKED_TO_EXIT);
     return wake;
   }
 
   waitingFor(): string | undefined {
-    for (const { conn, awaited, ledger, lane } of this.tracks) {
-      if (conn !== undefined && this.#model.backlog(conn) > 0) return 'the client to give credit on a windowed channel';
-      const cue = awaited ?? ledger.requiredBefore(Infinity, lane);
-      if (cue)
-        return `${cue.lane === lane ? 'the client' : 'another client'} to send entry ${cue.n}: ${frameText(cue.step)}`;
+    for (const { conn, awaited, expectations, client } of this.cursors) {
+      if (this.#backlog(conn) > 0) return 'the client to give credit on a windowed channel';
+      const frame = awaited ?? expectations.requiredBefore(Infinity, client);
+      if (frame)
+        return `${frame.client === client ? 'the client' : 'another client'} to send entry ${frame.n}: ${frameText(frame.step)}`;
     }
     return undefined;
   }
 
-  #hear(caller: Caller, heard: Heard, now: number): void {
-    const { spoken, step } = heard;
-    const { track } = caller;
-    const weight = spoken ? this.#rules.weigh(spoken.message) : 'call';
-    const cue = track && !isInjected(step.entry) ? this.#matcher.find(heard, track.lane, track.ledger) : undefined;
-    if (cue && this.#isAtHand(track!, cue)) return this.#accept(caller, cue, heard, now);
-    if (spoken && this.#model.improvise(spoken, track?.lane.number, cue !== undefined)) {
-      // A recorded reconnect still comes with its cut.
-      if (cue && weight !== 'opening' && weight !== 'ordered') track!.ledger.settle(cue, { is: 'waived' });
+  /** Each paragraph is one way to deal with a request or a notification, from the most faithful to the least. */
+  #hear(live: LiveClient, step: Step, now: number): void {
+    const { cursor } = live;
+    const kind = expectedKindOf(step);
+    const frame =
+      cursor && !isInjected(step.entry) ? this.#matcher.find(step, cursor.client, cursor.expectations) : undefined;
+    if (frame && isDue(cursor!, frame)) return this.#accept(live, frame, step, now);
+
+    if (hasMessage(step) && this.#model.answerFromState?.(step, cursor?.client.number, frame !== undefined)) {
+      // A recorded reconnect is still needed, because its cut is still to come.
+      if (frame && kind !== 'opening' && kind !== 'ordered') cursor!.expectations.settle(frame, { is: 'unneeded' });
       return;
     }
-    const skipped = cue ? track!.ledger.orderedBefore(cue).filter((earlier) => !earlier.step.request) : [];
-    const [first] = skipped.filter((earlier) => !track!.ledger.missed.has(earlier));
-    if (cue && !first) {
-      for (const earlier of skipped) track!.abandon(earlier);
-      return this.#accept(caller, cue, heard, now);
-    }
-    // Housekeeping is no divergence, and neither is a copy that a fault made.
-    if (weight === 'chore' || isInjected(step.entry)) {
-      return spoken?.message.kind === 'request' ? this.#reply(heard, responseLine(spoken.message.id, {})) : undefined;
-    }
-    const recasts = this.#casting.recast(caller, heard);
-    if (recasts) return recasts.forEach((recast) => this.#catchUp(recast, recast.caller === caller, now));
 
-    if (this.#answerAgain(caller, heard, now)) return;
-    const due = track?.lane.cues.find(
-      (other) => other.weight === 'call' && !other.failed && track.ledger.isOpen(other),
-    );
-    if (spoken && due?.spoken && this.#rules.standsFor?.(spoken.message, due.spoken.message))
-      return this.#accept(caller, due, heard, now);
+    // It is early. That is in order if all that it skips are frames that a fault took.
+    const skipped = frame ? cursor!.expectations.orderedBefore(frame).filter((earlier) => !earlier.step.request) : [];
+    const [first] = skipped.filter((earlier) => !cursor!.expectations.lost.has(earlier));
+    if (frame && !first) {
+      for (const earlier of skipped) cursor!.abandon(earlier);
+      return this.#accept(live, frame, step, now);
+    }
+
+    // Housekeeping is no divergence, and neither is a copy that a fault made.
+    if (kind === 'optional' || isInjected(step.entry))
+      return step.message?.kind === 'request' ? this.#reply(step, responseLine(step.message.id, {})) : undefined;
+
+    const moved = this.#clients.reassign(live, step);
+    if (moved) return moved.forEach((move) => this.#catchUp(move, move.live === live, now));
+
+    if (cursor && (this.#answerAgain(live, cursor, step, now) || this.#acceptStandIn(live, cursor, step, now))) return;
+
     const early = `the client sent ${frameText(step)} too early: entry ${first?.n}, ${first && frameText(first.step)}, comes first`;
     this.#refuse(
-      heard,
-      cue
-        ? { message: early, nearest: nearest(cue, 'not due yet') }
-        : this.#matcher.explainMiss(heard, track?.lane, track?.ledger),
+      step,
+      frame ? { message: early, nearest: nearest(frame, 'not due yet') } : this.#matcher.explainMiss(step, cursor),
     );
   }
 
   /** A question may be repeated at will, and a call when the connection that made it is gone. */
-  #answerAgain(caller: Caller, heard: Heard, now: number): boolean {
-    const { track } = caller;
-    const used = track && this.#matcher.findUsed(heard, track.lane, track.ledger);
-    const standing = used && track.ledger.standingOf(used);
-    if (!used || standing?.is !== 'given' || !standing.request) return false;
-    const isOrphaned = !this.#callers.has(standing.conn);
-    const answer = this.#performer.answers.get(used);
-    if (answer !== undefined && (isOrphaned || used.weight === 'query'))
-      this.#reply(heard, withId(answer, heard.spoken!.message.id ?? null));
-    else if (isOrphaned && used.weight !== 'ordered') this.#accept(caller, used, heard, now);
+  #answerAgain(live: LiveClient, { client, expectations }: Cursor, step: Step, now: number): boolean {
+    const used = this.#matcher.findReceived(step, client, expectations);
+    const status = used && expectations.statusOf(used);
+    if (!used || status?.is !== 'received' || !status.request) return false;
+    const isOrphaned = !this.#clients.byConn.has(status.conn);
+    const answer = this.#sender.answers.get(used);
+    if (answer !== undefined && (isOrphaned || used.kind === 'query'))
+      this.#reply(step, withId(answer, step.facts.id ?? null));
+    else if (isOrphaned && used.kind !== 'ordered') this.#accept(live, used, step, now);
     else return false;
     return true;
   }
 
-  /** Whether the replay has got to a cue, or is about to without the client's help. */
-  #isAtHand(track: Track, cue: Cue): boolean {
-    const { ledger, lane } = track;
-    if (!ledger.isOpen(cue) || ledger.requiredBefore(cue.n, lane)) return false;
-    if (cue.weight === 'ordered' || cue.weight === 'call' || cue.weight === 'chore') return true;
-    const isFarOff = ({ step: { entry } }: Beat): boolean =>
-      entry.dir === 's2c' && cue.step.entry.t - track.position.t > NEAR_MS;
-    const isCut = ({ step: { entry } }: Beat): boolean => entry.event === 'close';
-    return !track.hasBefore(
-      cue.n,
-      (beat) => beat.answers?.weight !== 'query' && beat.answers?.weight !== 'chore' && (isCut(beat) || isFarOff(beat)),
-    );
+  #acceptStandIn(live: LiveClient, { client, expectations }: Cursor, step: Step, now: number): boolean {
+    const call = this.expected
+      .of(client)
+      .find((frame) => frame.kind === 'call' && !frame.failed && expectations.isOpen(frame));
+    const recorded = call?.step.message;
+    if (!recorded || !step.message || !this.expected.protocol.replay.standsFor?.(step.message, recorded)) return false;
+    this.#accept(live, call, step, now);
+    return true;
   }
 
-  #hearAnswer(caller: Caller, heard: Heard, id: RpcId, now: number): void {
-    const cue = this.script.byRequest.get(caller.asked.get(id)?.shift() ?? 0);
-    if (caller.asked.get(id)?.length === 0) caller.asked.delete(id);
-    caller.history = undefined;
-    if (!cue || !caller.track?.ledger.isOpen(cue)) return;
-    const mayDiffer = this.#rules.answerMayDiffer?.(cue.step.facts.method ?? '');
+  #hearAnswer(live: LiveClient, step: Step, now: number): void {
+    const frame = this.expected.answerTo(step.facts.request);
+    live.history = undefined;
+    if (!frame || !live.cursor?.expectations.isOpen(frame)) return;
+    const { method = '' } = frame.step.facts;
+    const mayDiffer = this.expected.protocol.replay.answerMayDiffer?.(method);
     const matters = ({ path: [member, detail] }: Difference): boolean =>
       member === 'error' ? detail === undefined || detail === 'code' : !mayDiffer;
-    const differences = this.#matcher.compare(cue, heard, caller.track.ledger).filter(matters);
+    const differences = this.#matcher.compare(frame, step, live.cursor.expectations).filter(matters);
     // The recording cannot follow another answer, so it carries on with its own.
-    if (differences.length > 0) {
+    if (differences.length > 0)
       this.commands.diverge({
-        message: `the client answered ${cue.step.facts.method} differently`,
-        nearest: nearest(cue, 'differs'),
+        message: `the client answered ${method} differently`,
+        nearest: nearest(frame, 'differs'),
         differences,
       });
-    }
-    this.#accept(caller, cue, heard, now);
+    this.#accept(live, frame, step, now);
   }
 
-  #accept(caller: Caller, cue: Cue, heard: Heard, now: number): void {
-    const { spoken, step } = heard;
-    const undo = this.#matcher.bind(cue, heard);
-    const request = spoken?.message.kind === 'request' ? spoken.message : undefined;
-    caller.track!.ledger.settle(cue, { is: 'given', conn: step.entry.conn, at: now, request });
-    if (spoken && cue.spoken) this.#model.matched(spoken, cue.spoken.message);
-    if (cue.weight !== 'chore') this.#casting.remember(caller, heard, undo);
-    // Its answer goes out before the other clients' frames that waited for it.
-    if (cue.weight === 'opening')
-      this.#casting.tracks = [caller.track!, ...this.tracks.filter((track) => track !== caller.track)];
-    for (const track of this.tracks) if (track.ledger === caller.track!.ledger) track.release(cue);
+  #accept(live: LiveClient, frame: ExpectedFrame, step: Step, now: number): void {
+    const cursor = live.cursor!;
+    const undo = this.#matcher.bind(frame, step);
+    const request = step.message?.kind === 'request' ? step.message : undefined;
+    cursor.expectations.settle(frame, { is: 'received', conn: step.entry.conn, at: now, request });
+    if (hasMessage(step) && frame.step.message) this.#model.matched?.(step, frame.step.message);
+    if (frame.kind !== 'optional') this.#clients.remember(live, step, undo);
+    // A handshake's answer goes out before the other clients' frames that waited for it.
+    if (frame.kind === 'opening') this.#clients.cursors = [cursor, ...this.cursors.filter((other) => other !== cursor)];
+    for (const other of this.cursors) if (other.expectations === cursor.expectations) other.release(frame);
   }
 
-  #refuse(heard: Heard, divergence: Divergence): void {
-    const { spoken } = heard;
+  #refuse(step: Step, divergence: Divergence): void {
     const where = divergence.nearest ? `; nearest is entry ${divergence.nearest.n} (${divergence.nearest.status})` : '';
     const reason = `agent-tape: ${divergence.message}${where}`;
-    if (spoken?.message.kind === 'request')
-      this.#reply(heard, errorLine(spoken.message.id, ErrorCode.internal, reason));
-    else if (spoken) this.#model.refuse(spoken, reason);
+    if (step.message?.kind === 'request') this.#reply(step, errorLine(step.message.id, ErrorCode.internal, reason));
+    else if (hasMessage(step)) this.#model.refuse?.(step, reason);
     this.commands.diverge(divergence);
   }
 
-  #reply({ step }: Heard, text: string): void {
-    this.commands.send(step.entry.conn, { data: Buffer.from(text) });
-  }
-
-  /** Plays a new lane in silence as far as its client has got. With `isLastNew`, the last frame is yet to be answered. */
-  #catchUp({ caller, track, history, cues }: Recast, isLastNew: boolean, now: number): void {
-    const answered = isLastNew ? cues.slice(0, -1) : cues;
-    const next = isLastNew
-      ? cues.at(-1)
-      : track.lane.cues.find((cue) => cue.weight !== 'chore' && !answered.includes(cue));
+  /** Moves a new cursor in silence as far as its client has got. With `isLastNew`, the last frame is yet to be answered. */
+  #catchUp({ live, history, frames }: Reassignment, isLastNew: boolean, now: number): void {
+    const cursor = live.cursor!;
+    const answered = isLastNew ? frames.slice(0, -1) : frames;
+    const rest = this.expected
+      .of(cursor.client)
+      .filter((frame) => frame.kind !== 'optional' && !answered.includes(frame));
+    const next = isLastNew ? frames.at(-1) : rest[0];
     this.#isMuted = true;
-    answered.forEach((cue, index) => this.#accept(caller, cue, history[index]!, now));
-    track.advance(now, next?.n ?? Infinity);
+    answered.forEach((frame, index) => this.#accept(live, frame, history[index]!, now));
+    cursor.advance(now, next?.n ?? Infinity);
     this.#isMuted = false;
-    if (isLastNew) this.#accept(caller, next!, history.at(-1)!, now);
+    if (isLastNew) this.#accept(live, next!, history.at(-1)!, now);
   }
 
-  #newTrack(lane: Lane, ledger: Ledger): Track {
-    for (const cue of this.options.allowSideEffects ? [] : lane.cues) {
-      if (cue.spoken && this.#rules.reportsSideEffect?.(cue.spoken.message)) ledger.settle(cue, { is: 'waived' });
+  #newCursor(client: RecordedClient, expectations: Expectations): Cursor {
+    for (const frame of this.options.allowSideEffects ? [] : this.expected.of(client)) {
+      const { message } = frame.step;
+      if (message && this.expected.protocol.replay.reportsSideEffect?.(message))
+        expectations.settle(frame, { is: 'unneeded' });
     }
-    return new Track(this.script, lane, ledger, {
+    return new Cursor(this.expected, client, expectations, {
       pace: this.options.pace,
-      mayPlay: ({ conn }, { step }) => {
-        const backlogLimit = step.entry.event ? 0 : BACKLOG_CHARS;
-        if (conn !== undefined && (this.commands.isBehind(conn) || this.#model.backlog(conn) > backlogLimit))
-          return false;
-        return this.options.mayPlay(step);
-      },
-      play: (track, beat) => {
-        const wasPlayed = this.#performer.perform(track, this.#callers.get(track.conn ?? 0), beat);
-        if (wasPlayed && !this.#isMuted) this.options.played(beat.step);
+      mayPlay: ({ conn }, { step }) =>
+        !(conn !== undefined && this.commands.isBehind(conn)) &&
+        this.#backlog(conn) <= (step.entry.event ? 0 : BACKLOG_CHARS) &&
+        this.options.mayPlay(step),
+      play: (cursor, frame) => {
+        this.#isStreaming = frame.step.role === 'chunk';
+        const wasSent = this.#sender.send(cursor, this.#clients.byConn.get(cursor.conn ?? 0), frame);
+        this.#isStreaming = false;
+        if (wasSent && !this.#isMuted) this.options.played(frame.step);
       },
     });
   }
 
   #isYetToCome(channel: string): boolean {
-    const isWatch = (cue: Cue): boolean =>
-      cue.weight === 'watch' && this.ids.value(cue.step.facts.channel ?? '') === channel;
-    return this.tracks.some(({ lane }) => lane.cues.some((cue) => isWatch(cue) && !this.#performer.answers.has(cue)));
-  }
-
-  #hangUp(conn: number, ending: Ending): void {
-    this.closed(conn);
-    this.commands.close(conn, ending);
+    const isUnanswered = (frame: ExpectedFrame): boolean =>
+      frame.kind === 'subscription' &&
+      this.ids.value(frame.step.facts.channel ?? '') === channel &&
+      !this.#sender.answers.has(frame);
+    return this.cursors.some(({ client }) => this.expected.of(client).some(isUnanswered));
   }
 
   #abandonTurn(conn: number, channel: string): void {
-    const track = this.#callers.get(conn)?.track;
-    const isRunning = (cue: Cue): boolean =>
-      cue.startsTurn &&
-      track!.ledger.standingOf(cue)?.is === 'given' &&
-      this.ids.value(cue.step.facts.channel ?? '') === channel;
-    const cue = track?.lane.cues.findLast(isRunning);
-    if (cue) for (const other of this.tracks) if (other.ledger === track!.ledger) other.abandon(cue);
+    const cursor = this.#clients.byConn.get(conn)?.cursor;
+    if (!cursor) return;
+    const isRunning = (frame: ExpectedFrame): boolean =>
+      frame.step.role === 'turn-start' &&
+      cursor.expectations.statusOf(frame)?.is === 'received' &&
+      this.ids.value(frame.step.facts.channel ?? '') === channel;
+    const prompt = this.expected.of(cursor.client).findLast(isRunning);
+    for (const other of this.cursors) if (prompt && other.expectations === cursor.expectations) other.abandon(prompt);
   }
+
+  #backlog(conn: number | undefined): number {
+    return conn === undefined ? 0 : (this.#model.backlog?.(conn) ?? 0);
+  }
+
+  /** What a frame would be, read in a copy of the live conversation. */
+  #peek(conn: number, { data }: Frame): Step {
+    return this.#live.fork().read({ n: 0, t: 0, conn, dir: 'c2s', line: data.toString() });
+  }
+
+  #reply({ entry }: Step, text: string): void {
+    this.#send(entry.conn, { data: Buffer.from(text) });
+  }
+
+  #send(conn: number, frame: Frame): void {
+    if (!this.#isStreaming) this.#live.read({ n: frame.n ?? 0, t: 0, conn, dir: 's2c', line: frame.data.toString() });
+    this.commands.send(conn, frame);
+  }
+
+  #close(conn: number, ending: Ending): void {
+    this.closed(conn);
+    this.commands.close(conn, ending);
+  }
+}
+
+/** Whether the replay has got to an expected frame, or is about to without the client's help. */
+function isDue(cursor: Cursor, frame: ExpectedFrame): boolean {
+  const { expectations, client, position } = cursor;
+  if (!expectations.isOpen(frame) || expectations.requiredBefore(frame.n, client)) return false;
+  if (frame.kind === 'ordered' || frame.kind === 'call' || frame.kind === 'optional') return true;
+  const isFarOff = frame.step.entry.t - position.t > NEAR_MS;
+  return !cursor.hasBefore(
+    frame.n,
+    ({ step: { entry }, answers }) =>
+      answers?.kind !== 'query' &&
+      answers?.kind !== 'optional' &&
+      (entry.event === 'close' || (entry.dir === 's2c' && isFarOff)),
+  );
 }

@@ -1,13 +1,13 @@
 // A fake host on a free loopback port, whose run is recorded for a look afterwards.
 import { FaultPlan } from '../../proxy/faults/plan.js';
-import { RelayGroup } from '../../proxy/relay-group.js';
 import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
 import type { Recording } from '../../store/recording.js';
 import { bridgeCommand } from './client-process.js';
-import { FakeHost, type FakeHostOptions } from './fake-host.js';
+import { Replay, type ReplayOptions } from './fake-host.js';
 
 export interface Served {
-  host: FakeHost;
+  host: Replay;
   url: string;
   command: [string, ...string[]];
   faults: FaultPlan | undefined;
@@ -17,10 +17,10 @@ export interface Served {
 
 export async function serve(
   recording: Recording,
-  options: FakeHostOptions & { faults?: readonly string[] },
+  options: ReplayOptions & { faults?: readonly string[] },
 ): Promise<Served> {
   const faults = options.faults?.length ? new FaultPlan(options.faults) : undefined;
-  const host = new FakeHost(recording, options);
+  const host = new Replay(recording, options);
   const run = new ScratchRecorder('the live run');
   const relays = new RelayGroup({ faults, tell: options.tell });
   relays.tap = run.tap;

@@ -1,62 +1,52 @@
 // What a replay never got to.
-import type { Step } from '../../core/protocol.js';
-import { frameText } from '../player.js';
-import { beatsOf, isDispensable } from './beats.js';
-import type { Script } from './script.js';
-import type { Track } from './track.js';
+import { frameText } from '../../analysis/describe.js';
+import type { Step } from '../../core/step.js';
+import { senderOfFrame } from '../../core/wording.js';
+import type { ExpectedFrame } from './expected.js';
+import { hostFramesOf, isDispensable } from './host-frames.js';
+import type { HostPlayer } from './player.js';
 
 export interface Unplayed {
   total: number;
   /** The first of them. */
   entries: { n: number; side: 'client' | 'host'; frame: string }[];
+  /** How many of the recorded prompts came. In a recording with none, any frame that is waited for counts. */
+  prompts: { received: number; recorded: number };
 }
 
 const LISTED = 20;
 
-export function unplayedIn(script: Script, tracks: readonly Track[], onlyBegun: boolean): Unplayed {
+/** `onlyBegun` leaves out the recorded clients that no live one stood for. */
+export function unplayedIn(players: readonly HostPlayer[], onlyBegun: boolean): Unplayed {
   let total = 0;
   const first: Step[] = [];
-  const add = (steps: Iterable<{ step: Step }>): void => {
+  const expectedFrames: { frame: ExpectedFrame; hasCome: boolean }[] = [];
+  function add<T extends { step: Step }>(steps: Iterable<T>, isMissed: (item: T) => boolean): void {
     let taken = 0;
-    for (const { step } of steps) if (++taken <= LISTED) first.push(step);
+    for (const item of steps) if (isMissed(item) && ++taken <= LISTED) first.push(item.step);
     total += taken;
-  };
-  function* needed(beats: ReturnType<typeof beatsOf>): ReturnType<typeof beatsOf> {
-    for (const beat of beats) if (!isDispensable(beat)) yield beat;
   }
 
-  for (const lane of script.lanes) {
-    const track = tracks.findLast((candidate) => candidate.lane === lane);
-    if (!track && onlyBegun) continue;
-    add(
-      lane.cues.filter((cue) => cue.weight !== 'chore' && (track?.ledger.standingOf(cue)?.is ?? 'passed') === 'passed'),
-    );
-    add(needed(track ? track.unplayed() : beatsOf(script, lane)));
+  for (const { expected, cursors } of players) {
+    for (const client of expected.host.clients) {
+      const cursor = cursors.findLast((candidate) => candidate.client === client);
+      if (!cursor && onlyBegun) continue;
+      const hasCome = (frame: ExpectedFrame): boolean =>
+        cursor !== undefined && !cursor.expectations.mayStillCome(frame);
+      const frames = expected.of(client).filter(({ kind }) => kind !== 'optional');
+      for (const frame of frames) expectedFrames.push({ frame, hasCome: hasCome(frame) });
+      add(frames, (frame) => !hasCome(frame));
+      add(cursor ? cursor.unplayed() : hostFramesOf(expected, client), (frame) => !isDispensable(frame));
+    }
   }
-  const entries = first.sort((a, b) => a.entry.n - b.entry.n).slice(0, LISTED);
+  const prompts = expectedFrames.filter(({ frame }) => frame.step.role === 'turn-start');
+  const counted = prompts.length > 0 ? prompts : expectedFrames.filter(({ frame }) => frame.kind !== 'query');
   return {
     total,
-    entries: entries.map((step) => ({
-      n: step.entry.n,
-      side: step.entry.dir === 'c2s' ? 'client' : 'host',
-      frame: frameText(step),
-    })),
+    entries: first
+      .sort((a, b) => a.entry.n - b.entry.n)
+      .slice(0, LISTED)
+      .map((step) => ({ n: step.entry.n, side: senderOfFrame(step.entry), frame: frameText(step) })),
+    prompts: { received: counted.filter(({ hasCome }) => hasCome).length, recorded: counted.length },
   };
-}
-
-/** How many of the recorded prompts the live clients have sent. In a recording with none, any frame that matters counts. */
-export function promptsSent(
-  script: Script,
-  tracks: readonly Track[],
-  onlyBegun: boolean,
-): { sent: number; of: number } {
-  const cues = script.lanes.flatMap((lane) => {
-    const track = tracks.findLast((candidate) => candidate.lane === lane);
-    if (!track && onlyBegun) return [];
-    return lane.cues.map((cue) => ({ cue, isSent: (track?.ledger.standingOf(cue)?.is ?? 'passed') !== 'passed' }));
-  });
-  const prompts = cues.filter(({ cue }) => cue.startsTurn);
-  const counted =
-    prompts.length > 0 ? prompts : cues.filter(({ cue }) => cue.weight !== 'chore' && cue.weight !== 'query');
-  return { sent: counted.filter(({ isSent }) => isSent).length, of: counted.length };
 }

@@ -43,7 +43,7 @@ export const MOST_SHRINKS = 8;
 export async function hunt(plan: HuntPlan): Promise<HuntResult> {
   const { schedule, runTrial, signal } = plan;
   const baseline = await runTrial([], undefined);
-  const liveMoments = new Map(momentsOf(baseline.run).map((moment) => [moment.where, moment]));
+  const liveMoments = new Map(momentsOf(baseline.run.entries()).map((moment) => [moment.where, moment]));
   baseline.run.close();
   baseline.leftOut?.forEach(plan.tell);
   const fatal = baseline.symptoms.find(({ isFinding, cause }) => !isFinding && cause !== 'state');

@@ -1,10 +1,8 @@
 // The distinct moments of a recording, each named by a filter that also finds it in another run.
-import { Decoder } from '../../protocols/decoder.js';
-import type { Step } from '../../core/protocol.js';
-import { spokenIn, type Spoken } from '../../core/parts/replay.js';
+import type { Direction, Entry } from '../../core/entry.js';
+import { hasMessage, type MessageStep, type Step } from '../../core/step.js';
+import { stepsOf } from '../../protocols/index.js';
 import { ordinal } from '../../proxy/faults/parse.js';
-import type { Direction } from '../../core/entry.js';
-import type { Recording } from '../../store/recording.js';
 import { obtain } from '../../support/maps.js';
 
 export interface HuntMoment {
@@ -23,26 +21,24 @@ const TIMES_TRIED = 2;
 /** Anything else would need quoting, and no real method does. */
 const PLAIN_NAME = /^[\w$./-]+$/;
 
-export function momentsOf(recording: Recording): HuntMoment[] {
-  const decoder = new Decoder();
+export function momentsOf(entries: Iterable<Entry>): HuntMoment[] {
   const moments: HuntMoment[] = [];
   const matches = new Map<string, number>();
   const taken = new Map<string, Set<unknown>>();
   const inTurn = new Map<string, { moment: HuntMoment; t: number }[]>();
 
-  for (const entry of recording.entries()) {
-    const step = decoder.decode(entry);
-    const spoken = spokenIn(step);
+  for (const step of stepsOf(entries)) {
+    const { entry } = step;
+    for (const { key } of step.ended)
+      for (const { moment, t } of inTurn.get(key)?.splice(0) ?? []) moment.turnLeftMs = entry.t - t;
     const filter = filterFor(step);
     if (filter === undefined || (entry.dir !== 'c2s' && entry.dir !== 's2c') || entry.injected) continue;
     const match = (matches.get(filter) ?? 0) + 1;
     matches.set(filter, match);
-    const kind = spoken && kindOf(spoken);
+    const kind = hasMessage(step) && kindOf(step);
     if (!kind) continue;
 
-    const turn = step.facts.turn === undefined ? undefined : `${step.facts.turn} ${step.facts.channel}`;
-    if (kind === 'turn-end')
-      for (const { moment, t } of inTurn.get(turn ?? '')?.splice(0) ?? []) moment.turnLeftMs = entry.t - t;
+    const turn = step.turn?.key;
     const times = obtain(taken, filter, () => new Set());
     if (times.size >= TIMES_TRIED || times.has(turn ?? entry.n)) continue;
     const moment: HuntMoment = {
@@ -53,7 +49,7 @@ export function momentsOf(recording: Recording): HuntMoment[] {
     };
     times.add(turn ?? entry.n);
     moments.push(moment);
-    if (turn === undefined || kind === 'turn-end') continue;
+    if (turn === undefined || step.turn!.end) continue;
     moment.turnLeftMs = Infinity;
     obtain(inTurn, turn, () => []).push({ moment, t: entry.t });
   }
@@ -65,14 +61,10 @@ function filterFor({ entry, facts: { type, method } }: Step): string | undefined
   return `${type === undefined ? `method:${method}` : `type:${type}`} dir:${entry.dir}`;
 }
 
-function kindOf(spoken: Spoken): HuntMoment['kind'] | undefined {
-  const { protocol, entry, facts, request } = spoken.step;
-  const role = protocol.roleOf(spoken.message, facts);
-  if (role === 'turn-start' || role === 'turn-end') return role;
+function kindOf(step: MessageStep): HuntMoment['kind'] | undefined {
+  const { protocol, entry, message, role, request } = step;
+  if (role === 'turn-start' || role === 'turn-end' || role === 'subscribe') return role;
   if (role === 'chunk') return 'stream';
-  if (entry.dir === 's2c' && protocol.replay.landmark(spoken))
-    return spoken.message.kind === 'request' ? 'question' : 'step';
-  const asked = entry.dir === 'c2s' ? spoken.message : request?.message;
-  const weight = asked && protocol.replay.weigh(asked);
-  return weight === 'watch' ? 'subscribe' : weight === 'call' ? 'call' : undefined;
+  if (entry.dir === 's2c' && protocol.replay.landmark?.(step)) return message.kind === 'request' ? 'question' : 'step';
+  return (role === 'call' || role === 'load') && (request ?? step).entry.dir === 'c2s' ? 'call' : undefined;
 }

@@ -1,16 +1,16 @@
 // One run of the peer under test, with some faults, and what went wrong in it.
-import { FaultPlan } from '../../proxy/faults/plan.js';
-import { RelayGroup } from '../../proxy/relay-group.js';
-import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
-import type { Recording } from '../../store/recording.js';
 import { checkEntries } from '../../analysis/checker.js';
-import { castOf } from '../cast.js';
+import { FaultPlan } from '../../proxy/faults/plan.js';
+import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
+import type { Recording } from '../../store/recording.js';
 import { drive, type Target } from '../client/drive.js';
 import type { FolderOptions } from '../client/folders.js';
-import { loadPart } from '../client/part.js';
+import { loadPlan } from '../client/plan.js';
 import { runClient } from '../host/client-process.js';
 import { serve } from '../host/serve.js';
 import type { Pace } from '../player.js';
+import { recordedHosts } from '../recorded.js';
 import { NOTHING_PLAYED } from '../report.js';
 
 export interface Symptom {
@@ -20,7 +20,7 @@ export interface Symptom {
   isFinding?: true;
 }
 
-export interface Outcome {
+export interface TrialResult {
   symptoms: Symptom[];
   /** Why the run tested less than it was meant to. */
   untested: string[];
@@ -30,7 +30,7 @@ export interface Outcome {
 }
 
 /** `turns` is absent for all of them. */
-export type RunTrial = (faults: readonly string[], turns: readonly number[] | undefined) => Promise<Outcome>;
+export type RunTrial = (faults: readonly string[], turns: readonly number[] | undefined) => Promise<TrialResult>;
 
 export interface TrialOptions {
   pace: Pace;
@@ -56,7 +56,11 @@ export function hostTrials(recording: Recording, target: Target, options: TrialO
       tell: ignore,
       diverge: ignore,
     };
-    const { failures, ...rest } = await drive(loadPart(recording, { ...options, turns }), target, driving);
+    const { failures, ...rest } = await drive(
+      loadPlan(recording, { ...options, turns, isForProcess: 'command' in target }),
+      target,
+      driving,
+    );
     const run = scratch.recording;
     return {
       ...rest,
@@ -71,7 +75,7 @@ export function clientTrials(
   command: string,
   options: TrialOptions & { allowSideEffects?: boolean },
 ): RunTrial {
-  const { sharesState } = castOf(recording).protocol.replay;
+  const { reconnects } = recordedHosts(recording)[0].protocol;
   let healthyMs: number | undefined;
   return async (faults) => {
     const served = await serve(recording, { ...options, faults, tell: ignore });
@@ -102,7 +106,7 @@ export function clientTrials(
     const run = served.run.recording;
     const symptoms = findingsIn(run);
     // A client whose agent died, or whose turn was cancelled, is right to say so in its status.
-    const mayFail = !sharesState && faults.some((fault) => /^(cut|cancel) /.test(fault));
+    const mayFail = !reconnects && faults.some((fault) => /^(cut|cancel) /.test(fault));
     const lines = output
       .split('\n')
       .map((line) => line.trim())
@@ -115,7 +119,7 @@ export function clientTrials(
         cause: status === undefined ? 'crash' : `status ${status}`,
         text: `the client ${how}${words ? `: ${words}` : ''}`,
       });
-    const isUnplayed = faults.length === 0 && served.host.promptsSent().sent === 0;
+    const isUnplayed = faults.length === 0 && served.host.unplayed().prompts.received === 0;
     return { run, symptoms, untested: isUnplayed ? [NOTHING_PLAYED] : (served.faults?.idle() ?? []) };
   };
 }

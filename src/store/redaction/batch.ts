@@ -4,10 +4,10 @@
 // Passages are searched by place as they are met, which teaches the secrets. Echoes are searched for only at the end, since one
 // can be recorded ahead of its source. Then each passage hands its spans to those that it was made from. Those were met
 // earlier, so going backwards finishes every passage after all that lie in it.
-import { parseFrame, type Message } from '../../core/message.js';
-import { isSignInMethod, secretParamOf, secretsReader } from '../../protocols/secrets.js';
-import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/sharing.js';
 import type { Direction } from '../../core/entry.js';
+import { parseFrame, type Message } from '../../core/message.js';
+import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/sharing.js';
+import { isSignInMethod, secretParamOf, secretsReader } from '../../protocols/secrets.js';
 import { rewriteTokens, tokenText } from '../../support/json-text.js';
 import { obtain } from '../../support/maps.js';
 import type { KnownSecrets } from './echoes.js';

@@ -1,8 +1,9 @@
 // Finds later appearances of values that were once seen as credentials.
+import { REDACTED } from '../../core/entry.js';
 import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { parseJson } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
-import { addShifted, BASE64_HINT, inBase64, inToken, REDACTED, type Span } from './spans.js';
+import { addShifted, BASE64_HINT, inBase64, inToken, type Span } from './spans.js';
 import { startsWord } from './text-places.js';
 import { basicPassword, isOrdinarySetting, isPath, isPlaceholder, isWord } from './values.js';
 

@@ -1,9 +1,10 @@
 // Finds credentials by where they stand, in JSON, in text, and in either one nested in the other.
+import { REDACTED } from '../../core/entry.js';
 import { charBefore, containerEnd, rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { parseJson } from '../../support/json.js';
 import { MEMBER_HINT, pairsIn, verdictOn, type Setting, type Verdict } from './members.js';
 import { isSecretSetting } from './names.js';
-import { addShifted, BASE64_HINT, inBase64, inToken, REDACTED, without, type OnSecret, type Span } from './spans.js';
+import { addShifted, BASE64_HINT, inBase64, inToken, without, type OnSecret, type Span } from './spans.js';
 import { isUserPassword, secretsInText, TEXT_HINTS, type TextSearch } from './text-places.js';
 
 export { REDACTED };

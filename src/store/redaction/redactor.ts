@@ -1,7 +1,7 @@
 // Takes the credentials out of entries before they are stored.
+import { bytesOf, contentOf, type Draft, type FrameBody, type OpenBody } from '../../core/entry.js';
 import { parseFrame, type Parsed } from '../../core/message.js';
 import { obtain } from '../../support/maps.js';
-import { bytesOf, contentOf, type Draft, type FrameBody, type OpenBody } from '../../core/entry.js';
 import { Batch, Connection } from './batch.js';
 import { KnownSecrets } from './echoes.js';
 import { verdictOnSetting } from './members.js';

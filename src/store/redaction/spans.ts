@@ -1,7 +1,6 @@
 // Stretches of a text that are to be removed. Every search gives spans, so that what is found in a nested or joined
 // text can be carried back to the frame, whose other characters stay exactly as they were.
-
-export const REDACTED = '[redacted]';
+import { REDACTED } from '../../core/entry.js';
 
 export interface Span {
   start: number;

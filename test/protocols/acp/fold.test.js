@@ -206,7 +206,7 @@ test('the reducer changes no state that it is given', () => {
     { type: 'update', n: 2, update: { sessionUpdate: 'agent_message_chunk', content: text('a') } },
     { type: 'update', n: 3, update: { sessionUpdate: 'agent_message_chunk', content: text('b') } },
     { type: 'prompt', n: 4, prompt: [] },
-    { type: 'end', n: 5, turns: [1], outcome: { status: 'ended' } },
+    { type: 'end', n: 5, turn: 1, outcome: { status: 'ended' } },
     { type: 'load', n: 6 },
     { type: 'loaded', n: 7, succeeded: false },
   ];

@@ -1,17 +1,17 @@
 // A fake ACP client grants a permission only for the tool call that the recording granted.
 import { isDeepStrictEqual } from 'node:util';
+import { responseLine, withId, type Message } from '../../../core/message.js';
+import type { RecordedAnswer } from '../../../core/parts/replay.js';
+import type { MessageStep, Step } from '../../../core/step.js';
 import { preview } from '../../../support/display.js';
 import { objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
-import { responseLine, withId, type Message } from '../../../core/message.js';
 import { PlainClient } from '../../jsonrpc/replay.js';
-import type { Step } from '../../../core/protocol.js';
-import type { ClientModel, Spoken } from '../../../core/parts/replay.js';
 import { toolCallOf, updateOf } from '../frames.js';
 
 const PERMISSION = 'session/request_permission';
 
 /** What each permission request is about. It may name only an id, and leave the rest to earlier updates. */
-class Subjects {
+class PermissionSubjects {
   readonly #toolCalls = new Map<unknown, JsonObject>();
   readonly #asked = new WeakMap<Message, JsonObject>();
 
@@ -41,26 +41,26 @@ class Subjects {
 }
 
 export class AcpClient extends PlainClient {
-  readonly #recorded = new Subjects();
-  readonly #live = new Subjects();
+  readonly #recorded = new PermissionSubjects();
+  readonly #live = new PermissionSubjects();
 
-  override study({ message }: Spoken): void {
+  seeRecorded({ message }: MessageStep): void {
     this.#recorded.see(message);
   }
 
-  override see({ message }: Step): void {
+  see({ message }: Step): void {
     if (message) this.#live.see(message);
   }
 
-  override asksTheSame(recorded: Spoken, live: Spoken): boolean {
+  override asksTheSame(recorded: MessageStep, live: MessageStep): boolean {
     if (live.message.method !== PERMISSION) return super.asksTheSame(recorded, live);
     return isDeepStrictEqual(
-      parseJson(this.stage.translate(this.#recorded.textOf(recorded.message))),
+      parseJson(this.context.translate(this.#recorded.textOf(recorded.message))),
       parseJson(this.#live.textOf(live.message)),
     );
   }
 
-  override answer(live: Spoken, recorded: Parameters<ClientModel['answer']>[1]): string {
+  override answer(live: MessageStep, recorded: RecordedAnswer | undefined): string {
     const { id = null, method, params } = live.message;
     if (method !== PERMISSION) return super.answer(live, recorded);
     const chosen = objectOf(objectOf(objectOf(parseJson(recorded?.text ?? '')).result).outcome).optionId;
@@ -71,7 +71,7 @@ export class AcpClient extends PlainClient {
       ({ optionId }) => optionId === chosen,
     )?.kind;
     // An agent stores a choice for always in the user's settings.
-    const kind = this.stage.allowSideEffects ? chosenKind : stringOf(chosenKind)?.replace(/_always$/, '_once');
+    const kind = this.context.allowSideEffects ? chosenKind : stringOf(chosenKind)?.replace(/_always$/, '_once');
     const ofKind = options.filter((option) => option.kind === kind);
     const same = ofKind.find(({ optionId }) => optionId === chosen) ?? ofKind[0];
     if (recorded && same && (recorded.isSame || stringOf(kind)?.startsWith('reject'))) {
@@ -79,7 +79,7 @@ export class AcpClient extends PlainClient {
         ? withId(recorded.text, id)
         : responseLine(id, { outcome: { outcome: 'selected', optionId: same.optionId } });
     }
-    this.stage.diverge(
+    this.context.diverge(
       `the agent asked permission for a tool call that the recording did not grant, and was refused: ${preview(parseJson(this.#live.textOf(live.message)), 200)}`,
     );
     const refusal = options.find((option) => option.kind === 'reject_once');

@@ -1,7 +1,7 @@
 // A session that the recording only loads is somebody's real one, so the fake client makes a new one in its place.
 import type { Entry } from '../../../core/entry.js';
 import { requestLine, responseLine } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
+import type { Step } from '../../../core/step.js';
 
 const TAKES_UP = /^session\/(load|resume|fork)$/;
 

@@ -1,16 +1,16 @@
 // What the players may send over ACP without --allow-side-effects.
-import { isCautiousSetting, pick, wrapsMessage } from '../../jsonrpc/safety.js';
-import type { JsonObject } from '../../../support/json.js';
 import type { Message } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
 import type { Guard } from '../../../core/parts/replay.js';
+import type { Step } from '../../../core/step.js';
+import type { JsonObject } from '../../../support/json.js';
+import { isCautiousSetting, pick, wrapsMessage } from '../../jsonrpc/safety.js';
+import { OPENS_SESSION } from '../frames.js';
 
 const HARMLESS_FROM_AGENT =
   /^(session\/(update|request_permission)|fs\/read_text_file|elicitation\/(create|complete)|\w+\/status_update|\$\/cancel_request)$/;
 const QUESTION = /^(initialize|\$\/cancel_request|(session|providers)\/list|(auth|quota)\/status)$/;
 const IN_SESSION =
   /^(session\/(prompt|cancel|close|delete|(un)?archive|set_(title|model)|status|options)|tool_call\/cancel)$/;
-const OPENS_SESSION = /^session\/(new|fork|load|resume)$/;
 
 /** An extension's notification only informs, since it can get no answer. */
 export function isHarmless(message: Message): boolean {

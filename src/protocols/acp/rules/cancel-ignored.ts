@@ -1,11 +1,10 @@
-import { duration } from '../../../support/duration.js';
-import type { Step } from '../../../core/protocol.js';
 import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
+import type { Step } from '../../../core/step.js';
+import type { Turn } from '../../../core/turns.js';
+import { duration } from '../../../support/duration.js';
 import { isToolOver, isTurnContent } from '../parts.js';
 import type { SessionAction } from '../reducer.js';
-import { canceller, Prompts, type Prompt } from './prompts.js';
-import { Questions } from './questions.js';
-import type { AcpRule } from './rule.js';
+import { canceller, openQuestions, type AcpRule } from './rule.js';
 
 const WIND_DOWN_MS = 5000;
 const PATIENCE_MS = 30_000;
@@ -18,37 +17,36 @@ export const cancelIgnored: AcpRule = {
     'The stop button seems to do nothing, and the agent may go on spending tokens and changing files. A bridge often ' +
     'fails to pass the cancel to its backend. Closing a tool call is not work.',
   silencedBy: DISTURBED_TIMING,
-  watch({ report, use }) {
-    const [prompts, questions] = [use(Prompts), use(Questions)];
-    const reported = new WeakSet<Prompt>();
+  watch({ report }) {
+    const reported = new WeakSet<Turn>();
 
-    function judge(prompt: Prompt, patience: number, what: string, { entry }: Step): void {
-      const { n, cancel, conn } = prompt;
-      if (!cancel || entry.t - cancel.t <= patience || reported.has(prompt)) return;
-      reported.add(prompt);
+    function judge(turn: Turn, patience: number, what: string, { entry }: Step): void {
+      const {
+        start: { n, conn },
+        cancel,
+        channel,
+      } = turn;
+      if (!cancel || entry.t - cancel.t <= patience || reported.has(turn)) return;
+      reported.add(turn);
       const message = `${canceller(cancel)} cancelled the prompt of entry ${n}, and ${duration(entry.t - cancel.t)} later the agent ${what}. To the user, stop did nothing.`;
-      report({
-        n: cancel.n,
-        channel: prompt.sessionId,
-        conn,
-        side: 'host',
-        since: cancel.n,
-        related: [n, entry.n],
-        message,
-      });
+      report({ n: cancel.n, channel, conn, side: 'host', since: cancel.n, related: [n, entry.n], message });
     }
 
     return {
       action({ sessionId, action }, step) {
-        const open = prompts.openIn(sessionId);
+        const running = step.connection.turns.running(sessionId);
         // With a newer prompt open, the work may be that one's.
-        if (!open.at(-1)?.cancel || !isWork(action)) return;
-        judge(open[0]!, WIND_DOWN_MS, 'was still working on it', step);
+        if (running.at(-1)?.cancel && isWork(action)) judge(running[0]!, WIND_DOWN_MS, 'was still working on it', step);
       },
       tick(step) {
-        for (const prompt of prompts.openOn(step.entry.conn)) {
-          if (prompt.cancel && !questions.areOpenIn(prompt.sessionId))
-            judge(prompt, PATIENCE_MS, 'had not ended it', step);
+        const { connection } = step;
+        for (const turn of [...connection.turns.running(), ...step.ended]) {
+          if (
+            turn.cancel &&
+            turn.start.conn === connection.conn &&
+            openQuestions(connection, turn.channel).length === 0
+          )
+            judge(turn, PATIENCE_MS, 'had not ended it', step);
         }
       },
     };

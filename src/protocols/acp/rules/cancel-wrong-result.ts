@@ -1,14 +1,12 @@
+import { isLost } from '../../../core/entry.js';
+import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
+import type { Step } from '../../../core/step.js';
+import type { Outcome, Turn } from '../../../core/turns.js';
+import { named } from '../../../core/wording.js';
 import { clip } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
-import { stringOf } from '../../../support/json.js';
-import { isLost } from '../../frame-flags.js';
-import { errorText } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
-import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
-import { named } from '../../../core/wording.js';
-import type { Turn } from '../state.js';
-import { canceller, Prompts, type Prompt } from './prompts.js';
-import type { AcpRule } from './rule.js';
+import { outcomeOf } from '../reader.js';
+import { canceller, type AcpRule } from './rule.js';
 
 /** Within this time, the answer may have been on its way before the cancel arrived. */
 const CROSSING_MS = 100;
@@ -21,13 +19,12 @@ export const cancelWrongResult: AcpRule = {
     'The editor shows an error, or a finished answer, for a turn that the user stopped. Agents often let the abort ' +
     'of a model request escape as an error. The message gives the gap, because a cancel and an answer can cross.',
   silencedBy: DISTURBED_TIMING,
-  watch({ report, use }) {
-    const prompts = use(Prompts);
-
-    function judge({ n, sessionId, cancel }: Prompt, { stopReason, error }: Partial<Turn>, { entry }: Step): void {
+  watch({ report }) {
+    function judge({ start: { n }, channel: sessionId, cancel }: Turn, outcome: Outcome, { entry }: Step): void {
+      const { reason: stopReason, error } = outcome;
       if (!cancel || !(error || (stopReason !== undefined && stopReason !== 'cancelled'))) return;
       const gap = entry.t - cancel.t;
-      const result = error ? `"${clip(errorText(error), 120)}"` : `stop reason ${named(stopReason)}`;
+      const result = error ? `"${clip(error, 120)}"` : `stop reason ${named(stopReason)}`;
       const effect = error
         ? 'The user sees an error for pressing stop.'
         : 'The editor shows a stopped turn as finished.';
@@ -44,16 +41,11 @@ export const cancelWrongResult: AcpRule = {
     }
 
     return {
-      action(_, step) {
-        for (const prompt of prompts.justEnded) judge(prompt, prompt.outcome!, step);
-      },
+      turnEnded: (turn, step) => judge(turn, turn.outcome, step),
       // An answer that a fault took ends no turn, but it is still what the agent said.
       response(step) {
-        const { entry, facts, message } = step;
-        const prompt = isLost(entry) && prompts.openIn(facts.channel).find(({ n }) => n === facts.request);
-        if (prompt && message.kind === 'error') judge(prompt, { error: message.error }, step);
-        if (prompt && message.kind === 'response')
-          judge(prompt, { stopReason: stringOf(message.result.stopReason) }, step);
+        const { entry, role, turn, message } = step;
+        if (isLost(entry) && role === 'turn-end' && turn && !turn.end) judge(turn, outcomeOf(message), step);
       },
     };
   },

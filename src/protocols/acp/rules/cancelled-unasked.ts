@@ -1,5 +1,6 @@
+import type { Connection } from '../../../core/conversation.js';
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
-import { Prompts, type Prompt } from './prompts.js';
+import type { Turn } from '../../../core/turns.js';
 import type { AcpRule } from './rule.js';
 
 const ENDS_WORK = new Set<unknown>(['session/close', 'session/delete', 'session/load', 'session/resume']);
@@ -12,30 +13,37 @@ export const cancelledUnasked: AcpRule = {
     'The answer stops with no reason given. Look for a cancel flag that outlives its turn or is shared between ' +
     'sessions, or for an error that the agent reports as a cancel.',
   silencedBy: DISTURBED_ORDER,
-  watch({ report, use }) {
-    const prompts = use(Prompts);
-    const hadReason = new WeakSet<Prompt>();
-    const excuse = (excused: readonly Prompt[]): void => excused.forEach((prompt) => hadReason.add(prompt));
+  watch({ report }) {
+    const hadReason = new WeakSet<Turn>();
+    const excuse = (excused: readonly Turn[]): void => excused.forEach((turn) => hadReason.add(turn));
+    const runningOn = ({ turns, conn }: Connection): Turn[] =>
+      turns.running().filter(({ start }) => start.conn === conn);
     return {
-      action({ sessionId, action }, { entry }) {
-        if (action.type === 'prompt') excuse(prompts.openIn(sessionId).slice(0, -1));
-        if (action.type === 'permitted' && action.outcome === 'cancelled') excuse(prompts.openIn(sessionId));
-        for (const prompt of prompts.justEnded) {
-          const { n, conn, id, cancel, outcome } = prompt;
-          // A turn that the agent began by itself has no request, and is its own to stop.
-          if (outcome?.stopReason !== 'cancelled' || cancel || id === undefined || hadReason.has(prompt)) continue;
-          const message = `The agent ended the prompt of entry ${n} as cancelled, although the client sent no cancel, close or newer prompt. The user sees the answer stop for no reason.`;
-          report({ n: entry.n, channel: sessionId, conn, side: 'host', related: [n], cause: sessionId, message });
-        }
+      action({ sessionId, action }, { connection: { turns } }) {
+        if (action.type === 'prompt') excuse(turns.running(sessionId).slice(0, -1));
+        if (action.type === 'permitted' && action.outcome === 'cancelled') excuse(turns.running(sessionId));
       },
-      request({ facts }) {
-        if (ENDS_WORK.has(facts.method)) excuse(prompts.openIn(facts.channel));
+      turnEnded(turn, { entry }) {
+        const {
+          start: { n, conn },
+          channel,
+          prompt,
+          cancel,
+          outcome,
+        } = turn;
+        // A turn that the agent began by itself has no prompt, and is its own to stop.
+        if (outcome.ending !== 'cancelled' || cancel || !prompt || hadReason.has(turn)) return;
+        const message = `The agent ended the prompt of entry ${n} as cancelled, although the client sent no cancel, close or newer prompt. The user sees the answer stop for no reason.`;
+        report({ n: entry.n, channel, conn, side: 'host', related: [n], cause: channel, message });
       },
-      notification({ entry, message: { method, params } }) {
+      request({ facts: { method, channel = '' }, connection }) {
+        if (ENDS_WORK.has(method)) excuse(connection.turns.running(channel));
+      },
+      notification({ connection, message: { method, params } }) {
         if (method === '$/cancel_request')
-          excuse(prompts.openOn(entry.conn).filter(({ id }) => id === params.requestId));
+          excuse(runningOn(connection).filter(({ prompt }) => prompt?.id === params.requestId));
       },
-      eof: ({ entry }) => excuse(prompts.openOn(entry.conn)),
+      eof: ({ connection }) => excuse(runningOn(connection)),
     };
   },
 };

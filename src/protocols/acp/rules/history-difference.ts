@@ -1,12 +1,12 @@
 // Compares a loaded history with the turns that were recorded before it. Agents merge chunks, drop thoughts and wrap
 // prompts in context of their own, so texts are compared by containment.
 import { diffArrays } from 'diff';
+import { isRedacted } from '../../../core/entry.js';
+import { listed } from '../../../core/wording.js';
 import { count } from '../../../support/display.js';
 import { objectsOf, stringOf } from '../../../support/json.js';
-import { isRedacted } from '../../frame-flags.js';
-import { listed } from '../../../core/wording.js';
 import { contentText } from '../frames.js';
-import type { Turn } from '../state.js';
+import type { TurnState } from '../state.js';
 
 /** Lining up two histories that differ in more turns than this would take too long. */
 const MOST_EDITS = 2000;
@@ -20,15 +20,15 @@ export interface HistoryDifference {
 }
 
 interface Asked {
-  turn: Turn;
+  turn: TurnState;
   texts: string[];
   whole: string;
 }
 
 /** `isComplete` says that `known` begins where the session began. */
 export function historyDifferences(
-  known: readonly Turn[],
-  loaded: readonly Turn[],
+  known: readonly TurnState[],
+  loaded: readonly TurnState[],
   isComplete: boolean,
 ): HistoryDifference[] {
   const expected = known.filter(mustBeKept).map(askedIn);
@@ -80,7 +80,7 @@ export function historyDifferences(
   ].filter((found) => found !== undefined);
 }
 
-function difference(verb: string, noun: string, turns: readonly Turn[]): HistoryDifference | undefined {
+function difference(verb: string, noun: string, turns: readonly TurnState[]): HistoryDifference | undefined {
   if (turns.length === 0) return undefined;
   const entries = turns.map(({ n }) => n);
   return {
@@ -90,16 +90,16 @@ function difference(verb: string, noun: string, turns: readonly Turn[]): History
 }
 
 /** An agent need not store a turn that failed, was refused, or showed the user nothing. */
-function mustBeKept({ status, stopReason, parts, prompt }: Turn): boolean {
+function mustBeKept({ status, stopReason, parts, prompt }: TurnState): boolean {
   const hasOutput = parts.some(({ kind }) => kind === 'message' || kind === 'tool');
   return (status === 'ended' || status === 'loaded') && stopReason !== 'refusal' && hasOutput && prompt.length > 0;
 }
 
-function ranToItsEnd({ stopReason, overlaps }: Turn): boolean {
+function ranToItsEnd({ stopReason, overlaps }: TurnState): boolean {
   return stopReason !== 'cancelled' && !overlaps;
 }
 
-function askedIn(turn: Turn): Asked {
+function askedIn(turn: TurnState): Asked {
   const texts = objectsOf(turn.prompt).map(({ text }) => stringOf(text)?.trim() ?? '');
   return { turn, texts: texts.filter((text) => !isRedacted(text)), whole: contentText(turn.prompt) };
 }
@@ -108,14 +108,17 @@ function isAskedIn({ texts }: Asked, { whole }: Asked): boolean {
   return isRedacted(whole) || texts.every((text) => whole.includes(text));
 }
 
-function repliesOf({ parts }: Turn): string[] {
+function repliesOf({ parts }: TurnState): string[] {
   return parts.flatMap((part) => (part.kind === 'message' ? [part.text] : []));
 }
 
 /** Across turns, because a history may split one turn at each tool result. */
-function compareReplies(turns: readonly Turn[], loaded: readonly Turn[]): Record<'lacking' | 'repeated', Turn[]> {
+function compareReplies(
+  turns: readonly TurnState[],
+  loaded: readonly TurnState[],
+): Record<'lacking' | 'repeated', TurnState[]> {
   const history = loaded.flatMap(repliesOf).join('');
-  const found = { lacking: [] as Turn[], repeated: [] as Turn[] };
+  const found = { lacking: [] as TurnState[], repeated: [] as TurnState[] };
   if (isRedacted(history)) return found;
   const repeats = new Set(
     loaded.flatMap(repliesOf).filter((text) => text.length > 0 && text.slice(0, text.length / 2).repeat(2) === text),
@@ -135,6 +138,6 @@ function compareReplies(turns: readonly Turn[], loaded: readonly Turn[]): Record
   return found;
 }
 
-function toolCallsIn(turns: readonly Turn[]): number {
+function toolCallsIn(turns: readonly TurnState[]): number {
   return turns.reduce((sum, { parts }) => sum + parts.filter(({ kind }) => kind === 'tool').length, 0);
 }

@@ -1,7 +1,7 @@
-import { shortChannel } from '../../../support/display.js';
-import { obtain } from '../../../support/maps.js';
 import { DISTURBED_ORDER, type Report } from '../../../core/parts/rule.js';
 import { listed } from '../../../core/wording.js';
+import { shortChannel } from '../../../support/display.js';
+import { obtain } from '../../../support/maps.js';
 import { historyDifferences } from './history-difference.js';
 import { Loads, type Load } from './loads.js';
 import type { AcpRule } from './rule.js';

@@ -1,5 +1,5 @@
-import { duration } from '../../../support/duration.js';
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
+import { duration } from '../../../support/duration.js';
 import { Loads } from './loads.js';
 import type { AcpRule } from './rule.js';
 

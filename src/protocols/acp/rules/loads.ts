@@ -1,10 +1,10 @@
 // The load that each session has just had, and whether content that comes now is the rest of its history.
-import type { JsonObject } from '../../../support/json.js';
-import type { Step } from '../../../core/protocol.js';
 import type { Tracker } from '../../../core/parts/rule.js';
+import type { Step } from '../../../core/step.js';
+import type { JsonObject } from '../../../support/json.js';
 import { contentText } from '../frames.js';
 import { isTurnContent, isUserMessage } from '../parts.js';
-import type { Session, Turn } from '../state.js';
+import type { Session, TurnState } from '../state.js';
 import type { AcpWatcher } from './rule.js';
 
 /** Content that follows the response this closely, with nothing asked in between, is taken for history. */
@@ -16,7 +16,7 @@ export interface Load {
   t: number;
   conn: number;
   /** The turns that were known before it. */
-  earlier: readonly Turn[];
+  earlier: readonly TurnState[];
   /** The agent marked the end of the history, so whatever follows is live. */
   isSealed: boolean;
   /** The client has asked for something else since. */

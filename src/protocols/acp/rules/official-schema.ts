@@ -1,7 +1,7 @@
 // The JSON schemas of the ACP SDK. They and their validator are large, so each part is loaded when it is first needed.
-import { createRequire } from 'node:module';
 import type { Ajv2020, ErrorObject, ValidateFunction } from 'ajv/dist/2020.js';
 import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { lazyModule } from '../../../support/lazy-module.js';
 import { obtain } from '../../../support/maps.js';
 
 export type MessageKind = 'Request' | 'Response' | 'Notification';
@@ -26,8 +26,7 @@ export class OfficialSchema {
   readonly #validators = new Map<string, ValidateFunction>();
 
   constructor(file: string) {
-    const load = createRequire(import.meta.url);
-    const definitions = { ...objectOf(objectOf(load(`@agentclientprotocol/sdk/schema/${file}`)).$defs) };
+    const definitions = { ...objectOf(objectOf(lazyModule(`@agentclientprotocol/sdk/schema/${file}`)).$defs) };
     for (const [name, definition] of Object.entries(definitions)) {
       const role = /(Request|Response|Notification)$/.exec(name)?.[0] as MessageKind | undefined;
       const method = stringOf(objectOf(definition)['x-method']);
@@ -38,7 +37,7 @@ export class OfficialSchema {
     const { oneOf, ...block } = objectOf(definitions.ContentBlock);
     if (oneOf) definitions.ContentBlock = { ...block, anyOf: oneOf };
 
-    const { Ajv2020: Ajv } = load('ajv/dist/2020.js') as typeof import('ajv/dist/2020.js');
+    const { Ajv2020: Ajv } = lazyModule('ajv/dist/2020.js') as typeof import('ajv/dist/2020.js');
     this.#ajv = new Ajv({ strict: false, validateFormats: false, validateSchema: false, meta: false, verbose: true });
     this.#ajv.addSchema({ $defs: definitions }, 'acp');
   }

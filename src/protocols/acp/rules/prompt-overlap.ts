@@ -1,8 +1,7 @@
-import { clip } from '../../../support/display.js';
-import { errorText } from '../../../core/message.js';
 import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
+import type { Turn } from '../../../core/turns.js';
 import { named } from '../../../core/wording.js';
-import { Prompts, type Prompt } from './prompts.js';
+import { clip } from '../../../support/display.js';
 import type { AcpRule } from './rule.js';
 
 export const promptOverlap: AcpRule = {
@@ -13,31 +12,31 @@ export const promptOverlap: AcpRule = {
     'Updates do not say which prompt they belong to, and agents differ: some cancel the first, some queue the second, ' +
     'some fail one. The finding comes when both have ended, and says what became of each.',
   silencedBy: DISTURBED_TIMING,
-  watch({ report, use }) {
-    const prompts = use(Prompts);
-    /** The earlier prompt under the later. */
-    const overlaps = new Map<Prompt, Prompt>();
+  watch({ report }) {
+    /** The earlier turn, by the later one. */
+    const overlaps = new Map<Turn, Turn>();
 
-    function found(second: Prompt, first: Prompt): void {
+    function found(second: Turn, first: Turn): void {
       overlaps.delete(second);
+      const { n, conn } = second.start;
       report({
-        n: second.n,
-        channel: second.sessionId,
-        conn: second.conn,
+        n,
+        channel: second.channel,
+        conn,
         side: 'client',
-        related: [first.n, first.cancel?.n, first.end?.n, second.end?.n],
-        message: `The client sent a prompt while that of entry ${first.n} was open${first.cancel && first.cancel.n < second.n ? ', though cancelled' : ''}. The first ${fateOf(first)}; the second ${fateOf(second)}. Output in between may show under either.`,
+        related: [first.start.n, first.cancel?.n, first.end?.n, second.end?.n],
+        message: `The client sent a prompt while that of entry ${first.start.n} was open${first.cancel && first.cancel.n < n ? ', though cancelled' : ''}. The first ${fateOf(first)}; the second ${fateOf(second)}. Output in between may show under either.`,
       });
     }
 
     return {
-      action({ sessionId, action }) {
-        if (action.type === 'prompt') {
-          const [first, second] = prompts.openIn(sessionId).slice(-2);
-          if (first?.id !== undefined && second && !first.isOurs && !second.isOurs) overlaps.set(second, first);
-        } else if (action.type === 'end') {
-          for (const [second, first] of overlaps) if (first.outcome && second.outcome) found(second, first);
-        }
+      request({ started: [second] }) {
+        const first = second?.previous;
+        if (!second || !first?.prompt || first.end) return;
+        if (!first.start.isInjected && !second.start.isInjected) overlaps.set(second, first);
+      },
+      turnEnded() {
+        for (const [second, first] of overlaps) if (first.end && second.end) found(second, first);
       },
       end() {
         for (const [second, first] of overlaps) found(second, first);
@@ -46,9 +45,9 @@ export const promptOverlap: AcpRule = {
   },
 };
 
-function fateOf({ outcome, end }: Prompt): string {
+function fateOf({ outcome, end }: Turn): string {
   if (!outcome) return 'was never answered';
-  if (outcome.status === 'interrupted') return 'was cut off with its agent process';
-  if (outcome.error) return `failed at entry ${end?.n} with ${clip(errorText(outcome.error), 100)}`;
-  return `ended at entry ${end?.n} with ${outcome.stopReason === undefined ? 'no stop reason' : named(outcome.stopReason)}`;
+  if (outcome.ending === 'interrupted') return 'was cut off with its agent process';
+  if (outcome.error) return `failed at entry ${end?.n} with ${clip(outcome.error, 100)}`;
+  return `ended at entry ${end?.n} with ${outcome.reason === undefined ? 'no stop reason' : named(outcome.reason)}`;
 }

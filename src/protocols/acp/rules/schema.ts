@@ -1,11 +1,11 @@
 import type { ErrorObject } from 'ajv';
+import { isRedacted } from '../../../core/entry.js';
+import type { Step } from '../../../core/step.js';
+import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
 import { clip, preview } from '../../../support/display.js';
 import { numberOf, objectOf } from '../../../support/json.js';
-import { isRedacted } from '../../frame-flags.js';
-import type { Step } from '../../../core/protocol.js';
-import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
 import type { AcpFold } from '../fold.js';
-import { officialSchema, type OfficialSchema, type MessageKind } from './official-schema.js';
+import { officialSchema, type MessageKind, type OfficialSchema } from './official-schema.js';
 import type { AcpRule } from './rule.js';
 
 const VERSIONS = [1, 2];

@@ -1,13 +1,14 @@
-import { stringOf } from '../../../support/json.js';
-import { isRedacted } from '../../frame-flags.js';
+import { isRedacted } from '../../../core/entry.js';
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
+import { wasCancelled, type Turn } from '../../../core/turns.js';
 import { named } from '../../../core/wording.js';
+import { stringOf } from '../../../support/json.js';
 import { isTurnContent, isUserMessage } from '../parts.js';
-import { Prompts, wasCancelled, type Prompt } from './prompts.js';
+import type { Part } from '../state.js';
 import type { AcpRule } from './rule.js';
 
 interface Replaced {
-  prompt: Prompt;
+  turn: Turn;
   toolCalls: Set<unknown>;
   messages: Set<unknown>;
 }
@@ -20,21 +21,21 @@ export const turnResidue: AcpRule = {
     "The tail of a cancelled or preempted turn lands in the next one, so the user reads the old question's answer " +
     'under the new question. A new `tool_call` may take an old id: some agents count from 1 in every turn.',
   silencedBy: DISTURBED_ORDER,
-  watch({ report, use }) {
-    const prompts = use(Prompts);
+  watch({ report }) {
     const replaced = new Map<string, Replaced>();
     return {
-      action({ sessionId, action, before }, { entry: { n, conn } }) {
-        for (const prompt of prompts.justEnded) {
-          const isPreempted = prompts.openIn(sessionId).some((other) => other.n > prompt.n);
-          if (wasCancelled(prompt) || isPreempted) replaced.set(sessionId, idsOf(prompt));
+      action({ sessionId, action, before, after }, { entry: { n, conn }, ended }) {
+        const turn = action.type === 'end' && ended.find(({ start }) => start.n === action.turn);
+        if (turn) {
+          const isPreempted = after.running.some((other) => other.n > turn.start.n);
+          if (wasCancelled(turn) || isPreempted) replaced.set(sessionId, idsOf(turn, after.ended.at(-1)!.parts));
           else replaced.delete(sessionId);
         }
         const old = replaced.size > 0 && replaced.get(sessionId);
-        if (!old || action.type !== 'update' || before.loading || old.prompt.conn !== conn) return;
+        if (!old || action.type !== 'update' || before.loading || old.turn.start.conn !== conn) return;
         const { update } = action;
         const current = before.running.at(-1);
-        if (!current || current.n < old.prompt.n || !isTurnContent(update) || isUserMessage(update)) return;
+        if (!current || current.n < old.turn.start.n || !isTurnContent(update) || isUserMessage(update)) return;
         if (update.sessionUpdate === 'tool_call') old.toolCalls.delete(update.toolCallId);
         const isTool = old.toolCalls.has(update.toolCallId);
         if (!isTool && !old.messages.has(update.messageId)) return;
@@ -47,21 +48,20 @@ export const turnResidue: AcpRule = {
           channel: sessionId,
           conn,
           side: 'host',
-          related: [old.prompt.n, old.prompt.end?.n, current.n],
-          cause: `${sessionId} ${old.prompt.n}`,
-          message: `The agent went on with ${what}, from the prompt of entry ${old.prompt.n}, inside the turn of entry ${current.n} that replaced it. The user sees the old turn's output under the new prompt.`,
+          related: [old.turn.start.n, old.turn.end?.n, current.n],
+          cause: `${sessionId} ${old.turn.start.n}`,
+          message: `The agent went on with ${what}, from the prompt of entry ${old.turn.start.n}, inside the turn of entry ${current.n} that replaced it. The user sees the old turn's output under the new prompt.`,
         });
       },
     };
   },
 };
 
-function idsOf(prompt: Prompt): Replaced {
-  const { parts } = prompt.outcome!;
+function idsOf(turn: Turn, parts: readonly Part[]): Replaced {
   const known = (ids: unknown[]): Set<unknown> =>
     new Set(ids.filter((id) => typeof id === 'string' && !isRedacted(id)));
   return {
-    prompt,
+    turn,
     toolCalls: known(parts.map((part) => part.kind === 'tool' && part.toolCall.toolCallId)),
     messages: known(parts.map((part) => 'text' in part && part.messageId)),
   };

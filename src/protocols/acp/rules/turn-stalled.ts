@@ -2,9 +2,7 @@ import { duration } from '../../../support/duration.js';
 import { STALL_MS, STALLED_TURN } from '../../stalled-turn.js';
 import { isToolOver } from '../parts.js';
 import type { Part, Session } from '../state.js';
-import { Prompts } from './prompts.js';
-import { Questions } from './questions.js';
-import type { AcpRule } from './rule.js';
+import { openQuestions, type AcpRule } from './rule.js';
 
 interface Sign {
   n: number;
@@ -21,8 +19,7 @@ export const turnStalled: AcpRule = {
   explanation:
     "The user sees a spinner and nothing else. Look in the agent's stderr for a model request that hung, or for an " +
     'end of the turn that a bridge never passed on.',
-  watch({ report, use }) {
-    const [prompts, questions] = [use(Prompts), use(Questions)];
+  watch({ report }) {
     /** The last sign of life of each session that has a turn running. */
     const signs = new Map<string, Sign>();
     return {
@@ -38,20 +35,25 @@ export const turnStalled: AcpRule = {
         const sign = dir === 'c2s' && signs.get(facts.channel ?? '');
         if (sign) Object.assign(sign, { n, t });
       },
-      tick({ entry }) {
+      tick({ entry, connection, ended, started, request }) {
         for (const [sessionId, { n, t, session, needsUser }] of signs) {
-          const prompt = entry.t - t >= STALL_MS && prompts.openIn(sessionId).at(-1);
-          if (!prompt || prompt.conn !== entry.conn || prompt.cancel) continue;
-          if (needsUser || questions.areOpenIn(sessionId) || hasToolRunning(session)) continue;
+          if (entry.t - t < STALL_MS) continue;
+          // The core has read this step already, and the silence is that before it.
+          const turns = [...ended, ...connection.turns.running(sessionId)];
+          const turn = turns.findLast((other) => other.channel === sessionId && !started.includes(other));
+          if (turn?.start.conn !== entry.conn || (turn.cancel && turn.cancel.n < entry.n)) continue;
+          const isAsking =
+            request?.entry.dir === 's2c' || openQuestions(connection, sessionId).some((asked) => asked.entry !== entry);
+          if (needsUser || isAsking || hasToolRunning(session)) continue;
           signs.delete(sessionId);
           report({
             n,
             channel: sessionId,
             conn: entry.conn,
             side: 'host',
-            related: [prompt.n, entry.n],
-            cause: String(prompt.n),
-            message: `The agent sent nothing for the prompt of entry ${prompt.n} for ${duration(entry.t - t)}, with no tool running and no question open. The user sees a spinner and no progress.`,
+            related: [turn.start.n, entry.n],
+            cause: String(turn.start.n),
+            message: `The agent sent nothing for the prompt of entry ${turn.start.n} for ${duration(entry.t - t)}, with no tool running and no question open. The user sees a spinner and no progress.`,
           });
         }
       },

@@ -1,8 +1,9 @@
+import type { LRUCache } from 'lru-cache';
+import { isInjected } from '../../../core/entry.js';
+import { named } from '../../../core/wording.js';
 import { count, shortChannel } from '../../../support/display.js';
 import { obtain } from '../../../support/maps.js';
-import { isInjected } from '../../frame-flags.js';
-import { Recent } from '../../recent.js';
-import { named } from '../../../core/wording.js';
+import { recent } from '../../../support/recent.js';
 import type { AcpRule } from './rule.js';
 
 interface Early {
@@ -20,23 +21,22 @@ export const updateBeforeSession: AcpRule = {
     'agent should send its response first.',
   silencedBy: ['tampering', 'reordering'],
   watch({ report }) {
-    /** For each connection with a `session/new` open: how many are, and the updates since, by session. */
-    const creating = new Map<number, { open: number; updates: Recent<string, Early> }>();
+    /** By connection, while a `session/new` is open there: the updates since, by session. */
+    const creating = new Map<number, LRUCache<string, Early>>();
     return {
       request({ entry, facts }) {
-        if (facts.method === 'session/new')
-          obtain(creating, entry.conn, () => ({ open: 0, updates: new Recent(1000) })).open++;
+        if (facts.method === 'session/new') obtain(creating, entry.conn, () => recent(1000));
       },
       notification({ entry, facts: { method, channel, type } }) {
-        const updates = creating.size > 0 && creating.get(entry.conn)?.updates;
+        const updates = creating.size > 0 && creating.get(entry.conn);
         if (!updates || method !== 'session/update' || channel === undefined || isInjected(entry)) return;
-        obtain(updates, channel, () => ({ n: entry.n, type, amount: 0 })).amount++;
+        const { n = entry.n, amount = 0, type: first = type } = updates.get(channel) ?? {};
+        updates.set(channel, { n, type: first, amount: amount + 1 });
       },
-      response({ entry: { n, conn }, facts: { method, channel = '', request } }) {
-        const pending = method === 'session/new' && creating.get(conn);
-        if (!pending) return;
-        if (--pending.open === 0) creating.delete(conn);
-        const early = pending.updates.get(channel);
+      response({ entry: { n, conn }, facts: { method, channel = '', request }, connection }) {
+        if (method !== 'session/new') return;
+        const early = creating.get(conn)?.get(channel);
+        if (!connection.requests.all('c2s').some(({ facts }) => facts.method === method)) creating.delete(conn);
         if (!early) return;
         const more = early.amount > 1 ? ` and ${count(early.amount - 1, 'more update')}` : '';
         const message = `The agent sent ${named(early.type)}${more} for session ${shortChannel(channel)} before the response that gives the client that id. The editor may drop it, and the user never sees it.`;

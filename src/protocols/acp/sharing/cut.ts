@@ -1,9 +1,9 @@
 // Cuts ACP traffic. A session needs no snapshot: it is set up as it was, and the earlier turns never happen.
 import type { Draft } from '../../../core/entry.js';
-import { obtain } from '../../../support/maps.js';
 import { isResponse } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
-import type { CutPlan, Cutter, Stretch, CutSurvey } from '../../../core/parts/sharing.js';
+import type { CutPlan, CutSurvey, Cutter, Stretch } from '../../../core/parts/sharing.js';
+import type { Step } from '../../../core/step.js';
+import { obtain } from '../../../support/maps.js';
 import type { AcpChange, AcpFold } from '../fold.js';
 import { updateOf } from '../frames.js';
 import { isTurnContent } from '../parts.js';
@@ -27,10 +27,6 @@ export class AcpSurvey implements CutSurvey<AcpFold, AcpChange> {
 
   owners(fold: AcpFold): ReadonlyMap<string, string> {
     return new Map(Array.from(fold.sessions.keys(), (id) => [id, id]));
-  }
-
-  requestedTurns(): [] {
-    return [];
   }
 
   widen(stretch: Stretch): Stretch {

@@ -1,7 +1,7 @@
 import type { Direction } from '../../../core/entry.js';
 import { isResponse, type Message, type RpcId } from '../../../core/message.js';
+import type { DirectionFinder, SharingPart } from '../../../core/parts/sharing.js';
 import { programOf } from '../../jsonrpc/sharing/index.js';
-import type { DirectionFinder, Sharing } from '../../../core/parts/sharing.js';
 import { AcpSurvey } from './cut.js';
 import { secrets } from './secrets.js';
 import { speech } from './speech.js';
@@ -30,8 +30,8 @@ function directionOfResult(result: object): Direction | undefined {
   return ['outcome', 'content', 'terminalId', 'output', 'exitCode'].some((key) => key in result) ? 'c2s' : undefined;
 }
 
-export const sharing: Sharing = {
-  isHandshake: ({ method }) => method === 'initialize',
+export const sharing: SharingPart = {
+  isSignIn: (method) => method === 'authenticate' || method === 'auth/login' || method === 'providers/set',
   directionFinder,
   programOf,
   vocabulary: {

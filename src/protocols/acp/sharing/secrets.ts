@@ -1,8 +1,8 @@
 // The streams of ACP 1 and 2, and the answers to its forms.
-import { objectOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { isResponse, type RpcId } from '../../../core/message.js';
-import { guessedPieces } from '../../jsonrpc/sharing/secrets.js';
 import type { PlacedPiece, SecretHints, SecretsReader } from '../../../core/parts/sharing.js';
+import { objectOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { guessedPieces } from '../../jsonrpc/sharing/secrets.js';
 
 const UPDATE = ['params', 'update'];
 const [DATA, META, TEXT, TOOL_TEXT] = [

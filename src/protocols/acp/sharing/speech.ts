@@ -1,7 +1,7 @@
 // Which texts make up each prompt and reply, so that a scrubbed history compares with the live turns as it did.
-import { objectsOf, stringOf } from '../../../support/json.js';
 import { isResponse } from '../../../core/message.js';
 import type { Speech, SpeechPiece } from '../../../core/parts/sharing.js';
+import { objectsOf, stringOf } from '../../../support/json.js';
 import { TEXT_CHUNKS, updateOf } from '../frames.js';
 import { isTurnContent } from '../parts.js';
 

@@ -1,4 +1,6 @@
 // The fake host's answers to `initialize`, `subscribe` and `reconnect`, made from the state at the current position.
+import { notificationLine, responseLine, type Message, type Request } from '../../../core/message.js';
+import type { ReconnectStyle } from '../../../core/parts/replay.js';
 import {
   numberOf,
   objectOf,
@@ -8,21 +10,19 @@ import {
   stringsOf,
   type JsonObject,
 } from '../../../support/json.js';
-import { notificationLine, responseLine, type Message, type Request } from '../../../core/message.js';
-import type { ReconnectStyle } from '../../../core/parts/replay.js';
 import { canonical, limitsOf, type WindowLimits } from '../frames.js';
-import type { Lane } from './played-state.js';
-import type { Peer } from './subscriber.js';
+import type { PlayedState } from './played-state.js';
 import type { Sequence } from './sequence.js';
+import type { Subscriber } from './subscriber.js';
 
 const HOST_WINDOW: WindowLimits = { windowBytes: 1024 * 1024, frameBytes: 16 * 1024 * 1024 };
 
-export interface Asking {
-  peer: Peer;
+export interface Question {
+  subscriber: Subscriber;
   request: Request;
-  /** The lane that has, or is about to have, a channel's state: the client's own if it can. */
-  laneWith(channel: string): Lane | undefined;
-  /** A channel that exists, although no lane has its state yet. */
+  /** The played state that has, or is about to have, a channel's state: the client's own if it can. */
+  playedWith(channel: string): PlayedState | undefined;
+  /** A channel that exists, although nothing of it has been played yet. */
   isYetToCome(channel: string): boolean;
   sequence: Sequence;
   /** The recorded entry that the answer stands for. */
@@ -30,7 +30,7 @@ export interface Asking {
 }
 
 /** The channels that a request asks for, each with the window that it offers, if it offers one. */
-export function wishesOf({ method, params }: Message): Map<string, WindowLimits | undefined> {
+export function channelsAskedFor({ method, params }: Message): Map<string, WindowLimits | undefined> {
   const offerIn = (holder: JsonObject): WindowLimits | undefined => limitsOf(objectOf(holder.flowControl).receive);
   if (method === 'subscribe') return new Map([[canonical(stringOf(params.channel) ?? ''), offerIn(params)]]);
   const offers = new Map(objectsOf(objectOf(params.windows).items).map((item) => [item.channel, offerIn(item)]));
@@ -42,48 +42,50 @@ export function wishesOf({ method, params }: Message): Map<string, WindowLimits 
   );
 }
 
-export function answerSubscribe(asking: Asking): void {
-  const { peer, request, n } = asking;
-  const [channel, offer] = [...wishesOf(request)][0]!;
+export function answerSubscribe(question: Question): void {
+  const { subscriber, request, n } = question;
+  const [channel, offer] = [...channelsAskedFor(request)][0]!;
   if (offer) {
-    peer.transmit(responseLine(request.id, { flowControl: flowControl(offer) }), n);
-    return openWindow(asking, channel, offer);
+    subscriber.transmit(responseLine(request.id, { flowControl: flowControl(offer) }), n);
+    return openWindow(question, channel, offer);
   }
-  whenKnown(asking, [channel], () =>
-    peer.transmit(responseLine(request.id, { snapshot: snapshotsFor(asking, [channel])[0] }), n),
+  whenKnown(question, [channel], () =>
+    subscriber.transmit(responseLine(request.id, { snapshot: snapshotsFor(question, [channel])[0] }), n),
   );
 }
 
-export function answerInitialize(asking: Asking, welcome: JsonObject | undefined): void {
-  const { peer, request, sequence, n } = asking;
-  const channels = [...wishesOf(request).keys()];
-  whenKnown(asking, channels, () => {
+export function answerInitialize(question: Question, initializeResult: JsonObject | undefined): void {
+  const { subscriber, request, sequence, n } = question;
+  const channels = [...channelsAskedFor(request).keys()];
+  whenKnown(question, channels, () => {
     const [protocolVersion = '1.0.0'] = stringsOf(request.params.protocolVersions);
     const result = {
       protocolVersion,
-      ...welcome,
+      ...initializeResult,
       serverSeq: sequence.current,
-      snapshots: snapshotsFor(asking, channels),
+      snapshots: snapshotsFor(question, channels),
     };
-    peer.transmit(responseLine(request.id, result), n);
+    subscriber.transmit(responseLine(request.id, result), n);
   });
 }
 
-export function answerReconnect(asking: Asking, own: Lane | undefined, style: ReconnectStyle): void {
-  const { peer, request, laneWith, n } = asking;
-  const wishes = [...wishesOf(request)];
-  const missing = wishes
-    .filter(([channel]) => !laneWith(channel) && !asking.isYetToCome(channel))
+export function answerReconnect(question: Question, own: PlayedState | undefined, style: ReconnectStyle): void {
+  const { subscriber, request, playedWith, n } = question;
+  const asked = [...channelsAskedFor(request)];
+  const missing = asked
+    .filter(([channel]) => !playedWith(channel) && !question.isYetToCome(channel))
     .map(([channel]) => channel);
-  const kept = wishes.filter(([channel]) => laneWith(channel));
+  const kept = asked.filter(([channel]) => playedWith(channel));
   const plain = kept.filter(([, offer]) => !offer).map(([channel]) => channel);
   const windowed = kept.flatMap(([channel, offer]) => (offer && style !== 'resubscribe' ? [{ channel, offer }] : []));
 
-  whenKnown(asking, plain, () => {
-    const lane = own ?? laneWith(plain[0] ?? '');
-    const canReplay = style !== 'snapshot' && plain.every((channel) => laneWith(channel) === lane);
-    const missed = canReplay ? lane?.since(numberOf(request.params.lastSeenServerSeq) ?? 0, new Set(plain)) : undefined;
-    const snapshots = snapshotsFor(asking, plain);
+  whenKnown(question, plain, () => {
+    const played = own ?? playedWith(plain[0] ?? '');
+    const canReplay = style !== 'snapshot' && plain.every((channel) => playedWith(channel) === played);
+    const missed = canReplay
+      ? played?.since(numberOf(request.params.lastSeenServerSeq) ?? 0, new Set(plain))
+      : undefined;
+    const snapshots = snapshotsFor(question, plain);
     const actions = missed?.map((text) => objectOf(parseJson(text)).params);
     const items = windowed.map(({ channel, offer }) => ({
       channel,
@@ -91,54 +93,59 @@ export function answerReconnect(asking: Asking, own: Lane | undefined, style: Re
       recovery: 'snapshot',
     }));
     const result = actions ? { type: 'replay', actions, missing } : { type: 'snapshot', snapshots };
-    peer.transmit(responseLine(request.id, { ...result, windows: request.params.windows && { items } }), n);
-    for (const { channel, offer } of windowed) openWindow(asking, channel, offer);
+    subscriber.transmit(responseLine(request.id, { ...result, windows: request.params.windows && { items } }), n);
+    for (const { channel, offer } of windowed) openWindow(question, channel, offer);
   });
 }
 
-/** Subscribes a peer as a recorded answer says, when that answer is sent as it is. */
-export function adoptAnswer({ peer, request }: Asking, lane: Lane, result: JsonObject): void {
+/** Subscribes a subscriber as a recorded answer says, when that answer is sent as it is. */
+export function adoptAnswer({ subscriber, request }: Question, played: PlayedState, result: JsonObject): void {
   const granted = new Map(objectsOf(objectOf(result.windows).items).map((item) => [item.channel, item.flowControl]));
-  for (const channel of wishesOf(request).keys()) {
-    if (request.method !== 'subscribe' && !lane.has(channel) && !lane.awaited.has(channel) && result.type !== 'replay')
+  for (const channel of channelsAskedFor(request).keys()) {
+    if (
+      request.method !== 'subscribe' &&
+      !played.has(channel) &&
+      !played.awaited.has(channel) &&
+      result.type !== 'replay'
+    )
       continue;
     const { clientReceive, hostReceive } = objectOf(result.flowControl ?? granted.get(channel));
     const [send, receive = HOST_WINDOW] = [limitsOf(clientReceive), limitsOf(hostReceive)];
-    peer.subscribe(channel, lane, send && { send, receive }).needsSnapshot = lane.awaited.has(channel);
+    subscriber.subscribe(channel, played, send && { send, receive }).needsSnapshot = played.awaited.has(channel);
   }
 }
 
-function openWindow(asking: Asking, channel: string, offer: WindowLimits): void {
-  const { peer, laneWith } = asking;
-  const lane = laneWith(channel)!;
-  const feed = peer.subscribe(channel, lane, { send: offer, receive: HOST_WINDOW });
-  feed.needsSnapshot = lane.awaited.has(channel);
-  if (!feed.needsSnapshot)
-    peer.deliver(feed, notificationLine('channel/snapshot', { channel, snapshot: snapshotOf(lane, channel) }));
+function openWindow(question: Question, channel: string, offer: WindowLimits): void {
+  const { subscriber, playedWith } = question;
+  const played = playedWith(channel)!;
+  const route = subscriber.subscribe(channel, played, { send: offer, receive: HOST_WINDOW });
+  route.needsSnapshot = played.awaited.has(channel);
+  if (!route.needsSnapshot)
+    subscriber.deliver(route, notificationLine('channel/snapshot', { channel, snapshot: snapshotOf(played, channel) }));
 }
 
-/** Also subscribes the peer to each channel that there is a state for. */
-function snapshotsFor(asking: Asking, channels: readonly string[]): object[] {
+/** Also subscribes the subscriber to each channel that there is a state for. */
+function snapshotsFor(question: Question, channels: readonly string[]): object[] {
   return channels.flatMap((channel) => {
-    const lane = asking.laneWith(channel);
-    if (!lane) return [];
-    asking.peer.subscribe(channel, lane);
-    return [snapshotOf(lane, channel)];
+    const played = question.playedWith(channel);
+    if (!played) return [];
+    question.subscriber.subscribe(channel, played);
+    return [snapshotOf(played, channel)];
   });
 }
 
 /** `fromSeq` is the channel's own: a lower number than the host's highest may still be on its way. */
-function snapshotOf(lane: Lane, channel: string): object {
-  return { resource: channel, state: lane.stateOf(channel), fromSeq: lane.lastSeqOf(channel) };
+function snapshotOf(played: PlayedState, channel: string): object {
+  return { resource: channel, state: played.stateOf(channel), fromSeq: played.lastSeqOf(channel) };
 }
 
-function whenKnown({ peer, laneWith }: Asking, channels: readonly string[], answer: () => void): void {
+function whenKnown({ subscriber, playedWith }: Question, channels: readonly string[], answer: () => void): void {
   const attempt = (): boolean => {
-    if (channels.some((channel) => laneWith(channel)?.awaited.has(channel))) return false;
+    if (channels.some((channel) => playedWith(channel)?.awaited.has(channel))) return false;
     answer();
     return true;
   };
-  if (!attempt()) peer.deferred.push(attempt);
+  if (!attempt()) subscriber.deferred.push(attempt);
 }
 
 function flowControl(offer: WindowLimits): object {

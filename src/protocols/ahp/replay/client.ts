@@ -1,103 +1,94 @@
 // A fake AHP client: it keeps its own windows and numbers, reconnects, and approves only what the recording approved.
+import { wireLength } from '../../../core/entry.js';
+import { isResponse, notificationLine, requestLine, type Message, type Response } from '../../../core/message.js';
+import type { Id, MessageStep, Step } from '../../../core/step.js';
 import { differences, differenceText } from '../../../support/differences.js';
 import { preview } from '../../../support/display.js';
 import { withMember } from '../../../support/json-text.js';
 import { arrayOf, objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { UUID } from '../../../support/patterns.js';
-import { isResponse, notificationLine, requestLine, type Message, type Response } from '../../../core/message.js';
 import { PlainClient } from '../../jsonrpc/replay.js';
-import type { Step } from '../../../core/protocol.js';
-import type { Spoken } from '../../../core/parts/replay.js';
 import { AhpFold } from '../fold.js';
-import { limitsOf, ROOT } from '../frames.js';
-import { deliveredBy } from '../reader.js';
+import { countsAgainstWindow, limitsOf, ROOT, snapshotsIn } from '../frames.js';
 import type { Subscription } from '../subscription.js';
-import { hasTurn } from '../turns.js';
-import { snapshotsIn } from './frames.js';
 import { Recovery } from './recovery.js';
-import { countsAgainstWindow, WindowReceiver } from './window.js';
+import { WindowReceiver } from './window.js';
 
 /** Above any recorded client's count, and below those of faults. */
 const FIRST_OWN_CLIENT_SEQ = 500_000_000;
 
-interface Connection {
+interface ConnectionState {
   client?: string;
-  isWelcomed: boolean;
+  hasHandshake: boolean;
   windows: Map<unknown, WindowReceiver>;
 }
 
 export class AhpFakeClient extends PlainClient {
   readonly #fold = new AhpFold();
-  readonly #connections = new Map<number, Connection>();
-  readonly #recovery = new Recovery(this.#fold, (conn, text) => this.stage.send(conn, text));
+  readonly #connections = new Map<number, ConnectionState>();
+  readonly #recovery = new Recovery(this.#fold, (conn, text) => this.context.send(conn, text));
   /** What each tool call would do, by its id, as JSON text. */
   readonly #recordedTools = new Map<unknown, string>();
   readonly #liveTools = new Map<unknown, string>();
   #ownDispatches = 0;
   #protocolVersions: unknown;
 
-  override study({ message }: Spoken): void {
+  seeRecorded({ message }: MessageStep): void {
     noteTool(this.#recordedTools, message);
     this.#protocolVersions ??= message.params.protocolVersions;
   }
 
-  override see(live: Step): void {
-    const { entry, facts, message } = live;
-    const connection = obtain(this.#connections, entry.conn, (): Connection => ({
-      isWelcomed: false,
+  see(live: Step): void {
+    const { entry, facts, piece, message } = live;
+    const connection = obtain(this.#connections, entry.conn, (): ConnectionState => ({
+      hasHandshake: false,
       windows: new Map(),
     }));
     connection.client = facts.client;
     this.#fold.apply(live);
     this.#recovery.see(live);
     if (entry.event === 'close') this.#connections.delete(entry.conn);
-    if (entry.dir !== 's2c' || !message) return;
+    const frame = entry.dir === 's2c' ? (piece ?? message) : undefined;
+    if (!frame) return;
 
-    if (isResponse(message)) return this.#hearResponse(connection, live, message);
+    if (message) noteTool(this.#liveTools, message);
+    if (isResponse(frame)) return this.#hearResponse(connection, live, frame);
     const credit =
-      countsAgainstWindow(message.method) && connection.windows.get(facts.channel)?.receive(entry.line.length);
-    if (credit) this.stage.send(entry.conn, credit);
-    const delivered = deliveredBy(live);
-    if (delivered) noteTool(this.#liveTools, delivered);
+      countsAgainstWindow(frame.method) && connection.windows.get(facts.channel)?.receive(wireLength(entry));
+    if (credit) this.context.send(entry.conn, credit);
   }
 
   /** A live host remembers the sessions and clients of earlier runs. A turn's id is new in a new chat. */
-  override freshId(recorded: string, { method }: Message): string {
-    if (UUID.test(recorded)) return recorded.replace(UUID, this.stage.mint());
-    return method === 'dispatchAction' ? recorded : `${recorded}-${this.stage.mint().slice(0, 8)}`;
+  freshId({ value = '', scope }: Id): string {
+    if (UUID.test(value)) return value.replace(UUID, this.context.newUuid());
+    return scope === undefined ? `${value}-${this.context.newUuid().slice(0, 8)}` : value;
   }
 
-  override adapt({ text, message, step }: Spoken, conn: number): string | undefined {
-    const { method, params } = message;
+  adapt(step: MessageStep, text: string, conn: number): string | undefined {
+    const { method, params } = step.message;
     if (method === 'channel/credit' || method === 'ping') return undefined;
     // The recorded host had forgotten the client, and this one has not.
-    if (method === 'initialize' && this.#connections.get(conn)?.isWelcomed) return undefined;
+    if (method === 'initialize' && this.#connections.get(conn)?.hasHandshake) return undefined;
     if (method === 'reconnect') {
-      const client = this.#fold.clients.get(this.stage.translate(step.facts.client ?? ''));
+      const client = this.#fold.clients.get(this.context.translate(step.facts.client ?? ''));
       return client ? withMember(text, ['params', 'lastSeenServerSeq'], client.highestSeq) : text;
     }
     const { type, approved, toolCallId } = objectOf(params.action);
     if (type !== 'chat/toolCallConfirmed' || !approved) return text;
     const live = objectOf(objectOf(parseJson(text)).params);
     const liveTool = this.#liveTools.get(objectOf(live.action).toolCallId);
-    if (liveTool !== undefined && liveTool === this.stage.translate(this.#recordedTools.get(toolCallId) ?? ''))
+    if (liveTool !== undefined && liveTool === this.context.translate(this.#recordedTools.get(toolCallId) ?? ''))
       return text;
     return this.#denial(live.channel, live.clientSeq, objectOf(live.action));
   }
 
-  isOver(channel: string, turn: string): boolean {
+  isIdle(channel: string): boolean {
     const chats = this.#subscriptions().filter((subscription) => subscription.channel === channel);
     return chats.some(({ status, confirmed, pending, activeTurn }) => {
-      if (status === 'missing' || status === 'error') return true;
-      if (status !== 'live' || pending.length > 0) return false;
-      const isIdle = activeTurn === undefined && arrayOf(confirmed?.queuedMessages).length === 0;
-      return isIdle || arrayOf(confirmed?.turns).some((ended) => objectOf(ended).id === turn);
+      if (status !== 'live') return status === 'missing' || status === 'error';
+      return pending.length === 0 && activeTurn === undefined && arrayOf(confirmed?.queuedMessages).length === 0;
     });
-  }
-
-  hasRun(channel: string, turn: string): boolean {
-    return this.#subscriptions().some((chat) => chat.channel === channel && hasTurn(chat.confirmed, turn));
   }
 
   unblock(): void {
@@ -106,7 +97,7 @@ export class AhpFakeClient extends PlainClient {
         const { id: turnId, responseParts } = objectOf(optimistic?.activeTurn);
         for (const { status, toolCallId } of objectsOf(responseParts).map(({ toolCall }) => objectOf(toolCall))) {
           if (status !== 'pending-confirmation') continue;
-          this.stage.send(
+          this.context.send(
             conn,
             this.#denial(channel, FIRST_OWN_CLIENT_SEQ + ++this.#ownDispatches, { turnId, toolCallId }),
           );
@@ -138,10 +129,10 @@ export class AhpFakeClient extends PlainClient {
     const params = {
       channel: ROOT,
       protocolVersions: this.#protocolVersions,
-      clientId: this.stage.mint(),
+      clientId: this.context.newUuid(),
       initialSubscriptions,
     };
-    this.stage.send(conn, requestLine(1, 'initialize', params));
+    this.context.send(conn, requestLine(1, 'initialize', params));
     return ({ entry, message }) => {
       if (entry.conn !== conn || !message || !isResponse(message)) return undefined;
       return snapshotsIn(message).flatMap(({ channel, state }) =>
@@ -157,9 +148,9 @@ export class AhpFakeClient extends PlainClient {
     };
   }
 
-  #hearResponse(connection: Connection, { facts }: Step, { kind, result }: Response): void {
+  #hearResponse(connection: ConnectionState, { facts }: Step, { kind, result }: Response): void {
     if (kind === 'response' && (facts.method === 'initialize' || facts.method === 'reconnect'))
-      connection.isWelcomed = true;
+      connection.hasHandshake = true;
     for (const { channel = facts.channel, flowControl } of [result, ...objectsOf(objectOf(result.windows).items)]) {
       const limits = limitsOf(objectOf(flowControl).clientReceive);
       if (limits && !connection.windows.has(channel))
@@ -169,7 +160,7 @@ export class AhpFakeClient extends PlainClient {
 
   #denial(channel: unknown, clientSeq: unknown, { turnId, toolCallId }: JsonObject): string {
     const what = preview(parseJson(this.#liveTools.get(toolCallId) ?? ''), 200);
-    this.stage.diverge(
+    this.context.diverge(
       `the host asked to confirm a tool call that the recording did not approve, and was refused: ${what}`,
     );
     const action = { type: 'chat/toolCallConfirmed', turnId, toolCallId, approved: false, reason: 'denied' };

@@ -1,15 +1,15 @@
-// What the fake AHP host knows: its lanes, its live clients, and how an envelope reaches them.
+// What the fake AHP host knows: what it has played to each recorded client, its live clients, and how an envelope reaches them.
+import { notificationLine, type Request } from '../../../core/message.js';
+import type { HostContext } from '../../../core/parts/replay.js';
+import type { Step } from '../../../core/step.js';
 import type { JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { notificationLine, type Request } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
-import type { HostStage } from '../../../core/parts/replay.js';
 import { envelopeOf, type Envelope } from '../frames.js';
-import type { Asking } from './answers.js';
-import { Lane } from './played-state.js';
-import { Peer } from './subscriber.js';
+import type { Question } from './answers.js';
+import { PlayedState } from './played-state.js';
 import { Sequence } from './sequence.js';
 import { SessionList } from './sessions.js';
+import { Subscriber } from './subscriber.js';
 
 /** A live client, across its connections. */
 interface Client {
@@ -20,22 +20,22 @@ interface Client {
   isForgotten: boolean;
 }
 
-export class World {
-  readonly lanes = new Map<number, Lane>();
-  readonly peers = new Map<number, Peer>();
+export class HostState {
+  readonly playedStates = new Map<number, PlayedState>();
+  readonly subscribers = new Map<number, Subscriber>();
   readonly clients = new Map<unknown, Client>();
   readonly sequence = new Sequence();
   readonly sessions = new SessionList();
 
-  constructor(private readonly stage: HostStage) {}
+  constructor(private readonly context: HostContext) {}
 
-  makeUp(lanes: readonly Lane[], envelope: JsonObject): void {
+  invent(playedStates: readonly PlayedState[], envelope: JsonObject): void {
     const json = { ...envelope, serverSeq: this.sequence.next() };
-    for (const lane of lanes) this.publish(lane, envelopeOf(json)!, notificationLine('action', json));
+    for (const played of playedStates) this.publish(played, envelopeOf(json)!, notificationLine('action', json));
   }
 
   reject({ entry, facts }: Step, { channel, action, clientSeq }: JsonObject, rejectionReason: string): void {
-    const peer = this.peer(entry.conn);
+    const subscriber = this.subscriber(entry.conn);
     const origin = { clientId: facts.client, clientSeq };
     const text = notificationLine('action', {
       channel,
@@ -44,40 +44,54 @@ export class World {
       origin,
       rejectionReason,
     });
-    const feed = peer.feeds.get(facts.channel ?? '');
-    if (feed) peer.deliver(feed, text);
-    else peer.transmit(text);
+    const route = subscriber.routes.get(facts.channel ?? '');
+    if (route) subscriber.deliver(route, text);
+    else subscriber.transmit(text);
   }
 
-  publish(lane: Lane, envelope: Envelope, text: string, n?: number, own?: Peer): void {
+  publish(played: PlayedState, envelope: Envelope, text: string, n?: number, own?: Subscriber): void {
     const { channel, origin } = envelope;
     const dispatches = origin && this.clients.get(origin.clientId)?.dispatches;
     if (dispatches?.has(origin!.clientSeq)) dispatches.set(origin!.clientSeq, true);
-    lane.takeEnvelope(envelope, text);
-    this.broadcast(lane, channel, text, n, own);
+    played.takeEnvelope(envelope, text);
+    this.broadcast(played, channel, text, n, own);
   }
 
   /** To the channel's subscribers. What the recorded client got without a subscription, its live one gets too. */
-  broadcast(lane: Lane, channel: string, text: string, n: number | undefined, own: Peer | undefined): void {
-    for (const peer of this.peers.values()) {
-      const feed = peer.feeds.get(channel);
-      if (feed?.lane === lane && !feed.needsSnapshot) peer.deliver(feed, text, n);
-      else if (!feed && peer === own && !lane.has(channel)) peer.transmit(text, n);
+  broadcast(
+    played: PlayedState,
+    channel: string,
+    text: string,
+    n: number | undefined,
+    own: Subscriber | undefined,
+  ): void {
+    for (const subscriber of this.subscribers.values()) {
+      const route = subscriber.routes.get(channel);
+      if (route?.played === played && !route.needsSnapshot) subscriber.deliver(route, text, n);
+      else if (!route && subscriber === own && !played.has(channel)) subscriber.transmit(text, n);
     }
   }
 
-  asking(conn: number, request: Request, own: Lane | undefined): Asking {
-    const laneWith = (channel: string): Lane | undefined =>
-      [own, ...this.lanes.values()].find((lane) => lane && (lane.has(channel) || lane.awaited.has(channel)));
-    return { peer: this.peer(conn), request, laneWith, isYetToCome: this.stage.isYetToCome, sequence: this.sequence };
+  question(conn: number, request: Request, own: PlayedState | undefined): Question {
+    const playedWith = (channel: string): PlayedState | undefined =>
+      [own, ...this.playedStates.values()].find(
+        (played) => played && (played.has(channel) || played.awaited.has(channel)),
+      );
+    return {
+      subscriber: this.subscriber(conn),
+      request,
+      playedWith,
+      isYetToCome: this.context.isYetToCome,
+      sequence: this.sequence,
+    };
   }
 
-  lane(number: number): Lane {
-    return obtain(this.lanes, number, () => new Lane());
+  played(number: number): PlayedState {
+    return obtain(this.playedStates, number, () => new PlayedState());
   }
 
-  peer(conn: number): Peer {
-    return obtain(this.peers, conn, () => new Peer((text, n) => this.stage.send(conn, text, n)));
+  subscriber(conn: number): Subscriber {
+    return obtain(this.subscribers, conn, () => new Subscriber((text, n) => this.context.send(conn, text, n)));
   }
 
   client(id: string | undefined): Client {

@@ -1,75 +1,76 @@
 // A fake AHP host. The recording is played into a state, from which it answers what the recording does not have.
-import { numberOf, objectOf, stringOf } from '../../../support/json.js';
 import { errorLine, responseLine, type Message, type Request } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
-import type { HostModel, HostStage, Played, Spoken } from '../../../core/parts/replay.js';
-import { NOT_FOUND, ROOT } from '../frames.js';
+import type { DueFrame, HostContext, HostModel } from '../../../core/parts/replay.js';
+import type { MessageStep, Step } from '../../../core/step.js';
+import { numberOf, objectOf, stringOf } from '../../../support/json.js';
 import { FIRST_INJECTED_CLIENT_SEQ } from '../faults.js';
+import { NOT_FOUND, ROOT } from '../frames.js';
 import { answerInitialize, answerReconnect, answerSubscribe } from './answers.js';
-import { isUiDispatch } from './frames.js';
-import type { Lane } from './played-state.js';
-import type { Peer } from './subscriber.js';
+import { HostState } from './host-state.js';
 import { Playback } from './playback.js';
-import { World } from './host-state.js';
+import type { PlayedState } from './played-state.js';
+import type { Subscriber } from './subscriber.js';
 
 export class AhpHost implements HostModel {
-  readonly #world: World;
+  readonly #state: HostState;
   readonly #playback: Playback;
 
-  constructor(private readonly stage: HostStage) {
-    this.#world = new World(stage);
-    this.#playback = new Playback(this.#world, stage);
+  constructor(private readonly context: HostContext) {
+    this.#state = new HostState(context);
+    this.#playback = new Playback(this.#state, context);
   }
 
-  hear({ entry, facts, message }: Step): boolean {
+  hear({ entry, facts, piece, message: whole }: Step): boolean {
+    const message = piece ?? whole;
     if (!message || !entry.dir) return false;
-    const peer = this.#world.peer(entry.conn);
-    if (message.kind === 'notification') peer.account(facts.channel ?? '', message, entry.line.length);
+    const subscriber = this.#state.subscriber(entry.conn);
+    if (message.kind === 'notification') subscriber.account(facts.channel ?? '', message, entry.line.length);
     if (message.kind !== 'request') return message.method === 'channel/credit';
-    const client = this.#world.clients.get(facts.client);
+    const client = this.#state.clients.get(facts.client);
     if (message.method === 'initialize' && client) client.isForgotten = false;
-    if (message.method === 'ping') peer.transmit(responseLine(message.id, null));
-    else if (message.method === 'reconnect' && client?.isForgotten) this.#disown(peer, message);
+    if (message.method === 'ping') subscriber.transmit(responseLine(message.id, null));
+    else if (message.method === 'reconnect' && client?.isForgotten) this.#refuseUnknown(subscriber, message);
     else return false;
     return true;
   }
 
-  matched({ step: { facts } }: Spoken, recorded: Message): void {
-    const client = this.#world.client(facts.client);
+  matched({ facts }: MessageStep, recorded: Message): void {
+    const client = this.#state.client(facts.client);
     const clientSeq = numberOf(recorded.params.clientSeq);
     if (clientSeq === undefined || !facts.clientSeq) return;
     client.clientSeqs.set(clientSeq, facts.clientSeq);
     client.dispatches.set(facts.clientSeq, false);
   }
 
-  improvise(live: Spoken, laneNumber: number | undefined, isRecorded: boolean): boolean {
-    const { step, message } = live;
-    const own = laneNumber === undefined ? undefined : this.#world.lane(laneNumber);
-    if (message.method === 'dispatchAction') return this.#improviseDispatch(live, own, isRecorded);
+  answerFromState(step: MessageStep, clientNumber: number | undefined, isRecorded: boolean): boolean {
+    const { message } = step;
+    const own = clientNumber === undefined ? undefined : this.#state.played(clientNumber);
+    if (message.method === 'dispatchAction') return this.#answerDispatch(step, own, isRecorded);
     if (message.kind !== 'request') return false;
 
-    const asking = this.#world.asking(step.entry.conn, message, own);
+    const question = this.#state.question(step.entry.conn, message, own);
     const channel = step.facts.channel ?? '';
     switch (message.method) {
       case 'initialize':
-        this.#world.client(step.facts.client);
+        this.#state.client(step.facts.client);
         answerInitialize(
-          asking,
-          own?.welcome ?? [...this.#world.lanes.values()].find(({ welcome }) => welcome)?.welcome,
+          question,
+          own?.initializeResult ??
+            [...this.#state.playedStates.values()].find(({ initializeResult }) => initializeResult)?.initializeResult,
         );
         return true;
       case 'reconnect':
-        if (this.#world.clients.has(step.facts.client)) answerReconnect(asking, own, this.stage.reconnect);
-        else this.#disown(asking.peer, message);
+        if (this.#state.clients.has(step.facts.client)) answerReconnect(question, own, this.context.reconnect);
+        else this.#refuseUnknown(question.subscriber, message);
         return true;
       case 'subscribe':
         // Another client's view would not join up with the frames that the recording has for this one.
-        if (isRecorded ? !own?.has(channel) : !asking.laneWith(channel)) return false;
-        answerSubscribe(asking);
+        if (isRecorded ? !own?.has(channel) : !question.playedWith(channel)) return false;
+        answerSubscribe(question);
         return true;
       case 'listSessions':
-        asking.peer.transmit(
-          responseLine(message.id, { items: this.#world.sessions.items(this.#world.lanes.values()) }),
+        question.subscriber.transmit(
+          responseLine(message.id, { items: this.#state.sessions.items(this.#state.playedStates.values()) }),
         );
         return true;
       default:
@@ -77,55 +78,65 @@ export class AhpHost implements HostModel {
     }
   }
 
-  refuse({ step, message }: Spoken, reason: string): void {
-    if (message.method === 'dispatchAction') this.#world.reject(step, message.params, reason);
+  refuse(step: MessageStep, reason: string): void {
+    if (step.message.method === 'dispatchAction') this.#state.reject(step, step.message.params, reason);
   }
 
-  play(played: Played): void {
-    this.#playback.play(played);
+  play(frame: DueFrame): void {
+    this.#playback.play(frame);
   }
 
   backlog(conn: number): number {
-    return this.#world.peers.get(conn)?.backlog ?? 0;
+    return this.#state.subscribers.get(conn)?.backlog ?? 0;
   }
 
   closed(conn: number): void {
-    this.#world.peers.delete(conn);
+    this.#state.subscribers.delete(conn);
   }
 
   restart(): void {
-    this.#world.sequence.restart();
-    for (const client of this.#world.clients.values()) client.isForgotten = true;
-    for (const lane of this.#world.lanes.values()) lane.forgetHistory();
+    this.#state.sequence.restart();
+    for (const client of this.#state.clients.values()) client.isForgotten = true;
+    for (const played of this.#state.playedStates.values()) played.forgetHistory();
   }
 
-  #improviseDispatch({ step, message: { params } }: Spoken, own: Lane | undefined, isRecorded: boolean): boolean {
-    const { entry, facts } = step;
+  #answerDispatch(step: MessageStep, own: PlayedState | undefined, isRecorded: boolean): boolean {
+    const {
+      entry,
+      facts,
+      role,
+      message: { params },
+    } = step;
     const { channel = '', clientSeq = 0, type, turn } = facts;
-    const { dispatches } = this.#world.client(facts.client);
+    const { dispatches } = this.#state.client(facts.client);
     const isInjected = entry.dir && entry.injected && clientSeq >= FIRST_INJECTED_CLIENT_SEQ;
     if (dispatches.has(clientSeq)) {
       // A second echo would be applied twice. A rejection settles the dispatch and changes no state.
-      if (dispatches.get(clientSeq)) this.#world.reject(step, params, 'agent-tape: this dispatch was applied already');
+      if (dispatches.get(clientSeq)) this.#state.reject(step, params, 'agent-tape: this dispatch was applied already');
       return true;
     }
     // The root has no pending actions, so nobody waits for an echo there.
-    if (channel === ROOT && isUiDispatch(params)) return true;
-    if (!isInjected && (!isUiDispatch(params) || isRecorded)) return false;
+    if (channel === ROOT && role === 'housekeeping') return true;
+    if (!isInjected && (role !== 'housekeeping' || isRecorded)) return false;
 
-    const lanes = [...this.#world.lanes.values()].filter((lane) => lane === own || lane.has(channel));
+    const playedStates = [...this.#state.playedStates.values()].filter(
+      (played) => played === own || played.has(channel),
+    );
     const running = stringOf(objectOf(own?.stateOf(channel)?.activeTurn).id);
-    if (isInjected) this.stage.abandonTurn(entry.conn, channel);
+    if (isInjected) this.context.abandonTurn(entry.conn, channel);
     if (isInjected && type === 'chat/turnStarted' && running)
-      this.#world.makeUp(lanes, { channel, action: { type: 'chat/turnCancelled', turnId: running, duration: 0 } });
+      this.#state.invent(playedStates, {
+        channel,
+        action: { type: 'chat/turnCancelled', turnId: running, duration: 0 },
+      });
     if (clientSeq > 0) dispatches.set(clientSeq, true);
-    this.#world.makeUp(lanes, { channel, action: params.action, origin: { clientId: facts.client, clientSeq } });
+    this.#state.invent(playedStates, { channel, action: params.action, origin: { clientId: facts.client, clientSeq } });
     if (isInjected && type === 'chat/turnStarted')
-      this.#world.makeUp(lanes, { channel, action: { type: 'chat/turnComplete', turnId: turn, duration: 0 } });
+      this.#state.invent(playedStates, { channel, action: { type: 'chat/turnComplete', turnId: turn, duration: 0 } });
     return true;
   }
 
-  #disown(peer: Peer, { id }: Request): void {
-    peer.transmit(errorLine(id, NOT_FOUND, 'agent-tape: this host does not know the client'));
+  #refuseUnknown(subscriber: Subscriber, { id }: Request): void {
+    subscriber.transmit(errorLine(id, NOT_FOUND, 'agent-tape: this host does not know the client'));
   }
 }

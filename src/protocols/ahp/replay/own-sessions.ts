@@ -1,10 +1,9 @@
 // A session that the recording only joins is somebody's real one, so the fake client makes a new one in its place.
 import type { Entry } from '../../../core/entry.js';
-import { objectOf } from '../../../support/json.js';
 import { requestLine, responseLine } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
-import { spokenIn } from '../../../core/parts/replay.js';
-import { chatsIn, snapshotsIn } from './frames.js';
+import type { Step } from '../../../core/step.js';
+import { objectOf } from '../../../support/json.js';
+import { chatsIn, snapshotsIn } from '../frames.js';
 
 /** Puts a `createSession` before the first `subscribe` to each such session in which a client starts a turn. */
 export function* withOwnSessions(steps: () => Iterable<Step>): Generator<Entry> {
@@ -12,9 +11,7 @@ export function* withOwnSessions(steps: () => Iterable<Step>): Generator<Entry> 
   const providers = new Map<unknown, unknown>();
   const sessionOf = new Map<unknown, string | undefined>();
   const needed = new Set<unknown>();
-  for (const step of steps()) {
-    const { facts } = step;
-    const message = spokenIn(step)?.message;
+  for (const { facts, message } of steps()) {
     if (!message) continue;
     if (facts.method === 'createSession') created.add(facts.channel);
     for (const { channel, state } of snapshotsIn(message)) providers.set(channel, objectOf(state).provider);

@@ -1,9 +1,9 @@
 // What the fake host has played to one recorded client so far, with the live run's ids and numbers.
+import type { Message } from '../../../core/message.js';
 import { objectOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { envelopeOf, type Envelope, type Snapshot } from '../frames.js';
 import { Subscription } from '../subscription.js';
-import type { Chunk } from './frames.js';
 
 interface Logged {
   seq: number;
@@ -17,9 +17,9 @@ const LOG_ENTRIES = 10_000;
 const LOG_CHARS = 8 * 1024 * 1024;
 const RUN_CHUNKS = 1000;
 
-export class Lane {
+export class PlayedState {
   /** The recorded answer to `initialize`. */
-  welcome: JsonObject | undefined;
+  initializeResult: JsonObject | undefined;
   /** Channels whose recorded snapshot is on its way. */
   readonly awaited = new Set<string>();
   readonly #channels = new Map<string, Subscription>();
@@ -129,4 +129,17 @@ export class Lane {
       this.#logChars -= text?.length ?? 0;
     }
   }
+}
+
+/** Text that the host appends to a part of a turn, or to a terminal. */
+export interface Chunk {
+  action: JsonObject;
+  member: 'content' | 'data';
+}
+
+export function chunkIn({ method, params }: Message): Chunk | undefined {
+  const action = objectOf(params.action);
+  const member = action.type === 'chat/delta' ? 'content' : action.type === 'terminal/data' ? 'data' : undefined;
+  const isPlain = method === 'action' && !params.origin && !params.rejectionReason;
+  return isPlain && member && typeof action[member] === 'string' ? { action, member } : undefined;
 }

@@ -1,8 +1,8 @@
 // What a careful AHP client does after a cut: reconnect, take its channels back, and resend what never arrived.
+import { isResponse, notificationLine, requestLine, type Message } from '../../../core/message.js';
+import type { Step } from '../../../core/step.js';
 import { arrayOf, objectOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { isResponse, notificationLine, requestLine } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
 import type { AhpFold } from '../fold.js';
 import { NOT_FOUND, ROOT } from '../frames.js';
 import type { Subscription } from '../subscription.js';
@@ -10,13 +10,14 @@ import type { Subscription } from '../subscription.js';
 interface Attempt {
   conn: number;
   client: string;
-  /** Our requests that are not answered yet. */
-  open: Set<unknown>;
 }
+
+const ID_PREFIX = 'recover-';
+const isOurs = ({ id }: Message): boolean => String(id).startsWith(ID_PREFIX);
 
 export class Recovery {
   /** Each client's `initialize` params. */
-  readonly #greetings = new Map<unknown, JsonObject>();
+  readonly #initializeParams = new Map<unknown, JsonObject>();
   /** Each client's dispatches that have had no echo, by `clientSeq`. */
   readonly #unconfirmed = new Map<unknown, Map<unknown, JsonObject>>();
   readonly #attempts = new Map<string, Attempt>();
@@ -33,7 +34,7 @@ export class Recovery {
 
   /** It asks for plain delivery, under which the host replays what was missed. */
   begin(conn: number, client: string): void {
-    const attempt = { conn, client, open: new Set() };
+    const attempt = { conn, client };
     this.#attempts.set(client, attempt);
     const subscriptions = this.#held(client)
       .filter(({ confirmed }) => confirmed)
@@ -44,14 +45,14 @@ export class Recovery {
       clientId: client,
       lastSeenServerSeq,
       subscriptions,
-      _meta: this.#greetings.get(client)?._meta,
+      _meta: this.#initializeParams.get(client)?._meta,
     });
   }
 
-  see({ entry, facts, message }: Step): void {
+  see({ entry, facts, message, connection }: Step): void {
     if (!message) return;
     const unconfirmed = obtain(this.#unconfirmed, facts.client, () => new Map<unknown, JsonObject>());
-    if (message.method === 'initialize') this.#greetings.set(facts.client, message.params);
+    if (message.method === 'initialize') this.#initializeParams.set(facts.client, message.params);
     if (message.method === 'dispatchAction' && facts.clientSeq) unconfirmed.set(facts.clientSeq, message.params);
     else if (entry.dir === 's2c') {
       const envelopes = [message.params, ...(facts.inner ?? []).map(({ envelope }) => objectOf(envelope))];
@@ -60,14 +61,14 @@ export class Recovery {
     }
 
     const attempt = this.#attempts.get(facts.client ?? '');
-    if (attempt?.conn !== entry.conn || !isResponse(message) || !attempt.open.delete(message.id)) return;
+    if (attempt?.conn !== entry.conn || !isResponse(message) || !isOurs(message)) return;
     if (facts.method === 'reconnect' && message.error.code === NOT_FOUND) {
-      this.#ask(attempt, 'initialize', { ...this.#greetings.get(attempt.client), initialSubscriptions: [ROOT] });
+      this.#ask(attempt, 'initialize', { ...this.#initializeParams.get(attempt.client), initialSubscriptions: [ROOT] });
     } else if (facts.method !== 'subscribe') {
       for (const { channel, status } of this.#held(attempt.client))
         if (status === 'pending') this.#ask(attempt, 'subscribe', { channel });
     }
-    if (attempt.open.size === 0) this.#finish(attempt, unconfirmed);
+    if (!connection.requests.all('c2s').some((request) => isOurs(request.message))) this.#finish(attempt, unconfirmed);
   }
 
   #finish({ conn, client }: Attempt, unconfirmed: Map<unknown, JsonObject>): void {
@@ -84,9 +85,7 @@ export class Recovery {
   }
 
   #ask(attempt: Attempt, method: string, params: object): void {
-    const id = `recover-${++this.#requests}`;
-    attempt.open.add(id);
-    this.send(attempt.conn, requestLine(id, method, params));
+    this.send(attempt.conn, requestLine(`${ID_PREFIX}${++this.#requests}`, method, params));
   }
 
   #held(client: string): Subscription[] {

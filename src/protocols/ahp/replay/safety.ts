@@ -1,11 +1,11 @@
 // What the players may send over AHP without --allow-side-effects.
 import { pathToFileURL } from 'node:url';
-import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import type { Message } from '../../../core/message.js';
+import type { Guard } from '../../../core/parts/replay.js';
+import type { Step } from '../../../core/step.js';
+import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { isCautiousSetting, pick } from '../../jsonrpc/safety.js';
-import type { Step } from '../../../core/protocol.js';
-import { spokenIn, type Guard } from '../../../core/parts/replay.js';
-import { chatsIn } from './frames.js';
+import { chatsIn } from '../frames.js';
 
 const HARMLESS_REQUEST = /^(ping|resource(Read|List|Resolve))$/;
 /** `auth/required` is not among them: an editor answers it by signing in. */
@@ -23,12 +23,12 @@ export function isHarmless({ kind, method = '' }: Message): boolean {
 export class AhpGuard implements Guard {
   /** The sessions that the live host made for us, and their chats. */
   readonly #own = new Set<unknown>();
-  /** Asking the host for a terminal that we left out would only get it blamed for the loss. */
+  /** Question the host for a terminal that we left out would only get it blamed for the loss. */
   readonly #neverMade = new Set<unknown>();
 
   see(live: Step): void {
     const { entry, facts, request } = live;
-    const message = entry.dir === 's2c' && spokenIn(live)?.message;
+    const message = entry.dir === 's2c' && live.message;
     if (!message || message.kind === 'error') return;
     if (facts.method === 'createSession') this.#own.add(facts.channel);
     if (!this.#own.has(facts.channel)) return;

@@ -1,7 +1,7 @@
 // The list of sessions at the current position, for a `listSessions` that the recording does not have there.
-import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
 import type { Message } from '../../../core/message.js';
-import type { Lane } from './played-state.js';
+import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
+import type { PlayedState } from './played-state.js';
 
 export class SessionList {
   #summaries = new Map<unknown, JsonObject>();
@@ -22,9 +22,9 @@ export class SessionList {
   }
 
   /** A session that the host has not announced yet is summed up from its state. */
-  items(lanes: Iterable<Lane>): JsonObject[] {
+  items(playedStates: Iterable<PlayedState>): JsonObject[] {
     const items = new Map(this.#summaries);
-    for (const [resource, state] of [...lanes].flatMap((lane) => lane.sessions())) {
+    for (const [resource, state] of [...playedStates].flatMap((played) => played.sessions())) {
       const { provider, title, status, workingDirectories, defaultChat } = state;
       const { modifiedAt } = objectsOf(state.chats)[0] ?? {};
       const fromState = {

@@ -1,20 +1,20 @@
 // One live connection to the fake host, and how each of its channels is delivered.
-import { numberOf } from '../../../support/json.js';
 import type { Message } from '../../../core/message.js';
-import type { WindowLimits } from '../frames.js';
-import type { Lane } from './played-state.js';
-import { countsAgainstWindow, WindowReceiver, WindowSender } from './window.js';
+import { numberOf } from '../../../support/json.js';
+import { countsAgainstWindow, type WindowLimits } from '../frames.js';
+import type { PlayedState } from './played-state.js';
+import { WindowReceiver, WindowSender } from './window.js';
 
-export interface Feed {
+export interface Route {
   /** Whose recorded frames it gets. */
-  lane: Lane;
+  played: PlayedState;
   window?: { sender: WindowSender; receiver: WindowReceiver };
-  /** It gets nothing before the lane's next snapshot. */
+  /** It gets nothing before the next recorded snapshot. */
   needsSnapshot: boolean;
 }
 
-export class Peer {
-  readonly feeds = new Map<string, Feed>();
+export class Subscriber {
+  readonly routes = new Map<string, Route>();
   /** Answers that wait for recorded snapshots. Each says whether it could be given. */
   deferred: (() => boolean)[] = [];
 
@@ -32,19 +32,19 @@ export class Peer {
   }
 
   /** A window that is offered again goes on counting. */
-  subscribe(channel: string, lane: Lane, limits?: { send: WindowLimits; receive: WindowLimits }): Feed {
+  subscribe(channel: string, played: PlayedState, limits?: { send: WindowLimits; receive: WindowLimits }): Route {
     const window = limits && {
       sender: new WindowSender(channel, limits.send, this.transmit),
       receiver: new WindowReceiver(channel, limits.receive.windowBytes),
-      ...this.feeds.get(channel)?.window,
+      ...this.routes.get(channel)?.window,
     };
     if (window) window.sender.limits = limits.send;
-    const feed = { lane, window, needsSnapshot: false };
-    this.feeds.set(channel, feed);
-    return feed;
+    const route = { played, window, needsSnapshot: false };
+    this.routes.set(channel, route);
+    return route;
   }
 
-  deliver({ window }: Feed, text: string, n?: number): void {
+  deliver({ window }: Route, text: string, n?: number): void {
     if (!window) return this.transmit(text, n);
     window.sender.send(text, n);
     if (window.sender.backlog > 0) this.#backlogged.add(window.sender);
@@ -52,10 +52,10 @@ export class Peer {
 
   /** Keeps the accounts for a notification from the client. */
   account(channel: string, { method, params }: Message, chars: number): void {
-    const window = this.feeds.get(channel)?.window;
+    const window = this.routes.get(channel)?.window;
     if (method === 'channel/credit') window?.sender.credit(numberOf(params.consumedBytes) ?? 0);
     else if (method === 'unsubscribe') {
-      this.feeds.delete(channel);
+      this.routes.delete(channel);
       if (window) this.#backlogged.delete(window.sender);
     }
     const credit = countsAgainstWindow(method) && window?.receiver.receive(chars);

@@ -84,7 +84,3 @@ export class WindowReceiver {
     return notificationLine('channel/credit', { channel: this.channel, consumedBytes: this.#received });
   }
 }
-
-export function countsAgainstWindow(method: string | undefined): boolean {
-  return method !== 'channel/credit' && method !== 'unsubscribe' && method !== 'tcp/reset';
-}

@@ -1,7 +1,7 @@
-import { shortChannel } from '../../../support/display.js';
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
 import { named } from '../../../core/wording.js';
-import { Lanes } from './feeds.js';
+import { shortChannel } from '../../../support/display.js';
+import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 /** Two name a turn that has ended on purpose, and a cancel that crosses the end loses nothing. */
@@ -9,7 +9,8 @@ const HARMLESS = new Set(['chat/truncated', 'chat/turnResume', 'chat/turnCancell
 const ENDINGS = new Map([
   ['cancelled', 'was cancelled'],
   ['erased', 'was erased'],
-  ['error', 'had failed'],
+  ['failed', 'had failed'],
+  ['rejected', 'was rejected'],
 ]);
 
 export const actionAfterTurnEnd: AhpRule = {
@@ -21,14 +22,16 @@ export const actionAfterTurnEnd: AhpRule = {
     "It usually means that a cancel did not stop the agent. The echo of a client's own late action does not count.",
   silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
-    const lanes = use(Lanes);
+    const feeds = use(Feeds);
     return {
-      envelope({ envelope: { type, action, channel, origin, serverSeq } }, { entry }) {
-        const { lane, order, isNews, activeBefore } = lanes.latest;
+      envelope({ envelope: { type, action, channel, origin, serverSeq } }, { entry, connection }) {
+        const { order, isNews } = feeds.latest;
         const { turnId } = action;
-        if (typeof turnId !== 'string' || turnId === activeBefore?.id) return;
-        const end = lane.ended.get(turnId);
-        if (!end || end.serverSeq === serverSeq || origin || !isNews || order !== 'next') return;
+        if (typeof turnId !== 'string' || origin || !isNews || order !== 'next') return;
+        const { end, outcome } = connection.turns.named(channel, turnId) ?? {};
+        // One entry can carry a turn's actions and its end.
+        const isAfterEnd = end && (end.n < entry.n || (end.serial ?? -Infinity) < serverSeq);
+        if (!isAfterEnd || outcome?.ending === 'interrupted') return;
         if (!type.startsWith('chat/') || HARMLESS.has(type)) return;
         report({
           n: entry.n,
@@ -37,7 +40,7 @@ export const actionAfterTurnEnd: AhpRule = {
           related: [end.n],
           cause: `${channel} ${turnId}`,
           serial: serverSeq,
-          message: `The host sent ${named(type)} for turn ${named(turnId)} of ${shortChannel(channel)} after that turn ${ENDINGS.get(end.outcome) ?? 'had ended'}. Clients drop it, so the user never sees what the agent went on to do.`,
+          message: `The host sent ${named(type)} for turn ${named(turnId)} of ${shortChannel(channel)} after that turn ${ENDINGS.get(outcome!.ending) ?? 'had ended'}. Clients drop it, so the user never sees what the agent went on to do.`,
         });
       },
     };

@@ -1,9 +1,9 @@
-import { shortChannel } from '../../../support/display.js';
-import { Recent } from '../../recent.js';
 import { named } from '../../../core/wording.js';
+import { shortChannel } from '../../../support/display.js';
+import { recent } from '../../../support/recent.js';
+import { hasTurn } from '../frames.js';
 import { sketchOf } from './delivery-log.js';
-import { hasTurn } from '../turns.js';
-import { Lanes } from './feeds.js';
+import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 interface Dispatch {
@@ -24,8 +24,8 @@ export const appliedTwice: AhpRule = {
     'it. Otherwise a message is sent, or a command run, twice. A `clientSeq` of 0 names no particular dispatch.',
   silencedBy: ['hole', 'restart'],
   watch({ report, use }) {
-    const lanes = use(Lanes);
-    const dispatches = new Recent<string, Dispatch>(2000);
+    const feeds = use(Feeds);
+    const dispatches = recent<string, Dispatch>(2000);
 
     /** Another action under the same number is another dispatch, from a client that counts afresh. */
     function dispatchOf(key: string, sketch: number): Dispatch {
@@ -43,7 +43,7 @@ export const appliedTwice: AhpRule = {
         if (copied) copied.copiedAt = entry.n;
       },
       envelope({ envelope: { type, action, channel, origin, serverSeq }, before }, { entry }) {
-        if (!origin || origin.clientSeq <= 0 || !lanes.latest.isNews) return;
+        if (!origin || origin.clientSeq <= 0 || !feeds.latest.isNews) return;
         const key = `${origin.clientId} ${origin.clientSeq} ${channel}`;
         const dispatch = dispatchOf(key, sketchOf(action));
         const first = dispatch.accepted;
@@ -63,7 +63,8 @@ export const appliedTwice: AhpRule = {
       },
       request({ message: { method, params } }) {
         if (method !== 'initialize' || typeof params.clientId !== 'string') return;
-        for (const key of dispatches.keys()) if (key.startsWith(`${params.clientId} `)) dispatches.delete(key);
+        for (const key of Array.from(dispatches.keys()))
+          if (key.startsWith(`${params.clientId} `)) dispatches.delete(key);
       },
     };
   },

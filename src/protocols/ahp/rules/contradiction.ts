@@ -1,9 +1,9 @@
 // Compares a fold with a snapshot. Real snapshots differ in members that no action carries, such as `status` and
 // `modifiedAt`, so only what actions alone decide is compared.
-import { differences, pathText } from '../../../support/differences.js';
+import { isRedacted } from '../../../core/entry.js';
+import { differences, fromFirstDifference, pathText } from '../../../support/differences.js';
 import { preview } from '../../../support/display.js';
 import { isObject, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
-import { isRedacted } from '../../frame-flags.js';
 
 type Essence = (state: JsonObject, other: JsonObject) => JsonObject;
 
@@ -31,7 +31,7 @@ export function contradiction(kind: string | undefined, folded: JsonObject, snap
       ({ before, after }) => !isRedacted(before) && !isRedacted(after),
     );
   if (!difference) return undefined;
-  const [before, after] = fromFirstDifference(difference.before, difference.after);
+  const [before, after] = fromFirstDifference(difference.before, difference.after, 80);
   return `${pathText(difference.path)} is ${preview(after)} in the snapshot and ${preview(before)} by the actions`;
 }
 
@@ -75,12 +75,4 @@ function outputOf(terminal: JsonObject): string {
   return objectsOf(terminal.content)
     .map((part) => stringOf(part.value ?? part.output) ?? '')
     .join('');
-}
-
-/** Two long texts may differ only near their ends. */
-function fromFirstDifference(before: unknown, after: unknown): unknown[] {
-  if (typeof before !== 'string' || typeof after !== 'string') return [before, after];
-  let same = 0;
-  while (same < before.length && before[same] === after[same]) same++;
-  return [before, after].map((text) => (same > 40 ? `…${text.slice(same - 20)}` : text));
 }

@@ -3,36 +3,36 @@ import type { JsonObject } from '../../../support/json.js';
 
 const SIZE = 16_384;
 
-export interface Delivery<Lane> {
-  lane: Lane;
+export interface Delivery<Feed> {
+  feed: Feed;
   n: number;
   serverSeq: number;
   sketch: number;
 }
 
-export class DeliveryLog<Lane> {
-  readonly #lanes: Lane[] = [];
-  readonly #numbers = new Float64Array(3 * SIZE);
+export class DeliveryLog<Feed> {
+  readonly #feeds: Feed[] = [];
+  readonly #numbers: number[] = [];
   #count = 0;
 
-  add(lane: Lane, n: number, serverSeq: number, sketch: number): void {
+  add(feed: Feed, n: number, serverSeq: number, sketch: number): void {
     const slot = this.#count++ % SIZE;
-    this.#lanes[slot] = lane;
+    this.#feeds[slot] = feed;
     this.#numbers[3 * slot] = n;
     this.#numbers[3 * slot + 1] = serverSeq;
     this.#numbers[3 * slot + 2] = sketch;
   }
 
   /** Those from entry `since` on that `matches` accepts, oldest first. */
-  find(since: number, matches: (lane: Lane, serverSeq: number) => boolean): Delivery<Lane>[] {
-    const found: Delivery<Lane>[] = [];
+  find(since: number, matches: (feed: Feed, serverSeq: number) => boolean): Delivery<Feed>[] {
+    const found: Delivery<Feed>[] = [];
     for (let index = this.#count - 1; index >= Math.max(0, this.#count - SIZE); index--) {
       const slot = index % SIZE;
-      const lane = this.#lanes[slot]!;
+      const feed = this.#feeds[slot]!;
       const n = this.#numbers[3 * slot]!;
       const serverSeq = this.#numbers[3 * slot + 1]!;
       if (n < since) break;
-      if (matches(lane, serverSeq)) found.push({ lane, n, serverSeq, sketch: this.#numbers[3 * slot + 2]! });
+      if (matches(feed, serverSeq)) found.push({ feed, n, serverSeq, sketch: this.#numbers[3 * slot + 2]! });
     }
     return found.reverse();
   }

@@ -1,8 +1,9 @@
+import { named } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { obtain } from '../../../support/maps.js';
-import { named } from '../../../core/wording.js';
 import { mayBeFrom } from '../client-names.js';
+import { clientOf } from '../fold.js';
 import type { AhpRule } from './rule.js';
 
 /** A person takes longer than this to react. */
@@ -41,7 +42,7 @@ export const dispatchStorm: AhpRule = {
         const run = origin && runs.get(client)?.get(channel);
         if (run && run.heard !== 'other') run.heard = mayBeFrom(origin, client) ? 'own' : 'other';
       },
-      'turn-started': ({ client }) => void runs.delete(client),
+      frame: (step) => void (step.started.length > 0 && runs.delete(clientOf(step))),
       dispatch({ client, channel, clientSeq, type, action }, { entry: { n, t } }) {
         if (STREAMED.test(type)) return;
         const own = obtain(runs, client, () => new Map<string, Run>());

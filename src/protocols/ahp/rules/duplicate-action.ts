@@ -1,9 +1,9 @@
-import { shortChannel } from '../../../support/display.js';
+import { isLost } from '../../../core/entry.js';
 import { named } from '../../../core/wording.js';
-import { Lanes } from './feeds.js';
-import type { AhpRule } from './rule.js';
+import { shortChannel } from '../../../support/display.js';
 import { numberOf } from '../../../support/json.js';
-import { isLost } from '../../frame-flags.js';
+import { Feeds } from './feeds.js';
+import type { AhpRule } from './rule.js';
 
 export const duplicateAction: AhpRule = {
   id: 'ahp/duplicate-action',
@@ -14,10 +14,10 @@ export const duplicateAction: AhpRule = {
     'too far or the client named too low a `lastSeenServerSeq`; the message says which.',
   silencedBy: ['hole', 'restart'],
   watch({ report, use }) {
-    const lanes = use(Lanes);
+    const feeds = use(Feeds);
     return {
       envelope({ client, envelope: { type, channel, serverSeq }, via }, { entry, request }) {
-        const { order, firstAt } = lanes.latest;
+        const { order, firstAt } = feeds.latest;
         // A replay for a reconnect that a fault replaced answers our question, and not the client's.
         if (order !== 'repeat' || (request && isLost(request.entry))) return;
         const lastSeen = numberOf(request?.message.params.lastSeenServerSeq) ?? Infinity;

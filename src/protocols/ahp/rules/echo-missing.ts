@@ -1,22 +1,21 @@
+import { isInjected, isLost } from '../../../core/entry.js';
+import { named } from '../../../core/wording.js';
 import { differences } from '../../../support/differences.js';
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { isInjected, isLost } from '../../frame-flags.js';
-import { Recent } from '../../recent.js';
-import { named } from '../../../core/wording.js';
 import { mayBeFrom } from '../client-names.js';
 import { clientOf } from '../fold.js';
-import { isTurnEnd } from '../frames.js';
+import { hasTurn, isTurnEnd } from '../frames.js';
 import { WRITE_AHEAD } from '../subscription.js';
-import { hasTurn } from '../turns.js';
 import { reduce } from '../vscode.js';
-import { Lanes, type Lane } from './feeds.js';
+import { Feeds, type Feed } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 /** An echo may still be on its way for this long. */
 const IN_FLIGHT_MS = 2000;
+const MOST_WAITING = 100;
 const PATIENCE_MS = 60_000;
 /** Members that the host changes by itself. */
 const DERIVED = new Set<unknown>(['status', 'modifiedAt']);
@@ -46,29 +45,29 @@ export const echoMissing: AhpRule = {
     'confirms it, and so does the end of the turn that it started.',
   silencedBy: ['hole', 'reordering', 'delay', 'restart'],
   watch({ report, use, timeOn }) {
-    const lanes = use(Lanes);
-    const waiting = new Map<Lane, Recent<number, Unechoed>>();
+    const feeds = use(Feeds);
+    const waiting = new Map<Feed, Map<number, Unechoed>>();
 
-    function settle(lane: Lane, isSettled: (dispatch: Unechoed, clientSeq: number) => boolean): void {
-      const dispatches = waiting.get(lane);
+    function settle(feed: Feed, isSettled: (dispatch: Unechoed, clientSeq: number) => boolean): void {
+      const dispatches = waiting.get(feed);
       if (!dispatches) return;
       for (const [clientSeq, dispatch] of dispatches) if (isSettled(dispatch, clientSeq)) dispatches.delete(clientSeq);
-      if (dispatches.size === 0) waiting.delete(lane);
+      if (dispatches.size === 0) waiting.delete(feed);
     }
 
-    function judge(lane: Lane, patience: number, isFinal: boolean): void {
-      settle(lane, (dispatch, clientSeq) => {
+    function judge(feed: Feed, patience: number, isFinal: boolean): void {
+      settle(feed, (dispatch, clientSeq) => {
         const { n, type, passedAt, isFromEarlierConnection } = dispatch;
-        const waited = timeOn(lane.conn) - dispatch.t;
+        const waited = timeOn(feed.conn) - dispatch.t;
         if (!passedAt || (dispatch.isLost && !isFromEarlierConnection)) return false;
         if (waited < patience && !(isFinal && dispatch.isSkipped)) return false;
-        const what = `${named(type)} (clientSeq ${clientSeq}) on ${shortChannel(lane.channel)}`;
+        const what = `${named(type)} (clientSeq ${clientSeq}) on ${shortChannel(feed.channel)}`;
         report({
           n,
-          channel: lane.channel,
+          channel: feed.channel,
           side: isFromEarlierConnection ? 'client' : 'host',
           related: [passedAt],
-          cause: `${lane.client} ${lane.channel} ${type}`,
+          cause: `${feed.client} ${feed.channel} ${type}`,
           message: isFromEarlierConnection
             ? `The client's ${what} had no echo when its connection ended, the channel came back without it, and the client did not send it again. What the user did is lost, with no error.`
             : `The host neither confirmed nor rejected ${what} in ${duration(waited)}, although the channel went on. The editor shows it as done, and the host does not have it.`,
@@ -77,7 +76,7 @@ export const echoMissing: AhpRule = {
       });
     }
 
-    function pass(dispatch: Unechoed, { n, conn }: Lane): void {
+    function pass(dispatch: Unechoed, { n, conn }: Feed): void {
       dispatch.passedAt ??= n;
       dispatch.isFromEarlierConnection = conn !== dispatch.conn;
     }
@@ -87,50 +86,57 @@ export const echoMissing: AhpRule = {
         const status = fold.clients.get(client)?.subscriptions.get(channel)?.status;
         if (clientSeq <= 0 || !WRITE_AHEAD.has(type.split('/')[0]) || status !== 'live') return;
         const { n, t, conn } = entry;
-        const dispatches = obtain(waiting, lanes.of(client, channel), () => new Recent<number, Unechoed>(100));
+        const dispatches = obtain(waiting, feeds.of(client, channel), () => new Map<number, Unechoed>());
+        // A host that echoes nothing would otherwise make each envelope cost as much as all the dispatches so far.
+        if (dispatches.size >= MOST_WAITING) return;
         dispatches.set(clientSeq, { n, t, conn, type, action, isLost: isLost(entry) });
       },
       envelope({ client, envelope: { type, action, origin } }, { entry }) {
         if (waiting.size === 0) return;
-        const { lane } = lanes.latest;
+        const { feed } = feeds.latest;
         const echoed = origin && mayBeFrom(origin, client) ? origin.clientSeq : undefined;
-        const echoedAt = (echoed !== undefined && waiting.get(lane)?.get(echoed)?.n) || 0;
-        settle(lane, (dispatch, clientSeq) => {
+        const echoedAt = (echoed !== undefined && waiting.get(feed)?.get(echoed)?.n) || 0;
+        settle(feed, (dispatch, clientSeq) => {
           if (clientSeq === echoed) return true;
           const isOfItsTurn = dispatch.type === 'chat/turnStarted' && dispatch.action.turnId === action.turnId;
           if (isOfItsTurn && isTurnEnd(type)) return true;
           if (isInjected(entry)) return false;
-          pass(dispatch, lane);
+          pass(dispatch, feed);
           dispatch.isSkipped ||= isOfItsTurn || dispatch.n < echoedAt;
           return false;
         });
       },
       snapshot({ client, snapshot, before, subscription }) {
-        const lane = lanes.of(client, snapshot.channel);
-        settle(lane, (dispatch) => {
+        const feed = feeds.of(client, snapshot.channel);
+        settle(feed, (dispatch) => {
           if (!lacksEffect(subscription.kind, dispatch, before.confirmed, subscription.confirmed)) return true;
-          pass(dispatch, lane);
+          pass(dispatch, feed);
           dispatch.isSkipped ||= dispatch.isFromEarlierConnection;
           return false;
         });
       },
-      'subscription-lost': ({ client, channel }) => void waiting.delete(lanes.of(client, channel)),
-      notification(step) {
+      'subscription-lost': ({ client, channel }) => void waiting.delete(feeds.of(client, channel)),
+      frame(step) {
         if (waiting.size === 0) return;
         const { entry, facts } = step;
         const isRelease = facts.method === 'unsubscribe';
-        if (facts.channel === undefined || !(isRelease || (entry.dir === 's2c' && entry.lost))) return;
-        const lane = lanes.of(clientOf(step), facts.channel);
-        if (isRelease) judge(lane, IN_FLIGHT_MS, true);
+        if (
+          facts.kind !== 'notification' ||
+          facts.channel === undefined ||
+          !(isRelease || (entry.dir === 's2c' && entry.lost))
+        )
+          return;
+        const feed = feeds.of(clientOf(step), facts.channel);
+        if (isRelease) judge(feed, IN_FLIGHT_MS, true);
         // A piece that a fault took may have been part of any echo.
-        const mayEchoAny = facts.method === 'channel/frame';
-        settle(lane, (_, clientSeq) => isRelease || mayEchoAny || clientSeq === facts.clientSeq);
+        const mayEchoAny = step.piece !== undefined;
+        settle(feed, (_, clientSeq) => isRelease || mayEchoAny || clientSeq === facts.clientSeq);
       },
       tick({ entry }) {
-        for (const lane of waiting.keys()) if (lane.conn === entry.conn) judge(lane, PATIENCE_MS, false);
+        for (const feed of waiting.keys()) if (feed.conn === entry.conn) judge(feed, PATIENCE_MS, false);
       },
       end() {
-        for (const lane of waiting.keys()) judge(lane, IN_FLIGHT_MS, true);
+        for (const feed of waiting.keys()) judge(feed, IN_FLIGHT_MS, true);
       },
     };
   },

@@ -1,7 +1,7 @@
-import { shortChannel } from '../../../support/display.js';
 import { listed, named } from '../../../core/wording.js';
+import { shortChannel } from '../../../support/display.js';
 import { clientOf } from '../fold.js';
-import { Lanes } from './feeds.js';
+import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 export const hostRestarted: AhpRule = {
@@ -13,12 +13,17 @@ export const hostRestarted: AhpRule = {
     'or an update just before.',
   silencedBy: ['restart'],
   watch({ report, use }) {
-    const lanes = use(Lanes);
+    const feeds = use(Feeds);
     /** The entry at which each client was last let in. */
     const admittedAt = new Map<string, number>();
     let noticedAt = 0;
     return {
-      'host-restarted'({ client, sign, turns }, { entry, request }) {
+      'host-restarted'({ client, sign }, { entry, request, connection, ended }, fold) {
+        const isHeld = (channel: string): boolean =>
+          fold.clients.get(client)?.subscriptions.get(channel)?.status !== 'released';
+        const turns = [...ended, ...connection.turns.running()].filter(
+          ({ channel, accepted }) => accepted && accepted.n < entry.n && isHeld(channel),
+        );
         const since = admittedAt.get(client) ?? 0;
         // A client that was let in before the last restart was noticed is finding out about that same restart.
         if (since >= noticedAt) noticedAt = entry.n;
@@ -26,13 +31,13 @@ export const hostRestarted: AhpRule = {
           sign === 'forgot-client'
             ? `The host no longer knew client ${named(client)} when it reconnected, so it has restarted or dropped that client.`
             : `The host restarted: its serverSeq is lower than what client ${named(client)} had seen.`;
-        const names = turns.map(({ turn, channel }) => `${named(turn)} of ${shortChannel(channel)}`);
+        const names = turns.map(({ name, channel }) => `${named(name)} of ${shortChannel(channel)}`);
         const died = `${names.length === 1 ? 'Turn' : 'Turns'} ${listed(names)} died with it: the user sees the answer stop midway.`;
         report({
           n: entry.n,
           side: 'host',
           since,
-          related: [request?.entry.n, ...turns.map(({ channel }) => lanes.of(client, channel).highestAt)],
+          related: [request?.entry.n, ...turns.map(({ channel }) => feeds.of(client, channel).highestAt)],
           cause: String(noticedAt),
           serial: noticedAt,
           message: `${what} ${turns.length > 0 ? died : 'No turn was running.'}`,

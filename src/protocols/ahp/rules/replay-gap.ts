@@ -1,11 +1,10 @@
+import { isInjected, isLost } from '../../../core/entry.js';
+import { listed, named } from '../../../core/wording.js';
 import { count, shortChannel } from '../../../support/display.js';
 import { arrayOf, numberOf, stringsOf } from '../../../support/json.js';
-import { isInjected, isLost } from '../../frame-flags.js';
-import { listed, named } from '../../../core/wording.js';
 import { clientOf } from '../fold.js';
 import { canonical, envelopeOf, windowsOf } from '../frames.js';
-import { Hosts } from './hosts.js';
-import { Lanes } from './feeds.js';
+import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 export const replayGap: AhpRule = {
@@ -17,7 +16,7 @@ export const replayGap: AhpRule = {
     'must answer with snapshots. Windowed channels recover by themselves, and are not expected in a replay.',
   silencedBy: ['hole', 'restart'],
   watch({ report, use }) {
-    const [lanes, hosts] = [use(Lanes), use(Hosts)];
+    const feeds = use(Feeds);
     return {
       response(step) {
         const { entry, message, request } = step;
@@ -32,18 +31,15 @@ export const replayGap: AhpRule = {
 
         for (const channel of new Set(stringsOf(params.subscriptions).map(canonical))) {
           if (exempt.has(channel)) continue;
-          const own = lanes.of(clientOf(step), channel);
-          const seen = lanes.log.find(
+          const own = feeds.of(clientOf(step), channel);
+          const seen = feeds.log.find(
             Math.max(own.snapshotAt, own.countsFrom),
-            (lane, seq) => seq > lastSeen && lane.channel === channel && !replayed.has(seq),
+            (feed, seq) => seq > lastSeen && feed.channel === channel && !replayed.has(seq),
           );
-          const had = new Set(seen.filter(({ lane }) => lane === own).map(({ serverSeq }) => serverSeq));
+          const had = new Set(seen.filter(({ feed }) => feed === own).map(({ serverSeq }) => serverSeq));
           // What happened after the request may still follow live.
           const gaps = seen.filter(
-            ({ lane, n, serverSeq }) =>
-              !had.has(serverSeq) &&
-              hosts.areSame(lane.conn, entry.conn) &&
-              (n < request.entry.n || serverSeq < lastReplayed),
+            ({ n, serverSeq }) => !had.has(serverSeq) && (n < request.entry.n || serverSeq < lastReplayed),
           );
           const numbers = [...new Set(gaps.map(({ serverSeq }) => serverSeq))];
           if (numbers.length === 0) continue;
@@ -53,7 +49,7 @@ export const replayGap: AhpRule = {
             side: 'host',
             related: [request.entry.n, ...gaps.map(({ n }) => n)],
             cause: `${entry.n} ${channel}`,
-            message: `The host's replay to client ${named(own.client)} lacks ${count(numbers.length, 'action')} on ${shortChannel(channel)} (serverSeq ${listed(numbers)}) that client ${named(gaps[0]!.lane.client)} saw. That user's view stays incomplete until the next snapshot.`,
+            message: `The host's replay to client ${named(own.client)} lacks ${count(numbers.length, 'action')} on ${shortChannel(channel)} (serverSeq ${listed(numbers)}) that client ${named(gaps[0]!.feed.client)} saw. That user's view stays incomplete until the next snapshot.`,
           });
         }
       },

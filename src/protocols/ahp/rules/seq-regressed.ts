@@ -1,6 +1,6 @@
-import { shortChannel } from '../../../support/display.js';
 import { named } from '../../../core/wording.js';
-import { Lanes } from './feeds.js';
+import { shortChannel } from '../../../support/display.js';
+import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 export const seqRegressed: AhpRule = {
@@ -12,19 +12,19 @@ export const seqRegressed: AhpRule = {
     'one channel overtaking another.',
   silencedBy: ['hole', 'reordering', 'restart'],
   watch({ report, use }) {
-    const lanes = use(Lanes);
+    const feeds = use(Feeds);
     return {
       envelope({ envelope: { type, channel, serverSeq }, subscription }, { entry }) {
-        const { lane, order } = lanes.latest;
+        const { feed, order } = feeds.latest;
         // The snapshot that is due will sort out what came before it.
         if (order !== 'regressed' || subscription?.isRestoring) return;
         report({
           n: entry.n,
           channel,
           side: 'host',
-          related: [lane.highestAt],
+          related: [feed.highestAt],
           cause: channel,
-          message: `The host sent ${named(type)} with serverSeq ${serverSeq} on ${shortChannel(channel)} after ${lane.highestSeq}, with no restart. The client applies it out of order, and may show stale or jumbled content.`,
+          message: `The host sent ${named(type)} with serverSeq ${serverSeq} on ${shortChannel(channel)} after ${feed.highestSeq}, with no restart. The client applies it out of order, and may show stale or jumbled content.`,
         });
       },
     };

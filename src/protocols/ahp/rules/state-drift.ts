@@ -1,11 +1,10 @@
+import { named } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
 import { isObject, numberOf, objectOf, type JsonObject } from '../../../support/json.js';
-import { named } from '../../../core/wording.js';
 import { ROOT, windowsOf } from '../frames.js';
 import type { Subscription } from '../subscription.js';
 import { contradiction } from './contradiction.js';
-import { Hosts } from './hosts.js';
-import { Lanes, type Lane } from './feeds.js';
+import { Feeds, type Feed } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 interface Shown {
@@ -28,27 +27,27 @@ export const stateDrift: AhpRule = {
     'calls, titles, lists and terminal output.',
   silencedBy: ['hole', 'tampering', 'reordering', 'restart'],
   watch({ report, use }) {
-    const [lanes, hosts] = [use(Lanes), use(Hosts)];
-    /** Another client's snapshot, until this lane is known to have everything up to it. */
-    const ahead = new Map<Lane, Shown>();
+    const feeds = use(Feeds);
+    /** Another client's snapshot, until this feed is known to have everything up to it. */
+    const ahead = new Map<Feed, Shown>();
 
-    function compare(lane: Lane, folded: JsonObject | undefined, shown: Shown, since: number): void {
-      const what = folded && since > 0 && since >= lane.countsFrom && contradiction(shown.kind, folded, shown.state);
+    function compare(feed: Feed, folded: JsonObject | undefined, shown: Shown, since: number): void {
+      const what = folded && since > 0 && since >= feed.countsFrom && contradiction(shown.kind, folded, shown.state);
       if (!what) return;
       report({
         n: shown.n,
-        channel: lane.channel,
+        channel: feed.channel,
         side: 'host',
         related: [since],
-        cause: `${lane.channel} ${shown.fromSeq}`,
+        cause: `${feed.channel} ${shown.fromSeq}`,
         serial: shown.fromSeq,
-        message: `The host's snapshot of ${shortChannel(lane.channel)} at serverSeq ${shown.fromSeq} contradicts the actions that it sent to client ${named(lane.client)}: ${what}. What the user sees changes on a reload.`,
+        message: `The host's snapshot of ${shortChannel(feed.channel)} at serverSeq ${shown.fromSeq} contradicts the actions that it sent to client ${named(feed.client)}: ${what}. What the user sees changes on a reload.`,
       });
     }
 
     return {
       snapshot({ client, snapshot: { channel, state, fromSeq }, before, subscription }, { entry, request }, fold) {
-        const own = lanes.of(client, channel);
+        const own = feeds.of(client, channel);
         ahead.delete(own);
         if (!isObject(state)) return;
         const shown = { n: entry.n, kind: subscription.kind, state, fromSeq };
@@ -62,22 +61,21 @@ export const stateDrift: AhpRule = {
         for (const { id, subscriptions, highestSeq } of fold.clients.values()) {
           const other = subscriptions.get(channel);
           if (id === client || !other || !isFollowing(other) || other.awaiting || other.lastSeq > fromSeq) continue;
-          const lane = lanes.of(id, channel);
-          if (!hosts.areSame(lane.conn, entry.conn)) continue;
-          // Every host has a root, so only one that goes on in step with the snapshot is known to be the same one.
+          const feed = feeds.of(id, channel);
+          // A log may not say that it has two hosts. Each has a root, so only one that goes on in step is known to be the same.
           const hasAll = other.lastSeq === fromSeq || (!other.isWindowed && highestSeq >= fromSeq);
-          if (hasAll && channel !== ROOT) compare(lane, other.confirmed, shown, lane.snapshotAt);
-          else ahead.set(lane, shown);
+          if (hasAll && channel !== ROOT) compare(feed, other.confirmed, shown, feed.snapshotAt);
+          else ahead.set(feed, shown);
         }
       },
       envelope({ envelope: { type, serverSeq }, subscription, before, via }) {
-        const { lane, isNews } = lanes.latest;
-        const shown = ahead.size > 0 && isNews && ahead.get(lane);
+        const { feed, isNews } = feeds.latest;
+        const shown = ahead.size > 0 && isNews && ahead.get(feed);
         if (!shown || serverSeq < shown.fromSeq) return;
-        ahead.delete(lane);
+        ahead.delete(feed);
         if (via === 'replay' || !subscription || !isFollowing(subscription) || subscription.awaiting) return;
-        if (serverSeq === shown.fromSeq) compare(lane, subscription.confirmed, shown, lane.snapshotAt);
-        else if (!(subscription.isWindowed && COALESCED.has(type))) compare(lane, before, shown, lane.snapshotAt);
+        if (serverSeq === shown.fromSeq) compare(feed, subscription.confirmed, shown, feed.snapshotAt);
+        else if (!(subscription.isWindowed && COALESCED.has(type))) compare(feed, before, shown, feed.snapshotAt);
       },
     };
   },

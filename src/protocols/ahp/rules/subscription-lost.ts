@@ -1,12 +1,12 @@
+import { isLost } from '../../../core/entry.js';
+import { named } from '../../../core/wording.js';
 import { clip, shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectsOf, stringOf, stringsOf } from '../../../support/json.js';
-import { isLost } from '../../frame-flags.js';
-import { Recent } from '../../recent.js';
-import { named } from '../../../core/wording.js';
+import { recent } from '../../../support/recent.js';
 import { clientOf, type AhpFold } from '../fold.js';
 import { canonical } from '../frames.js';
-import { Lanes } from './feeds.js';
+import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 const PATIENCE_MS = 30_000;
@@ -32,15 +32,15 @@ export const subscriptionLost: AhpRule = {
     'it out, or the client never asked for it again. A session that was disposed is not expected back.',
   silencedBy: ['hole', 'restart'],
   watch({ report, use, timeOn }) {
-    const lanes = use(Lanes);
+    const feeds = use(Feeds);
     /** By connection, from its handshake until its channels have been judged. */
     const returns = new Map<number, Return>();
-    const leftOnPurpose = new Recent<string, true>(1000);
-    const disposed = new Recent<string, true>(1000);
+    const leftOnPurpose = recent<string, true>(1000);
+    const disposed = recent<string, true>(1000);
 
     function found(client: string, channel: string, n: number, side: 'client' | 'host', why: string): void {
       if (disposed.has(channel)) return;
-      const since = lanes.of(client, channel).snapshotAt;
+      const since = feeds.of(client, channel).snapshotAt;
       report({
         n,
         channel,

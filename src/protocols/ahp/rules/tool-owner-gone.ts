@@ -1,10 +1,10 @@
-import { shortChannel } from '../../../support/display.js';
-import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
-import { Recent } from '../../recent.js';
 import { ANY_DISTURBANCE } from '../../../core/parts/rule.js';
 import { named } from '../../../core/wording.js';
+import { shortChannel } from '../../../support/display.js';
+import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { recent } from '../../../support/recent.js';
 import { clientOf } from '../fold.js';
-import { Lanes } from './feeds.js';
+import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 /** A client that is back within this time was only reconnecting. */
@@ -29,11 +29,11 @@ export const toolOwnerGone: AhpRule = {
     'tools when it disconnects or leaves the session. A client that comes back soon does not count.',
   silencedBy: ANY_DISTURBANCE,
   watch({ report, use }) {
-    const lanes = use(Lanes);
+    const feeds = use(Feeds);
     const connections = new Map<string, number>();
-    const disconnectedAt = new Recent<string, number>(1000);
+    const disconnectedAt = recent<string, number>(1000);
     /** By client, with the chats of the session that it left, where those are known. */
-    const removals = new Recent<string, { n: number; chats: unknown[] }>(1000);
+    const removals = recent<string, { n: number; chats: unknown[] }>(1000);
     const orphans = new Map<string, Orphan>();
 
     function found(key: string, { n, channel, tool, owner, leftAt }: Orphan): void {
@@ -50,7 +50,7 @@ export const toolOwnerGone: AhpRule = {
       envelope({ envelope: { type, action, channel, origin }, subscription }, { entry: { n, t, conn } }) {
         if (type === 'chat/toolCallStart') {
           const { kind, clientId: owner } = objectOf(action.contributor);
-          if (kind !== 'client' || typeof owner !== 'string' || !lanes.latest.isNews) return;
+          if (kind !== 'client' || typeof owner !== 'string' || !feeds.latest.isNews) return;
           const removal = removals.get(owner);
           const hasLeftSession = removal && (removal.chats.length === 0 || removal.chats.includes(channel));
           const leftAt = hasLeftSession ? removal.n : disconnectedAt.get(owner);

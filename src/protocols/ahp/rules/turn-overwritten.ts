@@ -1,8 +1,8 @@
-import { shortChannel } from '../../../support/display.js';
-import { stringOf } from '../../../support/json.js';
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
 import { named } from '../../../core/wording.js';
-import { Lanes } from './feeds.js';
+import { shortChannel } from '../../../support/display.js';
+import { stringOf } from '../../../support/json.js';
+import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 export const turnOverwritten: AhpRule = {
@@ -14,20 +14,21 @@ export const turnOverwritten: AhpRule = {
     'reject or queue the second start, or end the first turn before it.',
   silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
-    const lanes = use(Lanes);
+    const feeds = use(Feeds);
     return {
-      envelope({ envelope: { type, action, channel, serverSeq }, subscription }, { entry }) {
-        const { activeBefore, order, isNews } = lanes.latest;
+      envelope({ envelope: { type, action, channel, serverSeq }, subscription }, { entry, ended }) {
+        const { order, isNews } = feeds.latest;
         if (type !== 'chat/turnStarted' || !isNews || order !== 'next') return;
+        const lost = ended.find((turn) => turn.channel === channel && turn.end.serial === serverSeq);
         // Before its snapshot comes, a client may have missed the end of the turn that it knows.
-        if (!activeBefore || activeBefore.id === action.turnId || subscription?.isRestoring) return;
-        const [erased, started] = [named(activeBefore.id), named(stringOf(action.turnId))];
+        if (lost?.outcome.ending !== 'erased' || subscription?.isRestoring) return;
+        const [erased, started] = [named(lost.name), named(stringOf(action.turnId))];
         report({
           n: entry.n,
           channel,
           side: 'host',
-          related: [activeBefore.n],
-          cause: `${channel} ${activeBefore.id}`,
+          related: [lost.accepted?.n],
+          cause: `${channel} ${lost.name}`,
           serial: serverSeq,
           message: `The host started turn ${started} while ${erased} was running, and ${erased} is gone from the chat ${shortChannel(channel)}: the user sees its message and its output vanish.`,
         });

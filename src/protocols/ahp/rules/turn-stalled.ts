@@ -1,9 +1,11 @@
+import type { Step } from '../../../core/step.js';
+import type { Turn } from '../../../core/turns.js';
+import { named } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
 import { STALL_MS, STALLED_TURN } from '../../stalled-turn.js';
-import { named } from '../../../core/wording.js';
-import { Lanes, type Lane } from './feeds.js';
+import { Feeds, type Feed } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 const NOT_WAITED_ON = new Set<unknown>(['streaming', 'completed', 'cancelled']);
@@ -15,35 +17,36 @@ export const turnStalled: AhpRule = {
     "The user sees a spinner and nothing else. Look in the host's log for a model request that hung, or for an end " +
     'of the turn that was never passed on.',
   watch({ report, use }) {
-    const lanes = use(Lanes);
-    /** The chat's state at its last sign of life. By the time of a tick, the fold has moved on. */
-    const running = new Map<Lane, JsonObject>();
+    const feeds = use(Feeds);
+    /** A running turn, and its chat's state at the last sign of life. By the time of a tick, the fold has moved on. */
+    const running = new Map<Feed, { turn: Turn; state: JsonObject }>();
 
-    function note(lane: Lane, state: JsonObject | undefined): void {
-      if (lane.active && state) running.set(lane, state);
-      else running.delete(lane);
+    function note(feed: Feed, state: JsonObject | undefined, { connection }: Step): void {
+      const turn = connection.turns.active(feed.channel);
+      if (turn && state) running.set(feed, { turn, state });
+      else running.delete(feed);
     }
 
     return {
-      envelope: ({ subscription }) => note(lanes.latest.lane, subscription?.confirmed),
-      snapshot: ({ client, snapshot, subscription }) =>
-        note(lanes.of(client, snapshot.channel), subscription.confirmed),
+      envelope: ({ subscription }, step) => note(feeds.latest.feed, subscription?.confirmed, step),
+      snapshot: ({ client, snapshot, subscription }, step) =>
+        note(feeds.of(client, snapshot.channel), subscription.confirmed, step),
       tick({ entry }, fold) {
-        for (const [lane, state] of running) {
-          const silence = entry.t - lane.t;
-          if (lane.conn !== entry.conn || silence < STALL_MS) continue;
-          running.delete(lane);
-          const view = fold.clients.get(lane.client)?.subscriptions.get(lane.channel);
-          if (!lane.active || view?.status !== 'live' || view.uncertain || isWaiting(state)) continue;
+        for (const [feed, { turn, state }] of running) {
+          const silence = entry.t - feed.t;
+          if (feed.conn !== entry.conn || silence < STALL_MS) continue;
+          running.delete(feed);
+          const view = fold.clients.get(feed.client)?.subscriptions.get(feed.channel);
+          if (view?.status !== 'live' || view.uncertain || isWaiting(state)) continue;
           report({
-            n: lane.n,
-            channel: lane.channel,
+            n: feed.n,
+            channel: feed.channel,
             side: 'host',
-            since: lane.active.n,
-            related: [lane.active.n, entry.n],
-            cause: `${lane.channel} ${lane.active.id}`,
-            serial: lane.highestSeq,
-            message: `The host sent nothing for turn ${named(lane.active.id)} of ${shortChannel(lane.channel)} for ${duration(silence)}, with no tool running and no question open. The user sees a spinner and no progress.`,
+            since: turn.accepted!.n,
+            related: [turn.accepted!.n, entry.n],
+            cause: `${feed.channel} ${turn.name}`,
+            serial: feed.highestSeq,
+            message: `The host sent nothing for turn ${named(turn.name)} of ${shortChannel(feed.channel)} for ${duration(silence)}, with no tool running and no question open. The user sees a spinner and no progress.`,
           });
         }
       },

@@ -1,14 +1,11 @@
-import type { Side } from '../../../core/entry.js';
+import { isInjected, wireLength, type Side } from '../../../core/entry.js';
+import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
+import { otherSide, senderOfFrame } from '../../../core/wording.js';
 import { count, shortChannel } from '../../../support/display.js';
 import { numberOf, objectOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { isInjected, wireLength } from '../../frame-flags.js';
-import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
-import { otherSide, senderOfFrame } from '../../../core/wording.js';
-import { limitsOf, windowCost, windowsOf, type WindowLimits } from '../frames.js';
+import { countsAgainstWindow, limitsOf, windowCost, windowsOf, type WindowLimits } from '../frames.js';
 import type { AhpRule } from './rule.js';
-
-const EXEMPT = new Set<unknown>(['channel/credit', 'unsubscribe', 'tcp/reset']);
 
 interface Flow {
   limits: WindowLimits | undefined;
@@ -47,12 +44,15 @@ export const windowExceeded: AhpRule = {
         if (facts.method !== 'reconnect') return;
         for (const [channel, { flowControl }] of windowsOf(message.result)) agree(conn, n, channel, flowControl);
       },
-      notification({ entry, facts: { channel }, message: { method, params } }) {
+      frame({ entry, facts: { channel }, piece, message }) {
+        const frame = piece ?? message;
+        if (frame?.kind !== 'notification') return;
+        const { method, params } = frame;
         const { n, conn } = entry;
         const window = channel !== undefined && connections.get(conn)?.get(channel);
         if (!window || isInjected(entry)) return;
         const side = senderOfFrame(entry);
-        if (EXEMPT.has(method)) {
+        if (!countsAgainstWindow(method)) {
           const credited = window[otherSide(side)];
           credited.credited = Math.max(credited.credited, numberOf(params.consumedBytes) ?? 0);
           credited.creditedAt = n;

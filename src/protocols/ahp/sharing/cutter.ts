@@ -1,16 +1,15 @@
 // Cuts AHP traffic. What came before the stretch becomes one handshake per client, with snapshots of the timeline.
 import { opposite, type Direction, type Draft, type Entry, type FrameEntry } from '../../../core/entry.js';
+import { isResponse, type Message, type Request, type Response } from '../../../core/message.js';
+import type { CutPlan, Cutter } from '../../../core/parts/sharing.js';
+import type { Step } from '../../../core/step.js';
 import { arrayOf, isObject, numberOf, objectOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { isResponse, type Message, type Request, type Response } from '../../../core/message.js';
-import type { Step } from '../../../core/protocol.js';
-import type { CutPlan, Cutter } from '../../../core/parts/sharing.js';
 import type { AhpChange } from '../changes.js';
 import type { AhpFold } from '../fold.js';
-import { canonical, windowCost } from '../frames.js';
+import { canonical, countsAgainstWindow, windowCost } from '../frames.js';
 import { leadIn, type Past } from './lead-in.js';
 
-const FREE_OF_WINDOW = new Set<unknown>(['channel/credit', 'unsubscribe']);
 const CREATES = new Set<unknown>(['createSession', 'createChat', 'createTerminal']);
 /** The members of a handshake that list channels, or things that name one. */
 const LISTS = ['initialSubscriptions', 'subscriptions', 'snapshots', 'actions', 'missing', 'items'];
@@ -37,7 +36,7 @@ export class AhpCutter implements Cutter<AhpFold, AhpChange> {
   }
 
   keep(step: Step): Draft[] {
-    const { entry, facts, message } = step;
+    const { entry, facts, piece, message = piece } = step;
     const client = this.clients.get(entry.conn);
     if (client === undefined || !this.#concerns(facts.channel)) return [];
     if (message?.method === 'unsubscribe') this.#restartWindow(entry.conn, facts.channel);
@@ -59,7 +58,7 @@ export class AhpCutter implements Cutter<AhpFold, AhpChange> {
     return channel === undefined || this.channels.has(canonical(channel));
   }
 
-  #remember({ entry, facts, message, request }: Step, client: string): void {
+  #remember({ entry, facts, piece, message = piece, request }: Step, client: string): void {
     const past = obtain(this.#pasts, client, (): Past => ({ conn: entry.conn, created: [], subscribed: new Map() }));
     if (entry.event === 'open' || entry.conn > past.conn) {
       Object.assign(past, { conn: entry.conn, open: entry.event === 'open' ? entry : undefined, close: undefined });
@@ -71,7 +70,7 @@ export class AhpCutter implements Cutter<AhpFold, AhpChange> {
       if (facts.method === 'initialize') past.initialize = exchange;
       if (facts.method === 'subscribe') past.subscribed.set(facts.channel!, exchange);
       if (CREATES.has(facts.method)) past.created.push(exchange);
-    } else if (message?.kind === 'notification' && !FREE_OF_WINDOW.has(message.method) && entry.dir) {
+    } else if (message?.kind === 'notification' && countsAgainstWindow(message.method) && entry.dir) {
       const key = windowKey(entry.conn, entry.dir, facts.channel);
       this.#bytesCut.set(key, (this.#bytesCut.get(key) ?? 0) + windowCost(entry.chars ?? entry.line.length));
     }

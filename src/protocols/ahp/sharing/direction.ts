@@ -1,7 +1,7 @@
 // Which side sends each AHP method.
 import type { Direction } from '../../../core/entry.js';
-import { stringOf } from '../../../support/json.js';
 import type { DirectionFinder } from '../../../core/parts/sharing.js';
+import { stringOf } from '../../../support/json.js';
 import generated from './vocabulary.json' with { type: 'json' };
 
 const HOST_SENDS = /^(action|channel\/snapshot|auth\/required|(root|otlp)\/\w+)$/;

@@ -1,12 +1,12 @@
+import type { SharingPart } from '../../../core/parts/sharing.js';
 import { programOf } from '../../jsonrpc/sharing/index.js';
-import type { Sharing } from '../../../core/parts/sharing.js';
 import { directionFinder } from './direction.js';
 import { secrets } from './secrets.js';
 import { AhpSurvey } from './survey.js';
 import generated from './vocabulary.json' with { type: 'json' };
 
-export const sharing: Sharing = {
-  isHandshake: ({ method }) => method === 'initialize' || method === 'reconnect',
+export const sharing: SharingPart = {
+  isSignIn: (method) => method === 'authenticate',
   directionFinder,
   programOf,
   vocabulary: {

@@ -1,7 +1,7 @@
 // Makes the frames that bring a fresh client to the state that a recorded one had reached.
 import type { Direction, Draft } from '../../../core/entry.js';
-import { objectOf, type JsonObject } from '../../../support/json.js';
 import { notificationLine, requestLine, responseLine, type Request, type Response } from '../../../core/message.js';
+import { objectOf, type JsonObject } from '../../../support/json.js';
 import type { AhpClient } from '../client.js';
 import { limitsOf, windowCost, type WindowLimits } from '../frames.js';
 import type { Subscription } from '../subscription.js';

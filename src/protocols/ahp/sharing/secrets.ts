@@ -1,8 +1,8 @@
 // The streams of AHP, and the answers to its questions.
-import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
-import type { JsonPath } from '../../../support/json-text.js';
 import { isResponse } from '../../../core/message.js';
 import type { SecretHints, SecretsReader } from '../../../core/parts/sharing.js';
+import type { JsonPath } from '../../../support/json-text.js';
+import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { streamPiece } from '../describe.js';
 
 type Hints = Required<Pick<SecretHints, 'pieces' | 'answers'>>;

@@ -1,8 +1,8 @@
 // Learns which channels make up each session, and where a cut can fall.
-import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import type { CutPlan, CutSurvey, Cutter, Stretch } from '../../../core/parts/sharing.js';
+import type { Step } from '../../../core/step.js';
+import { objectOf, objectsOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import type { Step } from '../../../core/protocol.js';
-import type { CutPlan, Cutter, Stretch, CutSurvey } from '../../../core/parts/sharing.js';
 import type { AhpChange } from '../changes.js';
 import type { AhpClient } from '../client.js';
 import { clientOf, type AhpFold } from '../fold.js';
@@ -50,13 +50,6 @@ export class AhpSurvey implements CutSurvey<AhpFold, AhpChange> {
     return owners;
   }
 
-  requestedTurns(changes: readonly AhpChange[]): { channel: string; turn: string }[] {
-    return changes
-      .filter((change) => change.kind === 'dispatch')
-      .filter(({ type }) => type === 'chat/turnStarted')
-      .map(({ channel, action }) => ({ channel, turn: stringOf(action.turnId) ?? '' }));
-  }
-
   widen({ from, to }: Stretch): Stretch {
     return {
       from: this.#unsettled.find((stretch) => stretch.from < from && from <= stretch.to)?.from ?? from,
@@ -89,10 +82,10 @@ export class AhpSurvey implements CutSurvey<AhpFold, AhpChange> {
     if (channel) obtain(this.#watchers, channel, () => new Set<string>()).add(change.client);
   }
 
-  #follow({ entry, facts, message }: Step, client: AhpClient): void {
+  #follow({ entry, facts, message, piece }: Step, client: AhpClient): void {
     const unfinished = this.#unfinished.get(entry.conn) ?? new Set<string>();
     const mark = (what: string, isOpen: boolean): unknown => (isOpen ? unfinished.add(what) : unfinished.delete(what));
-    if (message?.method === 'channel/frame') mark(`${entry.dir} ${facts.channel}`, !message.params.final);
+    if (piece) mark(`${entry.dir} ${facts.channel}`, !piece.params.final);
     if (UNSETTLING.has(facts.method)) mark(`request ${facts.request ?? entry.n}`, message?.kind === 'request');
     if (UNSETTLING.has(facts.method) || unfinished.has('snapshot')) {
       mark(

@@ -1,8 +1,7 @@
-import { preview } from '../../../support/display.js';
-import { isRedacted } from '../../frame-flags.js';
+import { isInjected, isRedacted } from '../../../core/entry.js';
 import { DISTURBED_ORDER, type Rule } from '../../../core/parts/rule.js';
-import { named } from '../../../core/wording.js';
-import { Requests } from './requests.js';
+import { named, senderOfFrame } from '../../../core/wording.js';
+import { preview } from '../../../support/display.js';
 
 export const idReused: Rule = {
   id: 'rpc/id-reused',
@@ -12,28 +11,23 @@ export const idReused: Rule = {
     'The two answers cannot be told apart, so one caller gets the wrong result or none. Each direction of each ' +
     'connection has its own ids.',
   silencedBy: DISTURBED_ORDER,
-  watch({ report, use }) {
-    const requests = use(Requests);
-    return {
-      request({ entry: { n, conn }, message }) {
-        const { displaced } = requests;
-        // Two integers past 2^53 can parse as one number.
-        if (
-          !displaced ||
-          isRedacted(displaced.id) ||
-          (Math.abs(Number(displaced.id)) > Number.MAX_SAFE_INTEGER && typeof displaced.id === 'number')
-        )
-          return;
-        const { side, id, method } = displaced;
-        report({
-          n,
-          conn,
-          side,
-          related: [displaced.n],
-          cause: `${conn} ${side}`,
-          message: `The ${side} sent ${named(message.method)} with id ${preview(id)} while its ${named(method)} with that id was still open. One of them may get the other's answer.`,
-        });
-      },
-    };
-  },
+  watch: ({ report }) => ({
+    request({ entry, message: { id, method }, connection }) {
+      // Two integers past 2^53 can parse as one number.
+      const isInexact = typeof id === 'number' && Math.abs(id) > Number.MAX_SAFE_INTEGER;
+      if (isInexact || isRedacted(id) || isInjected(entry)) return;
+      const side = senderOfFrame(entry);
+      const sameId = connection.requests.withId(side === 'client' ? 'c2s' : 's2c', id);
+      const earlier = sameId.slice(0, -1).findLast((other) => !isInjected(other.entry));
+      if (!earlier) return;
+      report({
+        n: entry.n,
+        conn: entry.conn,
+        side,
+        related: [earlier.entry.n],
+        cause: `${entry.conn} ${side}`,
+        message: `The ${side} sent ${named(method)} with id ${preview(id)} while its ${named(earlier.message.method)} with that id was still open. One of them may get the other's answer.`,
+      });
+    },
+  }),
 };

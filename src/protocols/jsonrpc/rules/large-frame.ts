@@ -1,11 +1,10 @@
-import type { CloseBody, Side } from '../../../core/entry.js';
-import { count } from '../../../support/display.js';
-import { duration } from '../../../support/duration.js';
-import { isInjected, wireLength } from '../../frame-flags.js';
+import type { Connection } from '../../../core/conversation.js';
+import { isInjected, wireLength, type CloseBody, type Side } from '../../../core/entry.js';
+import { DEPTH_LIMIT } from '../../../core/message.js';
 import { ANY_DISTURBANCE, type Rule } from '../../../core/parts/rule.js';
 import { otherSide, senderOfFrame } from '../../../core/wording.js';
-import { DEPTH_LIMIT } from '../../../core/message.js';
-import { Requests } from './requests.js';
+import { count } from '../../../support/display.js';
+import { duration } from '../../../support/duration.js';
 
 const KIB = 1024;
 const MIB = KIB * KIB;
@@ -23,13 +22,14 @@ const SOON_MS = 5000;
 const SILENCE_MS = 30_000;
 
 interface LargeFrame {
+  connection: Connection;
   n: number;
   t: number;
   length: number;
   sender: Side;
   /** The receiver has sent something since. */
   isSurvived: boolean;
-  /** An AHP client pings when the line is idle, so its silence means something. */
+  /** A client that can reconnect pings when the line is idle, so its silence means something. */
   expectsPings: boolean;
 }
 
@@ -42,17 +42,15 @@ export const largeFrame: Rule = {
     'Many readers give up on a line over 64 KiB or a WebSocket message over 1, 16 or 100 MiB. The user sees a ' +
     'disconnect or a hang whenever that content comes up. Raise the limit, or send the content in pieces.',
   silencedBy: ANY_DISTURBANCE,
-  watch({ report, use, timeOn }) {
-    const requests = use(Requests);
+  watch({ report, timeOn }) {
     const latest = new Map<number, LargeFrame>();
-    const webSockets = new Set<number>();
 
     function judge(conn: number, frame: LargeFrame, close?: CloseBody & { n: number }): void {
       const { n, length, sender } = frame;
       const receiver = otherSide(sender);
       const elapsed = timeOn(conn) - frame.t;
-      const open = requests.openOn(conn);
-      const owesAnswer = open.some((asked) => asked.side === sender && asked.n >= n);
+      const open = frame.connection.requests.all().filter(({ entry }) => !isInjected(entry));
+      const owesAnswer = open.some(({ entry }) => senderOfFrame(entry) === sender && entry.n >= n);
       const isAbrupt = close?.code === undefined ? receiver === 'host' : !CLEAN_CODES.has(close.code);
       const hangsUp =
         close && close.by !== sender && (owesAnswer || (elapsed < SOON_MS && (isAbrupt || open.length > 0)));
@@ -69,14 +67,8 @@ export const largeFrame: Rule = {
     }
 
     return {
-      open({ entry }) {
-        if (entry.event === 'open' && entry.transport === 'websocket') webSockets.add(entry.conn);
-      },
-      frame({ entry, protocol, invalid, whole }) {
-        if (
-          invalid?.reason === 'nested too deep' ||
-          (whole?.message.kind === 'invalid' && whole.message.reason === 'nested too deep')
-        ) {
+      frame({ entry, protocol, invalid, connection }) {
+        if (invalid?.reason === 'nested too deep') {
           const side = senderOfFrame(entry);
           const message = `The ${side} sent JSON nested more than ${DEPTH_LIMIT} deep, which many parsers refuse. It is stored, but agent-tape does not look into it.`;
           // It counts as a hole for the rules, this one apart.
@@ -98,16 +90,23 @@ export const largeFrame: Rule = {
         if (earlier && earlier.sender !== sender) earlier.isSurvived = true;
         if (earlier?.isSurvived && t - earlier.t > SOON_MS) latest.delete(conn);
 
-        const isAhp = protocol.name === 'ahp';
-        if (length <= (isAhp || webSockets.has(conn) ? MIB : LINE_LIMIT)) return;
+        const isOnSocket = protocol.reconnects || connection.open?.transport === 'websocket';
+        if (length <= (isOnSocket ? MIB : LINE_LIMIT)) return;
         if (earlier && !earlier.isSurvived && earlier.length >= length) return;
-        latest.set(conn, { n, t, length, sender, isSurvived: false, expectsPings: isAhp && sender === 'host' });
+        latest.set(conn, {
+          connection,
+          n,
+          t,
+          length,
+          sender,
+          isSurvived: false,
+          expectsPings: protocol.reconnects && sender === 'host',
+        });
       },
       close({ entry }) {
         const frame = latest.get(entry.conn);
         if (frame && entry.event === 'close') judge(entry.conn, frame, entry);
         latest.delete(entry.conn);
-        webSockets.delete(entry.conn);
       },
       end() {
         for (const [conn, frame] of latest) judge(conn, frame);

@@ -1,8 +1,7 @@
-import { preview } from '../../../support/display.js';
+import { parseFrame, type Invalid } from '../../../core/message.js';
 import { DISTURBED_ORDER, type Rule } from '../../../core/parts/rule.js';
 import { otherSide, senderOfFrame } from '../../../core/wording.js';
-import { parseFrame, type Invalid } from '../../../core/message.js';
-import { Requests } from './requests.js';
+import { preview } from '../../../support/display.js';
 
 export const notJson: Rule = {
   id: 'rpc/not-json',
@@ -12,31 +11,26 @@ export const notJson: Rule = {
     'Plain noise is usually a log line that belongs on stderr. Text or an escape sequence glued to a good message is ' +
     'worse, because the receiver loses that message. Blank lines, and a last line cut short by an exit, do not count.',
   silencedBy: DISTURBED_ORDER,
-  watch({ report, use }) {
-    const requests = use(Requests);
-    return {
-      invalid({ entry, invalid: { reason }, protocol }) {
-        if (!entry.dir || reason === 'blank' || reason === 'nested too deep') return;
-        if (entry.unterminated && entry.line.startsWith('{')) return;
-        if (reason === 'a batch' && protocol.name === 'jsonrpc') return;
-        const { n, conn, line } = entry;
-        const side = senderOfFrame(entry);
-        const [what, effect] = flawOf(line, reason);
-        const message = `The ${side} sent ${what}: ${preview(line, 60)}. The ${otherSide(side)} ${effect}.`;
-        report({ n, conn, side, message, cause: `${conn} ${side} ${what}` });
-      },
-      notification({ entry, whole }) {
-        if (whole?.message.kind !== 'invalid' || whole.message.reason === 'nested too deep') return;
+  watch: ({ report }) => ({
+    frame({ entry, invalid, piece, protocol, connection }) {
+      if (!entry.dir || !invalid || invalid.reason === 'nested too deep') return;
+      const { n, conn, line } = entry;
+      const { reason } = invalid;
+      const side = senderOfFrame(entry);
+      if (piece) {
         // Its first pieces may lie before the recording, or in a hole.
-        const isCertain = whole.message.reason === 'too large';
-        if (!isCertain && !requests.seenFromStart.has(entry.conn)) return;
-        const { n, conn } = entry;
-        const side = senderOfFrame(entry);
-        const message = `The ${side} sent a message in pieces that together are ${whole.message.reason}. The ${otherSide(side)} loses the message, and may drop the channel.`;
-        report({ n, conn, side, message, since: isCertain ? n : 0, cause: `${conn} ${side} pieces` });
-      },
-    };
-  },
+        const isCertain = reason === 'too large';
+        if (!isCertain && !connection.isWhole) return;
+        const message = `The ${side} sent a message in pieces that together are ${reason}. The ${otherSide(side)} loses the message, and may drop the channel.`;
+        return report({ n, conn, side, message, since: isCertain ? n : 0, cause: `${conn} ${side} pieces` });
+      }
+      if (reason === 'blank' || (entry.unterminated && line.startsWith('{'))) return;
+      if (reason === 'a batch' && protocol.name === 'jsonrpc') return;
+      const [what, effect] = flawOf(line, reason);
+      const message = `The ${side} sent ${what}: ${preview(line, 60)}. The ${otherSide(side)} ${effect}.`;
+      report({ n, conn, side, message, cause: `${conn} ${side} ${what}` });
+    },
+  }),
 };
 
 function flawOf(line: string, reason: Invalid['reason']): [what: string, effect: string] {

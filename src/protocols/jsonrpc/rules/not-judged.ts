@@ -1,7 +1,7 @@
+import type { Rule } from '../../../core/parts/rule.js';
+import type { Step } from '../../../core/step.js';
 import { clip, count, shortChannel } from '../../../support/display.js';
 import { obtain } from '../../../support/maps.js';
-import type { Step } from '../../../core/protocol.js';
-import type { Rule } from '../../../core/parts/rule.js';
 
 export const notJudged: Rule = {
   id: 'rpc/not-judged',
@@ -46,7 +46,7 @@ export const notJudged: Rule = {
         if (entry.dir && entry.damaged)
           found(step, `This frame is incomplete (${clip(entry.damaged, 100)})`, `damage ${entry.conn}`);
         const doubt =
-          facts.method === 'initialize' && message?.kind === 'response' && protocol.versionDoubt?.(message.result);
+          step.role === 'handshake' && message?.kind === 'response' && protocol.state.versionDoubt?.(message.result);
         if (doubt) found(step, clip(doubt[0]!.toUpperCase() + doubt.slice(1), 200), doubt);
       },
     };

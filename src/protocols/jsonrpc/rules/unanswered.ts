@@ -1,7 +1,10 @@
-import { duration } from '../../../support/duration.js';
+import type { Connection } from '../../../core/conversation.js';
+import { isInjected } from '../../../core/entry.js';
 import { ANY_DISTURBANCE, type Rule } from '../../../core/parts/rule.js';
-import { named, otherSide } from '../../../core/wording.js';
-import { Requests, type Asked } from './requests.js';
+import type { RequestStep, Step } from '../../../core/step.js';
+import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
+import { duration } from '../../../support/duration.js';
+import { mistypedRequests } from './unknown-response.js';
 
 const PATIENCE_MS = 60_000;
 /** These last as long as a turn, a command or a person takes. */
@@ -15,36 +18,46 @@ export const unanswered: Rule = {
     'Whoever asked was left waiting, which a user sees as a spinner that never stops. A request that waits on a turn, ' +
     'a command or a person may take any time, and a ping may cross with a close.',
   silencedBy: ANY_DISTURBANCE,
-  watch({ report, use, timeOn }) {
-    const requests = use(Requests);
-    const settled = new WeakSet<Asked>();
+  watch({ report, timeOn, connections }) {
+    /** Reported here, or answered in a way that another rule reports. */
+    const settled = new WeakSet<Step>();
 
-    function found(asked: Asked, how: string, related?: number): void {
-      if (settled.has(asked)) return;
-      settled.add(asked);
-      const { n, conn, method } = asked;
-      const side = otherSide(asked.side);
-      const message = `The ${side} had not answered ${named(method)} ${how}, ${duration(timeOn(conn) - asked.t)} after it was sent. The ${asked.side} was left waiting.`;
+    function found(request: RequestStep, how: string, related?: number): void {
+      const {
+        entry,
+        message: { method },
+      } = request;
+      if (settled.has(request) || isInjected(entry)) return;
+      settled.add(request);
+      const { n, t, conn } = entry;
+      const side = otherSide(senderOfFrame(entry));
+      const message = `The ${side} had not answered ${named(method)} ${how}, ${duration(timeOn(conn) - t)} after it was sent. The ${otherSide(side)} was left waiting.`;
       report({ n, conn, side, message, related: [related], cause: `${conn} ${side} ${method}` });
     }
 
-    function abandon(conn: number, how: string, related?: number): void {
-      for (const asked of requests.openOn(conn)) if (asked.method !== 'ping') found(asked, how, related);
+    function abandon({ requests }: Connection, how: string, related?: number): void {
+      for (const request of requests.all()) if (request.role !== 'housekeeping') found(request, how, related);
     }
 
     return {
-      tick({ entry }) {
-        for (const asked of requests.openOn(entry.conn)) {
-          if (entry.t - asked.t <= PATIENCE_MS || settled.has(asked) || MAY_TAKE_LONG.test(asked.method)) continue;
-          found(asked, `until entry ${entry.n}`, entry.n);
+      response(step) {
+        const { entry, message, connection } = step;
+        const sameId = connection.requests.withId(entry.dir === 'c2s' ? 's2c' : 'c2s', message.id ?? null);
+        // Where an id was used twice, nothing says which of the two requests this answers.
+        for (const request of step.request ? sameId : mistypedRequests(step)) settled.add(request);
+      },
+      tick({ entry, connection, request: answered }) {
+        for (const request of [...connection.requests.all(), ...(answered ? [answered] : [])]) {
+          if (entry.t - request.entry.t > PATIENCE_MS && !MAY_TAKE_LONG.test(request.message.method))
+            found(request, `until entry ${entry.n}`, entry.n);
         }
       },
-      close({ entry }) {
+      close({ entry, connection }) {
         const by = entry.event === 'close' && entry.by;
-        abandon(entry.conn, by ? `when the ${by} ended the connection` : 'when the connection ended', entry.n);
+        abandon(connection, by ? `when the ${by} ended the connection` : 'when the connection ended', entry.n);
       },
       end() {
-        for (const conn of requests.openConnections) abandon(conn, 'by the last entry of its connection');
+        for (const connection of connections()) abandon(connection, 'by the last entry of its connection');
       },
     };
   },

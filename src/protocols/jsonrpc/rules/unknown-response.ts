@@ -1,10 +1,11 @@
-import { preview } from '../../../support/display.js';
-import { isRedacted } from '../../frame-flags.js';
-import { Recent } from '../../recent.js';
-import type { Rule } from '../../../core/parts/rule.js';
-import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
+import { isInjected, isRedacted } from '../../../core/entry.js';
 import type { RpcId } from '../../../core/message.js';
-import { Requests } from './requests.js';
+import type { Rule } from '../../../core/parts/rule.js';
+import type { MessageStep, RequestStep } from '../../../core/step.js';
+import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
+import { preview } from '../../../support/display.js';
+import { obtain } from '../../../support/maps.js';
+import { recent } from '../../../support/recent.js';
 
 const ID_MEMBER = /"id"\s*:\s*("[^"\\]{0,200}"|-?\d{1,20})/g;
 
@@ -16,44 +17,51 @@ export const unknownResponse: Rule = {
     'The receiver drops such a response, and whoever asked may wait for ever. The id 1 is not the id "1". An error ' +
     'with a null id is the proper answer to a frame that could not be read, and does not count.',
   silencedBy: ['hole', 'tampering'],
-  watch({ report, use }) {
-    const requests = use(Requests);
+  watch({ report }) {
     /** A peer may make more of a bad frame than we do, and answer it. */
-    const inBadFrames = new Recent<string, true>(1000);
+    const inBadFrames = recent<string, true>(1000);
+    /** The entries of a request and of its response, by connection, answering side and id. */
+    const answered = recent<string, [number, number]>(2000);
+    /** By connection and answering side, where the connection began before the recording. */
+    const firstIds = new Map<string, RpcId>();
 
-    function mayPrecedeRecording(conn: number, id: RpcId, firstId: RpcId | undefined): boolean {
-      if (requests.seenFromStart.has(conn)) return false;
-      if (typeof firstId === 'number') return typeof id === 'number' && id < firstId;
-      return true;
+    function mayPrecedeRecording(id: RpcId, firstId: RpcId | undefined): boolean {
+      return typeof firstId !== 'number' || (typeof id === 'number' && id < firstId);
     }
 
     return {
-      invalid({ entry }) {
-        if (entry.dir)
+      frame({ entry, invalid }) {
+        if (entry.dir && invalid)
           for (const [, id] of entry.line.matchAll(ID_MEMBER)) inBadFrames.set(`${entry.conn} ${id}`, true);
       },
-      response({ entry, message, request }) {
+      request({ entry, message, connection }) {
+        if (!connection.isWhole && !isInjected(entry))
+          obtain(firstIds, `${entry.conn} ${otherSide(senderOfFrame(entry))}`, () => message.id);
+      },
+      response(step) {
+        const { entry, message, request, connection } = step;
         const id = message.id as RpcId;
-        if (request || (id === null && message.kind === 'error') || isRedacted(id)) return;
         const { n, conn } = entry;
-        if (inBadFrames.delete(`${conn} ${JSON.stringify(id)}`)) return;
         const side = senderOfFrame(entry);
-        const { answered, firstId } = requests.of(conn, otherSide(side));
-        const { mistyped } = requests;
-        const earlier = answered.get(id);
+        const key = `${conn} ${side} ${JSON.stringify(id)}`;
+        if (request) return void answered.set(key, [request.entry.n, n]);
+        if ((id === null && message.kind === 'error') || isRedacted(id)) return;
+        if (inBadFrames.delete(`${conn} ${JSON.stringify(id)}`)) return;
+        const [mistyped] = mistypedRequests(step);
+        const earlier = answered.get(key);
         const found = (kind: string, text: string, related: number[], since?: number): void =>
           report({ n, conn, side, related, since, message: `The ${side} ${text}`, cause: `${conn} ${side} ${kind}` });
 
         if (mistyped) {
-          const text = `answered ${named(mistyped.method)} with id ${preview(id)}, but the request had id ${preview(mistyped.id)}. The type differs, so the ${otherSide(side)} may keep waiting.`;
-          found('type', text, [mistyped.n]);
+          const text = `answered ${named(mistyped.message.method)} with id ${preview(id)}, but the request had id ${preview(mistyped.message.id)}. The type differs, so the ${otherSide(side)} may keep waiting.`;
+          found('type', text, [mistyped.entry.n]);
         } else if (earlier) {
           found(
             'second',
             `answered request ${preview(id)} a second time. Only the first answer has any effect.`,
             earlier,
           );
-        } else if (!mayPrecedeRecording(conn, id, firstId)) {
+        } else if (connection.isWhole || !mayPrecedeRecording(id, firstIds.get(`${conn} ${side}`))) {
           found(
             'stray',
             `sent a response with id ${preview(id)}, which matches no open request. It is dropped.`,
@@ -65,3 +73,11 @@ export const unknownResponse: Rule = {
     };
   },
 };
+
+/** The open requests whose id differs from a response's only in its type. */
+export function mistypedRequests({ entry, message: { id }, connection }: MessageStep): readonly RequestStep[] {
+  return connection.requests.withId(
+    entry.dir === 'c2s' ? 's2c' : 'c2s',
+    typeof id === 'string' ? Number(id) : String(id),
+  );
+}

@@ -1,7 +1,7 @@
-import { objectOf, stringOf } from '../../../support/json.js';
-import type { Step } from '../../../core/protocol.js';
-import type { Program, Sharing } from '../../../core/parts/sharing.js';
 import { isResponse } from '../../../core/message.js';
+import type { Program, SharingPart } from '../../../core/parts/sharing.js';
+import type { Step } from '../../../core/step.js';
+import { objectOf, stringOf } from '../../../support/json.js';
 import { secrets } from './secrets.js';
 
 /** All three protocols name the programs in `initialize`, under one of these keys. */
@@ -18,8 +18,8 @@ export function programOf({ message, facts }: Step): Program | undefined {
   };
 }
 
-export const sharing: Sharing = {
-  isHandshake: ({ method }) => method === 'initialize',
+export const sharing: SharingPart = {
+  isSignIn: (method) => /authenticate|login|sign_?in/i.test(method),
   directionFinder: () => (message) => (message.method === 'initialize' ? 'c2s' : undefined),
   programOf,
   secrets,

@@ -1,7 +1,7 @@
 // Guesses the streams of a protocol that we do not know, and finds whole messages that travel as strings.
-import { isObject, type JsonObject } from '../../../support/json.js';
-import type { JsonPath } from '../../../support/json-text.js';
 import type { PlacedPiece, SecretsReader } from '../../../core/parts/sharing.js';
+import type { JsonPath } from '../../../support/json-text.js';
+import { isObject, type JsonObject } from '../../../support/json.js';
 
 const STREAMED_KEY = /(delta|chunk|text|data|content|output|stdout|stderr|partial_?json|thinking|base64)$/i;
 /** An id that is new in each event, such as `eventId`, would give each piece a stream of its own. */

@@ -1,7 +1,7 @@
+import { isRedacted } from '../../../../core/entry.js';
+import type { Message } from '../../../../core/message.js';
 import { preview } from '../../../../support/display.js';
 import { numberOf, objectsOf } from '../../../../support/json.js';
-import { isRedacted } from '../../../frame-flags.js';
-import type { Message } from '../../../../core/message.js';
 import type { Contract } from './contract.js';
 
 export const completions: Contract = (breach) => ({

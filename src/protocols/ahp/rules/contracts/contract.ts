@@ -1,9 +1,9 @@
 // One session command's part of ahp/command-contract.
 import type { Side } from '../../../../core/entry.js';
-import { numberOf } from '../../../../support/json.js';
 import type { Message } from '../../../../core/message.js';
-import type { Step } from '../../../../core/protocol.js';
 import type { RuleContext } from '../../../../core/parts/rule.js';
+import type { Step } from '../../../../core/step.js';
+import { numberOf } from '../../../../support/json.js';
 import { clientOf, type AhpFold } from '../../fold.js';
 import type { Subscription } from '../../subscription.js';
 import type { AhpWatcher } from '../rule.js';

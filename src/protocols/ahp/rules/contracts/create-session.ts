@@ -1,9 +1,9 @@
+import { isLost } from '../../../../core/entry.js';
+import type { Step } from '../../../../core/step.js';
+import { named } from '../../../../core/wording.js';
 import { shortChannel } from '../../../../support/display.js';
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../../support/json.js';
-import { isLost } from '../../../frame-flags.js';
-import type { Step } from '../../../../core/protocol.js';
-import { Recent } from '../../../recent.js';
-import { named } from '../../../../core/wording.js';
+import { recent } from '../../../../support/recent.js';
 import type { AhpFold } from '../../fold.js';
 import { ROOT } from '../../frames.js';
 import { reliableView, wrongAnswer, type Contract } from './contract.js';
@@ -13,7 +13,7 @@ const SESSION_EXISTS = -32003;
 
 export const createSession: Contract = (breach) => {
   /** The response that created each session. */
-  const existing = new Recent<string, { n: number; conn: number }>(5000);
+  const existing = recent<string, { n: number; conn: number }>(5000);
   /** Requests that named a provider which the root did not list when they were sent. */
   const forUnknownProvider = new WeakSet<object>();
   return {
@@ -69,7 +69,7 @@ export const createSession: Contract = (breach) => {
     },
     // A host may drop a session that was never used once its client has gone.
     close({ entry }) {
-      for (const [session, { conn }] of existing) if (conn === entry.conn) existing.delete(session);
+      for (const [session, { conn }] of Array.from(existing)) if (conn === entry.conn) existing.delete(session);
     },
     'host-restarted': () => existing.clear(),
   };

@@ -1,7 +1,7 @@
 import { shortChannel } from '../../../../support/display.js';
 import { duration } from '../../../../support/duration.js';
 import { objectOf, stringOf } from '../../../../support/json.js';
-import { Recent } from '../../../recent.js';
+import { recent } from '../../../../support/recent.js';
 import { ROOT } from '../../frames.js';
 import { reliableView, type Contract } from './contract.js';
 
@@ -9,7 +9,7 @@ const PATIENCE_MS = 5000;
 
 export const disposeSession: Contract = (breach) => {
   /** A session that was never announced needs no notice of its removal. */
-  const announced = new Recent<string, true>(5000);
+  const announced = recent<string, true>(5000);
   const due = new Map<string, { n: number; t: number; conn: number; request: number }>();
   return {
     notification({ message: { method, params } }) {

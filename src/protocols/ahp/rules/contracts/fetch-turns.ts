@@ -1,28 +1,28 @@
+import { isRedacted } from '../../../../core/entry.js';
+import { ErrorCode } from '../../../../core/message.js';
 import { preview, shortChannel } from '../../../../support/display.js';
 import { arrayOf, objectOf, stringOf } from '../../../../support/json.js';
-import { isRedacted } from '../../../frame-flags.js';
-import { ErrorCode } from '../../../../core/message.js';
-import { Recent } from '../../../recent.js';
+import { recent } from '../../../../support/recent.js';
 import { clientOf } from '../../fold.js';
-import { Lanes, type Lane } from '../feeds.js';
+import { Feeds, type Feed } from '../feeds.js';
 import { reliableView, wrongAnswer, type Breach, type Contract } from './contract.js';
 
 export const fetchTurns: Contract = (breach, { use }) => {
-  const lanes = use(Lanes);
-  const cursors = new Recent<string, true>(5000);
-  const loadedAt = new WeakMap<Lane, number>();
+  const feeds = use(Feeds);
+  const cursors = recent<string, true>(5000);
+  const loadedAt = new WeakMap<Feed, number>();
   /** What each request found: that its cursor was the chat's next one, or one never given. */
   const asked = new WeakMap<object, 'next' | 'unknown'>();
   // A response may overtake a window's queue, so there it is early only if nothing else was queued.
   const fetching = new Set<string | undefined>();
-  const busyAt = new WeakMap<Lane, number>();
-  const doubts = new Map<Lane, Breach>();
+  const busyAt = new WeakMap<Feed, number>();
+  const doubts = new Map<Feed, Breach>();
   const noteCursor = (cursor: unknown): void => void (typeof cursor === 'string' && cursors.set(cursor, true));
   return {
     snapshot: ({ snapshot }) => noteCursor(objectOf(snapshot.state).turnsNextCursor),
     envelope({ envelope: { type, action } }, { entry }) {
       if (type !== 'chat/turnsLoaded') return;
-      loadedAt.set(lanes.latest.lane, entry.n);
+      loadedAt.set(feeds.latest.feed, entry.n);
       noteCursor(action.turnsNextCursor);
     },
     request(step, fold) {
@@ -41,8 +41,8 @@ export const fetchTurns: Contract = (breach, { use }) => {
       const found = (clause: string, text: string): void =>
         breach({ n: entry.n, side: 'host', clause, text, related: [request.entry.n] });
       const wrong = asked.get(request.entry) === 'unknown' && wrongAnswer(message, ErrorCode.invalidParams);
-      const [lane, view] = [lanes.of(clientOf(step), facts.channel), reliableView(step, fold, facts.channel)];
-      const hasLoaded = (loadedAt.get(lane) ?? 0) > request.entry.n;
+      const [feed, view] = [feeds.of(clientOf(step), facts.channel), reliableView(step, fold, facts.channel)];
+      const hasLoaded = (loadedAt.get(feed) ?? 0) > request.entry.n;
 
       if (message.kind === 'response' && arrayOf(message.result.turns).length > 0) {
         found(
@@ -58,17 +58,23 @@ export const fetchTurns: Contract = (breach, { use }) => {
         const text = `answered fetchTurns for ${chat} before it sent chat/turnsLoaded. The client looks for the older turns and finds none.`;
         const early: Breach = { n: entry.n, side: 'host', clause: 'early answer', text, related: [request.entry.n] };
         if (!view.isWindowed) breach(early);
-        else if ((busyAt.get(lane) ?? 0) < request.entry.n) doubts.set(lane, early);
+        else if ((busyAt.get(feed) ?? 0) < request.entry.n) doubts.set(feed, early);
       }
     },
-    notification(step) {
+    frame(step) {
       const { entry, facts } = step;
-      if (entry.dir !== 's2c' || facts.channel === undefined || !fetching.has(facts.channel)) return;
-      const lane = lanes.of(clientOf(step), facts.channel);
-      const early = doubts.get(lane);
+      if (
+        entry.dir !== 's2c' ||
+        facts.kind !== 'notification' ||
+        facts.channel === undefined ||
+        !fetching.has(facts.channel)
+      )
+        return;
+      const feed = feeds.of(clientOf(step), facts.channel);
+      const early = doubts.get(feed);
       if (early && facts.method === 'action' && facts.type === 'chat/turnsLoaded') breach(early);
-      doubts.delete(lane);
-      busyAt.set(lane, entry.n);
+      doubts.delete(feed);
+      busyAt.set(feed, entry.n);
     },
     end() {
       for (const early of doubts.values()) breach(early);

@@ -1,9 +1,9 @@
 // Decides what of a recorded client's frame the live host may get, and keeps count of what it may not.
-import { isRedacted } from '../../protocols/frame-flags.js';
-import { isSignIn } from '../../protocols/index.js';
+import { isRedacted } from '../../core/entry.js';
 import { isResponse, parseFrame, requestsNamedIn, type Message } from '../../core/message.js';
-import type { Step } from '../../core/protocol.js';
 import type { Guard } from '../../core/parts/replay.js';
+import type { Step } from '../../core/step.js';
+import { isSignIn } from '../../protocols/index.js';
 import { differences } from '../../support/differences.js';
 import { clip } from '../../support/display.js';
 import { isObject } from '../../support/json.js';
@@ -13,7 +13,7 @@ const TEXT_MEMBERS = new Set(['prompt', 'text', 'content', 'output']);
 /** These only follow from our folder, or from something else that is left out. */
 const UNREMARKABLE = /^(cwd|workingDirector(y|ies)|subscriptions|windows\.items)$/;
 
-export class Screen {
+export class SafetyFilter {
   /** How often each thing was left out, by its name: for its side effects, and for its credential. */
   readonly #sideEffects = new Map<string, number>();
   readonly #credentials = new Map<string, number>();
@@ -25,7 +25,7 @@ export class Screen {
   ) {}
 
   see(live: Step): void {
-    this.guard.see(live);
+    this.guard.see?.(live);
   }
 
   /** The text to send, which is `text` itself unless a part must go; nothing if all of it must. */
@@ -40,7 +40,8 @@ export class Screen {
     const stripped = withoutRedacted(json);
     if (differences(json, stripped).length === 0) return allowed;
     // Without its credential, only a conversation's own frame still means what it did.
-    const isConversation = isResponse(message) || (!isSignIn(message) && this.guard.harmlessParams(message, '/'));
+    const isConversation =
+      isResponse(message) || (!isSignIn(message.method) && this.guard.harmlessParams(message, '/'));
     tally(this.#credentials, isConversation ? `a part of ${name}` : name);
     return isConversation ? JSON.stringify(stripped) : undefined;
   }

@@ -1,0 +1,177 @@
+// The core. It reads each entry once into a step, and everything else works from steps.
+//
+// Five things make up a conversation. An *entry* is a frame or an event on a *connection*. A connection joins a client to a
+// host, which together are its *peer*. Its frames are requests, responses and notifications, and each has one *role*. A
+// prompt and all that follows from it are a *turn*, which ends with an outcome. A protocol only says what its messages mean
+// in these words: the requests that are open and the turns that are running are kept here and nowhere else.
+import { copyMap, obtain } from '../support/maps.js';
+import { opposite, type Direction, type Entry, type OpenBody } from './entry.js';
+import { Hosts, type Peer } from './hosts.js';
+import { parseFrame, type Message, type Parsed } from './message.js';
+import type { Protocol, Reader } from './protocol.js';
+import { OpenRequests } from './requests.js';
+import { opensConnection, Step, type Facts, type RequestStep } from './step.js';
+import { Turns } from './turns.js';
+
+export interface Connection {
+  readonly conn: number;
+  /** Its `open` entry, if the recording has one. */
+  open: (Entry & OpenBody) | undefined;
+  /** It did not begin before the recording. */
+  isWhole: boolean;
+  protocol: Protocol;
+  isRecognised: boolean;
+  reader: Reader;
+  peer: Peer;
+  /** After its close, these are the requests that never got an answer. */
+  requests: OpenRequests;
+  turns: Turns;
+}
+
+export class Conversation {
+  #connections = new Map<number, Connection>();
+  #hosts = new Hosts();
+  /** By `turnsKey`. */
+  #turns = new Map<string | number, Turns>();
+
+  /** They are asked in order to recognise a message. The last stands in until one has. */
+  constructor(private readonly protocols: readonly Protocol[]) {}
+
+  /** Those that have not closed. */
+  get connections(): ReadonlyMap<number, Connection> {
+    return this.#connections;
+  }
+
+  /** `parsed` saves parsing a frame again. */
+  read(entry: Entry, parsed?: Parsed): Step {
+    const connection = this.#connections.get(entry.conn) ?? this.#add(entry.conn);
+    const facts = blankFacts(entry.event ?? entry.dir);
+    const step = new Step(entry, facts, connection, connection.protocol, connection.peer);
+
+    if (entry.dir === 'c2s' || entry.dir === 's2c') {
+      const frame = parsed ?? parseFrame(entry.line);
+      facts.kind = frame.kind;
+      step.text = entry.line;
+      if (frame.kind === 'invalid') step.invalid = frame;
+      else this.#readMessage(step, frame, entry.dir);
+    } else if (entry.event === 'open') {
+      Object.assign(connection, { open: entry, isWhole: true });
+    } else if (entry.event === 'close' || entry.event === 'refused') {
+      this.#close(step);
+    }
+    facts.client = connection.reader.client;
+    facts.protocol = connection.isRecognised || step.role ? step.protocol.name : undefined;
+    return step;
+  }
+
+  *steps(entries: Iterable<Entry>): Generator<Step> {
+    for (const entry of entries) yield this.read(entry);
+  }
+
+  fork(): Conversation {
+    const copy = new Conversation(this.protocols);
+    copy.#hosts = this.#hosts.fork();
+    copy.#turns = copyMap(this.#turns, (turns) => turns.fork());
+    copy.#connections = copyMap(this.#connections, (connection) => ({
+      ...connection,
+      reader: connection.reader.fork(),
+      requests: connection.requests.fork(),
+      turns: copy.#turns.get(turnsKey(connection)) ?? new Turns(0),
+    }));
+    return copy;
+  }
+
+  #add(conn: number): Connection {
+    const protocol = this.protocols.at(-1)!;
+    const connection: Connection = {
+      conn,
+      open: undefined,
+      isWhole: false,
+      protocol,
+      isRecognised: false,
+      reader: protocol.reader(),
+      peer: { hop: '', host: 0, client: `connection ${conn}` },
+      requests: new OpenRequests(),
+      turns: new Turns(0),
+    };
+    this.#connections.set(conn, connection);
+    return connection;
+  }
+
+  #readMessage(step: Step, message: Message, dir: Direction): void {
+    const { entry, facts, connection } = step;
+    if (!connection.isRecognised) this.#recognise(step, message);
+    step.message = message;
+    facts.method = message.method;
+    facts.id = message.id;
+    if (message.kind === 'request') {
+      connection.requests.add(dir, step as RequestStep);
+    } else if (message.kind !== 'notification') {
+      const request = (step.request = connection.requests.take(opposite(dir), message.id));
+      if (request) {
+        facts.method = request.message.method;
+        facts.channel = request.facts.channel;
+        facts.turn = request.facts.turn;
+        facts.request = request.entry.n;
+        facts.latency = entry.t - request.entry.t;
+      }
+    }
+    connection.reader.read(step, message);
+    step.role = step.protocol.classify(step.message ?? message, step);
+    if (message.kind === 'request' && opensConnection(step.role)) {
+      connection.isWhole = true;
+      this.#identify(step, connection.peer);
+    }
+  }
+
+  #recognise(step: Step, message: Message): void {
+    const { connection } = step;
+    const protocol = this.protocols.find((known) => known.recognises(message));
+    if (protocol) Object.assign(connection, { protocol, isRecognised: true, reader: protocol.reader() });
+    else if (connection.peer.host !== 0) return;
+    step.protocol = connection.protocol;
+    const isInUse = (host: number): boolean =>
+      [...this.#connections.values()].some((other) => other !== connection && other.peer.host === host);
+    this.#identify(step, this.#hosts.find(step.protocol.name, connection.open, isInUse));
+  }
+
+  #identify(step: Step, { hop, host }: Omit<Peer, 'client'>): void {
+    const { connection } = step;
+    const id = step.protocol.reconnects ? connection.reader.client : undefined;
+    const client = id === undefined ? `connection ${connection.conn}` : `${host} ${id}`;
+    step.peer = connection.peer = { hop, host, client };
+    connection.turns = obtain(this.#turns, turnsKey(connection), () => new Turns(host));
+  }
+
+  /** Where a client cannot reconnect, the host was a process of its own, and its turns end with it. */
+  #close(step: Step): void {
+    const { conn, turns, protocol } = step.connection;
+    this.#connections.delete(conn);
+    if (protocol.reconnects) return;
+    for (const turn of turns.running()) if (turn.start.conn === conn) turns.end(step, turn, { ending: 'interrupted' });
+  }
+}
+
+/** A client that can reconnect follows the host's state for itself. Other clients share it through the host's sessions. */
+function turnsKey({ protocol, peer }: Connection): string | number {
+  return protocol.reconnects ? peer.client : peer.host;
+}
+
+/** Every key is there from the start, so that all facts share one shape and stay fast. */
+function blankFacts(kind: string): Facts {
+  return {
+    kind,
+    protocol: undefined,
+    client: undefined,
+    method: undefined,
+    id: undefined,
+    request: undefined,
+    latency: undefined,
+    channel: undefined,
+    type: undefined,
+    turn: undefined,
+    serverSeq: undefined,
+    clientSeq: undefined,
+    inner: undefined,
+  };
+}

@@ -1,0 +1,75 @@
+// The part of a protocol that rebuilds the state of its channels.
+import type { JsonObject } from '../../support/json.js';
+import type { Peer } from '../hosts.js';
+import type { Step } from '../step.js';
+
+export interface StatePart {
+  /** A new one for each host. */
+  fold(): Fold;
+  /** A few words on a state, for an overview. */
+  gist(kind: string, state: unknown): string;
+  /** The state as a person reads it, for the kinds of channel that can be read. */
+  transcript(kind: string, state: unknown): TranscriptLine[] | undefined;
+  /** The channels whose transcripts belong with this state's, such as a session's chats. */
+  partsOf?(state: unknown): unknown[];
+  /** Why the version in the result of a handshake may not be one that the fold knows. */
+  versionDoubt?(result: JsonObject): string | undefined;
+}
+
+/** The states of all of one host's channels, across connections. States themselves are never mutated. */
+export interface Fold<C extends Change = Change> {
+  apply(step: Step): readonly C[];
+  views(): FoldedView[];
+  fork(): Fold<C>;
+}
+
+/** What a step did to a state. Each protocol defines its own kinds, for its own rules. */
+export interface Change {
+  kind: string;
+}
+
+export type SubscriptionStatus = 'pending' | 'live' | 'error' | 'missing' | 'released';
+
+export interface Uncertainty {
+  n: number;
+  reason: string;
+}
+
+export interface PendingAction {
+  /** The entry that dispatched it. */
+  n: number;
+  clientSeq: number;
+  type: string;
+  action: unknown;
+}
+
+export interface FoldedView {
+  client: string;
+  channel: string;
+  /** `chat`, `session`, `terminal` and so on. */
+  kind: string;
+  status: SubscriptionStatus;
+  /** What the host has confirmed; `undefined` before the first snapshot. */
+  state: unknown;
+  /** What the user saw: the confirmed state with the pending actions on top. */
+  optimistic: unknown;
+  pending: readonly PendingAction[];
+  uncertain?: Uncertainty;
+  /** The last entry that changed anything here. */
+  changedAt: number;
+  /** The entries at which this client found that the host had restarted. */
+  restarts: readonly number[];
+}
+
+/** One channel as one client saw it. */
+export interface ChannelView extends FoldedView, Omit<Peer, 'client'> {
+  protocol: string;
+  /** The same at every entry. It names the client only where each has a state of its own. */
+  key: string;
+}
+
+export interface TranscriptLine {
+  style: 'heading' | 'user' | 'agent' | 'thought' | 'tool' | 'note' | 'problem';
+  /** Traffic, possibly of several lines: escape it before it is shown. */
+  text: string;
+}

@@ -1,0 +1,130 @@
+// The step: an entry as it is understood in the light of the entries before it.
+import type { Connection } from './conversation.js';
+import type { Entry, EntrySource, Range } from './entry.js';
+import type { Peer } from './hosts.js';
+import type { Invalid, Message, Request, RpcId } from './message.js';
+import type { Protocol } from './protocol.js';
+import type { EndedTurn, Turn } from './turns.js';
+
+/** What a message does in the conversation. A response has its request's role, unless it ends a turn. */
+export type Role =
+  /** Opens a connection: as a new client, or as one that carries on after a cut. */
+  | 'handshake'
+  | 'reconnect'
+  /** Takes up a stored session. */
+  | 'load'
+  | 'subscribe'
+  | 'snapshot'
+  /** Any other request: one with effects, or one that only asks. */
+  | 'call'
+  | 'query'
+  | 'turn-start'
+  | 'cancel'
+  | 'turn-end'
+  /** A piece of streamed text, or of a message. */
+  | 'chunk'
+  /** Any other change to a channel's state. */
+  | 'action'
+  /** Any other notification. */
+  | 'notice'
+  /** Serves the transport or the display, and comes at no fixed point: pings, credit, drafts, usage, logs. */
+  | 'housekeeping';
+
+/** An action that travels inside another frame: a reconnect's result, or the last piece of a split message. */
+export interface InnerAction {
+  channel?: string;
+  type?: string;
+  turn?: string;
+  serverSeq?: number;
+  clientSeq?: number;
+  /** Absent in rows read back from a recording. */
+  envelope?: unknown;
+}
+
+/** What filters match. A copy is stored beside each entry, for SQL and for showing any page at once. */
+export interface Facts extends Omit<InnerAction, 'envelope'> {
+  /** `request`, `response`, `error`, `notification`, `invalid`, `stderr`, or the event's name. */
+  kind: string;
+  protocol?: string;
+  client?: string;
+  /** A response has its request's method, channel and turn. */
+  method?: string;
+  id?: RpcId;
+  /** For a response: its request's entry, and the milliseconds since. */
+  request?: number;
+  latency?: number;
+  inner?: InnerAction[];
+}
+
+export interface Row {
+  entry: Entry;
+  facts: Facts;
+}
+
+/** A stored recording, from which any row can be read without those before it. */
+export interface RowSource extends EntrySource {
+  readonly name: string;
+  rows(range?: Range): Iterable<Row>;
+  row(n: number): Row | undefined;
+  connections(): ConnectionInfo[];
+}
+
+export interface ConnectionInfo {
+  conn: number;
+  protocol: string | null;
+}
+
+/** A value that names the same thing throughout one run, and is another in the next. */
+export interface Id {
+  /** `folder` and `time` are found inside texts too. The others only tell one kind of id from another. */
+  kind: 'client' | 'channel' | 'turn' | 'message' | 'tool call' | 'other' | 'folder' | 'time';
+  /** Absent where this message lacks it, so that two messages of one meaning list their ids alike. */
+  value: string | undefined;
+  /** The channel within which it is unique, if it is not unique on its host. */
+  scope?: string;
+}
+
+const NO_TURNS: readonly never[] = Object.freeze([]);
+
+export class Step implements Row {
+  /** The whole message: the frame's own, or the one whose last piece it is. `text` is its JSON. */
+  message: Message | undefined = undefined;
+  text = '';
+  /** The frame's own message, if it only carries a piece of another. */
+  piece: Message | undefined = undefined;
+  /** Why the frame, or what its pieces spell, is no message. */
+  invalid: Invalid | undefined = undefined;
+  role: Role | undefined = undefined;
+  /** The request that a response answers. */
+  request: RequestStep | undefined = undefined;
+  /** The turn that it belongs to, if that is certain. It goes on changing until it ends. */
+  turn: Turn | undefined = undefined;
+  /** The turns that began and ended here, as this step's client sees them. */
+  started: readonly Turn[] = NO_TURNS;
+  ended: readonly EndedTurn[] = NO_TURNS;
+
+  /** `connection` goes on changing as later entries are read. `protocol` and `peer` stay as they are here. */
+  constructor(
+    readonly entry: Entry,
+    readonly facts: Facts,
+    readonly connection: Connection,
+    public protocol: Protocol,
+    public peer: Peer,
+  ) {}
+
+  /** The ids that its message may be the first to use. Few callers need them, so they are not kept. */
+  get ids(): Id[] {
+    return this.message ? this.protocol.ids(this.message, this.facts) : [];
+  }
+}
+
+export type MessageStep = Step & { message: Message };
+export type RequestStep = Step & { message: Request };
+
+export function hasMessage(step: Step): step is MessageStep {
+  return step.message !== undefined;
+}
+
+export function opensConnection(role: Role | undefined): boolean {
+  return role === 'handshake' || role === 'reconnect';
+}

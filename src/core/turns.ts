@@ -1,0 +1,167 @@
+// Turns: which are running, what each is called, and how it ended. A protocol's reader says when; only this file keeps them.
+import { copyMap } from '../support/maps.js';
+import { isInjected } from './entry.js';
+import type { Message } from './message.js';
+import type { Step } from './step.js';
+
+/** Where something happened to a turn. */
+export interface Place {
+  n: number;
+  t: number;
+  conn: number;
+  /** A fault sent that frame. */
+  isInjected: boolean;
+  /** The host's own number for the action, since one entry can carry many. */
+  serial?: number;
+}
+
+export interface Outcome {
+  /** `erased` by a later turn or state, and `interrupted` by the loss of its process or channel, with no end of its own. */
+  ending: 'complete' | 'cancelled' | 'failed' | 'rejected' | 'erased' | 'interrupted';
+  /** The protocol's own word for it, such as a stop reason. */
+  reason?: string;
+  /** What the host said of a failure or a rejection. It quotes traffic. */
+  error?: string;
+}
+
+export interface Turn {
+  /** Unique in a recording, and the same for every client that sees the turn. */
+  readonly key: string;
+  /** What every command calls it: the protocol's id for it, or else its number in its channel. */
+  readonly name: string;
+  readonly channel: string;
+  readonly start: Place;
+  /** The client's message that asked for it. Absent if the host, or another client, began it. */
+  readonly prompt: Message | undefined;
+  /** The turn before it in its channel. Only the latest turns keep theirs. */
+  previous: Turn | undefined;
+  /** Where the host said that it had taken the turn up, if the protocol has a word for that. */
+  accepted?: Place;
+  /** The first request to stop it. */
+  cancel?: Place;
+  /** The host said or did something while it ran. */
+  hasOutput: boolean;
+  end?: Place;
+  outcome?: Outcome;
+}
+
+export type EndedTurn = Turn & { end: Place; outcome: Outcome };
+
+/** Never changed, so that a fork can share it. */
+interface History {
+  /** The latest turns that ended, in that order. */
+  ended: readonly Turn[];
+  /** The number of the last turn that had no id of its own. */
+  count: number;
+}
+
+const REMEMBERED = 50;
+const NO_HISTORY: History = { ended: [], count: 0 };
+const NONE: readonly Turn[] = [];
+
+export function placeOf({ entry }: Step, serial?: number): Place {
+  return { n: entry.n, t: entry.t, conn: entry.conn, isInjected: isInjected(entry), serial };
+}
+
+export function wasCancelled({ cancel, outcome }: Turn): boolean {
+  return cancel !== undefined || outcome?.ending === 'cancelled';
+}
+
+/**
+ * The turns of one host's channels, as one client sees them; or as all do, where clients have no state of their own.
+ * A turn is in `#running` until it ends, and is not changed after that, apart from losing `previous`.
+ */
+export class Turns {
+  /** By channel, oldest first. Channels with none are left out. */
+  #running = new Map<string, readonly Turn[]>();
+  #histories = new Map<string, History>();
+
+  constructor(private readonly host: number) {}
+
+  /** In one channel, or in all. */
+  running(channel?: string): readonly Turn[] {
+    return channel === undefined ? [...this.#running.values()].flat() : (this.#running.get(channel) ?? NONE);
+  }
+
+  /** The running turn that the host has taken up last. */
+  active(channel: string): Turn | undefined {
+    return this.running(channel).findLast(({ accepted }) => accepted);
+  }
+
+  lastEnded(channel: string): Turn | undefined {
+    return this.#historyOf(channel).ended.at(-1);
+  }
+
+  /** A running turn, or one that ended lately. */
+  named(channel: string, name: string): Turn | undefined {
+    const isIt = (turn: Turn): boolean => turn.name === name;
+    return this.running(channel).findLast(isIt) ?? this.#historyOf(channel).ended.findLast(isIt);
+  }
+
+  countIn(channel: string): number {
+    return this.#historyOf(channel).count;
+  }
+
+  /** For a history, whose turns count although they never ran here. */
+  setCount(channel: string, count: number): void {
+    this.#histories.set(channel, { ...this.#historyOf(channel), count });
+  }
+
+  /** With no `id`, the turn gets the next number of its channel. */
+  start(step: Step, channel: string, id?: string, serial?: number): Turn {
+    if (id === undefined) this.setCount(channel, this.countIn(channel) + 1);
+    const turn = this.#newTurn(step, channel, id, serial);
+    const running = this.running(channel);
+    turn.previous = running.at(-1) ?? this.lastEnded(channel);
+    // Otherwise each turn would keep all the earlier ones in memory.
+    if (turn.previous?.end) turn.previous.previous = undefined;
+    this.#running.set(channel, [...running, turn]);
+    step.started = [...step.started, turn];
+    return turn;
+  }
+
+  end(step: Step, turn: Turn, outcome: Outcome, serial?: number): void {
+    const rest = this.running(turn.channel).filter((other) => other !== turn);
+    if (rest.length > 0) this.#running.set(turn.channel, rest);
+    else this.#running.delete(turn.channel);
+    this.#remember(turn, placeOf(step, serial), outcome);
+    step.ended = [...step.ended, turn as EndedTurn];
+  }
+
+  /** Notes a turn that is over, and whose start this client never saw. */
+  recall(step: Step, channel: string, id: string, outcome: Outcome, serial?: number): Turn {
+    const turn = this.#newTurn(step, channel, id, serial);
+    this.#remember(turn, turn.start, outcome);
+    return turn;
+  }
+
+  fork(): Turns {
+    const copy = new Turns(this.host);
+    copy.#running = copyMap(this.#running, (turns) => turns.map((turn) => ({ ...turn })));
+    copy.#histories = new Map(this.#histories);
+    return copy;
+  }
+
+  #newTurn(step: Step, channel: string, id: string | undefined, serial: number | undefined): Turn {
+    return {
+      // A number can come again after a load that lost turns, so such a turn's key has its entry.
+      key: `${this.host} ${id ?? `@${step.entry.n}`} ${channel}`,
+      name: id ?? String(this.countIn(channel)),
+      channel,
+      start: placeOf(step, serial),
+      prompt: step.entry.dir === 'c2s' ? step.message : undefined,
+      previous: undefined,
+      hasOutput: false,
+    };
+  }
+
+  #remember(turn: Turn, end: Place, outcome: Outcome): void {
+    Object.assign(turn, { end, outcome });
+    const { ended, count } = this.#historyOf(turn.channel);
+    this.#histories.set(turn.channel, { ended: [...ended.slice(1 - REMEMBERED), turn], count });
+  }
+
+  #historyOf(channel: string): History {
+    return this.#histories.get(channel) ?? NO_HISTORY;
+  }
+}

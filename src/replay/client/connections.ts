@@ -1,0 +1,181 @@
+// The fake client's connections: it opens them, sends on them with live ids, and takes them up again after a cut.
+import { bytesOf, type Direction } from '../../core/entry.js';
+import type { IdMap } from '../../core/ids.js';
+import { withId, type RpcId } from '../../core/message.js';
+import type { ClientModel } from '../../core/parts/replay.js';
+import { opensConnection, type MessageStep, type Step } from '../../core/step.js';
+import { newConversation } from '../../protocols/index.js';
+import { withMember } from '../../support/json-text.js';
+import type { Ending, Frame } from '../../wire/link.js';
+import type { Commands } from '../player.js';
+import type { ClientAction } from './plan.js';
+import type { SafetyFilter } from './safety-filter.js';
+
+export interface ConnectionCommands extends Pick<Commands, 'send' | 'close'> {
+  /** Answered by `opened`. */
+  open(conn: number, subprotocol: string | undefined): void;
+  endInput(conn: number): void;
+}
+
+/** The live connection that stands for a recorded one. `conn` changes with each recovery. */
+export interface LiveConnection {
+  recorded: number;
+  conn: number;
+  status: 'opening' | 'open' | 'recovering' | 'gone';
+  subprotocol?: string;
+  /** Our last frame on it. */
+  last?: Step;
+  /** The requests that a cut left with no answer, until they are made again. */
+  swallowed: ClientAction[];
+  recoveries: number;
+}
+
+const ID_OFFSET = 1000;
+const MOST_RECOVERIES = 20;
+
+export class LiveConnections {
+  /** By recorded connection. */
+  readonly all = new Map<number, LiveConnection>();
+  readonly #live = newConversation();
+  /** By the live request. */
+  readonly #actions = new WeakMap<Step, ClientAction>();
+  #conns = 0;
+  #entries = 0;
+
+  constructor(
+    private readonly ids: IdMap,
+    private readonly model: ClientModel,
+    private readonly filter: SafetyFilter,
+    private readonly commands: ConnectionCommands,
+  ) {}
+
+  get areSettled(): boolean {
+    return [...this.all.values()].every(({ status }) => status === 'open' || status === 'gone');
+  }
+
+  isGone(recorded: number): boolean {
+    return this.all.get(recorded)?.status === 'gone';
+  }
+
+  at(conn: number): LiveConnection | undefined {
+    for (const connection of this.all.values()) if (connection.conn === conn) return connection;
+    return undefined;
+  }
+
+  /** The action that a live response answers. */
+  answeredBy({ request }: Step): ClientAction | undefined {
+    return request && this.#actions.get(request);
+  }
+
+  unanswered({ conn, swallowed }: LiveConnection): ClientAction[] {
+    const open = this.#live.connections.get(conn)?.requests.all('c2s') ?? [];
+    return [...swallowed, ...open.flatMap((request) => this.#actions.get(request) ?? [])];
+  }
+
+  /** Opens a connection that stands for no recorded one. */
+  openAside(): number {
+    this.commands.open(++this.#conns, undefined);
+    return this.#conns;
+  }
+
+  /** Returns the frame as it was sent, if the action is one and it was. */
+  perform(action: ClientAction): Step | undefined {
+    const { entry, message } = action.step;
+    if (entry.event === 'open') {
+      const { conn: recorded, subprotocol } = entry;
+      this.all.set(recorded, { recorded, conn: 0, status: 'opening', subprotocol, swallowed: [], recoveries: 0 });
+      return void this.#open(this.all.get(recorded)!);
+    }
+    const connection = this.all.get(entry.conn)!;
+    if (connection.status === 'gone') return undefined;
+    if (entry.event === 'eof') this.commands.endInput(connection.conn);
+    if (entry.event === 'close') {
+      const signal =
+        entry.by === 'network' || entry.injected ? 'SIGTERM' : entry.by === 'host' ? undefined : entry.signal;
+      this.close(connection, { code: entry.code, signal });
+    }
+    if (!entry.dir) return undefined;
+    if (message) return this.#sendMessage(connection, action);
+    if (this.filter.pass(entry.line, 'a bad frame') !== entry.line) return undefined;
+    return this.send(connection.conn, {
+      data: bytesOf(entry),
+      binary: entry.binary,
+      shape: entry.unterminated && 'unterminated',
+      n: entry.n,
+    });
+  }
+
+  send(conn: number, frame: Frame): Step {
+    const step = this.read(conn, 'c2s', frame);
+    this.commands.send(conn, frame);
+    return step;
+  }
+
+  /** The model and the filter see every frame, apart from those of an audit. */
+  read(conn: number, dir: Direction, { data }: Frame): Step {
+    const step = this.#live.read({ n: ++this.#entries, t: 0, conn, dir, line: data.toString() });
+    if (this.at(conn)) for (const watcher of [this.model, this.filter]) watcher.see?.(step);
+    return step;
+  }
+
+  opened(connection: LiveConnection): void {
+    const { conn, recoveries, swallowed, last } = connection;
+    connection.status = recoveries > 0 ? 'recovering' : 'open';
+    const client = last?.facts.client;
+    if (recoveries > 0 && client !== undefined && !swallowed.some(({ step }) => opensConnection(step.role)))
+      this.model.recover!(conn, client);
+  }
+
+  close(connection: LiveConnection, ending: Ending): void {
+    if (connection.status === 'gone') return;
+    this.ended(connection, false);
+    this.commands.close(connection.conn, ending);
+  }
+
+  ended(connection: LiveConnection, shouldRecover: boolean): void {
+    connection.swallowed = this.unanswered(connection);
+    const close = this.#live.read({ n: ++this.#entries, t: 0, conn: connection.conn, event: 'close' });
+    this.model.see?.(close);
+    if (shouldRecover && this.model.recover && ++connection.recoveries <= MOST_RECOVERIES) this.#open(connection);
+    else connection.status = 'gone';
+  }
+
+  /** Once the subscriptions are back, the requests that the cut swallowed are made again. */
+  finishRecoveries(): void {
+    if (this.model.isRecovering?.()) return;
+    for (const connection of [...this.all.values()].filter(({ status }) => status === 'recovering')) {
+      connection.status = 'open';
+      for (const action of connection.swallowed.splice(0)) this.#sendMessage(connection, action);
+    }
+  }
+
+  #open(connection: LiveConnection): void {
+    Object.assign(connection, { conn: ++this.#conns, status: 'opening' });
+    this.commands.open(connection.conn, connection.subprotocol);
+  }
+
+  #sendMessage(connection: LiveConnection, action: ClientAction): Step | undefined {
+    const step = action.step as MessageStep;
+    const { entry, facts, message, protocol } = step;
+    const member = protocol.replay.requestIdMember?.(message);
+    let text = this.ids.text(step.text);
+    if (message.kind === 'request') text = withId(text, liveId(message.id));
+    if (member) text = withMember(text, ['params', member], liveId(message.params[member] as RpcId));
+    const adapted = this.model.adapt ? this.model.adapt(step, text, connection.conn) : text;
+    const allowed = adapted && this.filter.pass(adapted, facts.type ?? message.method!);
+    if (allowed === undefined) return undefined;
+    connection.last = this.send(connection.conn, {
+      data: Buffer.from(allowed),
+      binary: entry.dir && entry.binary,
+      n: entry.n,
+    });
+    this.#actions.set(connection.last, action);
+    return connection.last;
+  }
+}
+
+/** Other ids than the recorded ones, of the same type. Equal ones stay equal. */
+function liveId(recorded: RpcId): RpcId {
+  if (typeof recorded === 'number') return recorded + ID_OFFSET;
+  return typeof recorded === 'string' ? `${recorded}-live` : recorded;
+}

@@ -1,0 +1,96 @@
+// What the live host has done so far, in the terms of a recording's preconditions.
+import type { IdMap } from '../../core/ids.js';
+import type { ClientModel } from '../../core/parts/replay.js';
+import type { Id, MessageStep, Step } from '../../core/step.js';
+import type { Turn, Turns } from '../../core/turns.js';
+import { obtain } from '../../support/maps.js';
+import { frameKind, likelyTurn, type ClientPlan, type Precondition } from './plan.js';
+import { TurnProgress } from './progress.js';
+
+/** `over` is said of a point in a turn that has ended without reaching it. */
+export type Reach = 'before' | 'at' | 'past' | 'over';
+
+export class LiveHost {
+  /** By the entry of the recorded request: its live response, or nothing if it can get none. */
+  readonly responses = new Map<number, Step | undefined>();
+  /** By the key of the recorded turn: the live one that we started for it, or nothing if we left it out. */
+  readonly #turns = new Map<string, Turn | undefined>();
+  readonly #progress = new WeakMap<Turn, TurnProgress>();
+  /** Recorded host frames whose ids have no live counterparts yet, by `frameKind`. */
+  readonly #introductions = new Map<string, Step[]>();
+  /** The live frames since our last action, by `frameKind`. */
+  #counts = new Map<string, number>();
+
+  constructor(
+    plan: ClientPlan,
+    private readonly ids: IdMap,
+    private readonly model: ClientModel,
+  ) {
+    for (const step of plan.messages)
+      if (step.entry.dir === 's2c' && this.#hasNewIds(step))
+        obtain(this.#introductions, frameKind(step), () => []).push(step);
+  }
+
+  /** Notes an action of ours. `live` is its frame as it was sent, if it was. */
+  acted(recorded: Step, live: Step | undefined): void {
+    this.#counts = new Map();
+    if (recorded.message && !live) this.responses.set(recorded.entry.n, undefined);
+    for (const { key } of recorded.started) this.#turns.set(key, live?.turn);
+  }
+
+  /** `request` is the entry of the recorded request that this answers. */
+  see(live: MessageStep, request: number | undefined): void {
+    this.#learnIds(live, request);
+    if (request !== undefined) this.responses.set(request, live);
+    const turn = likelyTurn(live);
+    if (turn && !this.#progress.has(turn)) this.#progress.set(turn, new TurnProgress());
+    if (turn) this.#progress.get(turn)!.see(live);
+    this.#counts.set(frameKind(live), (this.#counts.get(frameKind(live)) ?? 0) + 1);
+  }
+
+  /** `turns` are those of the live client that stands for the one which saw the precondition. */
+  reach(precondition: Precondition, turns: Turns | undefined): Reach {
+    const { step } = precondition;
+    if (precondition.is === 'answer') return this.responses.has(step.facts.request!) ? 'at' : 'before';
+    if (precondition.is === 'trailing')
+      return (this.#counts.get(frameKind(step)) ?? 0) >= precondition.count ? 'at' : 'before';
+    if (precondition.is === 'snapshot')
+      return this.model.awaitsSnapshot?.(this.ids.value(step.facts.channel ?? '')) ? 'before' : 'at';
+
+    const { key, name, channel: recordedChannel } = precondition.turn;
+    const started = this.#turns.get(key);
+    if (!started && this.#turns.has(key)) return 'at';
+    const channel = this.ids.value(recordedChannel);
+    // A number says nothing of which turn is meant, since the live run may have had other turns before it.
+    const turn = step.protocol.numbersTurns
+      ? (started ?? turns?.running(channel).find(({ prompt }) => !prompt))
+      : turns?.named(channel, this.ids.value(name, recordedChannel));
+    const isOver = turn?.end !== undefined || (this.model.isIdle?.(channel) ?? !turn);
+    if (precondition.is === 'turn-end') return isOver ? 'at' : 'before';
+    return isOver ? 'over' : ((turn && this.#progress.get(turn)) ?? new TurnProgress()).compareTo(precondition.point);
+  }
+
+  /** The ids that the live host chooses are paired with those of the first recorded frame of that kind and place. */
+  #learnIds(live: Step, request: number | undefined): void {
+    const waiting = this.#introductions.get(frameKind(live));
+    if (!waiting) return;
+    const fits = ({ facts: { channel = '', turn, request: asked } }: Step): boolean => {
+      if (asked !== undefined) return asked === request;
+      const isOtherTurn =
+        turn && this.ids.isBound({ value: turn, scope: channel }) && this.ids.value(turn, channel) !== live.facts.turn;
+      return this.ids.value(channel) === (live.facts.channel ?? '') && !isOtherTurn;
+    };
+    while (waiting.length > 0 && !this.#hasNewIds(waiting[0]!)) waiting.shift();
+    const recorded = waiting.find((step) => fits(step) && this.#hasNewIds(step));
+    if (recorded) this.ids.learn(namesIn(recorded), live.ids);
+  }
+
+  #hasNewIds(step: Step): boolean {
+    return namesIn(step).some((id) => id.value && !this.ids.isBound(id));
+  }
+}
+
+/** A step's ids, less its folders and times. */
+export function namesIn({ ids }: Step): Id[] {
+  return ids.filter(({ kind }) => kind !== 'folder' && kind !== 'time');
+}

@@ -1,0 +1,205 @@
+// A recording as the fake client needs it: what the client did, and what the host had done before each of those things.
+import { isLost, type Entry } from '../../core/entry.js';
+import { isResponse } from '../../core/message.js';
+import { hasMessage, type MessageStep, type Step } from '../../core/step.js';
+import type { Turn } from '../../core/turns.js';
+import { stepsOf } from '../../protocols/index.js';
+import { jsonrpc } from '../../protocols/jsonrpc/index.js';
+import { count } from '../../support/display.js';
+import { UserError } from '../../support/errors.js';
+import { NO_CODE } from '../../wire/link.js';
+import { recordedHosts, type NamedSource, type RecordedHost } from '../recorded.js';
+import { TurnProgress, type Point } from './progress.js';
+
+/** Something that the recorded host had done. `step` is the frame that did it. */
+export type Precondition = { step: Step } & (
+  | { is: 'answer' }
+  | { is: 'snapshot' }
+  | { is: 'turn-end'; turn: Turn }
+  | { is: 'point'; turn: Turn; point: Point }
+  /** Frames that the live host may never send, so they are awaited about as long as they took then. */
+  | { is: 'trailing'; count: number; withinMs: number }
+);
+
+/** An open, a request or notification, the end of input, or a close. */
+export interface ClientAction {
+  step: Step;
+  preconditions: Precondition[];
+  /** The recorded time since whatever came last. */
+  gapMs: number;
+  /** The recorded response, for a request. */
+  response?: Step;
+}
+
+/** A request of the host's, and the recorded client's answer. */
+export interface Exchange {
+  request: MessageStep;
+  answer?: MessageStep;
+}
+
+export interface ClientPlan {
+  host: RecordedHost;
+  actions: ClientAction[];
+  exchanges: Exchange[];
+  /** The recorded messages, in order. A stream's chunks are left out. */
+  messages: MessageStep[];
+  /** How many the clients started, those left out included. */
+  turns: number;
+}
+
+export interface PlanOptions {
+  /** Only the client that has this connection. */
+  conn?: number;
+  /** Only these turns, counted from 1 across the recording. */
+  turns?: readonly number[];
+  allowSideEffects?: boolean;
+  /** Of a recording with several protocols, play the one that an agent process speaks. */
+  isForProcess?: boolean;
+}
+
+export function frameKind({ facts }: Step): string {
+  return `${facts.method} ${facts.type}`;
+}
+
+/** With two turns running, a frame may not say whose it is. It then counts for the later one, in both runs alike. */
+export function likelyTurn({ turn, facts, connection, protocol }: Step): Turn | undefined {
+  return turn ?? (protocol.numbersTurns ? connection.turns.running(facts.channel ?? '').at(-1) : undefined);
+}
+
+export function loadPlan(source: NamedSource, options: PlanOptions = {}): ClientPlan {
+  const hosts = recordedHosts(source, options.conn);
+  const known = hosts.filter(({ protocol }) => protocol !== jsonrpc);
+  const host = (options.isForProcess && known.find(({ protocol }) => !protocol.reconnects)) || hosts[0];
+  const { withOwnSessions } = host.protocol.replay;
+  const entries =
+    withOwnSessions && !options.allowSideEffects ? withOwnSessions(() => stepsOf(host.entries())) : host.entries();
+  const builder = new PlanBuilder({ host, actions: [], exchanges: [], messages: [], turns: 0 }, options.turns);
+  for (const step of stepsOf(withOpensAndCloses(entries, host))) builder.add(step);
+
+  const { turns } = builder.plan;
+  const absent = options.turns?.find((turn) => turn < 1 || turn > turns);
+  if (absent !== undefined)
+    throw new UserError(`there is no turn ${absent}: ${source.name} has ${count(turns, 'turn')}`);
+  return builder.plan;
+}
+
+/** A log may have frames and no events. An event that is added has the number of the entry beside it. */
+function* withOpensAndCloses(entries: Iterable<Entry>, host: RecordedHost): Generator<Entry> {
+  const opened = new Set<number>();
+  for (const entry of entries) {
+    const { n, t, conn } = entry;
+    if (!opened.has(conn) && entry.event !== 'open') yield { n, t, conn, event: 'open' };
+    opened.add(conn);
+    yield entry;
+    if (n === host.lastEntries.get(conn) && entry.event !== 'close')
+      yield { n, t, conn, event: 'close', by: 'client', code: NO_CODE };
+  }
+}
+
+/**
+ * An action's preconditions are what the host did since the action before, of three strengths. Answers, snapshots and the
+ * ends of turns must come. Each running turn must reach the point that it had reached. Of all other frames only the last is
+ * awaited, and not for long.
+ */
+class PlanBuilder {
+  /** The running turns, each with the last frame that moved it on. */
+  readonly #progress = new Map<Turn, { progress: TurnProgress; step: Step }>();
+  readonly #leftOut = new Set<string | undefined>();
+  /** By request. */
+  readonly #asked = new WeakMap<Step, ClientAction | Exchange>();
+  #firm: Precondition[] = [];
+  #counts = new Map<string, number>();
+  #trailing: Precondition | undefined;
+  /** Housekeeping that changes a state. Only a close waits for it. */
+  #lastHousekeeping: Precondition | undefined;
+  /** When the last action or firm precondition was, and the last frame of any kind. */
+  #firmAt: number | undefined;
+  #lastAt: number | undefined;
+
+  constructor(
+    readonly plan: ClientPlan,
+    private readonly turns: readonly number[] | undefined,
+  ) {}
+
+  add(step: Step): void {
+    const { entry, role } = step;
+    const isUnsent = entry.dir === 'stderr' || (entry.dir === 'c2s' && entry.lost);
+    if (entry.dir === 'c2s' && role === 'turn-start' && !isUnsent) {
+      this.plan.turns++;
+      if (this.turns?.includes(this.plan.turns) === false) this.#leftOut.add(step.turn?.key);
+    }
+    if (isUnsent || (step.turn && this.#leftOut.has(step.turn.key))) return;
+    if (hasMessage(step) && role !== 'chunk') this.plan.messages.push(step);
+
+    const asked = step.request && this.#asked.get(step.request);
+    if (asked) Object.assign(asked, 'request' in asked ? { answer: step } : { response: step });
+    if (entry.dir === 's2c') {
+      if (hasMessage(step) && !entry.injected) this.#hear(step);
+    } else if (
+      entry.dir
+        ? step.message
+          ? !isResponse(step.message)
+          : !step.piece
+        : ['open', 'eof', 'close'].includes(entry.event)
+    ) {
+      this.#act(step);
+    }
+    for (const turn of step.ended) this.#progress.delete(turn);
+    if (!entry.event || entry.event === 'open') this.#lastAt = entry.t;
+  }
+
+  #act(step: Step): void {
+    const { entry } = step;
+    const points = Array.from(this.#progress, ([turn, { progress, step: last }]): Precondition => ({
+      is: 'point',
+      turn,
+      point: progress.point,
+      step: last,
+    }));
+    const trailing = [this.#trailing, entry.event === 'close' ? this.#lastHousekeeping : undefined].filter(
+      (one) => one !== undefined,
+    );
+    const action = {
+      step,
+      preconditions: [...this.#firm, ...points, ...trailing],
+      gapMs: entry.t - (this.#lastAt ?? entry.t),
+    };
+    this.plan.actions.push(action);
+    this.#asked.set(step, action);
+    [this.#firm, this.#counts, this.#firmAt] = [[], new Map(), entry.t];
+    this.#trailing = this.#lastHousekeeping = undefined;
+    for (const turn of step.started) this.#progress.set(turn, { progress: new TurnProgress(), step });
+  }
+
+  #hear(step: MessageStep): void {
+    const { entry, facts, role, message } = step;
+    if (message.kind === 'request')
+      this.#asked.set(step, this.plan.exchanges[this.plan.exchanges.push({ request: step }) - 1]!);
+    // The recorded client never saw it, so it cannot have waited for it.
+    if (isLost(entry) && !step.request) return;
+    if (role === 'housekeeping') {
+      if (facts.type !== undefined) this.#lastHousekeeping = this.#asTrailing(step);
+      return;
+    }
+
+    const firm = step.ended
+      .filter(
+        ({ key, outcome }) =>
+          !this.#leftOut.has(key) && outcome.ending !== 'erased' && outcome.ending !== 'interrupted',
+      )
+      .map((turn): Precondition => ({ is: 'turn-end', turn, step }));
+    if (step.request || role === 'snapshot') firm.unshift({ is: step.request ? 'answer' : 'snapshot', step });
+    this.#firm.push(...firm);
+    const turn = firm.length === 0 ? likelyTurn(step) : undefined;
+    const progress = turn && !turn.end ? (this.#progress.get(turn)?.progress ?? new TurnProgress()) : undefined;
+    if (progress?.see(step)) this.#progress.set(turn!, { progress, step });
+    else if (firm.length === 0) return void (this.#trailing = this.#asTrailing(step));
+    if (role !== 'snapshot') this.#firmAt = entry.t;
+  }
+
+  #asTrailing(step: Step): Precondition {
+    const count = (this.#counts.get(frameKind(step)) ?? 0) + 1;
+    this.#counts.set(frameKind(step), count);
+    return { is: 'trailing', step, count, withinMs: step.entry.t - (this.#firmAt ?? step.entry.t) };
+  }
+}

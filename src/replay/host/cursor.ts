@@ -1,0 +1,214 @@
+// Decides which of the host's frames goes next to one recorded client, and when. docs/architecture.md walks through it.
+import { obtain } from '../../support/maps.js';
+import { pause, type Pace } from '../player.js';
+import type { RecordedClient } from '../recorded.js';
+import type { Expectations } from './expectations.js';
+import type { ExpectedFrame, ExpectedFrames } from './expected.js';
+import { hostFramesOf, isDispensable, type HostFrame } from './host-frames.js';
+
+export interface CursorOutput {
+  pace: Pace;
+  /** False keeps the frame, and all after it, for later: the client is behind, or the user has paused. */
+  mayPlay(cursor: Cursor, frame: HostFrame): boolean;
+  play(cursor: Cursor, frame: HostFrame): void;
+}
+
+/** Why a host frame cannot go yet. With no `on`, it is only behind another that waits. */
+interface Wait {
+  on?: ExpectedFrame;
+  /** The later frames of its channel wait too. */
+  blocks: boolean;
+}
+
+/** How far past frames that must wait we look for some that need not. */
+const LOOKAHEAD = 1000;
+/** A prompt client gets everything in the recorded order. Only for a slower one do we look past a frame that waits. */
+const GRACE_MS = 25;
+/** After this many frames the event loop gets a turn. */
+const BURST = 2000;
+/** After a stop we catch up by at most this much. */
+const CATCH_UP_MS = 50;
+const BEHIND_OTHERS: Wait = { blocks: true };
+
+/**
+ * Every host frame that is not played or abandoned is in exactly one of three places. It is still unread. Or it is in
+ * `#pending`, which is in the recorded order. Or it is in `#setAside`, because it blocks nothing and later frames have gone
+ * ahead of it; it returns to `#pending` if its expected frame comes after all. So a channel's frames go in their recorded
+ * order, apart from those set aside, and a close is never overtaken.
+ */
+export class Cursor {
+  /** The live connection, while there is one, and the key of its client. */
+  conn: number | undefined;
+  liveClient: string | undefined;
+  /** The first expected frame that holds anything up. */
+  awaited: ExpectedFrame | undefined;
+  /** The furthest entry that was played, its recorded time, and when it was due. */
+  position = { n: 0, t: -Infinity, at: -Infinity };
+  readonly #unread: Iterator<HostFrame>;
+  #lastRead = 0;
+  #isExhausted = false;
+  #pending: HostFrame[] = [];
+  readonly #setAside = new Map<ExpectedFrame, HostFrame[]>();
+  readonly #abandonedTurns = new Set<string | undefined>();
+  #grace: { on: ExpectedFrame | undefined; end: number } | undefined;
+
+  constructor(
+    private readonly expected: ExpectedFrames,
+    readonly client: RecordedClient,
+    readonly expectations: Expectations,
+    private readonly output: CursorOutput,
+  ) {
+    this.#unread = hostFramesOf(expected, client);
+  }
+
+  get isFinished(): boolean {
+    return this.#isExhausted && this.#pending.every((frame) => isDispensable(frame) || frame.answers?.kind === 'query');
+  }
+
+  /** Whether some frame before entry `n` that `counts` is still to be played. */
+  hasBefore(n: number, counts: (frame: HostFrame) => boolean): boolean {
+    while (this.#lastRead < n && this.#pending.length < LOOKAHEAD && this.#readOne());
+    if (!this.#isExhausted && this.#lastRead < n) return true;
+    return this.#pending.some((frame) => frame.step.entry.n < n && counts(frame));
+  }
+
+  /** Everything that has not been played. It reads the rest anew, and leaves the cursor as it is. */
+  *unplayed(): Generator<HostFrame> {
+    yield* inOrder([...[...this.#setAside.values()].flat(), ...this.#pending]);
+    if (this.#isExhausted) return;
+    for (const frame of hostFramesOf(this.expected, this.client)) if (frame.step.entry.n > this.#lastRead) yield frame;
+  }
+
+  /** Leaves out an expected frame that will not come, and its turn if it starts one. */
+  abandon(frame: ExpectedFrame): void {
+    this.expectations.settle(frame, { is: 'abandoned' });
+    const key = frame.step.role === 'turn-start' && frame.step.turn?.key;
+    if (!key) return;
+    this.#abandonedTurns.add(key);
+    for (const other of this.expected.of(this.client))
+      if (other.step.turn?.key === key && this.expectations.isOpen(other))
+        this.expectations.settle(other, { is: 'abandoned' });
+  }
+
+  /** Takes up again the frames that were set aside for want of this one. */
+  release(frame: ExpectedFrame): void {
+    const late = this.#setAside.get(frame)?.map((other) => ({ ...other, isLate: true }));
+    if (late) this.#pending = inOrder([...late, ...this.#pending]);
+    this.#setAside.delete(frame);
+  }
+
+  /**
+   * Goes through the pending and then the unread frames in order, and plays each that waits for nothing. It returns when
+   * to call it again, if only time stands in the way. With `upTo` it plays the frames before that entry, with no pauses.
+   */
+  advance(now: number, upTo?: number): number | undefined {
+    const waits = new Map<HostFrame, Wait>();
+    const blocked = new Set<unknown>();
+    let wake: number | undefined;
+    // `index` is the frame being judged. All those before it wait, and `waits` says why.
+    for (let index = 0, played = 0, passed = 0; index < this.#pending.length || this.#readOne();) {
+      const frame = this.#pending[index]!;
+      const { entry, facts } = frame.step;
+      if (entry.n >= (upTo ?? Infinity)) break;
+      if (this.#isAbandoned(frame)) {
+        this.#pending.splice(index, 1);
+        continue;
+      }
+      const wait = this.#waitOf(frame, blocked);
+      if (wait) {
+        waits.set(frame, wait);
+        index++;
+        if (wait.blocks) blocked.add(facts.channel);
+        if (entry.event) break;
+        if (!wait.blocks || entry.n < this.expectations.furthest) continue;
+        if (++passed === 1 && upTo === undefined) wake = this.#graceEnd(wait.on, now);
+        if (wake !== undefined || passed > LOOKAHEAD) break;
+        continue;
+      }
+      if (upTo === undefined && !this.output.mayPlay(this, frame)) break;
+      const due = upTo === undefined ? this.#dueTime(frame) : now;
+      if (due > now || ++played > BURST) {
+        wake = Math.max(due, now);
+        break;
+      }
+      index = this.#take(index, waits);
+      passed = Math.min(passed, 1);
+      if (entry.n > this.position.n) this.position = { n: entry.n, t: entry.t, at: Math.max(due, now - CATCH_UP_MS) };
+      this.output.play(this, frame);
+    }
+    const all = [...waits];
+    this.awaited = (all.find(([, wait]) => wait.on && wait.blocks) ?? all.find(([frame]) => !isDispensable(frame)))?.[1]
+      .on;
+    return wake;
+  }
+
+  /** The rule for one frame. `blocked` has the channels in which an earlier frame waits. */
+  #waitOf({ step, answers, effectOf }: HostFrame, blocked: ReadonlySet<unknown>): Wait | undefined {
+    const { expectations, client } = this;
+    const { entry, facts } = step;
+    // A close waits for everything before it.
+    if (entry.event) {
+      const on = expectations.requiredBefore(entry.n, client);
+      return on ? { on, blocks: true } : blocked.size > 0 ? BEHIND_OTHERS : undefined;
+    }
+    // The ids of a session that the client never made have no live counterparts.
+    const session = this.expected.sessions.of(facts.channel);
+    const creator = expectations.skippedCreatorOf(session);
+    if (creator) return { on: creator, blocks: false };
+    // An answer or an effect waits for its own cause. It then goes out of turn, since the client may be waiting for it.
+    const cause = answers ?? effectOf;
+    if (cause && cause.kind !== 'ordered') {
+      const status = expectations.statusOf(cause)?.is;
+      if (!status) return { on: cause, blocks: cause.kind !== 'query' && cause.kind !== 'optional' };
+      if (status === 'skipped' && cause.kind === 'call') return { on: cause, blocks: false };
+      if (step.request || effectOf) return undefined;
+    }
+    // Anything else waits for what the client had sent before it in its session.
+    const on = expectations.awaitedBy(step, client, session);
+    if (on) return { on, blocks: entry.dir !== 'stderr' };
+    return blocked.has(facts.channel) ? BEHIND_OTHERS : undefined;
+  }
+
+  /** Removes the frame at `index`, and sets aside those before it that block nothing. Returns the index of the next frame. */
+  #take(index: number, waits: Map<HostFrame, Wait>): number {
+    const kept = this.#pending.slice(0, index).filter((frame) => {
+      const { on, blocks } = waits.get(frame)!;
+      if (blocks || frame.step.entry.dir === 'stderr') return true;
+      obtain(this.#setAside, on!, () => []).push(frame);
+      return !waits.delete(frame);
+    });
+    this.#pending.splice(0, index + 1, ...kept);
+    return kept.length;
+  }
+
+  /** Until when a frame may still come in its recorded place; nothing once other channels should go on without it. */
+  #graceEnd(on: ExpectedFrame | undefined, now: number): number | undefined {
+    if (!this.#grace || this.#grace.on !== on) this.#grace = { on, end: now + GRACE_MS };
+    return this.#grace.end > now ? this.#grace.end : undefined;
+  }
+
+  #readOne(): boolean {
+    const next = this.#unread.next();
+    this.#isExhausted = Boolean(next.done);
+    if (!next.done) this.#lastRead = next.value.step.entry.n;
+    return !next.done && this.#pending.push(next.value) > 0;
+  }
+
+  #isAbandoned({ answers, step }: HostFrame): boolean {
+    return (
+      (answers && this.expectations.statusOf(answers)?.is === 'abandoned') || this.#abandonedTurns.has(step.turn?.key)
+    );
+  }
+
+  #dueTime({ step: { entry } }: HostFrame): number {
+    const { pace } = this.output;
+    if (pace.speed === Infinity) return -Infinity;
+    const received = this.expectations.lastReceived(this.position.n, entry.n);
+    if (!received) return this.position.at + pause(pace, entry.t - this.position.t);
+    return Math.max(received.at, this.position.at) + pause(pace, entry.t - received.frame.step.entry.t);
+  }
+}
+
+function inOrder(frames: HostFrame[]): HostFrame[] {
+  return frames.sort((a, b) => a.step.entry.n - b.step.entry.n);
+}

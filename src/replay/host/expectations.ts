@@ -1,0 +1,171 @@
+// Which expected frames have come, and which host frames the others still hold up.
+import type { Request } from '../../core/message.js';
+import type { Step } from '../../core/step.js';
+import { obtain } from '../../support/maps.js';
+import { indexAfter } from '../../support/sorted.js';
+import type { RecordedClient } from '../recorded.js';
+import type { ExpectedFrame } from './expected.js';
+
+/** An expected frame that has none of these is *open*. */
+export type Status =
+  /** `conn` is the live connection that sent it, and `at` when. */
+  | { is: 'received'; conn: number; at: number; request?: Request }
+  /** The client moved on without it. It may still come. */
+  | { is: 'skipped' }
+  /** We do not need it: its question was held back, or is answered already. */
+  | { is: 'unneeded' }
+  /** It will not come, and what it caused is not played. */
+  | { is: 'abandoned' };
+
+/** Expected frames in the recorded order. None before `start` is open. */
+class Queue {
+  readonly frames: ExpectedFrame[] = [];
+  start = 0;
+
+  firstOpen(statuses: ReadonlyMap<ExpectedFrame, Status>): ExpectedFrame | undefined {
+    while (this.start < this.frames.length && statuses.has(this.frames[this.start]!)) this.start++;
+    return this.frames[this.start];
+  }
+
+  /** How many lie before entry `n`. */
+  countBefore(n: number): number {
+    return indexAfter(this.frames, n - 0.5, (frame) => frame.n);
+  }
+
+  lastBefore(n: number): ExpectedFrame | undefined {
+    return this.frames[this.countBefore(n) - 1];
+  }
+}
+
+const ANY_SESSION = Symbol('any session');
+
+/**
+ * One of these serves all the clients of a running host, because one client's frames can wait for another's. Each frame is
+ * in several queues, so that every question below costs a lookup and not a scan. A status is never taken back, apart from
+ * by `reset`, so a queue's `start` only moves forward.
+ */
+export class Expectations {
+  /** Frames that a fault kept from us. The client did its part, and may or may not try again. */
+  readonly lost = new Set<ExpectedFrame>();
+  /** The highest entry that has been received. */
+  furthest = 0;
+  readonly #statuses = new Map<ExpectedFrame, Status>();
+  readonly #all = new Queue();
+  /** By session. */
+  readonly #ordered = new Map<unknown, Queue>();
+  readonly #calls = new Map<unknown, Queue>();
+  readonly #creators = new Map<string | undefined, ExpectedFrame | undefined>();
+  /** By client. */
+  readonly #openings = new Map<RecordedClient, Queue>();
+  readonly #required = new Map<RecordedClient, Queue>();
+  readonly #skippable = new Map<RecordedClient, Queue>();
+  /** By client and channel. */
+  readonly #subscriptions = new Map<string, Queue>();
+
+  constructor(frames: readonly ExpectedFrame[]) {
+    const add = <K>(queues: Map<K, Queue>, key: K, frame: ExpectedFrame): unknown =>
+      obtain(queues, key, () => new Queue()).frames.push(frame);
+    for (const frame of frames.toSorted((a, b) => a.n - b.n)) {
+      const { kind, client, session } = frame;
+      if (kind === 'optional' || kind === 'query') continue;
+      this.#all.frames.push(frame);
+      if (!this.#creators.has(session)) this.#creators.set(session, kind === 'call' ? frame : undefined);
+      if (kind === 'ordered' || kind === 'call')
+        for (const key of [session, ANY_SESSION]) add(kind === 'call' ? this.#calls : this.#ordered, key, frame);
+      if (kind === 'opening') add(this.#openings, client, frame);
+      if (kind === 'subscription') add(this.#subscriptions, `${client.number} ${frame.step.facts.channel}`, frame);
+      else add(this.#required, client, frame);
+      if (kind !== 'ordered') add(this.#skippable, client, frame);
+    }
+  }
+
+  statusOf(frame: ExpectedFrame): Status | undefined {
+    return this.#statuses.get(frame);
+  }
+
+  isOpen(frame: ExpectedFrame | undefined): frame is ExpectedFrame {
+    return frame !== undefined && !this.#statuses.has(frame);
+  }
+
+  mayStillCome(frame: ExpectedFrame): boolean {
+    return (this.#statuses.get(frame)?.is ?? 'skipped') === 'skipped';
+  }
+
+  /** A client that sends an ordered frame has moved on from the calls and subscriptions before it. */
+  settle(frame: ExpectedFrame, status: Status): void {
+    this.#statuses.set(frame, status);
+    if (status.is !== 'received') return;
+    this.furthest = Math.max(this.furthest, frame.n);
+    const queue = frame.kind === 'ordered' ? this.#skippable.get(frame.client) : undefined;
+    for (let open = this.#openBefore(queue, frame.n); open; open = this.#openBefore(queue, frame.n))
+      this.#statuses.set(open, { is: 'skipped' });
+  }
+
+  /** Opens these frames again. */
+  reset(frames: readonly ExpectedFrame[]): void {
+    for (const frame of frames) this.#statuses.delete(frame);
+    for (const queues of [this.#ordered, this.#required, this.#skippable])
+      for (const queue of queues.values()) queue.start = 0;
+  }
+
+  /** The open frame that a host frame towards `client` waits for, if there is one. */
+  awaitedBy(
+    { entry: { n }, facts }: Step,
+    client: RecordedClient,
+    session: string | undefined,
+  ): ExpectedFrame | undefined {
+    const subscription = this.#subscriptions.get(`${client.number} ${facts.channel}`)?.lastBefore(n);
+    const call = this.#calls.get(session ?? ANY_SESSION)?.lastBefore(n);
+    return (
+      this.#awaitedOpening(n, client, facts.type !== undefined) ??
+      this.#openBefore(this.#ordered.get(session ?? ANY_SESSION), n) ??
+      (this.isOpen(call) ? call : undefined) ??
+      // A frame of no session may have caused anything.
+      this.#openBefore(this.#ordered.get(undefined), n) ??
+      (this.isOpen(subscription) ? subscription : undefined)
+    );
+  }
+
+  /** The call that makes a session, if the client has moved on without making it. */
+  skippedCreatorOf(session: string | undefined): ExpectedFrame | undefined {
+    const creator = session === undefined ? undefined : this.#creators.get(session);
+    return creator && this.#statuses.get(creator)?.is === 'skipped' ? creator : undefined;
+  }
+
+  /** The first open frame before entry `n` that the client cannot do without. */
+  requiredBefore(n: number, client: RecordedClient): ExpectedFrame | undefined {
+    return this.#openBefore(this.#required.get(client), n);
+  }
+
+  /** The open frames that must come before this one, from its own client and in its own session. */
+  orderedBefore(frame: ExpectedFrame): ExpectedFrame[] {
+    const queue = this.#ordered.get(frame.session);
+    if (frame.kind !== 'ordered' || !queue?.firstOpen(this.#statuses)) return [];
+    const earlier = queue.frames.slice(queue.start, queue.countBefore(frame.n));
+    return earlier.filter((other) => other.client === frame.client && this.isOpen(other));
+  }
+
+  /** The last received frame between two entries. A pause in the recording is counted from there. */
+  lastReceived(after: number, before: number): { frame: ExpectedFrame; at: number } | undefined {
+    for (let index = this.#all.countBefore(before) - 1; index >= 0 && this.#all.frames[index]!.n > after; index--) {
+      const frame = this.#all.frames[index]!;
+      const status = this.#statuses.get(frame);
+      if (status?.is === 'received') return { frame, at: status.at };
+    }
+    return undefined;
+  }
+
+  /** A frame waits for its own client's handshake. An action also waits for another's reconnect, which must not find it done. */
+  #awaitedOpening(n: number, own: RecordedClient, isAction: boolean): ExpectedFrame | undefined {
+    for (const [client, openings] of this.#openings) {
+      const opening = openings.lastBefore(n);
+      if (this.isOpen(opening) && (client === own || (isAction && !this.isOpen(openings.frames[0])))) return opening;
+    }
+    return undefined;
+  }
+
+  #openBefore(queue: Queue | undefined, n: number): ExpectedFrame | undefined {
+    const first = queue?.firstOpen(this.#statuses);
+    return first && first.n < n ? first : undefined;
+  }
+}

@@ -1,0 +1,49 @@
+// What the recorded host did towards one client, read a little at a time.
+import type { Step } from '../../core/step.js';
+import { stepsOf } from '../../protocols/index.js';
+import { GOING_AWAY } from '../../wire/link.js';
+import type { RecordedClient } from '../recorded.js';
+import type { ExpectedFrame, ExpectedFrames } from './expected.js';
+
+/** A frame, a line of stderr, or the end of a connection. */
+export interface HostFrame {
+  step: Step;
+  /** The client's frame that this is the response or the echo to. */
+  answers: ExpectedFrame | undefined;
+  /** The call that was open when it was sent. It is taken for an effect of that call, as a history is of a load. */
+  effectOf: ExpectedFrame | undefined;
+  /** Later frames have overtaken it. */
+  isLate?: boolean;
+}
+
+export function* hostFramesOf(expected: ExpectedFrames, client: RecordedClient): Generator<HostFrame> {
+  for (const step of stepsOf(expected.host.entries(client))) {
+    if (!isPlayed(step, client)) continue;
+    const answers = expected.answeredBy(step);
+    if (step.request && !answers) continue;
+    const mayBeEffect = step.message && !answers && !step.turn && step.role !== 'housekeeping';
+    yield { step, answers, effectOf: mayBeEffect ? openCallAt(step, expected) : undefined };
+  }
+}
+
+/** Nobody misses it if it is never played. */
+export function isDispensable({ step: { entry, role }, answers }: HostFrame): boolean {
+  if (entry.dir === 'stderr' || (entry.event === 'close' && entry.by === 'client')) return true;
+  return answers?.kind === 'optional' || role === 'housekeeping';
+}
+
+function openCallAt({ connection, facts }: Step, expected: ExpectedFrames): ExpectedFrame | undefined {
+  const session = expected.sessions.of(facts.channel);
+  return connection.requests
+    .all('c2s')
+    .map(({ entry }) => expected.at(entry.n))
+    .findLast((call) => call?.kind === 'call' && (session === undefined || call.session === session));
+}
+
+function isPlayed({ entry, piece, message }: Step, client: RecordedClient): boolean {
+  if (entry.dir) return entry.dir !== 'c2s' && !entry.lost && !(piece && !message);
+  // A recorder that is stopped closes its connections, and the host had no part in that.
+  const isRecorderStop =
+    entry.event === 'close' && entry.n === client.to && entry.by === 'network' && entry.code === GOING_AWAY;
+  return entry.event === 'close' && !(isRecorderStop && !entry.injected);
+}

@@ -1,0 +1,162 @@
+// Decides which recorded client each live one stands for, by what it sends.
+import type { Step } from '../../core/step.js';
+import { obtain } from '../../support/maps.js';
+import type { RecordedClient } from '../recorded.js';
+import type { Cursor } from './cursor.js';
+import { Expectations } from './expectations.js';
+import { expectedKindOf, type ExpectedFrame, type ExpectedFrames } from './expected.js';
+import type { Matcher } from './matcher.js';
+
+/** One live connection. */
+export interface LiveClient {
+  /** Absent for a client for which no recorded one is left. It only watches. */
+  cursor?: Cursor;
+  /** Its first frames, with which it can still be moved to another recorded client, and the ways to unbind their ids. */
+  history: Step[] | undefined;
+  undo: (() => void)[];
+  hasEndedInput: boolean;
+}
+
+/** A live client that has a new cursor, and the expected frames there that its history stands for. */
+export interface Reassignment {
+  live: LiveClient;
+  history: Step[];
+  frames: ExpectedFrame[];
+}
+
+/** Two recorded clients that differ only after this many frames are told apart by the order in which they connect. */
+const HISTORY_LIMIT = 16;
+
+/**
+ * A live client gets the first free recorded client that its first frame fits. Recorded clients often begin alike, so that
+ * is a guess, and `reassign` corrects it: while a client's history is short, it moves to a recorded client that fits all of
+ * that history. Trying a recorded client binds no id for good, and a failed move leaves every binding as it was.
+ */
+export class LiveClients {
+  readonly byConn = new Map<number, LiveClient>();
+  cursors: Cursor[] = [];
+  /** The clients of one running host can wait for one another. Agent processes cannot, so each has expectations of its own. */
+  readonly #shared: Expectations | undefined;
+
+  constructor(
+    private readonly expected: ExpectedFrames,
+    private readonly matcher: Matcher,
+    private readonly newCursor: (client: RecordedClient, expectations: Expectations) => Cursor,
+  ) {
+    const { protocol, clients } = expected.host;
+    this.#shared = protocol.reconnects ? new Expectations(clients.flatMap((client) => expected.of(client))) : undefined;
+  }
+
+  /** The recorded clients that no live one stands for. */
+  get free(): RecordedClient[] {
+    return this.expected.host.clients.filter((client) => !this.cursors.some((cursor) => cursor.client === client));
+  }
+
+  /** The cursor of a client that has been here before. */
+  cursorOf({ peer }: Step): Cursor | undefined {
+    return this.cursors.find(({ liveClient }) => liveClient === peer.client);
+  }
+
+  /** The sender of a frame, which gets a cursor if it is new. `onReplaced` hears of its own earlier connection. */
+  senderOf(step: Step, onReplaced: (conn: number) => void): LiveClient {
+    const live = obtain(this.byConn, step.entry.conn, (): LiveClient => ({
+      history: [],
+      undo: [],
+      hasEndedInput: false,
+    }));
+    if (live.cursor || !live.history || expectedKindOf(step) === 'optional') return live;
+
+    const known = this.cursorOf(step);
+    if (known?.conn !== undefined) onReplaced(known.conn);
+    const client = known ? undefined : this.#bestFor(step);
+    if (known || (!client && this.free.length === 0)) live.history = undefined;
+    this.#assign(live, known ?? (client && this.#begin(client)), step);
+    return live;
+  }
+
+  /** Notes a frame that was expected, and how to unbind its ids. */
+  remember(live: LiveClient, step: Step, undo: () => void): void {
+    if (!live.history) return;
+    live.undo.unshift(undo);
+    if (live.history.push(step) > HISTORY_LIMIT) live.history = undefined;
+  }
+
+  /** Moves a client to a recorded one that fits its history and `step` too. If that one is taken, the two may change places. */
+  reassign(live: LiveClient, step: Step): Reassignment[] | undefined {
+    const { history, cursor } = live;
+    if (!history || !cursor) return undefined;
+    for (const client of this.expected.host.clients.filter((other) => other !== cursor.client)) {
+      const taken = this.#shared && this.cursors.find((other) => other.client === client);
+      const rival = taken && this.byConn.get(taken.conn ?? 0);
+      if (taken && !rival?.history) continue;
+      const moves = [
+        ...(rival ? [{ live: rival, client: cursor.client, history: rival.history! }] : []),
+        { live, client, history: [...history, step] },
+      ];
+      for (const move of moves) for (const undo of move.live.undo.splice(0)) undo();
+      const fits = moves.map((move) => this.#fit(move.history, move.client));
+      if (fits.every((frames) => frames !== undefined)) {
+        for (const move of moves) this.#end(move.live.cursor!);
+        return moves.map((move, index) => {
+          this.#assign(move.live, this.#begin(move.client), move.history[0]!);
+          move.live.history = [];
+          return { ...move, frames: fits[index]! };
+        });
+      }
+      for (const move of moves) this.#bindAgain(move.live);
+    }
+    return undefined;
+  }
+
+  leave(conn: number): void {
+    const cursor = this.byConn.get(conn)?.cursor;
+    if (cursor?.conn === conn) cursor.conn = undefined;
+    this.byConn.delete(conn);
+  }
+
+  /** A client that kept its recorded id comes first. A recorded agent process can be played more than once. */
+  #bestFor(step: Step): RecordedClient | undefined {
+    const isNamesake = ({ name }: RecordedClient): number =>
+      Number(this.#shared !== undefined && name === step.facts.client);
+    const clients = [...this.free, ...(this.#shared ? [] : this.expected.host.clients)].sort(
+      (a, b) => isNamesake(b) - isNamesake(a),
+    );
+    return clients.find((client) => this.#fit([step], client)) ?? (this.#shared ? undefined : clients[0]);
+  }
+
+  /** The expected frames that some live ones would be, from a recorded client's start; nothing if they do not all fit. */
+  #fit(history: readonly Step[], client: RecordedClient): ExpectedFrame[] | undefined {
+    const blank = new Expectations(this.expected.of(client));
+    const frames = new Set<ExpectedFrame>();
+    const undos: (() => void)[] = [];
+    for (const step of history) {
+      const frame = this.matcher.find(step, client, blank, frames);
+      if (!frame || blank.orderedBefore(frame).some((earlier) => !frames.has(earlier) && !earlier.step.request)) break;
+      frames.add(frame);
+      undos.unshift(this.matcher.bind(frame, step));
+    }
+    for (const undo of undos) undo();
+    return frames.size === history.length ? [...frames] : undefined;
+  }
+
+  #bindAgain(live: LiveClient): void {
+    const frames = this.#fit(live.history!, live.cursor!.client) ?? [];
+    live.undo = frames.map((frame, index) => this.matcher.bind(frame, live.history![index]!)).reverse();
+  }
+
+  #assign(live: LiveClient, cursor: Cursor | undefined, { entry, peer }: Step): void {
+    live.cursor = cursor;
+    if (cursor) Object.assign(cursor, { conn: entry.conn, liveClient: peer.client });
+  }
+
+  #begin(client: RecordedClient): Cursor {
+    this.cursors.push(this.newCursor(client, this.#shared ?? new Expectations(this.expected.of(client))));
+    return this.cursors.at(-1)!;
+  }
+
+  #end(cursor: Cursor): void {
+    this.cursors = this.cursors.filter((other) => other !== cursor);
+    cursor.expectations.reset(this.expected.of(cursor.client));
+    this.matcher.reset();
+  }
+}

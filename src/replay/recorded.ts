@@ -1,0 +1,106 @@
+// The one loader of both players: which host of a recording is played, and which clients it had.
+import type { Entry, EntrySource, Range } from '../core/entry.js';
+import type { Peer } from '../core/hosts.js';
+import type { Protocol } from '../core/protocol.js';
+import type { Step } from '../core/step.js';
+import { newConversation } from '../protocols/index.js';
+import { jsonrpc } from '../protocols/jsonrpc/index.js';
+import { UserError } from '../support/errors.js';
+import { obtain } from '../support/maps.js';
+
+/** One client's connections, one after another; or one agent process. */
+export interface RecordedClient {
+  /** Counted from 1. */
+  number: number;
+  /** Its id or name. */
+  name: string | undefined;
+  conns: Set<number>;
+  /** Its first and last entry. */
+  from: number;
+  to: number;
+  subprotocol: string | undefined;
+}
+
+export interface RecordedHost {
+  protocol: Protocol;
+  clients: RecordedClient[];
+  /** By connection. */
+  clientOf: ReadonlyMap<number, RecordedClient>;
+  lastEntries: ReadonlyMap<number, number>;
+  /** Those of all its clients, or of one. */
+  entries(client?: RecordedClient): Iterable<Entry>;
+}
+
+export type NamedSource = EntrySource & { name: string };
+
+interface Found extends Required<Range> {
+  /** The step that settles whose connection it is, or else its latest. */
+  step: Step;
+  t: number;
+  isSettled: boolean;
+}
+
+/**
+ * One host for each protocol: the top of a chain, or else the first. A protocol that we know comes before plain JSON-RPC.
+ * With `only`, it is the host of that connection, with that one client.
+ */
+export function recordedHosts(source: NamedSource, only?: number): [RecordedHost, ...RecordedHost[]] {
+  const all = connectionsIn(source).filter(({ step }) => step.peer.host !== 0);
+  const rank = ({ step }: Found): number =>
+    2 * Number(step.protocol === jsonrpc) + Number(step.connection.open?.parent !== undefined);
+  const firsts = all
+    .filter(({ step }) => step.entry.conn === (only ?? step.entry.conn))
+    .sort((a, b) => rank(a) - rank(b) || a.t - b.t)
+    .filter(({ step }, index, sorted) => sorted.findIndex((other) => other.step.protocol === step.protocol) === index);
+  const [first, ...others] = firsts.map(({ step: { peer, protocol } }) => {
+    const isPlayed = (other: Peer): boolean =>
+      only === undefined ? other.host === peer.host : other.client === peer.client;
+    return hostOf(
+      source,
+      protocol,
+      all.filter(({ step }) => isPlayed(step.peer)),
+    );
+  });
+  if (first) return [first, ...others];
+  throw new UserError(
+    `${source.name} has no JSON-RPC frames${only === undefined ? '' : ` on connection ${only}`} to play`,
+  );
+}
+
+/** It parses only the first frames of each connection. */
+function connectionsIn(source: EntrySource): Found[] {
+  const conversation = newConversation();
+  const found = new Map<number, Found>();
+  for (const entry of source.entries()) {
+    const known = found.get(entry.conn);
+    if (known) known.to = entry.n;
+    if (known?.isSettled && entry.event !== 'close') continue;
+    const step = conversation.read(entry);
+    const isSettled = step.connection.isRecognised && step.role !== 'housekeeping';
+    if (!known?.isSettled) found.set(entry.conn, { from: entry.n, to: entry.n, t: entry.t, ...known, step, isSettled });
+  }
+  return [...found.values()];
+}
+
+function hostOf(source: EntrySource, protocol: Protocol, connections: readonly Found[]): RecordedHost {
+  const clients = new Map<string, RecordedClient>();
+  const clientOf = new Map<number, RecordedClient>();
+  for (const {
+    step: { entry, facts, peer, connection },
+    from,
+    to,
+  } of connections) {
+    const client = obtain(clients, peer.client, () => {
+      const { subprotocol } = connection.open ?? {};
+      return { number: clients.size + 1, name: facts.client, conns: new Set<number>(), from, to, subprotocol };
+    });
+    client.conns.add(entry.conn);
+    client.to = Math.max(client.to, to);
+    clientOf.set(entry.conn, client);
+  }
+  function* entries(client?: RecordedClient): Generator<Entry> {
+    for (const entry of source.entries(client)) if ((client?.conns ?? clientOf).has(entry.conn)) yield entry;
+  }
+  const lastEntries = new Map(connections.map(({ step, to }) => [step.entry.conn, to]));
+  return { protocol, clients: [...clients.values()], clientOf, lastEntries, entries };
+}
