@@ -1,8 +1,8 @@
 // Judges a JSON value by where it stands. docs/redaction.md lists the same places.
 import { charBefore, rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
-import { isEverydayName, isSecretSetting, secrecyOf } from './names.js';
+import { isEverydayName, isSecretSetting, mayBeVendorKey, secrecyOf } from './names.js';
 import { isQuotedSecret } from './text-places.js';
-import { isOrdinarySetting, isWord, looksGenerated, mayBeBareSecret } from './values.js';
+import { isOrdinarySetting, isWord, looksGenerated, looksLikeKey, mayBeBareSecret } from './values.js';
 
 /** How a value that is removed is looked for afterwards: as a certain secret, a possible one, or not at all. */
 export type Verdict = 'certain' | 'possible' | 'everyday';
@@ -60,6 +60,7 @@ export function verdictOn({ path, value, isNumber, label }: Member, setting: Set
     return isWord(value) && (secrecy === 'likely' || !setting.isData) ? 'possible' : 'certain';
   }
   if (secrecy && /^(auth|pass|pwd|pat|otp)$/i.test(name) && mayBeBareSecret(value)) return 'certain';
+  if (mayBeVendorKey(name) && looksLikeKey(value)) return 'certain';
 
   // One of several, as in `apiKeys: [...]` or `credentials: {...}`.
   const holder = String(path[depth - 1]);

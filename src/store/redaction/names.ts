@@ -25,6 +25,9 @@ const PLAIN_TOKENS =
   'semantic|design|theme|color';
 const PLAIN_KEYS = 'sort|cache|primary|foreign|public|partition|hot|env|object|row|idempotency|page|next|start|end';
 const NO_CREDENTIAL = new RegExp(`(^| )((${PLAIN_TOKENS}) ?token|(${PLAIN_KEYS}) ?key)s?$`);
+/** What a key may look something up by. Any other word before `key` may be a vendor's name. */
+const LOOKUP_KEY =
+  /(^| )(id|session|thread|conversation|chat|turn|message|part|item|entry|event|call|tool|request|response|task|job|run|trace|span|node|parent|child|group|record|document|doc|file|resource|asset|content|data|state|storage|store|query|route|index|map|hash|lookup|unique|dedupe?|lock|commit|workspace|project|issue|user|host|pub|publishable|site|target|source|current|selected|active|last|old|new)s? key$/;
 /** Their values are ordinary words, ids and paths, which would take innocent text with them if echoes were removed. */
 const EVERYDAY =
   /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|[\w-]*[_-]ID|PWD|OLDPWD|SHELL|TERM|TERM_PROGRAM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent|origin|referer|host)$/i;
@@ -53,6 +56,11 @@ export function isSecretSetting(name: string): boolean {
   const words = wordsOf(name);
   if (ABOUT_A_SECRET.test(words) || NO_CREDENTIAL.test(words) || words.endsWith(' tokens')) return false;
   return secrecyOf(name) !== undefined || MENTIONS_SECRET.test(words);
+}
+
+/** Such as `openrouterKey`. Only the shape of its value can say whether it is a credential. */
+export function mayBeVendorKey(name: string): boolean {
+  return secrecyOf(name) === 'possible' && / key$/.test(wordsOf(name)) && !LOOKUP_KEY.test(wordsOf(name));
 }
 
 export function isEverydayName(name: string): boolean {

@@ -2,10 +2,11 @@
 import { REDACTED } from '../../core/entry.js';
 import { charBefore, containerEnd, rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { parseJson } from '../../support/json.js';
+import { findInCommands } from './commands.js';
 import { MEMBER_HINT, pairsIn, verdictOn, type Setting, type Verdict } from './members.js';
 import { isSecretSetting } from './names.js';
-import { addShifted, BASE64_HINT, inBase64, inToken, without, type OnSecret, type Span } from './spans.js';
-import { isUserPassword, secretsInText, TEXT_HINTS, type TextSearch } from './text-places.js';
+import { addShifted, BASE64_HINT, inBase64, inToken, REDACTED, without, type OnSecret, type Span } from './spans.js';
+import { secretsInText, TEXT_HINTS, type TextSearch } from './text-places.js';
 
 export { REDACTED };
 
@@ -29,6 +30,7 @@ export interface Known {
 export type Role = 'answer' | 'piece' | 'searchedElsewhere';
 
 const DEEPEST = 6;
+const EARLIER_ARGUMENTS = 12;
 const URL_HOLDER = /(url|uri|address|endpoint)$/i;
 const ARGUMENT_HOLDER = /^(args|argv|command|env)$/;
 const FLAG = /^(-[A-Za-z]|--?[a-z][a-z0-9-]*|--)(=|$)/;
@@ -75,13 +77,15 @@ export function secretsInJson(json: string, search: Search, known: Known = {}): 
   const pairs = /[vV]alue"|"default"|\[\s*\[/.test(json) ? pairsIn(json) : undefined;
   const inner: Search = { learn: search.learn, methods: search.methods, depth: (search.depth ?? 0) + 1 };
   const spans: Span[] = [];
-  let previous: string | undefined;
+  let program: string[] = [];
+  let earlier: string[] = [];
 
   function inValue(value: string, path: JsonPath, nested: Search): Span[] {
     const key = path.at(-1);
+    if (key === 'command') program = [value];
     if (typeof key === 'number' && ARGUMENT_HOLDER.test(String(path.at(-2)))) {
-      const before = key === 0 ? undefined : previous;
-      previous = value;
+      const before = key === 0 ? program.splice(0) : earlier;
+      earlier = [...before.slice(-EARLIER_ARGUMENTS), value];
       if (setting.isData) return secretsInArgument(value, before, nested);
     }
     // In an image or a sound, bytes that look like a command or a URL are chance.
@@ -129,7 +133,7 @@ export function secretsInJson(json: string, search: Search, known: Known = {}): 
 /** Also learns each part that may be echoed alone: a URL's password, a cookie, a token in JSON. */
 export function learnValue(value: string, verdict: Verdict, search: Search): void {
   if (verdict !== 'everyday') search.learn(value, verdict === 'certain');
-  secretsInArgument(value, undefined, search);
+  secretsInArgument(value, [], search);
   if (verdict === 'certain') for (const [, part] of value.matchAll(/=([^;=]+)/g)) search.learn(part!, false);
 }
 
@@ -140,7 +144,7 @@ export function redactUrls(text: string, learn: OnSecret): string {
 
 /** `previous` is the argument before it, which may be the flag that it belongs to. */
 export function redactArgument(argument: string, previous: string | undefined, learn: OnSecret): string {
-  return without(argument, secretsInArgument(argument, previous, { learn }));
+  return without(argument, secretsInArgument(argument, previous ? [previous] : [], { learn }));
 }
 
 /** Browsers cannot set headers on a WebSocket, so some clients offer their token as a subprotocol. */
@@ -154,16 +158,25 @@ export function redactSubprotocols(list: string, learn: OnSecret): string {
   });
 }
 
-function secretsInArgument(argument: string, previous: string | undefined, search: Search): Span[] {
-  const from = (start: number): Span[] => {
-    if (!search.isUnfinished) search.learn(argument.slice(start).replace(/^(["'])(.*)\1$/, '$2'), true);
-    return [{ start, end: argument.length }];
+function secretsInArgument(argument: string, earlier: readonly string[], search: Search): Span[] {
+  const from = (start: number, end = argument.length): Span[] => {
+    if (!search.isUnfinished) search.learn(argument.slice(start, end).replace(/^(["'])(.*)\1$/, '$2'), true);
+    return [{ start, end }];
   };
-  const flag = /^--?[\w-]+$/.test(previous ?? '') && !FLAG.test(argument) ? previous! : '';
+  const flag = /^--?[\w-]+$/.test(earlier.at(-1) ?? '') && !FLAG.test(argument) ? earlier.at(-1)! : '';
   if (flag && isSecretSetting(flag)) return from(0);
-  const colon = /^(-[uU]|--(proxy-)?user)$/.test(flag) ? argument.indexOf(':') : -1;
-  if (colon !== -1 && isUserPassword(argument.slice(0, colon), argument.slice(colon + 1), false))
-    return from(colon + 1);
+  if (flag || (earlier.length > 0 && argument.startsWith('-'))) {
+    // The arguments are read as a command line, in which each must stay one word.
+    const words = [...earlier, argument].map((word) => word.slice(0, 300).replace(/[\s"'`\\]/g, '_'));
+    const line = words.join(' ');
+    const offset = line.length - words.at(-1)!.length;
+    const found: Span[] = [];
+    findInCommands(line, (start, { length }) => {
+      if (start < offset || (start + length < line.length && /\s/.test(argument))) return;
+      found.push(...from(start - offset, start + length < line.length ? start + length - offset : undefined));
+    });
+    if (found.length > 0) return found;
+  }
 
   // An argument can also be a whole shell command, a URL or a JSON configuration.
   const isOneWord = !/\s/.test(argument);

@@ -14,6 +14,9 @@ export interface Span {
 /** Hears each value that is removed. `certain` is false for one that only sits where secrets can, such as an env value. */
 export type OnSecret = (value: string, certain: boolean) => void;
 
+/** Marks `value`, which lies at `start` in the text, for removal. */
+export type Hide = (start: number, value: string) => void;
+
 const BASE64_KEYS = 'data|blob|chunk|contents?|bytes|body|ase64';
 const BASE64_KEY = new RegExp(`(${BASE64_KEYS})$`);
 const BASE64 = /^[A-Za-z\d+/]+={0,2}$/;

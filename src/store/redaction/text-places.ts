@@ -2,14 +2,16 @@
 //
 // Each search starts from a fixed word, and reads on either for a bounded length or to a point where the next search
 // resumes. So the time is linear in the text, whatever it holds.
-import { isSecretSetting, secrecyOf, type Secrecy } from './names.js';
-import type { OnSecret, Span } from './spans.js';
+import { COMMAND_HINTS, findInCommands } from './commands.js';
+import { isSecretSetting, mayBeVendorKey, secrecyOf, type Secrecy } from './names.js';
+import type { Hide, OnSecret, Span } from './spans.js';
 import {
   basicPassword,
   isOrdinarySetting,
   isPath,
   isPlaceholder,
   looksGenerated,
+  looksLikeKey,
   mayBeBareSecret,
   mayBeQuotedSecret,
 } from './values.js';
@@ -44,9 +46,13 @@ const NAME_ENDS =
 const SHORT_NAME_ENDS = 'pwd|pass|auth|pat|sig|signature';
 /** Logs colour a name and its value, and Markdown makes a name bold. */
 const STYLE = /(?:\u001b\[[\d;]{0,12}m|\*\*){0,3}/.source;
+/** The words that lead from a name to its value in a message such as "Incorrect API key provided: X". */
+const LINKING_WORDS =
+  'is|was|has|been|not|now|set|to|you|provided|given|supplied|used|received|sent|passed|entered|specified|' +
+  '(?:in)?valid|incorrect|wrong|expired|rejected|revoked';
 const ASSIGNMENT = new RegExp(
   `(?:${NAME_ENDS}|${SHORT_NAME_ENDS})` +
-    `(\\\\{0,7}["']?\\]?${STYLE}[ \\t]{0,20}(?::=|=>|[:=](?![:=]))${STYLE}[ \\t]{0,20}(?:Some\\()?| is:? |[ \\t]{1,4}|>)`,
+    `(\\\\{0,7}["']?\\]?${STYLE}[ \\t]{0,20}(?::=|=>|[:=](?![:=]))${STYLE}[ \\t]{0,20}(?:Some\\()?|(?: (?:${LINKING_WORDS})){1,6}:? |[ \\t]{1,4}|>)`,
   'gi',
 );
 const STYLES = new RegExp(STYLE, 'g');
@@ -60,14 +66,9 @@ const ENCODED_QUERY_VALUE = /(?:[\w.~+-]|%(?!26)){1,8192}/y;
 const URL_AUTHORITY = /:\/\/([^\s/?#:"'`<>\\[]{0,256})(?::([^\s"`<>\\]{0,1024}))?/g;
 const SCHEME_WORD = /^(bearer|basic|token|bot|negotiate|ntlm|digest|apikey|api-key)$/i;
 const BEARER = /\b(?:Bearer|bearer|Basic) +([\w.~+/-]+=*)/g;
-const USER_FLAG =
-  /(?<=^|\s)(?:-[a-zA-Z]{0,3}[uU] |-u|--(?:proxy-)?user[ =]|--auth[ =])["']?([\w.@-]{0,100}):([^\s"'`\\]+)/g;
-const PASSWORD_FLAG =
-  /\b(?:(?:mysql|mariadb)\w{0,8} (?:[^\n|;&]{0,200}? )?-p|(?:sshpass|(?:docker|podman) login) (?:[^\n|;&]{0,200}? )?-p ?|redis-cli (?:[^\n|;&]{0,200}? )?-a )["']?([^\s"'`\\]+)/g;
 /** The words that follow a flag in a sentence about it. */
 const PROSE_WORD =
   /^(a|an|and|are|arguments?|as|can|flags?|for|from|has|if|in|instead|is|may|must|not|on|options?|or|parameter|requires?d?|the|to|value|was|when|will|with|([A-Z_]+_)?(KEY|TOKEN|SECRET|PASSWORD|VALUE|STRING|TEXT)|[A-Z][a-z]+|[-<[|&>].*|.?)$/;
-const GROUP = /^(\d+|root|staff|users|wheel|nogroup)$/;
 const LONGEST_NAME = 80;
 const LONGEST_QUOTED = 8192;
 /** A value that is longer than this is not searched again from the inside. */
@@ -76,11 +77,20 @@ const LONGEST_REREAD = 200;
 /** Every search below needs one of these. They also work on the JSON that spells the text, and are slower as one pattern. */
 export const TEXT_HINTS = [
   /token|secret|pass|pwd|credential|auth|cookie|key|jwt|tkn|bearer|basic |pat\b|sig(?:nature)?[=%]|code[=%]|login/i,
-  /:\\*\/\\*\/[^\s/:@"]{0,256}[:@]|-[a-zA-Z]{0,3}[uU] ?[\\"']{0,3}[\w.@-]{0,100}:|-user|mysql|mariadb|redis-cli/,
+  /:\\*\/\\*\/[^\s/:@"]{0,256}[:@]/,
+  ...COMMAND_HINTS,
   new RegExp(KEY_STARTS.map(([starts]) => starts).join('|')),
 ];
 
-type Hide = (start: number, value: string) => void;
+const FINDERS = [
+  findKeys,
+  findPrivateKeys,
+  findUrlPasswords,
+  findQueries,
+  findAssignments,
+  findBearers,
+  findInCommands,
+];
 
 export function secretsInText(text: string, search: TextSearch): Span[] {
   const spans: Span[] = [];
@@ -93,9 +103,7 @@ export function secretsInText(text: string, search: TextSearch): Span[] {
     search.learn(value, certain);
     if (value.includes('%') || value.includes('+')) search.learn(new URLSearchParams(`v=${value}`).get('v')!, certain);
   };
-  for (const find of [findKeys, findPrivateKeys, findUrlPasswords, findQueries, findAssignments, findInCommands]) {
-    find(text, hide, search);
-  }
+  for (const find of FINDERS) find(text, hide, search);
   return spans;
 }
 
@@ -209,9 +217,10 @@ function findAssignments(text: string, hide: Hide, search: TextSearch): void {
     // A query has its own search, and `? "password" : "text"` assigns nothing.
     if (/[?&]$|\? ?["']?$/.test(before) || (gap === '>' && !before.endsWith('<'))) return;
 
-    const quote = gap.trim() === '' && !isFlag ? '' : readAt(/\\{0,7}["'`]/y, text, end);
+    const isSentence = !isFlag && /^[ \t]+$|^ [a-z]/i.test(gap) && !/^ is:? $/i.test(gap);
+    const quote = readAt(/\\{0,7}["'`]/y, text, end);
     const start = end + quote.length;
-    const isHeader = /(authorization|cookie)$/i.test(name) && /[:=]/.test(gap);
+    const isHeader = /(authorization|cookie)$/i.test(name) && /[:=]/.test(gap) && !isSentence;
     const value = quote
       ? quotedAt(text, start, quote)
       : gap === '>'
@@ -235,9 +244,11 @@ function findAssignments(text: string, hide: Hide, search: TextSearch): void {
     }
     const following = text[start + value.length] ?? '';
     const isSetHere = isFlag || (gap === '=' && !/[a-z]/.test(name));
-    const isSecret = quote
-      ? isQuotedSecret(value, isSetHere ? 'secret' : secrecy) && !name.toLowerCase().includes(value)
-      : isBareSecret({ name, secrecy, gap, value, following }, search);
+    let isSecret = mayBeVendorKey(name) && looksLikeKey(value);
+    if (!quote) isSecret ||= isBareSecret({ name, secrecy, gap: isSentence ? ' ' : gap, value, following }, search);
+    // The quote may be the end of a string in source code, as in `"password " + name`.
+    else if (isSentence) isSecret ||= secrecy !== 'possible' && /^[\w.+/=-]+$/.test(value) && looksGenerated(value);
+    else isSecret ||= isQuotedSecret(value, isSetHere ? 'secret' : secrecy) && !name.toLowerCase().includes(value);
     if (isSecret) hide(start, value);
     return isSecret || value.length > LONGEST_REREAD ? start + value.length : end;
   });
@@ -300,27 +311,15 @@ function isBareSecret({ name, secrecy, gap, value, following }: Assignment, { is
     if (secrecy === 'password' && /^[A-Za-z\d]{4,}$/.test(value) && mayBeQuotedSecret(value)) return true;
   }
   if (/[:=>]/.test(gap)) return mayBeBareSecret(value);
-  // It is only the next word of a sentence.
+  // With no sign between them, the value may just be the next word of a sentence.
+  if (/^\d{4}-\d\d-\d\d/.test(value)) return false;
   return isKeyLike && (secrecy === 'password' || (value.length >= 12 && !isOrdinarySetting(value)));
 }
 
-function findInCommands(text: string, hide: Hide): void {
+function findBearers(text: string, hide: Hide): void {
   each(BEARER, text, ({ 0: whole, 1: value = '' }, end) => {
     const isBasic = whole.startsWith('Basic');
     const isSecret = isBasic ? basicPassword(value) !== undefined : mayBeBareSecret(value.replace(/\.$/, ''));
     if (isSecret && value.length >= 8) hide(end - value.length, value);
   });
-  each(USER_FLAG, text, ({ index, 1: user = '', 2: password = '' }, end) => {
-    const isCurl = text.slice(Math.max(0, index - 300), index).includes('curl ');
-    if (isUserPassword(user, password, isCurl)) hide(end - password.length, password);
-  });
-  each(PASSWORD_FLAG, text, ({ 1: password = '' }, end) => {
-    if (!isPlaceholder(password)) hide(end - password.length, password);
-  });
-}
-
-/** `-u` also takes a user and a group, a URL, or a host and a path. */
-export function isUserPassword(user: string, password: string, isCurl: boolean): boolean {
-  if (isPlaceholder(password) || password.startsWith('//')) return false;
-  return isCurl || !(password === user || GROUP.test(password) || isPath(password));
 }

@@ -47,6 +47,13 @@ export function looksGenerated(value: string): boolean {
   return value.length >= 12 && !/\s/.test(value) && !isPath(value) && !URL_START.test(value) && isScrambled(value);
 }
 
+/** Stricter than `looksGenerated`, for where an id is as likely: a hash, a UUID and a name with digits do not pass. */
+export function looksLikeKey(value: string): boolean {
+  if (!/^\w[\w.+/=-]{19,}$/.test(value) || !looksGenerated(value) || !/\d/.test(value)) return false;
+  const letters = value.replace(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{12,}/gi, '');
+  return isScrambled(letters) && letters.replace(/[A-Z][a-z]{2,}|[a-z]{4,}/g, '').length * 2 > letters.length;
+}
+
 /** For a value in quotes after a secret name, in a text that may be source code, a manifest or a translation. */
 export function mayBeQuotedSecret(value: string): boolean {
   if (value.length < 4 || isPlaceholder(value) || isPath(value) || URL_START.test(value)) return false;

@@ -67,6 +67,24 @@ const TEXTS = [
   'agent --api-key % --verbose',
   'agent --token="%"',
   'curl -s -u me:% localhost',
+  'http -a me:% example.org',
+  'run xh -A basic POST :8080/x -a "me+ci@example.org:%"',
+  'ab -n 10 -A me:% localhost/',
+  'skopeo copy --src-creds me:% a b',
+  'echo -n "me:%" | base64',
+  'curl -u %: localhost',
+  'curl --user "%:x" localhost',
+  'sql.Open("mysql", "me:%@tcp(db:3306)/shop")',
+  'DSN=me:a@b/%@unix(/run/db.sock)/shop',
+  'dsn: me:%@/shop',
+  'proxy me:%@proxy.example.org:8080',
+  'jdbc:oracle:thin:me/%@db:1521/shop',
+  'Incorrect API key provided: %.',
+  'the token you supplied is not valid: %',
+  "The API key '%' has expired",
+  'the password was set to %',
+  'const openrouterKey = "%";',
+  'acme_key: %',
   'mysql -h db -p% shop',
   'export MY_SERVICE_TOKEN=%\n',
   'Server=db;Password=%;Pooling=true',
@@ -98,6 +116,10 @@ const PLACES = {
   'a list of header tuples': (secret) => [tool({ headers: [['X-Team', secret]] })],
   'a config option': (secret) => [c2s(request(1, 'session/set_config_option', { configId: 'api_key', value: secret }))],
   'a user among the arguments': (secret) => [tool({ args: ['-u', `me:${secret}`] })],
+  'a user after a flag of an HTTP client': (secret) => [tool({ command: 'http', args: ['-a', `me:a ${secret}`] })],
+  'a key in place of a user': (secret) => [tool({ argv: ['curl', '-u', `${secret}:`] })],
+  'a password flag among the arguments': (secret) => [tool({ command: ['sshpass', '-p', secret, 'ssh'] })],
+  'the key of an unknown vendor': (secret) => [tool({ openrouterKey: secret })],
   'a canvas URI': (secret) => [
     s2c(action({ type: 'canvas/stateChanged', canvas: { uri: `http://h/?sig=${secret}` } })),
   ],
@@ -390,6 +412,13 @@ describe('what is no credential', () => {
     { token: 5, tokens: ['const', 'answer'], env_key: 'MY_API_KEY', hasPassword: 'yes', auth: 'oauth' },
     { url: 'http://localhost:5173/@vite/client?version=2', uri: 'vscode-remote://ssh-remote+ann@box/home' },
     { args: ['run', '-u', '1000:1000', '--max-tokens', '4096', '--token-file', '/run/token'] },
+    { command: 'rsync', args: ['-a', 'box:backup2024', '-t', 'app:3f9a1c2e7b4d'] },
+    { sessionKey: SECRET, toolCallKey: SECRET, publicKey: SECRET, key: SECRET, sshHostKey: SECRET },
+    {
+      acmeKey: '0a1b2c3d-0000-4000-8000-00000000a1b2',
+      fooKey: '3f9a1c2e7b4d'.repeat(3),
+      barKey: 'useOAuth2ForS3Uploads',
+    },
   ])('stays as a member: %j', (members) => {
     expect(live([tool(members)])).toEqual([tool(members)]);
   });
@@ -409,6 +438,12 @@ describe('what is no credential', () => {
     'git push -u origin a:b; docker run -u 1000:1000 docker://node:20-slim@sha256:ab12; ssh://git@example.org:22/r',
     'progress token 7f3a9c1e5b2d4a60 at http://web:3000/pkg@1.2.3',
     'src/auth/token.ts:12: error in /srv/secret/password.py',
+    'over http or rsync -a box:backup2024 .; docker push -a app:3f9a1c2e7b4d; curl -u ann: h; http -a me:$PASS h',
+    'Sprintf("%s:%s@tcp(%s)/db") ${user}:${pass}@tcp(db) me@tcp(db:3306) npm:left-pad2@1.3.0 node:20a1b2@sha256:12',
+    'mailto:ann1984@example.org sip:ann1984@example.org:5060 git@example.org:22/r import("@/a")',
+    'No API key provided: check settings. The token was revoked: 2027-01-01T10:00:00Z. The password was "changed".',
+    'Token used by session: 7f3a9c1e5b2d4a60. Unexpected token "Identifier". say("password "+user.name1+"!")',
+    'const sortKey = "Zq81hW0xLm42vB7tJd93"; const acmeKey = base64ToUint8Array2d; labelKey: "menu.file.saveAs2"',
   ])('stays as text: %s', (text) => {
     const drafts = [prompt(text), s2c(chunk('agent_message_chunk')(`${text}\n`)[0])];
     expect(live(drafts)).toEqual(drafts);
@@ -469,6 +504,10 @@ test.each([
   'key=a&b=',
   'pass=a;b',
   'token: a,',
+  'a:b@tcp(',
+  'http -a a:',
+  'http -x ',
+  'token is ',
 ])('a large frame that repeats %s is searched in one pass', (unit) => {
   const text = `token ${unit.repeat(300_000 / unit.length)}`;
   const stored = live([withEnv({ TOKEN: SECRET }), tool({ text, token: text, args: [text] }), stderr(text)]);
