@@ -3,9 +3,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { acpVocabulary, ahpVocabulary } from '../../scripts/vocabulary.js';
 import { FrameScrubber } from '../../src/formats/scrub/scrub-frame.js';
-import { scrubbed } from '../../src/formats/scrub/scrub.js';
-import { textLine } from '../../src/formats/text.js';
 import { stepsOf } from '../../src/protocols/index.js';
+import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { cli } from '../support/cli.js';
 import { fileWith, findingsOf, imported, renumbered, statesOf } from '../support/recordings.js';
 import { captureEntries, captureNames, capturePath, hasCaptures, jsonLines, readJson } from '../support/shared.js';
@@ -29,10 +28,21 @@ const MARK = 'MARKER';
 const CHAT = 'ahp-chat:/0a1b2c3d-0000-4000-8000-000000000001';
 
 function scrub(drafts) {
-  return renumbered(scrubbed(stepsOf(renumbered(drafts))));
+  return renumbered(scrubbed(stepsOf(renumbered(drafts)), FAULT_ACTIONS));
 }
 const scrubValue = (params) => JSON.parse(scrub([...acpHandshake(), s2c(notification('x', params))])[2].line).params;
 const hello = [c2s(request(1, 'initialize', { clientId: 'a', protocolVersions: ['1.0.0'] }))];
+
+test('the channels that a filter or a hole names get the stand-ins that their frames get', () => {
+  const [, frame, hole] = scrub([
+    ...hello,
+    { ...c2s(request(2, 'subscribe', { channel: CHAT })), skipped: 1, skippedChannels: [CHAT] },
+    { t: 0, conn: 1, event: 'hole', reason: 'full', dropped: 1, channels: [CHAT] },
+  ]);
+  const { channel } = JSON.parse(frame.line).params;
+  expect(channel).not.toBe(CHAT);
+  expect([frame.skippedChannels, hole.channels]).toEqual([[channel], [channel]]);
+});
 
 /** The same tree, with each string's length and each other value's type. */
 function shapeOf(value) {

@@ -46,7 +46,7 @@ export function testRules(cases) {
       for (const [name, write] of Object.entries({ ...trips, ...spares })) {
         const script = new Script();
         write(script);
-        const drafts = [...scrubbed(stepsOf(script.entries))];
+        const drafts = [...scrubbed(stepsOf(script.entries), [])];
         const findings = checkEntries(drafts.map((draft, index) => ({ ...draft, n: index + 1 })));
         expect.soft(findings.map(placeOf), name).toEqual(script.findings().map(placeOf));
       }

@@ -9,8 +9,7 @@ import { cutRecording, type CutSelection } from '../../formats/cut.js';
 import { filteredRows } from '../../formats/filtered.js';
 import { temporaryRecording } from '../../formats/open.js';
 import { scrubbed } from '../../formats/scrub/scrub.js';
-import { textLine } from '../../formats/text.js';
-import type { Recording } from '../../store/recording.js';
+import { FAULT_ACTIONS } from '../../proxy/faults/actions.js';
 import { count, shellWord } from '../../support/display.js';
 import { writeNewFile } from '../../support/new-file.js';
 import { cleanUpOnSignal } from '../interrupt.js';
@@ -57,7 +56,7 @@ function* text(recording: Recording, { matches, range }: Filter, options: Option
   const shown = <T>(items: Iterable<T>): Iterable<T> =>
     options.output === undefined && process.stdout.isTTY ? items : withProgress('exporting', recording.length, items);
   const rows = (): Iterable<Row> => filteredRows(shown(recording.rows(range)), matches);
-  if (options.scrub) for (const draft of scrubbed(rows())) yield textLine(draft);
+  if (options.scrub) for (const draft of scrubbed(rows(), FAULT_ACTIONS)) yield textLine(draft);
   else if (options.filter !== undefined) for (const { entry } of rows()) yield textLine(entry);
   else for (const entry of shown(recording.entries())) yield textLine(entry);
 }
@@ -71,7 +70,10 @@ function report(recording: Recording, { matches }: Filter, options: Options): st
     ...(scrub ? ['--scrub'] : []),
   ];
   const shown = scrub
-    ? temporaryRecording(scrubbed(withProgress('scrubbing', recording.length, recording.rows())), recording.name)
+    ? temporaryRecording(
+        scrubbed(withProgress('scrubbing', recording.length, recording.rows()), FAULT_ACTIONS),
+        recording.name,
+      )
     : recording;
   return reportLines(shown, {
     file: madeWith.length > 0 ? 'bug.jsonl' : basename(recording.name),

@@ -10,13 +10,13 @@ import { filler, StandIns } from './stand-ins.js';
 
 const setOf = (...lists: string[]): Set<string> => new Set(lists.flatMap((list) => list.match(/\S+/g) ?? []));
 const VOCABULARIES = PROTOCOLS.map(({ sharing }) => sharing.vocabulary);
-/** From every protocol, so that a frame comes out the same before and after its connection is recognised. */
+/** The lists of all protocols are joined, so that a frame comes out the same before and after its connection is recognised. */
 const shared = (list: Exclude<keyof Vocabulary, 'words' | 'shapes'>): Set<string> =>
   setOf(...VOCABULARIES.map((own) => own[list]));
 
 const VERSION = /^\d{1,4}(\.\d{1,4}){0,2}$/;
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/;
-/** Such an id may be a number that a peer sent back as a string, which is a finding. */
+/** An id of digits is kept, because a rule reports a peer that sends a numeric id back as a string. */
 const COUNTED_ID = /^\d{1,9}$/;
 
 /** A response has the method of its request. */
@@ -42,7 +42,7 @@ export class FrameScrubber {
     const json = parseJson(text);
     if (json !== undefined)
       return this.#json(text, { protocol, method: stringOf(objectOf(json).method) ?? method }, chosen);
-    // Noise around a good frame is another finding than noise alone.
+    // JSON inside other text stays JSON, because that gives a different finding than text alone.
     const [start, end] = [text.indexOf('{"'), text.lastIndexOf('}') + 1];
     const inner = text.slice(start, end);
     if (start === -1 || parseJson(inner) === undefined) return noise(text);

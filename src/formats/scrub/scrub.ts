@@ -1,5 +1,9 @@
 // Keeps the shape of a conversation and none of its content. docs/sharing.md lists what stays.
 import { constants } from 'node:os';
+import { protocolNamed, streamPieceOf } from '../../protocols/index.js';
+import { parseFrame } from '../../core/message.js';
+import type { Row } from '../../core/protocol.js';
+import type { Speech, SpeechPiece } from '../../core/parts/sharing.js';
 import type { Draft, Entry, FrameEntry } from '../../core/entry.js';
 import { parseFrame } from '../../core/message.js';
 import type { Speech, SpeechPiece } from '../../core/parts/sharing.js';
@@ -8,16 +12,15 @@ import { protocolNamed, streamPieceOf } from '../../protocols/index.js';
 import { FAULT_ACTIONS } from '../../proxy/faults/actions.js';
 import { parseJson } from '../../support/json.js';
 import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
-import { obtain } from '../../support/maps.js';
-import { Sayings } from './sayings.js';
+import { MessageStandIns } from './message-stand-ins.js';
 import { FrameScrubber } from './scrub-frame.js';
 import { filler, type StandIns } from './stand-ins.js';
 
-/** An entry on its way out. It waits until each text that it has a piece of is whole. */
+/** An entry is not written until every streamed text that it has a piece of is complete. */
 interface Slot {
   row: Row;
   piecesDue: number;
-  /** By piece, its stand-in. */
+  /** The stand-in for each of its pieces, by the piece's text. */
   chosen?: Map<string, string>;
 }
 
@@ -29,30 +32,16 @@ interface Connection {
 }
 
 const EVENTS = new Set<string>(['open', 'close', 'eof', 'refused', 'fault', 'hole']);
-/** Their values are numbers, flags or fixed words, as the text format's reader and the proxy see to. */
-const KEPT_KEYS = [
-  't',
-  'conn',
-  'dir',
-  'binary',
-  'unterminated',
-  'injected',
-  'lost',
-  'guessed',
-  'transport',
-  'by',
-  'code',
-  'status',
-  'dropped',
-  'skipped',
-];
+/** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
+const KEPT_KEY = /^(t|conn|dir|binary|unterminated|injected|lost|guessed|transport|by|code|status|dropped|skipped)$/;
+const CHANNELS_KEY = /^(channels|skippedChannels)$/;
 /** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
 const MOST_WAITING = 100_000;
 const MOST_WAITING_CHARS = 2 * FRAME_LIMIT_BYTES;
 
-/** One entry out for each one in, in the same order. */
-export function* scrubbed(rows: Iterable<Row>): Generator<Draft> {
-  const scrubber = new Scrubber();
+/** One entry out for each one in, in the same order. A fault keeps its action's name if that is one of `faultActions`. */
+export function* scrubbed(rows: Iterable<Row>, faultActions: readonly { name: string }[]): Generator<Draft> {
+  const scrubber = new Scrubber(new Set(faultActions.map(({ name }) => name)));
   for (const row of rows) {
     scrubber.add(row);
     yield* scrubber.ready();
@@ -63,15 +52,17 @@ export function* scrubbed(rows: Iterable<Row>): Generator<Draft> {
 
 class Scrubber {
   readonly #frames = new FrameScrubber();
-  readonly #sayings = new Sayings(this.#frames.standIns);
+  readonly #messages = new MessageStandIns(this.#frames.standIns);
   readonly #connections = new Map<number, Connection>();
   readonly #waiting: Slot[] = [];
   #waitingChars = 0;
 
+  constructor(private readonly faultActions: ReadonlySet<string>) {}
+
   add(row: Row): void {
     const { entry } = row;
     const connection = obtain(this.#connections, entry.conn, (): Connection => ({ streams: new Map() }));
-    const { ended, pieces } = spokenIn(row, connection);
+    const { ended, pieces } = streamedIn(row, connection);
     const slot: Slot = { row, piecesDue: pieces.length };
     this.#waiting.push(slot);
     this.#waitingChars += entry.dir ? entry.line.length : 0;
@@ -92,9 +83,10 @@ class Scrubber {
       const { entry, facts } = row;
       const { standIns } = this.#frames;
       this.#waitingChars -= entry.dir ? entry.line.length : 0;
-      if (!entry.dir) yield scrubEvent(entry, standIns);
-      else if (entry.dir === 'stderr') yield withLine(entry, standIns.text(entry.line));
-      else yield withLine(entry, this.#frames.frame(entry.line, facts, chosen));
+      const kept = keptOf(entry, standIns);
+      if (!entry.dir) yield { ...kept, ...eventKeysOf(entry, standIns, this.faultActions) } as Draft;
+      else if (entry.dir === 'stderr') yield withLine(kept, entry, standIns.text(entry.line));
+      else yield withLine(kept, entry, this.#frames.frame(entry.line, facts, chosen));
     }
   }
 
@@ -122,16 +114,16 @@ class Scrubber {
   }
 
   #standInFor(whole: string, { slot, piece }: Stream[number]): string {
-    if (!piece.ofMessage) return piece.isHistory ? this.#sayings.retold(whole) : this.#sayings.said(whole);
+    if (!piece.ofMessage) return piece.isHistory ? this.#messages.forHistory(whole) : this.#messages.forMessage(whole);
     return parseJson(whole) === undefined
       ? filler(whole)
       : this.#frames.frame(whole, { protocol: slot.row.facts.protocol });
   }
 }
 
-function spokenIn(row: Row, connection: Connection): ReturnType<Speech> {
+function streamedIn(row: Row, connection: Connection): ReturnType<Speech> {
   const { entry, facts } = row;
-  // What a fault took is not part of the text that arrived.
+  // A frame that a fault dropped never reached the client, so it is no part of the streamed text.
   const message = entry.dir === 'c2s' || (entry.dir === 's2c' && !entry.lost) ? parseFrame(entry.line) : undefined;
   if (!message || message.kind === 'invalid') return { ended: [], pieces: [] };
   const piece = streamPieceOf(message);
@@ -140,20 +132,19 @@ function spokenIn(row: Row, connection: Connection): ReturnType<Speech> {
   return connection.speech?.(message, row) ?? { ended: [], pieces: [] };
 }
 
-function withLine(entry: FrameEntry, line: string): Draft {
+function withLine(kept: object, entry: FrameEntry, line: string): Draft {
   const chars = entry.chars ?? entry.line.length;
   return {
-    ...keptKeysOf(entry),
+    ...kept,
     line,
     ...(chars !== line.length && { chars }),
     ...(entry.damaged !== undefined && { damaged: 'the recording does not have all of this frame' }),
   } as Draft;
 }
 
-function scrubEvent(entry: Entry, standIns: StandIns): Draft {
-  const event = { ...keptKeysOf(entry), event: EVENTS.has(entry.event!) ? entry.event : standIns.text(entry.event!) };
+function eventKeysOf(entry: Entry, standIns: StandIns, faultActions: ReadonlySet<string>): object {
   const replaced = (text: string | undefined): string | undefined => text && standIns.text(text);
-  const more: Record<string, unknown> = {};
+  const more: Record<string, unknown> = { event: EVENTS.has(entry.event!) ? entry.event : replaced(entry.event) };
   if ('reason' in entry) more.reason = replaced(entry.reason);
   if (entry.event === 'open') {
     more.at = entry.at && new Date(entry.at).toISOString();
@@ -163,14 +154,18 @@ function scrubEvent(entry: Entry, standIns: StandIns): Draft {
   } else if (entry.event === 'close') {
     more.signal = Object.hasOwn(constants.signals, entry.signal ?? '') ? entry.signal : undefined;
   } else if (entry.event === 'fault') {
-    more.action = FAULT_ACTIONS.some(({ name }) => name === entry.action) ? entry.action : replaced(entry.action);
+    more.action = faultActions.has(entry.action) ? entry.action : replaced(entry.action);
     more.fault = `${more.action as string} ${replaced(entry.fault)}`;
   }
-  return { ...event, ...Object.fromEntries(Object.entries(more).filter(([, value]) => value !== undefined)) } as Draft;
+  return Object.fromEntries(Object.entries(more).filter(([, value]) => value !== undefined));
 }
 
-function keptKeysOf(entry: Entry): object {
+/** What any entry keeps. Channels get the stand-ins that they have in frames, so that a hole blinds only their rules. */
+function keptOf(entry: Entry, standIns: StandIns): object {
   const kept: Record<string, unknown> = {};
-  for (const key of KEPT_KEYS) if (key in entry) kept[key] = entry[key as keyof Entry];
+  for (const [key, value] of Object.entries(entry)) {
+    if (KEPT_KEY.test(key)) kept[key] = value;
+    else if (CHANNELS_KEY.test(key)) kept[key] = (value as string[] | undefined)?.map((name) => standIns.text(name));
+  }
   return kept;
 }

@@ -1,5 +1,6 @@
 // Makes up the text that stands in for content. The key is random and is never written, so nothing can be looked up.
 import { createHmac, randomBytes } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { REDACTED } from '../../store/redaction/places.js';
 
 const FILLER = 'x';
@@ -10,7 +11,6 @@ const KEYED_CHARS = 16;
 /** Stand-ins up to this length could coincide, so each is checked against those in use. */
 const SHORT_CHARS = 8;
 const TRIES_PER_LENGTH = 64;
-const CACHED_TEXTS = 10_000;
 const CACHED_CHARS = 300;
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -42,7 +42,7 @@ export class StandIns {
   readonly #kept: KeptWords;
   readonly #taken: Set<string>;
   readonly #short = new Map<string, string>();
-  readonly #cache = new Map<string, string>();
+  readonly #cache = new LRUCache<string, string>({ max: 10_000, memoMethod: (text) => this.#shaped(text) });
 
   constructor(kept: KeptWords) {
     this.#kept = kept;
@@ -51,12 +51,7 @@ export class StandIns {
 
   /** Equal texts get equal stand-ins and different ones different, of the same length unless all those are taken. */
   text(text: string): string {
-    let standIn = this.#cache.get(text);
-    if (standIn !== undefined) return standIn;
-    standIn = this.#shaped(text);
-    if (this.#cache.size >= CACHED_TEXTS) this.#cache.clear();
-    if (text.length <= CACHED_CHARS) this.#cache.set(text, standIn);
-    return standIn;
+    return text.length > CACHED_CHARS ? this.#shaped(text) : this.#cache.memo(text);
   }
 
   /** A JSON number with other digits. It keeps its sign and size, and stays whole if it was. */
@@ -103,7 +98,7 @@ export class StandIns {
     return standIn;
   }
 
-  /** It starts with a letter, or with the underscore that marks an extension. */
+  /** A stand-in starts with a letter, or with the underscore that marks an extension. */
   #spelled(text: string, length: number, attempt: number): string {
     const digest = this.#digest(text, attempt);
     let word = text.startsWith('_') ? '_' : LETTERS[digest[0]! % LETTERS.length]!;

@@ -6,29 +6,26 @@ import type { StandIns } from './stand-ins.js';
 /** Texts are looked up by this many leading characters. A shorter one is not looked for inside a word. */
 const HEAD_CHARS = 4;
 
-export class Sayings {
-  readonly #standIns: StandIns;
+export class MessageStandIns {
   readonly #byHead = new Map<string, Set<string>>();
 
-  constructor(standIns: StandIns) {
-    this.#standIns = standIns;
-  }
+  constructor(private readonly standIns: StandIns) {}
 
-  said(text: string): string {
+  forMessage(text: string): string {
     const core = text.trim();
     if (core !== '') obtain(this.#byHead, core.slice(0, HEAD_CHARS), () => new Set<string>()).add(core);
     return this.#replaced(text);
   }
 
-  /** Each earlier saying in it gets the stand-in that it had, and so does each stretch between them. */
-  retold(text: string): string {
+  /** Each earlier message in the history gets the stand-in that it had. The text between them gets its own. */
+  forHistory(text: string): string {
     let output = '';
     let copied = 0;
     for (let at = 0; at < text.length; at++) {
-      const saying = this.#longestAt(text, at, at === copied || !/[\p{L}\d]/u.test(text[at - 1]!));
-      if (saying === '') continue;
-      output += this.#replaced(text.slice(copied, at)) + this.#replaced(saying);
-      copied = at + saying.length;
+      const message = this.#longestAt(text, at, at === copied || !/[\p{L}\d]/u.test(text[at - 1]!));
+      if (message === '') continue;
+      output += this.#replaced(text.slice(copied, at)) + this.#replaced(message);
+      copied = at + message.length;
       at = copied - 1;
     }
     return output + this.#replaced(text.slice(copied));
@@ -37,8 +34,8 @@ export class Sayings {
   #longestAt(text: string, at: number, startsWord: boolean): string {
     let longest = '';
     for (let length = startsWord ? 1 : HEAD_CHARS; length <= HEAD_CHARS; length++) {
-      for (const saying of this.#byHead.get(text.slice(at, at + length)) ?? []) {
-        if (saying.length > longest.length && text.startsWith(saying, at)) longest = saying;
+      for (const message of this.#byHead.get(text.slice(at, at + length)) ?? []) {
+        if (message.length > longest.length && text.startsWith(message, at)) longest = message;
       }
     }
     return longest;
@@ -48,7 +45,7 @@ export class Sayings {
   #replaced(text: string): string {
     const core = text.trim();
     const start = text.length - text.trimStart().length;
-    const standIn = core.split(REDACTED).map((part) => this.#standIns.text(part));
+    const standIn = core.split(REDACTED).map((part) => this.standIns.text(part));
     return text.slice(0, start) + standIn.join(REDACTED) + text.slice(start + core.length);
   }
 }
