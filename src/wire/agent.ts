@@ -1,9 +1,9 @@
 // An agent process that we start.
-import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';
 import type { Ending, Frame, Link, LinkListener } from './link.js';
-import { stopProcess } from './processes.js';
+import { spawn, stopProcess } from './processes.js';
 import { LINE_TOO_LONG, readFrames, writeFrame, type Reading } from './stdio.js';
 
 const STOP_GRACE_MS = 3000;
@@ -36,12 +36,13 @@ export function endingOf(code: number | null, signal: NodeJS.Signals | null): En
 
 export class AgentLink implements Link {
   readonly started: Promise<unknown>;
-  /** Once it has exited and all of its output is read. */
+  /** Resolves once the agent has exited and all of its output is read. */
   readonly ended: Promise<Ending>;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #reading: Reading;
   #wasAsked = false;
-  #isStopping = false;
+  /** Set by the first `stop`, and resolves once the agent has been signalled. */
+  #stopping: Promise<void> | undefined;
   #graceEnd = 0;
   #problem: string | undefined;
 
@@ -82,7 +83,7 @@ export class AgentLink implements Link {
   }
 
   pause(): void {
-    if (!this.#isStopping) for (const stream of [this.#child.stdout, this.#child.stderr]) stream.pause();
+    if (!this.#stopping) for (const stream of [this.#child.stdout, this.#child.stderr]) stream.pause();
   }
 
   resume(): void {
@@ -91,10 +92,12 @@ export class AgentLink implements Link {
 
   endInput(): void {
     this.#wasAsked = true;
-    this.#child.stdin.end();
+    // An agent may exit at the end of its input, so `stop` must have listed its descendants by then.
+    if (this.#stopping) void this.#stopping.then(() => this.#child.stdin.end());
+    else this.#child.stdin.end();
   }
 
-  /** Passes on a signal that need not end it. */
+  /** Passes on a signal that need not end the agent. */
   signal(signal: NodeJS.Signals): void {
     this.#child.kill(signal);
   }
@@ -102,16 +105,15 @@ export class AgentLink implements Link {
   /** Passes on a signal, and kills the agent if it is still there after a grace period. */
   stop(signal: NodeJS.Signals): void {
     this.#wasAsked = true;
-    if (this.#isStopping) return this.signal(signal);
-    this.#isStopping = true;
+    if (this.#stopping) return void this.#stopping.then(() => this.signal(signal));
     this.#graceEnd = performance.now() + STOP_GRACE_MS;
-    stopProcess(this.#child, signal, STOP_GRACE_MS);
+    this.#stopping = stopProcess(this.#child, signal, STOP_GRACE_MS);
     this.#read();
   }
 
   close(): void {
-    this.endInput();
     this.stop('SIGTERM');
+    this.endInput();
   }
 
   crash(): void {

@@ -35,7 +35,7 @@ export function isLocal({ url }: Upstream): boolean {
   return /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname);
 }
 
-/** Safe to print. */
+/** The name has no path, query or user, so it holds no credential and is safe to print. */
 export function upstreamName({ url, socketPath }: Upstream): string {
   return socketPath ?? `${url.protocol}//${url.host}`;
 }
@@ -45,10 +45,8 @@ export function mergedUrl({ url }: Upstream, target: string): string {
   const [, path = '', query = ''] = /^([^?#]*)\??([^#]*)/.exec(target)!;
   const base = url.pathname.replace(/\/$/, '');
   const fullPath = path === '/' || path === '' ? url.pathname : `${path}/`.startsWith(`${base}/`) ? path : base + path;
-  const [own, theirs] = [url.search.slice(1), query].map((text) => text.split('&').filter(Boolean)) as [
-    string[],
-    string[],
-  ];
+  const own = url.search.slice(1).split('&').filter(Boolean);
+  const theirs = query.split('&').filter(Boolean);
   const replaced = new Set(theirs.map((member) => member.split('=')[0]));
   const merged = new URL(url);
   merged.pathname = fullPath;
@@ -67,7 +65,7 @@ export function dial(upstream: Upstream, upgrade: UpgradeRequest): Promise<Accep
       headers: Object.fromEntries(Object.entries(upgrade.headers).filter(([name]) => !OWN_HEADER.test(name))),
       ...(socketPath && { createConnection: (() => connect(socketPath)) as typeof connect }),
       finishRequest(request) {
-        // Offered by hand, because `ws` fails a handshake in which the host picks none. That is the client's call.
+        // We set the header ourselves, because `ws` would fail a handshake in which the host picks no subprotocol.
         if (upgrade.subprotocols.length > 0)
           request.setHeader('Sec-WebSocket-Protocol', upgrade.subprotocols.join(', '));
         request.end();
@@ -91,15 +89,8 @@ export function dial(upstream: Upstream, upgrade: UpgradeRequest): Promise<Accep
       });
       response.on('error', () => {});
       response.on('close', () => {
-        const status = response.statusCode!;
-        reject(
-          new Refusal(
-            status,
-            `${upstreamName(upstream)} refused the connection with HTTP ${status}`,
-            passedHeaders(response),
-            body,
-          ),
-        );
+        const reason = `${upstreamName(upstream)} refused the connection with HTTP ${response.statusCode}`;
+        reject(new Refusal(response.statusCode!, reason, passedHeaders(response), body));
         request.destroy();
       });
     });

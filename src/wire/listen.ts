@@ -46,29 +46,22 @@ export async function listen(options: ListenOptions): Promise<Listener> {
 
   const server = createServer((_request, response) => response.writeHead(426, { Upgrade: 'websocket' }).end());
   server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
-  server.on(
-    'upgrade',
-    (request, socket, head) =>
-      void upgrade(
-        request,
-        socket.on('error', () => {}),
-        head,
-      ),
-  );
+  server.on('upgrade', (request, socket, head) => void onUpgrade(request, socket, head));
   server.listen(options.port, host);
   await once(server, 'listening').catch((error: unknown) => {
     throw new UserError(`cannot listen on ${host}:${options.port}: ${reasonOf(error)}`);
   });
   const { port } = server.address() as AddressInfo;
-  // Some libraries send the address that they dial as their origin. No page comes from there.
+  // Some libraries send the address that they dial as their origin. We serve no web page, so that origin is safe.
   const origins = new Set([
     ...allowedOrigins.map((origin) => origin.replace(/\/$/, '')),
     `http://${LOOPBACK}:${port}`,
     `http://localhost:${port}`,
   ]);
 
-  async function upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
-    const upgrade = knockOf(request);
+  async function onUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    socket.on('error', () => {});
+    const upgrade = upgradeRequestOf(request);
     const { origin } = request.headers;
     let answer: Accepted;
     try {
@@ -101,7 +94,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   };
 }
 
-function knockOf({ url = '/', headers }: IncomingMessage): UpgradeRequest {
+function upgradeRequestOf({ url = '/', headers }: IncomingMessage): UpgradeRequest {
   return {
     target: url,
     headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)])),

@@ -1,39 +1,31 @@
-import { execFileSync, type ChildProcess } from 'node:child_process';
+// Starts and stops child processes.
+import { spawn as nodeSpawn, type ChildProcess } from 'node:child_process';
+import { createRequire } from 'node:module';
+
+/** cross-spawn runs `.cmd` shims on Windows. Elsewhere it only calls Node's, and loading it would delay the agent. */
+export const spawn =
+  process.platform === 'win32' ? (createRequire(import.meta.url)('cross-spawn') as typeof nodeSpawn) : nodeSpawn;
 
 /**
  * Signals a child, and then what it started, and kills them all if its output is still open after `graceMs`.
- * An agent is often behind `npx` or a shell, which do not pass signals on.
+ * An agent is often behind `npx` or a shell, which do not pass signals on. Resolves once the child has been signalled.
  */
-export function stopProcess(child: ChildProcess, signal: NodeJS.Signals, graceMs: number): void {
+export async function stopProcess(child: ChildProcess, signal: NodeJS.Signals, graceMs: number): Promise<void> {
   if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
-  const descendants = descendantsOf(child.pid);
+  const [exited, closed] = ['exit', 'close'].map((event) => new Promise((resolve) => child.once(event, resolve)));
+  // They are listed before the signal, because they get another parent when the child exits.
+  const descendants = await import('pidtree').then(({ pidtree }) => pidtree(child.pid!)).catch(() => []);
   const signalDescendants = (name: NodeJS.Signals): void => {
     for (const pid of descendants) {
       try {
         process.kill(pid, name);
       } catch {
-        // It is gone already.
+        // That process has exited already.
       }
     }
   };
   const timer = setTimeout(() => (child.kill('SIGKILL'), signalDescendants('SIGKILL')), graceMs);
-  child.once('exit', () => signalDescendants('SIGTERM'));
-  child.once('close', () => clearTimeout(timer));
+  void exited!.then(() => signalDescendants('SIGTERM'));
+  void closed!.then(() => clearTimeout(timer));
   child.kill(signal);
-}
-
-function descendantsOf(root: number): number[] {
-  let listing: string;
-  try {
-    listing = execFileSync('ps', ['-A', '-o', 'pid=', '-o', 'ppid='], {
-      encoding: 'utf8',
-      stdio: ['ignore', 'pipe', 'ignore'],
-    });
-  } catch {
-    return [];
-  }
-  const pairs = listing.split('\n').map((line) => line.trim().split(/\s+/).map(Number));
-  const family = [root];
-  for (const parent of family) for (const [pid, ppid] of pairs) if (ppid === parent) family.push(pid!);
-  return family.slice(1);
 }

@@ -47,7 +47,7 @@ export function writeFrame(stream: Writable, { data, shape }: Frame): boolean {
   return stream.write(NEWLINE);
 }
 
-/** Whoever started this process. */
+/** The link to the process that started this one, over our own stdin and stdout. */
 export class OwnStdioLink implements Link {
   #listener: LinkListener | undefined;
 

@@ -1,8 +1,9 @@
 // An agent process that has our terminal to itself.
-import { spawn, type ChildProcess } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { cannotStart, endingOf } from './agent.js';
 import type { Ending } from './link.js';
+import { spawn } from './processes.js';
 
 const PASSED_SIGNALS = ['SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const;
 

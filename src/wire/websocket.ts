@@ -2,16 +2,8 @@ import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { codeOf } from '../support/errors.js';
 import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from '../support/limits.js';
-import {
-  ABRUPT,
-  isSendable,
-  NO_CODE,
-  type Ending,
-  type Frame,
-  type Heartbeat,
-  type Link,
-  type LinkListener,
-} from './link.js';
+import { ABRUPT, isSendable, NO_CODE } from './link.js';
+import type { Ending, Frame, Heartbeat, Link, LinkListener } from './link.js';
 
 /** The peers judge the text and answer the pings themselves: `autoPong` would hide a dead host. */
 export const SOCKET_OPTIONS = {
@@ -54,7 +46,7 @@ export class WebSocketLink implements Link {
 
   send({ data, binary }: Frame): boolean {
     if (!this.#isOpen) return true;
-    // One system call for all the frames of a read, where there would be one each.
+    // Corking sends all the frames of one read with one system call.
     if (!this.#isCorked) {
       this.#isCorked = true;
       this.#socket.cork();

@@ -1,12 +1,11 @@
 // Runs a user's client against a fake host.
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { shellWord } from '../../support/display.js';
-import { stopProcess } from '../../wire/processes.js';
+import { spawn, stopProcess } from '../../wire/processes.js';
 
 export interface ClientResult {
-  /** Absent when it was stopped or killed. */
+  /** Absent when the client was stopped or killed. */
   status?: number;
   /** The end of what it printed, unless that went to our own output. */
   output: string;
@@ -41,9 +40,9 @@ export async function runClient(
   const pipes = [child.stdout, child.stderr].filter((pipe) => pipe !== null);
   for (const pipe of pipes)
     pipe.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-OUTPUT_KEPT)));
-  const stop = (): void => stopProcess(child, 'SIGTERM', STOP_GRACE_MS);
+  const stop = (): void => void stopProcess(child, 'SIGTERM', STOP_GRACE_MS);
   signal.addEventListener('abort', stop);
-  // Something that it left running may hold its pipes open.
+  // A process that the client left running may hold the pipes open.
   child.once('exit', () => setTimeout(() => pipes.forEach((pipe) => pipe.destroy()), STOP_GRACE_MS).unref());
   const [status] = (await once(child, 'close')) as [number | null];
   signal.removeEventListener('abort', stop);
