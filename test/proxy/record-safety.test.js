@@ -125,6 +125,16 @@ describe.skipIf(!hasPty)('in a terminal', () => {
   });
 });
 
+const cliInDeleted = (args, options) =>
+  cli(args, { ...options, cwd: scratch(), wrapper: ['sh', '-c', 'rmdir "$PWD" && exec "$@"', 'sh'] });
+
+test('an agent is recorded in a working directory that was deleted', async () => {
+  const [path, input] = [join(scratch(), 'a.tape'), `${rpc({ method: 'hello' })}\n`];
+  const result = await cliInDeleted(['record', '-o', path, '--', 'cat'], { input });
+  expect(result).toMatchObject({ status: 0, stdout: input, stderr: '' });
+  expect((await cli(['export', path])).stdout).toContain('hello');
+});
+
 describe('the agent runs, and the user is told why nothing is recorded, when', () => {
   const AGENT = ['--', 'sh', '-c', 'cat; exit 7'];
   const input = Buffer.concat([Buffer.from(`${rpc({ method: 'a' })}\r\n`), Buffer.alloc(3_000_000, 0xff)]);
@@ -174,6 +184,12 @@ describe('the agent runs, and the user is told why nothing is recorded, when', (
     expectUnharmed(/nothing is recorded.*cannot load better-sqlite3.*npm rebuild/, {
       env: preloading(`require.extensions['.node'] = () => require('no-such-module')`),
     }));
+
+  test('the recording would be in a working directory that was deleted', async () => {
+    const { status, stdout, stderr } = await cliInDeleted(['record', '-o', 'a.tape', '--', 'cat'], { input: 'x\n' });
+    expect([status, stdout]).toEqual([0, 'x\n']);
+    expect(stderr).toMatch(/nothing is recorded.*working directory was deleted/);
+  });
 
   test('no thread can be started', () =>
     expectUnharmed(/nothing is recorded.*EAGAIN/, {

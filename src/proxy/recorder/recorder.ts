@@ -1,7 +1,9 @@
 // Records into a file, from a thread of its own.
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { Finding } from '../../core/parts/rule.js';
+import { codeOf, reasonOf, UserError } from '../../support/errors.js';
 import { checkClaimable, removeIfEmpty } from '../../store/database.js';
 import { reasonOf } from '../../support/errors.js';
 import type { CheckResult } from './follower.js';
@@ -25,8 +27,21 @@ const WORKER = new URL('./recorder-worker.js', import.meta.url);
 /** Everything that it allocates dies young: a smaller nursery costs throughput, a larger one only memory. */
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 48 };
 
+/** Node cannot start a thread while the working directory is deleted. An agent that is running already stays in it. */
+function leaveDeletedFolder(path: string): void {
+  try {
+    // `process.cwd` would answer from its cache.
+    realpathSync.native('.');
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') return;
+    if (!isAbsolute(path)) throw new UserError(`cannot write ${path}: the working directory was deleted`);
+    process.chdir('/');
+  }
+}
+
 /** Throws if `path` cannot be written. A new file appears with the first entry. */
 export function startRecorder(path: string, listener: RecorderListener): Recorder {
+  leaveDeletedFolder(path);
   checkClaimable(path);
   const isNew = !existsSync(path);
   const unanswered: (() => void)[] = [];
