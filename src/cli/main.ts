@@ -1,6 +1,6 @@
 // The command line's entry. Each command is loaded only when it runs, because editors wait for `record` to start.
 import { setFlagsFromString } from 'node:v8';
-import { CommanderError } from 'commander';
+import { CommanderError } from '@commander-js/extra-typings';
 import { redactUrls } from '../store/redaction/places.js';
 import { safeLine } from '../support/display.js';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';

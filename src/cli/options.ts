@@ -1,18 +1,20 @@
-// Parsers for option values.
-import { InvalidArgumentError } from 'commander';
+// What the definitions of several commands share.
+import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
 
 export const REC_ARGUMENT = 'a recording, or any file that "import" reads (default: the newest recording)';
 
-/** A command's module. What `run` returns is the exit status. */
-export interface CommandModule {
-  run(...args: never[]): Promise<number | void>;
-}
-
-export function lazily(load: () => Promise<CommandModule>): (...args: unknown[]) => Promise<void> {
+/** An action that loads a command's module when it runs. The module's `run` returns the exit status. */
+export function lazily<Args extends unknown[]>(
+  load: () => Promise<{ run(...args: Args): Promise<number | void> }>,
+): (...args: Args) => Promise<void> {
   return async (...args) => {
-    process.exitCode = (await (await load()).run(...(args as never[]))) ?? 0;
+    process.exitCode = (await (await load()).run(...args)) ?? 0;
   };
 }
+
+export const failOn = new Option('--fail-on <LEVEL>', 'exit with 1 from this level of finding up')
+  .choices(['error', 'warning'])
+  .default('error' as const);
 
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

@@ -1,12 +1,10 @@
 // Every command and option. docs/commands.md is generated from this.
-import { Command } from 'commander';
+import { Command } from '@commander-js/extra-typings';
 import manifest from '../../package.json' with { type: 'json' };
 import { redactUrls } from '../store/redaction/places.js';
 import { safeText } from '../support/display.js';
-import { defineCheck } from './definitions/check.js';
 import { defineExchange } from './definitions/exchange.js';
-import { defineInspect } from './definitions/inspect.js';
-import { defineDemo, definePlaying, defineRecord } from './definitions/live.js';
+import { definePlaying, defineRecording } from './definitions/live.js';
 import { defineReading } from './definitions/reading.js';
 
 export function createProgram(): Command {
@@ -16,15 +14,6 @@ export function createProgram(): Command {
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(safeText(redactUrls(text, () => {}))) })
     .exitOverride();
-  for (const define of [
-    defineDemo,
-    defineRecord,
-    defineReading,
-    defineCheck,
-    defineInspect,
-    definePlaying,
-    defineExchange,
-  ])
-    define(program);
+  for (const define of [defineRecording, defineReading, definePlaying, defineExchange]) define(program);
   return program;
 }

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
 import type { Stretch } from '../../core/parts/sharing.js';
 import { lazily, REC_ARGUMENT } from '../options.js';
 
@@ -21,7 +21,7 @@ export function defineExchange(program: Command): void {
     .addOption(
       new Option('--format <FORMAT>', 'the text format, or a bug report')
         .choices(['jsonl', 'markdown'])
-        .default('jsonl'),
+        .default('jsonl' as const),
     )
     .option('-o, --output <FILE>', 'write to this new file; - is standard output')
     .action(lazily(() => import('../commands/export.js')));

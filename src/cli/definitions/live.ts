@@ -1,6 +1,6 @@
 import parseDuration from 'parse-duration';
-import { InvalidArgumentError, Option, type Command } from 'commander';
-import { entryNumber, lazily, repeated } from '../options.js';
+import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
+import { entryNumber, failOn, lazily, repeated } from '../options.js';
 
 export interface ListenAddress {
   host?: string;
@@ -16,40 +16,39 @@ function listenAddress(text: string): ListenAddress {
   return { host, port: Number(port) };
 }
 
-const listen = (about: string): Option =>
+const listen = (about: string): Option<'--listen <[HOST:]PORT>', undefined, undefined, ListenAddress> =>
   new Option('--listen <[HOST:]PORT>', `${about}; 0 picks a free port`).argParser(listenAddress);
-const allowOrigin = (): Option =>
-  new Option('--allow-origin <ORIGIN>', 'let web pages from this origin connect; may be repeated').argParser(repeated);
-const fault = (): Option =>
-  new Option(
-    '--fault <F>',
-    'do something to the traffic, such as "cut after type:chat/delta"; may be repeated',
-  ).argParser(repeated);
-const upstream = (): Option => new Option('--upstream <URL>', 'the host: ws://, wss:// or ws+unix://');
+const allowOrigin = new Option(
+  '--allow-origin <ORIGIN>',
+  'let web pages from this origin connect; may be repeated',
+).argParser(repeated);
+const fault = new Option(
+  '--fault <F>',
+  'do something to the traffic, such as "cut after type:chat/delta"; may be repeated',
+).argParser(repeated);
+const upstream = new Option('--upstream <URL>', 'the host: ws://, wss:// or ws+unix://');
 
-export function defineDemo(program: Command): void {
+export function defineRecording(program: Command): void {
   program
     .command('demo')
     .description('record, explain and replay a built-in session; it needs no account or network')
     .action(lazily(() => import('../commands/demo.js')));
-}
 
-export function defineRecord(program: Command): void {
   program
     .command('record')
     .description('stand between an editor and a host, and record every frame')
     .usage('[options] (--upstream <URL> | -- AGENT [ARG...])')
     .argument('[AGENT...]', AGENT)
-    .addOption(upstream())
+    .addOption(upstream)
     .addOption(
       listen('where the editor connects, on loopback unless a HOST is given').default(
         { port: DEFAULT_PORT },
         String(DEFAULT_PORT),
       ),
     )
-    .addOption(allowOrigin())
+    .addOption(allowOrigin)
     .option('-o, --output <FILE>', 'the recording to make or add to (default: a new one in the state folder)')
-    .addOption(fault())
+    .addOption(fault)
     .passThroughOptions()
     .action(lazily(() => import('../commands/record.js')));
 }
@@ -67,29 +66,28 @@ function time(text: string): number {
   return milliseconds;
 }
 
-function wholeNumbers(text: string): number[] {
-  return text.split(',').map(entryNumber);
-}
-
 const REC = 'a recording, or any file that "import" reads';
-const pace = (factor = 1, name = '1'): Option =>
+const pace = (factor = 1, name = '1'): Option<'--speed <X|max>', undefined, number, number> =>
   new Option('--speed <X|max>', 'play this many times faster than it was recorded')
     .argParser(speed)
     .default(factor, name);
-const maxIdle = (): Option =>
-  new Option('--max-idle <TIME>', 'shorten longer recorded pauses to this').argParser(time).default(5000, '5s');
-const onlyConn = (): Option =>
-  new Option('--conn <N>', 'play only the client, or the agent process, of this recorded connection').argParser(
-    entryNumber,
-  );
-const output = (): Option => new Option('-o, --output <FILE>', 'record this run too');
-const cwd = (): Option =>
-  new Option('--cwd <DIR>', 'give the host this working directory (default: an empty temporary folder)');
-const sideEffects = (): Option =>
-  new Option(
-    '--allow-side-effects',
-    'also send what is not known to be harmless: it may write files, run commands or change settings',
-  );
+const timeOption = <Usage extends string>(
+  usage: Usage,
+  about: string,
+  seconds: number,
+): Option<Usage, undefined, number, number> =>
+  new Option(usage, about).argParser(time).default(seconds * 1000, `${seconds}s`);
+const maxIdle = timeOption('--max-idle <TIME>', 'shorten longer recorded pauses to this', 5);
+const onlyConn = new Option(
+  '--conn <N>',
+  'play only the client, or the agent process, of this recorded connection',
+).argParser(entryNumber);
+const output = new Option('-o, --output <FILE>', 'record this run too');
+const cwd = new Option('--cwd <DIR>', 'give the host this working directory (default: an empty temporary folder)');
+const sideEffects = new Option(
+  '--allow-side-effects',
+  'also send what is not known to be harmless: it may write files, run commands or change settings',
+);
 
 export function definePlaying(program: Command): void {
   program
@@ -100,12 +98,12 @@ export function definePlaying(program: Command): void {
     .addOption(new Option('--stdio', 'act as the agent process').conflicts(['listen', 'client']))
     .option('--client <COMMAND>', 'run this shell command against the host, as "hunt" does, and end when it ends')
     .addOption(pace())
-    .addOption(maxIdle())
+    .addOption(maxIdle)
     .option('--strict', 'end with status 1 at the first divergence, or if a recorded prompt never comes')
     .addOption(
       new Option('--reconnect <HOW>', 'how to answer an AHP reconnect that the recording does not have')
         .choices(['replay', 'snapshot', 'resubscribe'])
-        .default('replay'),
+        .default('replay' as const),
     )
     .option(
       '--stop-at <N>',
@@ -113,11 +111,11 @@ export function definePlaying(program: Command): void {
       entryNumber,
     )
     .option('--once', 'exit when the recording is played and its clients have left')
-    .addOption(onlyConn())
-    .addOption(sideEffects())
-    .addOption(allowOrigin())
-    .addOption(fault())
-    .addOption(output())
+    .addOption(onlyConn)
+    .addOption(sideEffects)
+    .addOption(allowOrigin)
+    .addOption(fault)
+    .addOption(output)
     .action(lazily(() => import('../commands/replay.js')));
 
   program
@@ -126,29 +124,21 @@ export function definePlaying(program: Command): void {
     .usage('[options] <REC> (--upstream <URL> | -- AGENT [ARG...])')
     .argument('<REC>', REC)
     .argument('[AGENT...]', AGENT)
-    .addOption(upstream())
+    .addOption(upstream)
     .addOption(pace())
-    .addOption(maxIdle())
+    .addOption(maxIdle)
     .addOption(
-      new Option('--timeout <TIME>', 'call it a hang when the host is silent this much longer than it was')
-        .argParser(time)
-        .default(60_000, '60s'),
+      timeOption('--timeout <TIME>', 'call it a hang when the host is silent this much longer than it was', 60),
     )
-    .addOption(
-      new Option('--linger <TIME>', 'stay until the host has been quiet this long').argParser(time).default(0, '0s'),
-    )
+    .addOption(timeOption('--linger <TIME>', 'stay until the host has been quiet this long', 0))
     .option('--audit', "at the end, compare the client's AHP chats with a fresh subscriber's")
-    .option('--turns <N,N>', 'play only these turns, counted from 1', wholeNumbers)
-    .addOption(onlyConn())
-    .addOption(cwd())
-    .addOption(sideEffects())
-    .addOption(
-      new Option('--fail-on <LEVEL>', 'exit with 1 from this level of finding up')
-        .choices(['error', 'warning'])
-        .default('error'),
-    )
-    .addOption(fault())
-    .addOption(output())
+    .option('--turns <N,N>', 'play only these turns, counted from 1', (text) => text.split(',').map(entryNumber))
+    .addOption(onlyConn)
+    .addOption(cwd)
+    .addOption(sideEffects)
+    .addOption(failOn)
+    .addOption(fault)
+    .addOption(output)
     .action(lazily(() => import('../commands/drive.js')));
 
   program
@@ -161,17 +151,13 @@ export function definePlaying(program: Command): void {
       '--client <COMMAND>',
       'the shell command of a client to test; it finds the host in AGENT_TAPE_URL or AGENT_TAPE_COMMAND',
     )
-    .addOption(upstream())
+    .addOption(upstream)
     .option('--seed <N>', 'picks the pairs of faults', entryNumber, 1)
     .option('--budget <N>', 'the most trials to search with; confirming and shrinking come on top', entryNumber, 40)
     .addOption(pace(Infinity, 'max'))
-    .addOption(
-      new Option('--timeout <TIME>', 'call it a hang when a trial takes this much longer than it should')
-        .argParser(time)
-        .default(10_000, '10s'),
-    )
-    .addOption(cwd())
-    .addOption(sideEffects())
+    .addOption(timeOption('--timeout <TIME>', 'call it a hang when a trial takes this much longer than it should', 10))
+    .addOption(cwd)
+    .addOption(sideEffects)
     .option('--dry-run', 'print the schedule and run nothing')
     .option('--json', 'print JSON')
     .option('-o, --output <DIR>', 'the folder for the recordings of failures (default: the state folder)')

@@ -1,5 +1,5 @@
-import type { Command } from 'commander';
-import { entryNumber, lazily, REC_ARGUMENT } from '../options.js';
+import type { Command } from '@commander-js/extra-typings';
+import { entryNumber, failOn, lazily, REC_ARGUMENT, repeated } from '../options.js';
 
 export function defineReading(program: Command): void {
   program
@@ -28,4 +28,24 @@ export function defineReading(program: Command): void {
     .option('--optimistic', 'what the user saw: with the pending actions on top')
     .option('--json', 'print JSON')
     .action(lazily(() => import('../commands/state.js')));
+
+  program
+    .command('check')
+    .description('name what went wrong')
+    .argument('[REC]', REC_ARGUMENT)
+    .option('--json', 'print JSON')
+    .addOption(failOn)
+    .option(
+      '--ignore <RULE>',
+      'leave out a rule, or those that a glob such as "acp/*" matches; may be repeated',
+      repeated,
+    )
+    .action(lazily(() => import('../commands/check.js')));
+
+  program
+    .command('inspect')
+    .description('scrub through a recording in the terminal')
+    .argument('[REC]', REC_ARGUMENT)
+    .option('--goto <N>', 'start at this entry', entryNumber)
+    .action(lazily(() => import('../commands/inspect.js')));
 }
