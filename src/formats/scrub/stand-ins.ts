@@ -31,21 +31,17 @@ export interface KeptWords {
  * the whole: a cipher that did so would be a letter-for-letter one, which anyone can break.
  */
 export function filler(text: string): string {
-  return text
-    .split(REDACTED)
-    .map((part) => FILLER.repeat(part.length))
-    .join(REDACTED);
+  const parts = text.split(REDACTED);
+  return parts.map((part) => FILLER.repeat(part.length)).join(REDACTED);
 }
 
 export class StandIns {
   readonly #key = randomBytes(32);
-  readonly #kept: KeptWords;
   readonly #taken: Set<string>;
   readonly #short = new Map<string, string>();
   readonly #cache = new LRUCache<string, string>({ max: 10_000, memoMethod: (text) => this.#shaped(text) });
 
-  constructor(kept: KeptWords) {
-    this.#kept = kept;
+  constructor(private readonly kept: KeptWords) {
     this.#taken = new Set(kept.reserved);
   }
 
@@ -72,9 +68,9 @@ export class StandIns {
         ? text.replace(/^[a-z]:|[^\\/]+/gi, (part, at) => (at === 0 ? 'c:' : this.#word(part)))
         : this.#word(text);
     }
-    const isOwn = this.#kept.schemes.has(scheme);
+    const isOwn = this.kept.schemes.has(scheme);
     const segments = rest.replace(/[^/]+/g, (part) =>
-      isOwn && this.#kept.segments.has(part) ? part : this.#word(part),
+      isOwn && this.kept.segments.has(part) ? part : this.#word(part),
     );
     return `${isOwn || COMMON_SCHEMES.has(scheme) ? scheme : this.#word(scheme)}:${segments}`;
   }

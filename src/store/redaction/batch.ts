@@ -1,9 +1,12 @@
 // Searches one batch of frames.
 //
-// A frame can hold pieces of streams and of other messages, which can hold pieces in turn. Each such text becomes a passage.
-// Passages are searched by place as they are met, which teaches the secrets. Echoes are searched for only at the end, since one
-// can be recorded ahead of its source. Then each passage hands its spans to those that it was made from. Those were met
-// earlier, so going backwards finishes every passage after all that lie in it.
+// A frame can hold pieces of streams and of other messages, which can hold pieces in turn. Each such text is searched by place
+// when it is met, and the secrets that are found are learnt. Echoes are searched for only at the end, since one can be recorded
+// ahead of its source. Then each text hands its spans to the texts that it was made from. Those were met earlier, so going
+// backwards finishes every text after all that lie in it.
+import { parseFrame, type Message } from '../../core/message.js';
+import { isSignInMethod, secretParamOf, secretsReader } from '../../protocols/secrets.js';
+import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/sharing.js';
 import type { Direction } from '../../core/entry.js';
 import { parseFrame, type Message } from '../../core/message.js';
 import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/sharing.js';
@@ -12,17 +15,17 @@ import { rewriteTokens, tokenText } from '../../support/json-text.js';
 import { obtain } from '../../support/maps.js';
 import type { KnownSecrets } from './echoes.js';
 import { asksForSecret } from './names.js';
-import { mayHoldSecrets, secretsIn, secretsInJson, type Known, type Role, type Search } from './places.js';
-import { addShifted, inToken, isBase64, type Span } from './spans.js';
+import { mayHoldSecrets, secretsIn, secretsInJson, type Known, type ValueRole, type Search } from './places.js';
+import { addShifted, inToken, isBase64, type SecretSpan } from './spans.js';
 import { SplitMessage } from './split-message.js';
 import { TextStream, type Receiver } from './streams.js';
 
-/** The streams of a connection that were written to last. Others have ended, though few protocols say when. */
+/** A connection keeps only its most recent streams, because few protocols say when a stream has ended. */
 const MOST_STREAMS = 2000;
 const DEEPEST_RELAY = 4;
 const METHODS = { isSignIn: isSignInMethod, secretParam: secretParamOf };
 
-/** What is kept of a connection from batch to batch. */
+/** The state of a connection that lasts from one batch to the next. */
 export class Connection {
   readonly read: SecretsReader = secretsReader();
   readonly streams = { c2s: new Map<string, TextStream>(), s2c: new Map<string, TextStream>() };
@@ -30,7 +33,7 @@ export class Connection {
   readonly relayed = new Map<string, Connection>();
   #harmlessStart = '';
 
-  /** Most frames are chunks, which are alike up to the key of their text. That much is looked at only once. */
+  /** Most frames are chunks that are equal up to the key of their text, so that prefix is checked only once. */
   mayHoldSecrets(frame: string, piece: PlacedPiece | undefined): boolean {
     const start = this.#harmlessStart;
     if (start !== '' && frame.slice(0, start.length) === start) return mayHoldSecrets(frame.slice(start.length));
@@ -40,43 +43,42 @@ export class Connection {
   }
 }
 
-interface Passage {
+interface SearchedText {
   text: string;
   /** `noise` may be anything, broken JSON included. */
   form: 'json' | 'text' | 'noise';
   isUnfinished: boolean;
-  spans: Span[];
+  spans: SecretSpan[];
   roleAt?: Known['roleAt'];
   /** What was found in its pieces, by their path. */
-  inPieces?: Map<string, { text: string; spans: Span[] }>;
+  inPieces?: Map<string, { text: string; spans: SecretSpan[] }>;
   finish: Receiver;
 }
 
 export class Batch {
-  readonly #known: KnownSecrets;
   readonly #search: Search;
-  readonly #passages: Passage[] = [];
+  readonly #texts: SearchedText[] = [];
   readonly #streams = new Set<TextStream>();
   readonly #messages = new Set<SplitMessage>();
+  #latest: { streams: Map<string, TextStream>; name: string; stream: TextStream } | undefined;
 
-  constructor(known: KnownSecrets) {
-    this.#known = known;
-    this.#search = { learn: (value, certain) => known.learn(value, certain), methods: METHODS, isData: true };
+  constructor(private readonly known: KnownSecrets) {
+    this.#search = { learn: known.learn, methods: METHODS, isData: true };
   }
 
-  /** The lines are a stream too, since a private key has many. */
+  /** The lines of stderr are also searched as a stream, since a private key has many. */
   addStderr(text: string, connection: Connection, finish: Receiver): void {
-    const { spans } = this.addNoise(text, finish);
+    const spans = this.addNoise(text, finish);
     const stream = this.#streamOf(connection.streams.s2c, 'stderr');
     stream.add({ text }, (found) => addShifted(spans, found, 0));
     stream.add({ text: '\n' }, () => {});
   }
 
-  /** What is no message, but can quote one. */
-  addNoise(text: string, finish: Receiver): Passage {
-    const passage: Passage = { text, form: 'noise', isUnfinished: false, spans: secretsIn(text, this.#search), finish };
-    this.#passages.push(passage);
-    return passage;
+  /** Adds text that is not a message, though it may quote one. */
+  addNoise(text: string, finish: Receiver): SecretSpan[] {
+    const spans = secretsIn(text, this.#search);
+    this.#texts.push({ text, form: 'noise', isUnfinished: false, spans, finish });
+    return spans;
   }
 
   addFrame(text: string, parsed: Message, connection: Connection, dir: Direction, finish: Receiver, depth = 0): void {
@@ -85,12 +87,12 @@ export class Batch {
     const isSearched =
       connection.mayHoldSecrets(text, hints?.pieces?.[0]) || hints?.isSignInResult || hints?.answers?.length;
     const spans = isSearched ? secretsInJson(text, this.#search, known) : [];
-    const passage: Passage = { text, form: 'json', isUnfinished: false, spans, roleAt: known?.roleAt, finish };
-    this.#passages.push(passage);
+    const searched: SearchedText = { text, form: 'json', isUnfinished: false, spans, roleAt: known?.roleAt, finish };
+    this.#texts.push(searched);
 
     for (const piece of hints?.pieces ?? []) {
       const receive: Receiver = (found) => {
-        const inPieces = (passage.inPieces ??= new Map());
+        const inPieces = (searched.inPieces ??= new Map());
         addShifted(obtain(inPieces, piece.path.join(), () => ({ text: piece.text, spans: [] })).spans, found, 0);
       };
       if (piece.ofMessage) this.#addToMessage(piece, connection, dir, receive, depth);
@@ -100,37 +102,35 @@ export class Batch {
 
   finish(): void {
     const unfinished = { ...this.#search, isUnfinished: true };
-    for (const message of this.#messages) {
-      const { text } = message;
-      const spans = secretsInJson(text, unfinished);
-      this.#passages.push({ text, form: 'json', isUnfinished: true, spans, finish: (all) => message.finish(all) });
+    for (const joined of [...this.#messages, ...this.#streams]) {
+      const { text } = joined;
+      const form = joined instanceof SplitMessage ? 'json' : 'text';
+      const spans =
+        form === 'json' ? secretsInJson(text, unfinished) : secretsIn(text, { ...unfinished, isData: false });
+      this.#texts.push({ text, form, isUnfinished: true, spans, finish: (all) => joined.finish(all) });
     }
-    for (const stream of this.#streams) {
-      const { text } = stream;
-      const spans = secretsIn(text, { ...unfinished, isData: false });
-      this.#passages.push({ text, form: 'text', isUnfinished: true, spans, finish: (all) => stream.finish(all) });
-    }
-    for (const passage of this.#passages.reverse()) {
-      if (passage.inPieces) addFromPieces(passage);
-      if (!this.#known.isEmpty) this.#addEchoes(passage);
-      passage.finish(passage.spans);
+    for (const searched of this.#texts.reverse()) {
+      if (searched.inPieces) addFromPieces(searched);
+      if (!this.known.isEmpty) this.#addEchoes(searched);
+      searched.finish(searched.spans);
     }
   }
 
-  #addEchoes({ text, form, isUnfinished, spans, roleAt }: Passage): void {
-    if (form !== 'json') addShifted(spans, this.#known.inText(text, isUnfinished), 0);
+  #addEchoes({ text, form, isUnfinished, spans, roleAt }: SearchedText): void {
+    if (form !== 'json') addShifted(spans, this.known.inText(text, isUnfinished), 0);
     if (form === 'text') return;
-    const found = this.#known.inJson(text, isUnfinished, roleAt && ((path) => roleAt(path) === 'searchedElsewhere'));
+    const found = this.known.inJson(text, isUnfinished, roleAt && ((path) => roleAt(path) === 'searchedElsewhere'));
     addShifted(spans, found, 0);
   }
 
   #streamOf(streams: Map<string, TextStream>, name: string): TextStream {
+    // Chunks come in runs, and comparing a name costs less than hashing it.
+    if (this.#latest?.streams === streams && this.#latest.name === name) return this.#latest.stream;
     const stream = streams.get(name) ?? new TextStream();
-    if (this.#streams.has(stream)) return stream;
+    this.#latest = { streams, name, stream };
     this.#streams.add(stream);
     streams.delete(name);
-    streams.set(name, stream);
-    if (streams.size > MOST_STREAMS) streams.delete(streams.keys().next().value!);
+    if (streams.set(name, stream).size > MOST_STREAMS) streams.delete(streams.keys().next().value!);
     return stream;
   }
 
@@ -152,7 +152,7 @@ export class Batch {
 }
 
 function knownFrom({ pieces = [], answers = [], isSignInResult, harmlessKeys }: SecretHints): Known {
-  let roles: Map<string, Role> | undefined;
+  let roles: Map<string, ValueRole> | undefined;
   return {
     isSignIn: isSignInResult,
     harmlessKeys,
@@ -166,11 +166,11 @@ function knownFrom({ pieces = [], answers = [], isSignInResult, harmlessKeys }: 
   };
 }
 
-function roleOf(piece: PlacedPiece): Role {
+function roleOf(piece: PlacedPiece): ValueRole {
   return piece.ofMessage || (piece.isBase64 && isBase64(piece.text)) ? 'searchedElsewhere' : 'piece';
 }
 
-function addFromPieces({ text, spans, inPieces }: Passage): void {
+function addFromPieces({ text, spans, inPieces }: SearchedText): void {
   rewriteTokens(text, (token, path, isKey, start) => {
     const piece = isKey ? undefined : inPieces!.get(path.join());
     if (piece && tokenText(token) === piece.text) addShifted(spans, inToken(token, piece.text, piece.spans), start);

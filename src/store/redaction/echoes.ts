@@ -3,7 +3,7 @@ import { REDACTED } from '../../core/entry.js';
 import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { parseJson } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
-import { addShifted, BASE64_HINT, inBase64, inToken, type Span } from './spans.js';
+import { addShifted, BASE64_HINT, inBase64, inToken, REDACTED, type OnSecret, type SecretSpan } from './spans.js';
 import { startsWord } from './text-places.js';
 import { basicPassword, isOrdinarySetting, isPath, isPlaceholder, isWord } from './values.js';
 
@@ -14,7 +14,7 @@ const SHORTEST_POSSIBLE = 8;
 const SHORTEST_CERTAIN_WORD = 6;
 const SHORTEST_POSSIBLE_WORD = 13;
 const COMMON_VALUE = /^(true|false|null|none|password|secret|bearer|include|default|required|same-origin)$/i;
-/** It could be part of a longer word or number, so it counts only where it stands alone. */
+/** Such a value could be part of a longer word or number, so it counts only where it stands alone. */
 const EVERYDAY_SHAPE = /^([A-Za-z_-]{1,15}|\d{1,9})$/;
 /** A stream is taken to be spelling out a secret once this many characters agree, or half of a short one. */
 const STREAM_HEAD = 8;
@@ -24,13 +24,14 @@ const SHORTEST_IN_BASE64 = 12;
 /** A longer value is remembered in parts, so that a stream need not be kept for longer than this. */
 export const LONGEST_PART = 1000;
 const MOST_PARTS = 64;
+const PART = new RegExp(`.{1,${LONGEST_PART}}$|.{${LONGEST_PART / 2}}`, 'gs');
 const SHORTEST_LINE = 16;
-/** Past this the oldest are forgotten, the merely possible ones first, so that memory stays bounded. */
+/** Past this many, the oldest secrets are forgotten, the merely possible ones first, so that memory stays bounded. */
 const MOST_SECRETS = 5000;
 const FILTER_BITS = 20;
 /** A value such as "terminal" must not turn the protocol's own words into something else. */
 const STRUCTURAL_KEY = /^(jsonrpc|method|type|kind|status|sessionUpdate|stopReason|event|by|outcome|state)$/;
-/** What can keep a spelling from showing in the text of a frame. */
+/** These escapes can hide a spelling in the raw text of a frame, so its strings must be decoded first. */
 const UNCOMMON_ESCAPE = /\\[u/]|\\\\\\\\/;
 
 interface Spelling {
@@ -57,9 +58,10 @@ export class KnownSecrets {
     return this.#starts === undefined;
   }
 
-  learn(value: string, certain: boolean): void {
+  readonly learn: OnSecret = (value, certain) => {
     if (certain ? isPath(value) : isOrdinarySetting(value)) return;
-    for (const part of partsOf(value)) this.#remember(part, certain);
+    const parts = value.slice(0, MOST_PARTS * LONGEST_PART).match(PART) ?? [];
+    for (const part of parts.slice(0, MOST_PARTS)) this.#remember(part, certain);
     // A key of several lines reaches stderr a line at a time.
     const lines = certain && value.includes('\n') ? value.split(/\r?\n/, MOST_PARTS) : [];
     for (const line of lines) if (line.length >= SHORTEST_LINE && !line.startsWith('-----')) this.learn(line, true);
@@ -67,10 +69,10 @@ export class KnownSecrets {
     if (credential) this.learn(credential, true);
     const password = scheme?.toLowerCase() === 'basic' ? basicPassword(credential!) : undefined;
     if (password) this.learn(password, !isWord(password));
-  }
+  };
 
-  inText(text: string, isUnfinished = false): Span[] {
-    const spans: Span[] = [];
+  inText(text: string, isUnfinished = false): SecretSpan[] {
+    const spans: SecretSpan[] = [];
     for (let start = this.#nextStart(text, 0); start !== -1;) {
       const length = this.#lengthAt(text, start, isUnfinished);
       if (length > 0) spans.push({ start, end: start + length });
@@ -80,9 +82,9 @@ export class KnownSecrets {
     return spans;
   }
 
-  /** Only inside strings, so the text stays the JSON that it was. */
-  inJson(json: string, isUnfinished = false, skips?: (path: JsonPath) => boolean): Span[] {
-    const spans: Span[] = [];
+  /** Searches only inside strings, so that the text is still JSON after the removal. */
+  inJson(json: string, isUnfinished = false, skips?: (path: JsonPath) => boolean): SecretSpan[] {
+    const spans: SecretSpan[] = [];
     if (this.isEmpty) return spans;
     const mayHide = isUnfinished || UNCOMMON_ESCAPE.test(json) || BASE64_HINT.test(json);
     if (!mayHide && this.inText(json).length === 0) return spans;
@@ -187,12 +189,12 @@ function commonLength(a: string, b: string): number {
   return length;
 }
 
-/** As it is, as bytes, inside JSON once and twice, inside a URL, and inside base64. */
+/** The ways to write a value: as it is, as bytes, inside JSON once and twice, inside a URL, and inside base64. */
 function spellingsOf(value: string, certain: boolean): Spelling[] {
   const bytes = Buffer.from(value);
   const once = JSON.stringify(value).slice(1, -1);
   const inForm = new URLSearchParams({ v: value }).toString().slice(2);
-  // It throws on half a surrogate pair, which the round trip through bytes replaces.
+  // `encodeURIComponent` throws on half a surrogate pair, which the round trip through bytes replaces.
   const inUrl = encodeURIComponent(bytes.toString());
   const texts = [value, bytes.toString('latin1'), once, JSON.stringify(once).slice(1, -1), inForm, inUrl];
   if (certain && value.length >= SHORTEST_IN_BASE64) {
@@ -212,13 +214,4 @@ function spellingsOf(value: string, certain: boolean): Spelling[] {
     headAtEnd: Math.min(text.length, isDistinctive ? streamHead : Infinity),
     head: Math.min(text.length, isKey ? KEY_HEAD : Infinity),
   }));
-}
-
-function partsOf(value: string): string[] {
-  const parts: string[] = [];
-  for (let at = 0; at < value.length && parts.length < MOST_PARTS; at += LONGEST_PART / 2) {
-    if (value.length - at <= LONGEST_PART) return [...parts, value.slice(at)];
-    parts.push(value.slice(at, at + LONGEST_PART / 2));
-  }
-  return parts;
 }

@@ -5,7 +5,7 @@ import { isQuotedSecret } from './text-places.js';
 import { isOrdinarySetting, isWord, looksGenerated, looksLikeKey, mayBeBareSecret } from './values.js';
 
 /** How a value that is removed is looked for afterwards: as a certain secret, a possible one, or not at all. */
-export type Verdict = 'certain' | 'possible' | 'everyday';
+export type Certainty = 'certain' | 'possible' | 'everyday';
 
 export interface Member {
   path: JsonPath;
@@ -30,11 +30,10 @@ const TYPE_OR_REFERENCE = /^(string|number|boolean|object|\$\{[\w:.-]+\})$/;
 const VALUE_KEY = /^(value|currentValue|stringValue|default|defaultValue)$/;
 const LABEL_KEY = /^(name|key|id|configId|questionId|header)$/;
 
-/** What `verdictOn` needs and the text searches do not. */
-export const MEMBER_HINT =
-  /"(?:env|env_?vars|\w{0,8}headers|args|argv|otp)\\*"|"command\\*"\s*:\s*\[|sign_?in|providers/i;
+/** JSON with a credential that only `verdictOn` can find matches this. */
+export const MEMBER_HINT = /(?:env|vars|headers|args|argv|otp)\\*"|command\\*"\s*:\s*\[|sign_?in|providers/i;
 
-export function verdictOn({ path, value, isNumber, label }: Member, setting: Setting): Verdict | undefined {
+export function verdictOn({ path, value, isNumber, label }: Member, setting: Setting): Certainty | undefined {
   const [key, parent] = [path.at(-1), path.at(-2)];
   const isDescriptive = typeof key === 'string' && DESCRIPTIVE_KEY.test(key);
   if (isDescriptive && SCHEMA_HOLDER.test(String(path.at(-3)))) return undefined;
@@ -62,7 +61,7 @@ export function verdictOn({ path, value, isNumber, label }: Member, setting: Set
   if (secrecy && /^(auth|pass|pwd|pat|otp)$/i.test(name) && mayBeBareSecret(value)) return 'certain';
   if (mayBeVendorKey(name) && looksLikeKey(value)) return 'certain';
 
-  // One of several, as in `apiKeys: [...]` or `credentials: {...}`.
+  // The value may be one of several secrets, as in `apiKeys: [...]` or `credentials: {...}`.
   const holder = String(path[depth - 1]);
   const holdsSecrets = /(secret|credential|password|api_?key|(access|auth|api)_?token)s?$/i.test(holder);
   const isItem = typeof owner === 'number' && (secrecyOf(holder) ?? 'possible') !== 'possible';
@@ -72,13 +71,13 @@ export function verdictOn({ path, value, isNumber, label }: Member, setting: Set
   return /^(auth|tokens?)$/.test(holder) && isKeyLike ? 'possible' : undefined;
 }
 
-/** For the value of an environment variable or a header. */
-export function verdictOnSetting(name: string): Verdict {
+/** Judges the value of an environment variable or a header by its name. */
+export function verdictOnSetting(name: string): Certainty {
   if (isEverydayName(name)) return 'everyday';
   return secrecyOf(name) && isSecretSetting(name) ? 'certain' : 'possible';
 }
 
-/** By the offset of each value that is half of a pair, the pair. Its name may come after the value. */
+/** Maps the offset of each value in a `{name, value}` pair to that pair, since the name may come after the value. */
 export function pairsIn(json: string): Map<number, { label?: string }> {
   const pairs = new Map<number, { label?: string }>();
   const open: { label?: string }[] = [];

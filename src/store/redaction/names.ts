@@ -28,7 +28,7 @@ const NO_CREDENTIAL = new RegExp(`(^| )((${PLAIN_TOKENS}) ?token|(${PLAIN_KEYS})
 /** What a key may look something up by. Any other word before `key` may be a vendor's name. */
 const LOOKUP_KEY =
   /(^| )(id|session|thread|conversation|chat|turn|message|part|item|entry|event|call|tool|request|response|task|job|run|trace|span|node|parent|child|group|record|document|doc|file|resource|asset|content|data|state|storage|store|query|route|index|map|hash|lookup|unique|dedupe?|lock|commit|workspace|project|issue|user|host|pub|publishable|site|target|source|current|selected|active|last|old|new)s? key$/;
-/** Their values are ordinary words, ids and paths, which would take innocent text with them if echoes were removed. */
+/** The values of these names are ordinary words, ids and paths, which would take innocent text with them if echoes were removed. */
 const EVERYDAY =
   /^(\w*(PATH|HOME|DIR|ROOT|PAGER|EDITOR)|[\w-]*[_-]ID|PWD|OLDPWD|SHELL|TERM|TERM_PROGRAM\w*|COLORTERM|LANG|LC_\w+|USER|LOGNAME|TZ|NODE_ENV|LOG_LEVEL|accept[\w-]*|content-type|user-agent|origin|referer|host)$/i;
 const MENTIONS_SECRET = /token(?!s|iz)|secret|passw|passphrase|credential|cookie|api.?key|auth(?!or(?!iz))|bearer/;
@@ -51,7 +51,7 @@ export function secrecyOf(name: string): Secrecy | undefined {
   return secrecy;
 }
 
-/** For a place that holds settings or credentials and no content: a flag, a header, a variable, a sign-in request. */
+/** Judges a name in a place that holds settings or credentials and no content: a flag, a header, a variable, a sign-in request. */
 export function isSecretSetting(name: string): boolean {
   const words = wordsOf(name);
   if (ABOUT_A_SECRET.test(words) || NO_CREDENTIAL.test(words) || words.endsWith(' tokens')) return false;
@@ -60,7 +60,7 @@ export function isSecretSetting(name: string): boolean {
 
 /** Such as `openrouterKey`. Only the shape of its value can say whether it is a credential. */
 export function mayBeVendorKey(name: string): boolean {
-  return secrecyOf(name) === 'possible' && / key$/.test(wordsOf(name)) && !LOOKUP_KEY.test(wordsOf(name));
+  return secrecyOf(name) === 'possible' && wordsOf(name).endsWith(' key') && !LOOKUP_KEY.test(wordsOf(name));
 }
 
 export function isEverydayName(name: string): boolean {
@@ -81,7 +81,7 @@ function judge(name: string): Secrecy | undefined {
   return POSSIBLE.test(words) ? 'possible' : undefined;
 }
 
-/** In lower case, with one space between them. */
+/** The words of a name in lower case, with one space between them. */
 function wordsOf(name: string): string {
   return name
     .slice(-LONGEST_NAME)

@@ -3,9 +3,18 @@ import { REDACTED } from '../../core/entry.js';
 import { charBefore, containerEnd, rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { parseJson } from '../../support/json.js';
 import { findInCommands } from './commands.js';
-import { MEMBER_HINT, pairsIn, verdictOn, type Setting, type Verdict } from './members.js';
+import { MEMBER_HINT, pairsIn, verdictOn, type Setting, type Certainty } from './members.js';
 import { isSecretSetting } from './names.js';
-import { addShifted, BASE64_HINT, inBase64, inToken, REDACTED, without, type OnSecret, type Span } from './spans.js';
+import {
+  addShifted,
+  BASE64_HINT,
+  inBase64,
+  inToken,
+  REDACTED,
+  without,
+  type OnSecret,
+  type SecretSpan,
+} from './spans.js';
 import { secretsInText, TEXT_HINTS, type TextSearch } from './text-places.js';
 
 export { REDACTED };
@@ -23,11 +32,11 @@ export interface Search extends TextSearch {
 export interface Known {
   isSignIn?: boolean;
   harmlessKeys?: readonly string[];
-  roleAt?(path: JsonPath): Role | undefined;
+  roleAt?(path: JsonPath): ValueRole | undefined;
 }
 
-/** A `piece` may end in the middle of a credential. One that means nothing alone is only searched with the other pieces. */
-export type Role = 'answer' | 'piece' | 'searchedElsewhere';
+/** A `piece` may end inside a credential. A piece that cannot be read alone is `searchedElsewhere`, joined to the rest. */
+export type ValueRole = 'answer' | 'piece' | 'searchedElsewhere';
 
 const DEEPEST = 6;
 const EARLIER_ARGUMENTS = 12;
@@ -48,8 +57,8 @@ export function mayHoldSecrets(text: string): boolean {
   return HINTS.some((hint) => hint.test(text));
 }
 
-/** In text of any kind, and in the JSON that it quotes. */
-export function secretsIn(text: string, search: Search): Span[] {
+/** Searches text of any kind, and the JSON that it quotes. */
+export function secretsIn(text: string, search: Search): SecretSpan[] {
   if (!mayHoldSecrets(text)) return [];
   const spans = secretsInText(text, search);
   if ((search.depth ?? 0) >= DEEPEST) return spans;
@@ -66,7 +75,7 @@ export function secretsIn(text: string, search: Search): Span[] {
 }
 
 /** Each span lies inside one string or is a whole number, so the text stays the JSON that it was. */
-export function secretsInJson(json: string, search: Search, known: Known = {}): Span[] {
+export function secretsInJson(json: string, search: Search, known: Known = {}): SecretSpan[] {
   const methods = Array.from(json.matchAll(METHOD), ([, method]) => method!.replaceAll('\\/', '/'));
   const setting: Setting = {
     isData: search.isData ?? false,
@@ -76,11 +85,11 @@ export function secretsInJson(json: string, search: Search, known: Known = {}): 
   };
   const pairs = /[vV]alue"|"default"|\[\s*\[/.test(json) ? pairsIn(json) : undefined;
   const inner: Search = { learn: search.learn, methods: search.methods, depth: (search.depth ?? 0) + 1 };
-  const spans: Span[] = [];
+  const spans: SecretSpan[] = [];
   let program: string[] = [];
   let earlier: string[] = [];
 
-  function inValue(value: string, path: JsonPath, nested: Search): Span[] {
+  function inValue(value: string, path: JsonPath, nested: Search): SecretSpan[] {
     const key = path.at(-1);
     if (key === 'command') program = [value];
     if (typeof key === 'number' && ARGUMENT_HOLDER.test(String(path.at(-2)))) {
@@ -89,14 +98,12 @@ export function secretsInJson(json: string, search: Search, known: Known = {}): 
       if (setting.isData) return secretsInArgument(value, before, nested);
     }
     // In an image or a sound, bytes that look like a command or a URL are chance.
-    const encoded = inBase64(key, value, (bytes) =>
-      bytes.slice(0, 64).includes('\0') ? [] : secretsIn(bytes, nested),
-    );
+    const inBytes = (bytes: string): SecretSpan[] =>
+      bytes.slice(0, 64).includes('\0') ? [] : secretsIn(bytes, nested);
+    const encoded = inBase64(key, value, inBytes);
     if (encoded.length > 0) return encoded;
-    return secretsIn(value, {
-      ...nested,
-      isSetting: setting.isData && URL_HOLDER.test(String(key)) && !/\s/.test(value),
-    });
+    const isSetting = setting.isData && URL_HOLDER.test(String(key)) && !/\s/.test(value);
+    return secretsIn(value, { ...nested, isSetting });
   }
 
   rewriteTokens(json, (token, path, isKey, start) => {
@@ -108,7 +115,9 @@ export function secretsInJson(json: string, search: Search, known: Known = {}): 
     const end = start + token.length;
     const isCut = end === json.length && (isNumber || parseJson(token) === undefined);
     let nested = isCut && search.isUnfinished ? { ...inner, isUnfinished: true } : inner;
-    if (role === 'piece') nested = { ...nested, learn: unlessCutFrom(value, search.learn) };
+    const isWhole = (secret: string): boolean => secret.length >= SHORTEST_CUT_SECRET || !value.endsWith(secret);
+    if (role === 'piece')
+      nested = { ...nested, learn: (secret, sure) => isWhole(secret) && search.learn(secret, sure) };
 
     const member = { path, value, isNumber, label: pairs?.get(start)?.label };
     // Source code that only looks like JSON has strings that are no member's value.
@@ -119,11 +128,8 @@ export function secretsInJson(json: string, search: Search, known: Known = {}): 
       if (verdict) spans.push({ start, end, text: JSON.stringify(REDACTED) });
       return undefined;
     }
-    const found = verdict
-      ? [{ start: 0, end: value.length }]
-      : isKey
-        ? secretsIn(value, nested)
-        : inValue(value, path, nested);
+    let found: SecretSpan[] = [{ start: 0, end: value.length }];
+    if (!verdict) found = isKey ? secretsIn(value, nested) : inValue(value, path, nested);
     if (found.length > 0) addShifted(spans, inToken(token, value, found), start);
     return undefined;
   });
@@ -131,18 +137,18 @@ export function secretsInJson(json: string, search: Search, known: Known = {}): 
 }
 
 /** Also learns each part that may be echoed alone: a URL's password, a cookie, a token in JSON. */
-export function learnValue(value: string, verdict: Verdict, search: Search): void {
+export function learnValue(value: string, verdict: Certainty, search: Search): void {
   if (verdict !== 'everyday') search.learn(value, verdict === 'certain');
   secretsInArgument(value, [], search);
   if (verdict === 'certain') for (const [, part] of value.matchAll(/=([^;=]+)/g)) search.learn(part!, false);
 }
 
-/** For a message to the user that may quote a URL. */
+/** Redacts a message to the user that may quote a URL. */
 export function redactUrls(text: string, learn: OnSecret): string {
   return text.replace(/\S+/g, (word) => without(word, secretsInText(word, { learn, isSetting: /[?@]/.test(word) })));
 }
 
-/** `previous` is the argument before it, which may be the flag that it belongs to. */
+/** `previous` is the argument before this one, which may be its flag. */
 export function redactArgument(argument: string, previous: string | undefined, learn: OnSecret): string {
   return without(argument, secretsInArgument(argument, previous ? [previous] : [], { learn }));
 }
@@ -158,8 +164,8 @@ export function redactSubprotocols(list: string, learn: OnSecret): string {
   });
 }
 
-function secretsInArgument(argument: string, earlier: readonly string[], search: Search): Span[] {
-  const from = (start: number, end = argument.length): Span[] => {
+function secretsInArgument(argument: string, earlier: readonly string[], search: Search): SecretSpan[] {
+  const from = (start: number, end = argument.length): SecretSpan[] => {
     if (!search.isUnfinished) search.learn(argument.slice(start, end).replace(/^(["'])(.*)\1$/, '$2'), true);
     return [{ start, end }];
   };
@@ -170,7 +176,7 @@ function secretsInArgument(argument: string, earlier: readonly string[], search:
     const words = [...earlier, argument].map((word) => word.slice(0, 300).replace(/[\s"'`\\]/g, '_'));
     const line = words.join(' ');
     const offset = line.length - words.at(-1)!.length;
-    const found: Span[] = [];
+    const found: SecretSpan[] = [];
     findInCommands(line, (start, { length }) => {
       if (start < offset || (start + length < line.length && /\s/.test(argument))) return;
       found.push(...from(start - offset, start + length < line.length ? start + length - offset : undefined));
@@ -184,10 +190,4 @@ function secretsInArgument(argument: string, earlier: readonly string[], search:
   const [opening, name, gap] = NAMED_ARGUMENT.exec(argument) ?? [];
   const isWhole = opening !== undefined && (isOneWord || gap !== '=' || name!.startsWith('-'));
   return isWhole && isSecretSetting(name!) ? from(opening.length) : spans;
-}
-
-function unlessCutFrom(piece: string, learn: OnSecret): OnSecret {
-  return (value, certain) => {
-    if (value.length >= SHORTEST_CUT_SECRET || !piece.endsWith(value)) learn(value, certain);
-  };
 }

@@ -19,7 +19,7 @@ export interface ParsedDraft {
 
 export class Redactor {
   readonly #known = new KnownSecrets();
-  readonly #learn: OnSecret = (value, certain) => this.#known.learn(value, certain);
+  readonly #learn: OnSecret = this.#known.learn;
   readonly #connections = new Map<number, Connection>();
   #last: { drafts: readonly Draft[]; results: ParsedDraft[] } = { drafts: [], results: [] };
 

@@ -2,16 +2,16 @@
 // text can be carried back to the frame, whose other characters stay exactly as they were.
 import { REDACTED } from '../../core/entry.js';
 
-export interface Span {
+export interface SecretSpan {
   start: number;
   end: number;
-  /** What takes its place, if not REDACTED. */
+  /** The replacement, if it is not REDACTED. */
   text?: string;
   /** The span is base64 for these bytes, one to a character, and only `spans` are removed from them. */
-  encoded?: { bytes: string; spans: Span[] };
+  encoded?: { bytes: string; spans: SecretSpan[] };
 }
 
-/** Hears each value that is removed. `certain` is false for one that only sits where secrets can, such as an env value. */
+/** Is called with each value that is removed. `certain` is false for one that only sits where secrets can, such as an env value. */
 export type OnSecret = (value: string, certain: boolean) => void;
 
 /** Marks `value`, which lies at `start` in the text, for removal. */
@@ -27,23 +27,20 @@ export const BASE64_HINT = new RegExp(
   `(?:${BASE64_KEYS})\\\\*"\\s*:\\s*\\\\*"(?:[A-Za-z\\d+/]{16}|[A-Za-z\\d+/=]{${SHORTEST_BASE64},16}\\\\*")`,
 );
 
-export function without(text: string, spans: readonly Span[]): string {
+export function without(text: string, spans: readonly SecretSpan[]): string {
   let output = '';
   let copied = 0;
-  for (const span of merged(spans)) {
-    output += text.slice(copied, span.start) + replacementOf(span);
-    copied = span.end;
+  for (const { start, end, text: replacement, encoded } of merged(spans)) {
+    output += text.slice(copied, start);
+    output += replacement ?? (encoded ? btoa(without(encoded.bytes, encoded.spans)) : REDACTED);
+    copied = end;
   }
   return output + text.slice(copied);
 }
 
-export function replacementOf({ text, encoded }: Span): string {
-  return text ?? (encoded ? btoa(without(encoded.bytes, encoded.spans)) : REDACTED);
-}
-
-/** In order, with those that overlap made one. */
-export function merged(spans: readonly Span[]): Span[] {
-  const result: Span[] = [];
+/** Sorts the spans, and joins those that overlap. */
+export function merged(spans: readonly SecretSpan[]): SecretSpan[] {
+  const result: SecretSpan[] = [];
   for (const span of spans.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
     const last = result.at(-1);
     if (!last || span.start >= last.end) result.push({ ...span });
@@ -59,12 +56,12 @@ export function merged(spans: readonly Span[]): Span[] {
 }
 
 /** Adds `spans`, which count from `offset`, to `into`. */
-export function addShifted(into: Span[], spans: readonly Span[], offset: number): void {
+export function addShifted(into: SecretSpan[], spans: readonly SecretSpan[], offset: number): void {
   for (const span of spans) into.push({ ...span, start: span.start + offset, end: span.end + offset });
 }
 
 /** Spans of a JSON string's `value`, as spans of the `token` that spells it. */
-export function inToken(token: string, value: string, spans: readonly Span[]): Span[] {
+export function inToken(token: string, value: string, spans: readonly SecretSpan[]): SecretSpan[] {
   // A string that cannot be read is its own value, escapes included.
   const isLiteral = value.length === token.length - 1 || !token.includes('\\');
   let [read, at] = [0, 1];
@@ -90,7 +87,7 @@ export function bytesIn(base64: string): string {
 }
 
 /** What `find` finds in the bytes of a member that is base64. Nothing for any other member. */
-export function inBase64(key: unknown, value: string, find: (bytes: string) => Span[]): Span[] {
+export function inBase64(key: unknown, value: string, find: (bytes: string) => SecretSpan[]): SecretSpan[] {
   if (value.length < SHORTEST_BASE64 || typeof key !== 'string' || !BASE64_KEY.test(key) || !isBase64(value)) return [];
   const bytes = bytesIn(value);
   const spans = find(bytes);

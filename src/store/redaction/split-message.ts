@@ -5,30 +5,23 @@
 // leaves one mark however many pieces it crosses, and an escape that is cut in two is kept whole or removed whole.
 import { DEPTH_LIMIT } from '../../core/message.js';
 import { rewriteTokens, unfinishedEscape, type JsonPath } from '../../support/json-text.js';
-import { merged, type Span } from './spans.js';
-import { shareOut, type Part, type Receiver } from './streams.js';
+import { merged, type SecretSpan } from './spans.js';
+import { distribute, type PendingPiece, type Receiver } from './streams.js';
 
-/** Enough to reach back from a value to the name or the flag before it. */
+/** This is enough to reach back from a value to the name or the flag before it. */
 const CONTEXT_TOKENS = 7;
 const CONTEXT_TOKEN_CHARS = 4096;
-
-interface Token {
-  start: number;
-  end: number;
-  path: JsonPath;
-  isKey: boolean;
-}
 
 export class SplitMessage {
   #earlier = '';
   /** The end of the earlier text, behind brackets and keys that put it in the same place. */
   #context = '';
   #new = '';
-  #parts: Part[] = [];
+  #parts: PendingPiece[] = [];
   #endedInSecret = false;
   #isWhole = false;
 
-  /** What is to be searched. */
+  /** The text to search. */
   get text(): string {
     return (this.#isWhole ? this.#earlier : this.#context) + this.#new;
   }
@@ -40,7 +33,7 @@ export class SplitMessage {
   }
 
   /** Hands the spans of `text` to the new pieces. */
-  finish(found: readonly Span[]): void {
+  finish(found: readonly SecretSpan[]): void {
     const { text } = this;
     const offset = text.length - this.#new.length;
     const cut = unfinishedEscape(this.#context);
@@ -48,14 +41,14 @@ export class SplitMessage {
     const afterEscape = cut === '' ? offset : escapeStart + (text[escapeStart + 1] === 'u' ? 6 : 2);
     const wholeEnd = text.length - unfinishedEscape(text).length;
 
-    const spans = found.flatMap((span): Span[] => {
+    const spans = found.flatMap((span): SecretSpan[] => {
       const end = span.end >= wholeEnd ? text.length : span.end;
       const start = this.#endedInSecret ? span.start : Math.max(span.start, afterEscape);
       return start < end ? [{ ...span, start, end }] : [];
     });
     if (this.#endedInSecret) spans.push({ start: offset - 1, end: Math.min(afterEscape, text.length) });
     const sorted = merged(spans);
-    shareOut(sorted, this.#parts, offset, true);
+    distribute(sorted, this.#parts, offset, true);
     if (this.#isWhole) return;
 
     this.#endedInSecret = sorted.at(-1)?.end === text.length;
@@ -67,7 +60,7 @@ export class SplitMessage {
 }
 
 function contextOf(text: string): string {
-  const tokens: Token[] = [];
+  const tokens: { start: number; end: number; path: JsonPath; isKey: boolean }[] = [];
   rewriteTokens(text, (token, path, isKey, start) => {
     const count = tokens.push({ start, end: start + token.length, path: path.slice(-DEPTH_LIMIT), isKey });
     if (count > CONTEXT_TOKENS) tokens.shift();

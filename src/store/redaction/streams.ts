@@ -2,32 +2,29 @@
 // Earlier batches are stored by then, so only what is found in the new pieces can be removed.
 import type { PlacedPiece } from '../../core/parts/sharing.js';
 import { LONGEST_PART } from './echoes.js';
-import { bytesIn, merged, type Span } from './spans.js';
+import { bytesIn, merged, type SecretSpan } from './spans.js';
 
 /** Takes the spans of one piece's text. */
-export type Receiver = (spans: Span[]) => void;
+export type Receiver = (spans: SecretSpan[]) => void;
 
-export interface Part {
+export interface PendingPiece {
   length: number;
   receive: Receiver;
 }
 
-/** Enough to reach back from a value to the name, the flag or the header before it. */
+/** This is enough to reach back from a value to the name, the flag or the header before it. */
 const CONTEXT_CHARS = 160;
-/** Of a longer credential that is still being spelled, the start and the end are kept. */
+/** If an unfinished credential is longer than this, only its start and its end are kept. */
 const LONGEST_KEPT = 4 * LONGEST_PART;
 
 export class TextStream {
-  #text = '';
+  /** The text to search: the end of the earlier pieces, and then the new ones. */
+  text = '';
   /** Where the new pieces start in the text. */
   #offset = 0;
-  #parts: Part[] = [];
+  #parts: PendingPiece[] = [];
   /** The characters of base64 that an earlier piece left short of a group of four. */
   #openGroup = '';
-
-  get text(): string {
-    return this.#text;
-  }
 
   add({ text, isBase64 }: Pick<PlacedPiece, 'text' | 'isBase64'>, receive: Receiver): void {
     if (!isBase64) return this.#append(text, receive);
@@ -43,21 +40,21 @@ export class TextStream {
   }
 
   /** Hands the spans of `text` to the new pieces, and keeps what the next batch needs. */
-  finish(spans: readonly Span[]): void {
+  finish(spans: readonly SecretSpan[]): void {
     const sorted = merged(spans);
-    shareOut(sorted, this.#parts, this.#offset, false);
+    distribute(sorted, this.#parts, this.#offset, false);
     const last = sorted.at(-1);
-    const from = last && last.end > this.#text.length - CONTEXT_CHARS ? last.start : this.#text.length;
-    let kept = this.#text.slice(Math.max(0, from - CONTEXT_CHARS));
+    const from = last && last.end > this.text.length - CONTEXT_CHARS ? last.start : this.text.length;
+    let kept = this.text.slice(Math.max(0, from - CONTEXT_CHARS));
     if (kept.length > LONGEST_KEPT) kept = kept.slice(0, LONGEST_PART) + kept.slice(-2 * LONGEST_PART);
     // A slice would keep the text of the whole batch in memory.
-    this.#text = Buffer.from(kept, 'utf16le').toString('utf16le');
+    this.text = Buffer.from(kept, 'utf16le').toString('utf16le');
     this.#offset = kept.length;
     this.#parts = [];
   }
 
   #append(text: string, receive: Receiver): void {
-    this.#text += text;
+    this.text += text;
     this.#parts.push({ length: text.length, receive });
   }
 }
@@ -66,12 +63,17 @@ export class TextStream {
  * Gives each part, of those that lie end to end from `offset`, its share of the sorted spans.
  * With `marksOnce`, a span leaves its mark in the first part only, so that the parts add up to what the whole would be.
  */
-export function shareOut(spans: readonly Span[], parts: readonly Part[], offset: number, marksOnce: boolean): void {
+export function distribute(
+  spans: readonly SecretSpan[],
+  parts: readonly PendingPiece[],
+  offset: number,
+  marksOnce: boolean,
+): void {
   let [first, start] = [0, offset];
   for (const { length, receive } of parts) {
     const end = start + length;
     while (first < spans.length && spans[first]!.end <= start) first++;
-    const own: Span[] = [];
+    const own: SecretSpan[] = [];
     for (let at = first; length > 0 && at < spans.length && spans[at]!.start < end; at++) {
       const span = spans[at]!;
       const isRest = span.start < start && (span.encoded !== undefined || span.text !== undefined || marksOnce);

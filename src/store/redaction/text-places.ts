@@ -4,17 +4,9 @@
 // resumes. So the time is linear in the text, whatever it holds.
 import { COMMAND_HINTS, findInCommands } from './commands.js';
 import { isSecretSetting, mayBeVendorKey, secrecyOf, type Secrecy } from './names.js';
-import type { Hide, OnSecret, Span } from './spans.js';
-import {
-  basicPassword,
-  isOrdinarySetting,
-  isPath,
-  isPlaceholder,
-  looksGenerated,
-  looksLikeKey,
-  mayBeBareSecret,
-  mayBeQuotedSecret,
-} from './values.js';
+import type { Hide, OnSecret, SecretSpan } from './spans.js';
+import { basicPassword, isOrdinarySetting, isPath, isPlaceholder, looksGenerated, looksLikeKey } from './values.js';
+import { mayBeBareSecret, mayBeQuotedSecret } from './values.js';
 
 export interface TextSearch {
   learn: OnSecret;
@@ -24,7 +16,7 @@ export interface TextSearch {
   isUnfinished?: boolean;
 }
 
-/** How keys start, each with the fewest characters that follow. */
+/** How keys start, each with the fewest characters that follow. TEXT_HINTS repeats those that end in a letter or digit. */
 const KEY_STARTS: [string, number][] = [
   ['sk-(?:ant|proj|svcacct|admin|or)-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-', 12],
   ['xox[abeprs]-|xapp-\\d-|whsec_|GOCSPX-|ya29\\.|pypi-Ag|do[opr]_v1_|shp(?:at|ss|ca)_|lin_api_|sb_secret_', 12],
@@ -56,12 +48,12 @@ const ASSIGNMENT = new RegExp(
   'gi',
 );
 const STYLES = new RegExp(STYLE, 'g');
-/** It ends where a connection string, a form or minified code goes on to its next assignment. */
+/** A value with no quotes ends where a connection string, a form or minified code goes on to its next assignment. */
 const BARE_VALUE =
   /(?:[^\s"'`\\\u001b;&,]|;(?![\w ]{1,30}=|\s|["']|$)|&(?!&|\w{1,30}=)|,(?![\w.$]{1,30}[=:])){1,8192}/y;
 const QUERY = /(?:[?#]|(?<!&)&|&amp;|%3F|%26)(?!this\.|\w\.)([\w.[\]-]{1,60})(?:=(?![=(])|%3D)/gi;
 const QUERY_VALUE = /[^\s&#"'`<>\\\u001b]+/y;
-/** In a URL that is itself encoded, as VS Code writes its URIs. */
+/** A value in a URL that is itself encoded, as VS Code writes its URIs. */
 const ENCODED_QUERY_VALUE = /(?:[\w.~+-]|%(?!26)){1,8192}/y;
 const URL_AUTHORITY = /:\/\/([^\s/?#:"'`<>\\[]{0,256})(?::([^\s"`<>\\]{0,1024}))?/g;
 const SCHEME_WORD = /^(bearer|basic|token|bot|negotiate|ntlm|digest|apikey|api-key)$/i;
@@ -74,12 +66,13 @@ const LONGEST_QUOTED = 8192;
 /** A value that is longer than this is not searched again from the inside. */
 const LONGEST_REREAD = 200;
 
-/** Every search below needs one of these. They also work on the JSON that spells the text, and are slower as one pattern. */
+/** A text with a credential matches one of these, and so does the JSON that spells it. One joined pattern is slower. */
 export const TEXT_HINTS = [
   /token|secret|pass|pwd|credential|auth|cookie|key|jwt|tkn|bearer|basic |pat\b|sig(?:nature)?[=%]|code[=%]|login/i,
   /:\\*\/\\*\/[^\s/:@"]{0,256}[:@]/,
   ...COMMAND_HINTS,
-  new RegExp(KEY_STARTS.map(([starts]) => starts).join('|')),
+  // Looking back from a rare character is three times as fast as trying every start at every place.
+  new RegExp(`[-_.](?<=${KEY_STARTS.map(([starts]) => starts).join('|')})|pypi-Ag|ATATT3|AIza|A[KS]IA|eyJ`),
 ];
 
 const FINDERS = [
@@ -92,8 +85,8 @@ const FINDERS = [
   findInCommands,
 ];
 
-export function secretsInText(text: string, search: TextSearch): Span[] {
-  const spans: Span[] = [];
+export function secretsInText(text: string, search: TextSearch): SecretSpan[] {
+  const spans: SecretSpan[] = [];
   const hide: Hide = (start, value) => {
     const end = start + value.length;
     spans.push({ start, end });
@@ -193,14 +186,11 @@ function findQueries(text: string, hide: Hide, { isSetting }: TextSearch): void 
     const secrecy = name === 'code' ? 'possible' : secrecyOf(name);
     if (!secrecy && !(isSetting && isSecretSetting(name))) return;
     let value = readAt(!opening.endsWith('=') ? ENCODED_QUERY_VALUE : isSetting ? /[^\s&#]+/y : QUERY_VALUE, text, end);
-    // What closes a sentence or a link is no part of the value.
-    if (!isSetting) value = value.slice(0, value.length - (/[).,;\]]+$/.exec(value.slice(-4))?.[0].length ?? 0));
+    // The punctuation that closes a sentence or a link is no part of the value.
+    if (!isSetting) value = value.replace(/[).,;\]]{1,4}$/, '');
     const needsKey = name === 'code' || (secrecy === 'possible' && !isSetting);
-    if (
-      !isPlaceholder(value) &&
-      (!needsKey || (value.length >= 8 && /(?<!%\w?)\d/.test(value) && mayBeBareSecret(value)))
-    )
-      hide(end, value);
+    const isKeyLike = value.length >= 8 && /(?<!%\w?)\d/.test(value) && mayBeBareSecret(value);
+    if (!isPlaceholder(value) && (!needsKey || isKeyLike)) hide(end, value);
     return end + value.length;
   });
 }
@@ -221,11 +211,7 @@ function findAssignments(text: string, hide: Hide, search: TextSearch): void {
     const quote = readAt(/\\{0,7}["'`]/y, text, end);
     const start = end + quote.length;
     const isHeader = /(authorization|cookie)$/i.test(name) && /[:=]/.test(gap) && !isSentence;
-    const value = quote
-      ? quotedAt(text, start, quote)
-      : gap === '>'
-        ? readAt(/[^\s<>]+(?=<\/)/y, text, start)
-        : bareAt(text, start);
+    const value = valueAt(text, start, quote, gap);
     const [firstWord = ''] = value.split(' ', 1);
 
     if (isHeader && SCHEME_WORD.test(firstWord) && text[start + firstWord.length] === ' ') {
@@ -264,7 +250,8 @@ function nameBefore(text: string, end: number): { name: string; before: string }
   return { name: text.slice(start, end), before: text.slice(Math.max(0, start - 12), start) };
 }
 
-function quotedAt(text: string, start: number, quote: string): string {
+function valueAt(text: string, start: number, quote: string, gap: string): string {
+  if (!quote) return gap === '>' ? readAt(/[^\s<>]+(?=<\/)/y, text, start) : bareAt(text, start);
   for (let at = start; at < text.length && at < start + LONGEST_QUOTED && text[at] !== '\n'; at++) {
     if (text.startsWith(quote, at)) return text.slice(start, at);
     if (text[at] === '\\' && quote.length === 1) at++;
@@ -274,8 +261,7 @@ function quotedAt(text: string, start: number, quote: string): string {
 
 /** A word, less the punctuation that closes a list, a call or a sentence. */
 function bareAt(text: string, start: number): string {
-  const word = readAt(BARE_VALUE, text, start);
-  return word.slice(0, word.length - (/[,.:)\]}]+$/.exec(word.slice(-4))?.[0].length ?? 0));
+  return readAt(BARE_VALUE, text, start).replace(/[,.:)\]}]{1,4}$/, '');
 }
 
 export function isQuotedSecret(value: string, secrecy: Secrecy): boolean {
@@ -298,14 +284,14 @@ function isBareSecret({ name, secrecy, gap, value, following }: Assignment, { is
   if (isPlaceholder(value) || isPath(value)) return false;
   const isFlag = name.startsWith('-');
   if (isSetting && gap === '=') return isSecretSetting(name);
-  // A call, an index, a generic type or a member of something.
+  // Source code has a call, an index, a generic type or a member access here.
   const isCode = /^[!&*(]{0,2}[\w$.?:]*[([<{]|^(process|os|this|self|env|config)\./.test(value);
   if (isCode && !(gap === '=' && !/[a-z]/.test(name) && /\d.*[^([]$/.test(value.slice(0, 100)))) return false;
   const isKeyLike = mayBeBareSecret(value) && /\d/.test(value);
   if (secrecy === 'possible')
     return isFlag ? isKeyLike : gap === '=' && /^(pass|pwd|pat|auth)$/i.test(name) && isKeyLike;
   if (isFlag) return gap === '=' || (gap.trim() === '' && !PROSE_WORD.test(value)) || mayBeBareSecret(value);
-  // With no space around it, it is a variable or a log field, unless it is an argument in a call.
+  // An `=` with no space around it sets a variable or a log field, unless it passes an argument in a call.
   if (gap === '=' && !/[,)]/.test(following)) {
     if (!/[a-z]/.test(name)) return secrecy === 'password' || !/^(\d{1,7}|[A-Z]+(_[A-Z]+)+)$/.test(value);
     if (secrecy === 'password' && /^[A-Za-z\d]{4,}$/.test(value) && mayBeQuotedSecret(value)) return true;
@@ -318,8 +304,7 @@ function isBareSecret({ name, secrecy, gap, value, following }: Assignment, { is
 
 function findBearers(text: string, hide: Hide): void {
   each(BEARER, text, ({ 0: whole, 1: value = '' }, end) => {
-    const isBasic = whole.startsWith('Basic');
-    const isSecret = isBasic ? basicPassword(value) !== undefined : mayBeBareSecret(value.replace(/\.$/, ''));
+    const isSecret = whole.startsWith('Basic') ? basicPassword(value) : mayBeBareSecret(value.replace(/\.$/, ''));
     if (isSecret && value.length >= 8) hide(end - value.length, value);
   });
 }

@@ -1,6 +1,6 @@
 // What a value's own text says about whether it is a credential.
 
-/** It stands for a credential, or describes one. */
+/** A placeholder stands for a credential, or describes one. */
 const PLACEHOLDER = new RegExp(
   '^((Bearer |Basic )?(?:\\[(redacted|REDACTED)|\\$[{(]|\\$env:|\\$[A-Z_][A-Z\\d_]*$|\\$[a-z_][A-Za-z_]*$|\\$\\d?$|#?\\{\\{?[\\w .:-]*(\\}|$)|<[\\w -]*(>|$)|%[sdv](:%s)?$|%\\(\\w+\\)s|%\\w+%$|' +
     '([Ss]tring|str|number|boolean|object|true|false|null|None|nil|undefined|[*.…•:]+|x{3,}|X{3,})$|(your|YOUR)[-_ ]))',
@@ -54,15 +54,15 @@ export function looksLikeKey(value: string): boolean {
   return isScrambled(letters) && letters.replace(/[A-Z][a-z]{2,}|[a-z]{4,}/g, '').length * 2 > letters.length;
 }
 
-/** For a value in quotes after a secret name, in a text that may be source code, a manifest or a translation. */
+/** Judges a value in quotes after a secret name, in a text that may be source code, a manifest or a translation. */
 export function mayBeQuotedSecret(value: string): boolean {
   if (value.length < 4 || isPlaceholder(value) || isPath(value) || URL_START.test(value)) return false;
   if (VERSION.test(value) || VARIABLE_NAME.test(value) || /\$\{|^\s|\s$/.test(value)) return false;
-  // "Enter your password" and "access_token" only speak of one.
+  // "Enter your password" and "access_token" only mention a secret.
   return !SPEAKS_OF_SECRET.test(value) || /[^A-Za-z _.:,!?'-]|[A-Z]{2}-/.test(value) || isScrambled(value);
 }
 
-/** For a value with no quotes, which may as well be a type, a variable or the next word of a sentence. */
+/** Judges a value with no quotes, which may as well be a type, a variable or the next word of a sentence. */
 export function mayBeBareSecret(value: string): boolean {
   if (value.length < 6 || !mayBeQuotedSecret(value) || !/^[!-~]+$/.test(value) || CODE_OR_PROSE.test(value))
     return false;
