@@ -1,7 +1,7 @@
 // Compares frames by what they mean.
+import { REDACTED } from '../core/entry.js';
 import type { Message } from '../core/message.js';
 import type { Step } from '../core/step.js';
-import { REDACTED } from '../store/redaction/places.js';
 import { differences, type Difference } from '../support/differences.js';
 import { isObject, type JsonObject } from '../support/json.js';
 

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Finding } from '../core/parts/rule.js';
-import { FaultPlan } from '../proxy/faults/plan.js';
+import type { FaultPlan } from '../proxy/faults/plan.js';
 import { startRecorder, type Recorder } from '../proxy/recorder/recorder.js';
 import { UserError } from '../support/errors.js';
 import type { Ending } from '../wire/link.js';

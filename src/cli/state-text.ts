@@ -1,15 +1,21 @@
 // Channel states as text.
+import type { StateOf } from '../analysis/views.js';
 import type { ChannelView, TranscriptLine } from '../core/parts/state.js';
 import { protocolNamed } from '../protocols/index.js';
 import { count, safeJson, safeLine, safeText } from '../support/display.js';
+import { obtain } from '../support/maps.js';
 import { colors, table } from './output.js';
 
 const LABELS = { user: 'user', agent: 'agent', thought: 'thought', tool: 'tool', note: '', problem: 'error' };
 const LABEL_WIDTH = 8;
 
-export function overviewLines(views: readonly ChannelView[], stateOf: (view: ChannelView) => unknown): string[] {
-  return [...new Set(views.map(({ client }) => client))].flatMap((client) => {
-    const own = views.filter((view) => view.client === client);
+export function overviewLines(views: readonly ChannelView[], stateOf: StateOf): string[] {
+  const groups = new Map<string, ChannelView[]>();
+  for (const view of views) obtain(groups, `${view.host} ${view.client}`, () => []).push(view);
+  const hasHosts = views.some(({ host }) => host !== views[0]!.host);
+  return [...groups.values()].flatMap((own) => {
+    const { client, host, hop, restarts: restartEntries } = own[0]!;
+    const where = hop ? `, hop ${hop}` : hasHosts ? `, host ${host}` : '';
     const rows = own.map((view) => {
       const state = stateOf(view);
       const remarks = [
@@ -19,8 +25,8 @@ export function overviewLines(views: readonly ChannelView[], stateOf: (view: Cha
       ];
       return ['', view.kind, view.channel, view.status, remarks.filter(Boolean).join('; ')].map(safeLine);
     });
-    const restarts = own[0]!.restarts.map((n) => `  the host restarted: entry ${n}`);
-    return [colors.bold(`client ${safeLine(client)}`), ...table(rows), ...restarts];
+    const restarts = restartEntries.map((n) => `  the host restarted: entry ${n}`);
+    return [colors.bold(safeLine(`client ${client}${where}`)), ...table(rows), ...restarts];
   });
 }
 

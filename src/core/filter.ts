@@ -7,6 +7,7 @@ export interface Filter {
   matches(row: Row): boolean;
   /** No entry outside this range matches, so a reader can skip the rest. */
   range: Required<Range>;
+  asksForTurn?: boolean;
 }
 
 export class FilterError extends UserError {
@@ -40,7 +41,10 @@ export const FILTER_KEYS: Readonly<Record<string, Key>> = {
   method: { about: "the method; a response has its request's", values: ({ facts }) => [facts.method] },
   type: { about: 'the action type or `sessionUpdate` kind', values: withInner('type') },
   channel: { about: 'the channel URI or ACP session id', values: withInner('channel') },
-  turn: { about: "the AHP turn id, or the ACP prompt's number in its session and process", values: withInner('turn') },
+  turn: {
+    about: "the AHP turn id, or the ACP turn's number in its session, as `state` shows it",
+    values: withInner('turn'),
+  },
   n: { about: 'the entry number', values: ({ entry }) => [entry.n], numeric: true },
   seq: { about: '`serverSeq`', values: withInner('serverSeq'), numeric: true },
   clientSeq: { about: '`clientSeq`, of a dispatch or its echo', values: withInner('clientSeq'), numeric: true },
@@ -111,7 +115,8 @@ export function parseWords(words: readonly Word[], end: number): Filter {
   }
 
   const filter = either(0);
-  return next < words.length ? fail('this ")" closes nothing') : filter;
+  if (next < words.length) fail('this ")" closes nothing');
+  return { ...filter, asksForTurn: words.some(({ text }) => text.startsWith('turn:')) };
 }
 
 type Pick2 = (a: number, b: number) => number;

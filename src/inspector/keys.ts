@@ -14,7 +14,7 @@ import {
 import { toggleMark } from './actions/marks.js';
 import { askForFilter, clearSomething, listChannels } from './actions/narrowing.js';
 import type { Inspector, Mode } from './model/inspector.js';
-import type { Direction } from './model/seeking.js';
+import type { SeekDirection } from './model/seeking.js';
 import { TABS } from './tabs/detail.js';
 import { diffTab } from './tabs/diff.js';
 import { findingTab } from './tabs/finding.js';
@@ -40,7 +40,7 @@ export interface KeyGroup {
 const MOVING: Mode[] = ['main', 'menu'];
 const TYPING: Mode[] = ['prompt'];
 
-const way = (meaning: number): Direction => (meaning === 0 ? 1 : -1);
+const way = (meaning: number): SeekDirection => (meaning === 0 ? 1 : -1);
 const hint = (rank: number, text: string, when: (inspector: Inspector) => unknown = () => true): Binding['hint'] => ({
   rank,
   text: (inspector) => Boolean(when(inspector)) && text,

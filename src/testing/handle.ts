@@ -1,7 +1,7 @@
 import { AssertionError } from 'node:assert';
 import { checkEntries } from '../analysis/checker.js';
 import { foldEntries } from '../analysis/moment.js';
-import { selectViews } from '../analysis/select.js';
+import { selectViews } from '../analysis/views.js';
 import type { Entry } from '../core/entry.js';
 import { parseFilter } from '../core/filter.js';
 import type { ChannelView } from '../core/parts/state.js';
@@ -11,7 +11,7 @@ import type { Served } from '../replay/host/serve.js';
 import { divergenceLines, unplayedLines } from '../replay/report.js';
 import type { Recording } from '../store/recording.js';
 import { safeLine } from '../support/display.js';
-import type { FakeHost, FakeHostOptions, Finding, RecordedEntry, StateOptions } from './types.js';
+import type { FakeHost, FakeHostOptions, RecordedEntry, ReportedFinding, StateOptions } from './types.js';
 
 const text = (lines: readonly string[]): string => lines.map(safeLine).join('\n');
 
@@ -73,7 +73,7 @@ export class HostHandle implements FakeHost {
     return stateIn(foldEntries(this.#served.run.recording.entries()).views(), channel, options);
   }
 
-  findings(): Finding[] {
+  findings(): ReportedFinding[] {
     return checkEntries(this.#served.run.recording.entries());
   }
 

@@ -6,7 +6,7 @@ import { RECORDED_PACE } from '../replay/player.js';
 import { HostHandle } from './handle.js';
 import type { FakeHost, FakeHostOptions } from './types.js';
 
-export type { FakeHost, FakeHostOptions, Finding, RecordedEntry, StateOptions } from './types.js';
+export type { FakeHost, FakeHostOptions, RecordedEntry, ReportedFinding as Finding, StateOptions } from './types.js';
 
 /** Serves a recording, or any file that `import` reads, on a free loopback port. */
 export async function fakeHost(file: string | URL, options: FakeHostOptions = {}): Promise<FakeHost> {

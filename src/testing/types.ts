@@ -29,7 +29,7 @@ export interface RecordedEntry {
   line?: string;
 }
 
-export interface Finding {
+export interface ReportedFinding {
   rule: string;
   severity: 'error' | 'warning' | 'info';
   /** An entry of the live run. */
@@ -69,7 +69,7 @@ export interface FakeHost extends AsyncDisposable {
   /** The state that follows from the frames that this run has delivered, faults included. */
   deliveredState(channel: string, options?: StateOptions): unknown;
   /** What `check` finds in this run so far. */
-  findings(): Finding[];
+  findings(): ReportedFinding[];
   /** Throws unless the client sent all that the recorded one did and nothing else, and every fault fired. */
   assertPlayed(): void;
   close(): Promise<void>;

@@ -4,7 +4,7 @@ import { rulesMatching } from '../analysis/checker.js';
 import { safeLine } from '../support/display.js';
 import { reasonOf } from '../support/errors.js';
 import { fakeHost } from './index.js';
-import type { FakeHost, FakeHostOptions, Finding } from './types.js';
+import type { FakeHost, FakeHostOptions, ReportedFinding } from './types.js';
 
 export interface TapeFixtures {
   /** Starts a fake host, which is closed when the test ends. */
@@ -49,7 +49,7 @@ expect.extend({
     const ids = rule === undefined ? undefined : rulesMatching(rule);
     const findings = host.findings();
     const pass = findings.some((finding) => ids?.includes(finding.rule) ?? finding.severity !== 'info');
-    const line = ({ n, rule: id, message }: Finding): string => safeLine(`  entry ${n}: ${id}: ${message}`);
+    const line = ({ n, rule: id, message }: ReportedFinding): string => safeLine(`  entry ${n}: ${id}: ${message}`);
     const found = findings.map(line).join('\n') || '  none';
     return {
       pass,

@@ -2,8 +2,16 @@ import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { codeOf } from '../support/errors.js';
 import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from '../support/limits.js';
-import { ABRUPT, isSendable, NO_CODE } from './link.js';
-import type { Ending, Frame, Heartbeat, Link, LinkListener } from './link.js';
+import {
+  ABRUPT,
+  isSendable,
+  NO_CODE,
+  type Ending,
+  type Frame,
+  type Heartbeat,
+  type Link,
+  type LinkListener,
+} from './link.js';
 
 /** The peers judge the text and answer the pings themselves: `autoPong` would hide a dead host. */
 export const SOCKET_OPTIONS = {

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { checkEntries } from '../../src/analysis/checker.js';
 import { scrubbed } from '../../src/formats/scrub/scrub.js';
 import { stepsOf } from '../../src/protocols/index.js';
+import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { parseJson } from '../../src/support/json.js';
 import { Script } from './script.js';
 
@@ -46,7 +47,7 @@ export function testRules(cases) {
       for (const [name, write] of Object.entries({ ...trips, ...spares })) {
         const script = new Script();
         write(script);
-        const drafts = [...scrubbed(stepsOf(script.entries), [])];
+        const drafts = [...scrubbed(stepsOf(script.entries), FAULT_ACTIONS)];
         const findings = checkEntries(drafts.map((draft, index) => ({ ...draft, n: index + 1 })));
         expect.soft(findings.map(placeOf), name).toEqual(script.findings().map(placeOf));
       }

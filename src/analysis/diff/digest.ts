@@ -1,7 +1,7 @@
 // A recording as comparable items: what was said, without the ids, times and cuts of the stream that differ by chance.
 import type { EntrySource } from '../../core/entry.js';
 import type { Finding } from '../../core/parts/rule.js';
-import type { Step } from '../../core/step.js';
+import { hasMessage, type Step } from '../../core/step.js';
 import { protocolNamed } from '../../protocols/index.js';
 import { obtain } from '../../support/maps.js';
 import { Checker } from '../checker.js';
@@ -44,9 +44,10 @@ export function digest(recording: EntrySource, aliases: Aliases): Digest {
     const isNoise = invalid && invalid.reason !== 'blank';
     if (!isCrash && !isNoise && (!message || step.role === 'housekeeping')) continue;
 
-    const key = `${numberOf(step.peer.client)} ${entry.dir ?? 'events'} ${aliases.id(facts.channel ?? '')}`;
-    const items = obtain(streams, key, () => []);
     const piece = message && protocol.streamPiece(message);
+    const kind = !piece && comesAtAnyTime(step) ? (facts.type ?? facts.method) : '';
+    const key = `${numberOf(step.peer.client)} ${entry.dir ?? 'events'} ${aliases.id(facts.channel ?? '')} ${kind}`;
+    const items = obtain(streams, key, () => []);
     const last = items.at(-1);
     if (
       piece &&
@@ -77,6 +78,13 @@ export function digest(recording: EntrySource, aliases: Aliases): Digest {
     states.set(name, aliases.of(bare, channel));
   }
   return { streams, states, findings };
+}
+
+/** A title, a plan or a mode keeps its order among its own kind only. It may land anywhere in a stream. */
+function comesAtAnyTime(step: Step): boolean {
+  const { entry, message, role, protocol } = step;
+  const isUpdate = entry.dir === 's2c' && message?.kind === 'notification' && (role === 'action' || role === 'notice');
+  return isUpdate && hasMessage(step) && !protocol.replay.landmark?.(step);
 }
 
 function meaningOf(step: Step): unknown {

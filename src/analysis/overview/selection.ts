@@ -2,6 +2,7 @@
 import { parseFilter, type Filter } from '../../core/filter.js';
 import type { RowSource } from '../../core/step.js';
 import { countUpTo, hasBetween } from '../../support/sorted.js';
+import { rowReader, type RowReader } from '../rows.js';
 import type { Overview } from './overview.js';
 import { RoleReader } from './roles.js';
 import { Runs } from './runs.js';
@@ -42,6 +43,7 @@ export class Matches implements Selection {
   readonly runs = new Runs();
   readonly #filter: Filter;
   readonly #recording: RowSource;
+  readonly #rows: RowReader;
   readonly #overview: Overview;
   readonly #entries: number[] = [];
   readonly #roles = new RoleReader();
@@ -54,7 +56,9 @@ export class Matches implements Selection {
     this.#filter = parseFilter(text);
     this.#recording = recording;
     this.#overview = overview;
-    this.#scanned = Math.max(this.#filter.range.from - 1, 0);
+    const { asksForTurn = false, range } = this.#filter;
+    this.#rows = rowReader(recording, asksForTurn);
+    this.#scanned = asksForTurn ? 0 : Math.max(range.from - 1, 0);
   }
 
   get size(): number {
@@ -82,7 +86,7 @@ export class Matches implements Selection {
   work(): boolean {
     if (this.progress === undefined) return false;
     const to = Math.min(this.#last, this.#scanned + this.#slices.next());
-    for (const row of this.#recording.rows({ from: this.#scanned + 1, to })) {
+    for (const row of this.#rows({ from: this.#scanned + 1, to })) {
       this.#slices.saw(row.entry);
       if (!this.#filter.matches(row)) continue;
       this.#entries.push(row.entry.n);

@@ -3,13 +3,16 @@ import { basename } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { checkEntries } from '../../analysis/checker.js';
 import { reportLines } from '../../analysis/report/report.js';
+import { rowReader } from '../../analysis/rows.js';
 import { parseFilter, type Filter } from '../../core/filter.js';
 import type { Row } from '../../core/step.js';
 import { cutRecording, type CutSelection } from '../../formats/cut.js';
 import { filteredRows } from '../../formats/filtered.js';
 import { temporaryRecording } from '../../formats/open.js';
 import { scrubbed } from '../../formats/scrub/scrub.js';
+import { textLine } from '../../formats/text.js';
 import { FAULT_ACTIONS } from '../../proxy/faults/actions.js';
+import type { Recording } from '../../store/recording.js';
 import { count, shellWord } from '../../support/display.js';
 import { writeNewFile } from '../../support/new-file.js';
 import { cleanUpOnSignal } from '../interrupt.js';
@@ -51,17 +54,21 @@ function cut(whole: Recording, selection: CutSelection): Recording {
   return part;
 }
 
-function* text(recording: Recording, { matches, range }: Filter, options: Options): Generator<string> {
+function* text(
+  recording: Recording,
+  { matches, range, asksForTurn = false }: Filter,
+  options: Options,
+): Generator<string> {
   // A bar would run into the lines on a terminal.
   const shown = <T>(items: Iterable<T>): Iterable<T> =>
     options.output === undefined && process.stdout.isTTY ? items : withProgress('exporting', recording.length, items);
-  const rows = (): Iterable<Row> => filteredRows(shown(recording.rows(range)), matches);
+  const rows = (): Iterable<Row> => filteredRows(shown(rowReader(recording, asksForTurn)(range)), matches);
   if (options.scrub) for (const draft of scrubbed(rows(), FAULT_ACTIONS)) yield textLine(draft);
   else if (options.filter !== undefined) for (const { entry } of rows()) yield textLine(entry);
   else for (const entry of shown(recording.entries())) yield textLine(entry);
 }
 
-function report(recording: Recording, { matches }: Filter, options: Options): string[] {
+function report(recording: Recording, { matches, range, asksForTurn = false }: Filter, options: Options): string[] {
   const { session, turns, scrub, filter } = options;
   const madeWith = [
     // A session's name is content too.
@@ -75,9 +82,12 @@ function report(recording: Recording, { matches }: Filter, options: Options): st
         recording.name,
       )
     : recording;
+  const included = new Set<number>();
+  if (filter !== undefined)
+    for (const row of rowReader(recording, asksForTurn)(range)) if (matches(row)) included.add(row.entry.n);
   return reportLines(shown, {
     file: madeWith.length > 0 ? 'bug.jsonl' : basename(recording.name),
     madeWith,
-    includes: (n) => filter === undefined || matches(recording.row(n)!),
+    includes: (n) => filter === undefined || included.has(n),
   });
 }

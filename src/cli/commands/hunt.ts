@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { REDACTED } from '../../core/entry.js';
 import { saveCopy } from '../../formats/new-recording.js';
 import { loadPlan } from '../../replay/client/plan.js';
 import { hunt, MOST_SHRINKS, RERUNS, type HuntFailure } from '../../replay/hunt/hunt.js';
@@ -8,7 +9,7 @@ import { scheduleOf, type Trial } from '../../replay/hunt/schedule.js';
 import { clientTrials, hostTrials, LINGER_MS } from '../../replay/hunt/trials.js';
 import { RECORDED_PACE } from '../../replay/player.js';
 import { makeFolder, recordingsFolder } from '../../store/location.js';
-import { redactArgument, REDACTED } from '../../store/redaction/places.js';
+import { redactArgument } from '../../store/redaction/places.js';
 import { count, safeJson, safeLine, shellWord } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { parseUpstream } from '../../wire/dial.js';

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeRow } from '../../analysis/describe.js';
+import { rowReader } from '../../analysis/rows.js';
 import { parseFilter } from '../../core/filter.js';
 import type { Row } from '../../core/step.js';
 import { safeJson } from '../../support/display.js';
@@ -17,12 +18,12 @@ interface Options {
 const FOLLOW_POLL_MS = 100;
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
-  const { matches, range } = parseFilter(options.filter ?? '');
+  const { matches, range, asksForTurn } = parseFilter(options.filter ?? '');
   if (options.follow && path !== undefined) await appearanceOf(path);
   const recording = await openForCommand(path);
+  const rows = rowReader(recording, asksForTurn || options.json === true);
   function* lines(from: number, to: number): Generator<string> {
-    for (const row of recording.rows({ from, to }))
-      if (matches(row)) yield options.json ? rowJson(row) : rowText(row, colors);
+    for (const row of rows({ from, to })) if (matches(row)) yield options.json ? rowJson(row) : rowText(row, colors);
   }
 
   for (let from = range.from; ; await sleep(FOLLOW_POLL_MS)) {
@@ -46,5 +47,6 @@ async function appearanceOf(path: string): Promise<void> {
 
 function rowJson(row: Row): string {
   const latency = row.facts.latency === undefined ? undefined : Number(row.facts.latency.toFixed(3));
-  return safeJson({ ...row.entry, ...row.facts, latency, summary: describeRow(row).summary });
+  const inner = row.facts.inner?.map((action) => ({ ...action, envelope: undefined }));
+  return safeJson({ ...row.entry, ...row.facts, inner, latency, summary: describeRow(row).summary });
 }

@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { isatty } from 'node:tty';
+import type { FaultPlan } from '../../proxy/faults/plan.js';
 import type { CheckResult } from '../../proxy/recorder/follower.js';
 import { startRecorder, type Recorder } from '../../proxy/recorder/recorder.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
@@ -44,6 +46,7 @@ async function recordHost(address: string, options: Options): Promise<number> {
     );
   }
   const faults = await planFaults(options.fault, { canRestart: false });
+  await countEarlierEntries(faults, options.output);
   const path = await outputPath(options);
   const stopped = stopSignal();
   const relays = new RelayGroup({ faults, tell });
@@ -82,6 +85,7 @@ async function recordHost(address: string, options: Options): Promise<number> {
 
 async function recordAgent(command: string[], options: Options): Promise<number> {
   const faults = await planFaults(options.fault, { isQuiet: true });
+  await countEarlierEntries(faults, options.output);
   const reading = faults ? 'lines' : 'chunks';
   void stopSignal();
   const agent = await startAgent(command, reading);
@@ -112,6 +116,15 @@ async function recorderIfPossible(options: Options): Promise<Recorder | undefine
     tell(`nothing is recorded, and the agent runs as usual: ${reasonOf(error)}${advice}`);
     return undefined;
   }
+}
+
+/** `n:` in a fault is an entry's number in the file, which may have entries already. The recorder reports a bad file. */
+async function countEarlierEntries(faults: FaultPlan | undefined, output: string | undefined): Promise<void> {
+  if (!faults || output === undefined || !existsSync(output)) return;
+  const { openRecording } = await import('../../formats/open.js');
+  const recording = await openRecording(output).catch(() => undefined);
+  faults.entries = recording?.length ?? 0;
+  recording?.close();
 }
 
 async function outputPath({ output }: Options): Promise<string> {

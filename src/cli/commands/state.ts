@@ -1,9 +1,8 @@
 import { foldEntries, Moment } from '../../analysis/moment.js';
-import { selectViews } from '../../analysis/select.js';
+import { changesBetween, selectViews, withParts, type StateChange, type StateOf } from '../../analysis/views.js';
 import type { ChannelView } from '../../core/parts/state.js';
-import { protocolNamed } from '../../protocols/index.js';
 import type { Recording } from '../../store/recording.js';
-import { differences, differenceText } from '../../support/differences.js';
+import { differenceText } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { openForCommand } from '../open.js';
@@ -19,8 +18,6 @@ interface Options {
   optimistic?: boolean;
   json?: boolean;
 }
-
-type StateOf = (view: ChannelView) => unknown;
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
   const recording = await openForCommand(path);
@@ -38,13 +35,19 @@ export async function run(path: string | undefined, options: Options): Promise<v
     for (const view of views) if (view.uncertain) tell(`${view.channel} is ${uncertaintyText(view)}`);
   }
 
-  if (diff !== undefined) await printDifferences(earlier, views, stateOf, json);
+  if (diff !== undefined) await printChanges(changesBetween(earlier, views, stateOf), json);
   else if (only && json) await printLines([safeJson(stateOf(only), 2)]);
   else if (only) await printLines(withParts(only, later).flatMap((view) => channelLines(view, stateOf(view))));
   else if (json)
     await printLines([
       safeJson(
-        views.map((view) => ({ ...view, state: stateOf(view), optimistic: undefined, key: undefined })),
+        views.map((view) => ({
+          ...view,
+          state: stateOf(view),
+          optimistic: undefined,
+          key: undefined,
+          hop: view.hop || undefined,
+        })),
         2,
       ),
     ]);
@@ -64,24 +67,7 @@ function viewsAt(recording: Recording, first: number, second: number): [ChannelV
   return [advance(first), advance(second)];
 }
 
-function withParts(view: ChannelView, views: readonly ChannelView[]): ChannelView[] {
-  const parts = protocolNamed(view.protocol).state.partsOf?.(view.state) ?? [];
-  return [view, ...views.filter(({ client, channel }) => client === view.client && parts.includes(channel))];
-}
-
-async function printDifferences(
-  earlier: ChannelView[],
-  later: ChannelView[],
-  stateOf: StateOf,
-  json = false,
-): Promise<void> {
-  const changed = later
-    .map((view) => {
-      const { client, channel } = view;
-      const before = earlier.find(({ key }) => key === view.key);
-      return { client, channel, differences: differences(before && stateOf(before), stateOf(view)) };
-    })
-    .filter((change) => change.differences.length > 0);
+async function printChanges(changed: readonly StateChange[], json = false): Promise<void> {
   if (json) return printLines([safeJson(changed, 2)]);
   if (changed.length === 0) tell('nothing changed');
   await printLines(

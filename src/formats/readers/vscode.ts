@@ -1,9 +1,8 @@
 // VS Code's AHP logs: a message per line, with `_ahpLog` added. They say nothing of a connection's start or end.
 import { resolve } from 'node:path';
-import type { Direction, Draft } from '../../core/entry.js';
+import { REDACTED, type Direction, type Draft } from '../../core/entry.js';
 import { parseFrame } from '../../core/message.js';
 import { newConversation } from '../../protocols/index.js';
-import { REDACTED } from '../../store/redaction/places.js';
 import { isObject, numberOf, objectOf, stringOf } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
 import { mergeByTime } from './merge.js';

@@ -1,5 +1,5 @@
 // Stand-ins for prompts and replies. A history that contained one still contains it afterwards.
-import { REDACTED } from '../../store/redaction/places.js';
+import { REDACTED } from '../../core/entry.js';
 import { obtain } from '../../support/maps.js';
 import type { StandIns } from './stand-ins.js';
 

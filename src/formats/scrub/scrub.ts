@@ -1,17 +1,13 @@
 // Keeps the shape of a conversation and none of its content. docs/sharing.md lists what stays.
 import { constants } from 'node:os';
-import { protocolNamed, streamPieceOf } from '../../protocols/index.js';
-import { parseFrame } from '../../core/message.js';
-import type { Row } from '../../core/protocol.js';
-import type { Speech, SpeechPiece } from '../../core/parts/sharing.js';
 import type { Draft, Entry, FrameEntry } from '../../core/entry.js';
 import { parseFrame } from '../../core/message.js';
 import type { Speech, SpeechPiece } from '../../core/parts/sharing.js';
 import type { Row } from '../../core/step.js';
 import { protocolNamed, streamPieceOf } from '../../protocols/index.js';
-import { FAULT_ACTIONS } from '../../proxy/faults/actions.js';
 import { parseJson } from '../../support/json.js';
 import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
+import { obtain } from '../../support/maps.js';
 import { MessageStandIns } from './message-stand-ins.js';
 import { FrameScrubber } from './scrub-frame.js';
 import { filler, type StandIns } from './stand-ins.js';

@@ -1,7 +1,7 @@
 // Makes up the text that stands in for content. The key is random and is never written, so nothing can be looked up.
 import { createHmac, randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { REDACTED } from '../../store/redaction/places.js';
+import { REDACTED } from '../../core/entry.js';
 
 const FILLER = 'x';
 const LETTERS = 'abcdefghijklmnopqrstuvwxyz';

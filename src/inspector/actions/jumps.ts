@@ -3,7 +3,7 @@ import { clip } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import type { Inspector } from '../model/inspector.js';
 import { Prompt } from '../model/prompt.js';
-import { seekMark, seekText, type Direction, type Seek } from '../model/seeking.js';
+import { seekMark, seekText, type Seek, type SeekDirection } from '../model/seeking.js';
 import { findingTab } from '../tabs/finding.js';
 
 export function askForEntry(inspector: Inspector): void {
@@ -29,24 +29,24 @@ export function askForSearch(inspector: Inspector): void {
   });
 }
 
-export function nextMatch(inspector: Inspector, direction: Direction): void {
+export function nextMatch(inspector: Inspector, direction: SeekDirection): void {
   const { session, search } = inspector;
   if (search === '') return askForSearch(inspector);
   const start = startOf(inspector, direction);
   jump(inspector, `"${clip(search, 30)}"`, seekText(session, search, start, direction), direction);
 }
 
-export function nextFinding(inspector: Inspector, direction: Direction): void {
+export function nextFinding(inspector: Inspector, direction: SeekDirection): void {
   const { session, detail } = inspector;
   const seek = seekMark(session, session.overview.findings.all, ({ n }) => n, startOf(inspector, direction), direction);
   jump(inspector, 'finding', seek, direction, () => (detail.tab = findingTab));
 }
 
-export function nextTurn(inspector: Inspector, direction: Direction): void {
+export function nextTurn(inspector: Inspector, direction: SeekDirection): void {
   nextOf(inspector, 'turn', inspector.session.overview.lanes.turnStarts, direction);
 }
 
-export function nextReconnect(inspector: Inspector, direction: Direction): void {
+export function nextReconnect(inspector: Inspector, direction: SeekDirection): void {
   nextOf(inspector, 'reconnect', inspector.session.overview.lanes.reconnects, direction);
 }
 
@@ -68,19 +68,19 @@ export function goBack(inspector: Inspector): void {
   if (!inspector.session.goBack()) inspector.tell('There is no jump to go back from.');
 }
 
-function nextOf(inspector: Inspector, noun: string, entries: readonly number[], direction: Direction): void {
+function nextOf(inspector: Inspector, noun: string, entries: readonly number[], direction: SeekDirection): void {
   const seek = seekMark(inspector.session, entries, Number, startOf(inspector, direction), direction);
   jump(inspector, noun, seek, direction);
 }
 
 /** A folded row's own entries are still ahead, whichever way one looks. */
-function startOf({ session }: Inspector, direction: Direction): number {
+function startOf({ session }: Inspector, direction: SeekDirection): number {
   const item = session.list.current;
   if (!item?.isFolded) return item?.to ?? 0;
   return direction > 0 ? item.from - 1 : item.to + 1;
 }
 
-function jump(inspector: Inspector, what: string, seek: Seek, direction: Direction, onArrival?: () => void): void {
+function jump(inspector: Inspector, what: string, seek: Seek, direction: SeekDirection, onArrival?: () => void): void {
   const start = startOf(inspector, direction);
   inspector.seek(`looking for ${what}`, seek, (n) => {
     const where = inspector.session.selection.text === '' ? 'in this recording' : 'that the filter lets through';

@@ -2,7 +2,7 @@
 import { FilterError } from '../../core/filter.js';
 import { UserError } from '../../support/errors.js';
 
-export interface Question {
+export interface PromptQuestion {
   label: string;
   initial?: string;
   /** Shown while nothing is wrong. */
@@ -12,14 +12,14 @@ export interface Question {
 }
 
 export class Prompt {
-  readonly question: Question;
+  readonly question: PromptQuestion;
   /** The text on either side of the caret. */
   before: string;
   after = '';
   /** `position` is an offset in the text. */
   problem: { text: string; position?: number } | undefined;
 
-  constructor(question: Question) {
+  constructor(question: PromptQuestion) {
     this.question = question;
     this.before = question.initial ?? '';
   }

@@ -6,7 +6,7 @@ import type { Range } from '../../core/entry.js';
 import type { Recording } from '../../store/recording.js';
 import { indexAfter } from '../../support/sorted.js';
 
-export type Direction = 1 | -1;
+export type SeekDirection = 1 | -1;
 export type Seek = Generator<number, number | undefined>;
 
 export interface SeekTarget {
@@ -21,7 +21,7 @@ export function searchPattern(text: string): RegExp {
 }
 
 /** The next entry past `start` that holds `text`, going round the end of the recording. */
-export function* seekText(ground: SeekTarget, text: string, start: number, direction: Direction): Seek {
+export function* seekText(ground: SeekTarget, text: string, start: number, direction: SeekDirection): Seek {
   const { recording, overview, selection } = ground;
   const { length } = overview;
   // On the wire a quote or a backslash is escaped, and on the screen it may not be.
@@ -51,7 +51,7 @@ export function* seekMark<T>(
   marks: readonly T[],
   entryOf: (mark: T) => number,
   start: number,
-  direction: Direction,
+  direction: SeekDirection,
 ): Seek {
   const nextFrom = (n: number): number | undefined => {
     let index = direction > 0 ? indexAfter(marks, n, entryOf) : indexAfter(marks, n - 1, entryOf) - 1;

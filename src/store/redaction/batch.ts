@@ -4,9 +4,6 @@
 // when it is met, and the secrets that are found are learnt. Echoes are searched for only at the end, since one can be recorded
 // ahead of its source. Then each text hands its spans to the texts that it was made from. Those were met earlier, so going
 // backwards finishes every text after all that lie in it.
-import { parseFrame, type Message } from '../../core/message.js';
-import { isSignInMethod, secretParamOf, secretsReader } from '../../protocols/secrets.js';
-import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/sharing.js';
 import type { Direction } from '../../core/entry.js';
 import { parseFrame, type Message } from '../../core/message.js';
 import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/sharing.js';
@@ -15,7 +12,7 @@ import { rewriteTokens, tokenText } from '../../support/json-text.js';
 import { obtain } from '../../support/maps.js';
 import type { KnownSecrets } from './echoes.js';
 import { asksForSecret } from './names.js';
-import { mayHoldSecrets, secretsIn, secretsInJson, type Known, type ValueRole, type Search } from './places.js';
+import { mayHoldSecrets, secretsIn, secretsInJson, type Known, type Search, type ValueRole } from './places.js';
 import { addShifted, inToken, isBase64, type SecretSpan } from './spans.js';
 import { SplitMessage } from './split-message.js';
 import { TextStream, type Receiver } from './streams.js';
@@ -26,11 +23,11 @@ const DEEPEST_RELAY = 4;
 const METHODS = { isSignIn: isSignInMethod, secretParam: secretParamOf };
 
 /** The state of a connection that lasts from one batch to the next. */
-export class Connection {
+export class ConnectionStreams {
   readonly read: SecretsReader = secretsReader();
   readonly streams = { c2s: new Map<string, TextStream>(), s2c: new Map<string, TextStream>() };
   readonly messages = { c2s: new Map<string, SplitMessage>(), s2c: new Map<string, SplitMessage>() };
-  readonly relayed = new Map<string, Connection>();
+  readonly relayed = new Map<string, ConnectionStreams>();
   #harmlessStart = '';
 
   /** Most frames are chunks that are equal up to the key of their text, so that prefix is checked only once. */
@@ -67,7 +64,7 @@ export class Batch {
   }
 
   /** The lines of stderr are also searched as a stream, since a private key has many. */
-  addStderr(text: string, connection: Connection, finish: Receiver): void {
+  addStderr(text: string, connection: ConnectionStreams, finish: Receiver): void {
     const spans = this.addNoise(text, finish);
     const stream = this.#streamOf(connection.streams.s2c, 'stderr');
     stream.add({ text }, (found) => addShifted(spans, found, 0));
@@ -81,7 +78,14 @@ export class Batch {
     return spans;
   }
 
-  addFrame(text: string, parsed: Message, connection: Connection, dir: Direction, finish: Receiver, depth = 0): void {
+  addFrame(
+    text: string,
+    parsed: Message,
+    connection: ConnectionStreams,
+    dir: Direction,
+    finish: Receiver,
+    depth = 0,
+  ): void {
     const hints = connection.read(parsed, dir);
     const known = hints && knownFrom(hints);
     const isSearched =
@@ -134,7 +138,13 @@ export class Batch {
     return stream;
   }
 
-  #addToMessage(piece: PlacedPiece, connection: Connection, dir: Direction, receive: Receiver, depth: number): void {
+  #addToMessage(
+    piece: PlacedPiece,
+    connection: ConnectionStreams,
+    dir: Direction,
+    receive: Receiver,
+    depth: number,
+  ): void {
     const message = obtain(connection.messages[dir], piece.stream, () => new SplitMessage());
     message.add(piece.text, piece.isLast === true, receive);
     if (!piece.isLast) return void this.#messages.add(message);
@@ -146,7 +156,7 @@ export class Batch {
     const parsed = parseFrame(text);
     if (parsed.kind === 'invalid' || depth >= DEEPEST_RELAY) return void this.addNoise(text, finish);
     const { relayed } = piece;
-    const own = relayed === undefined ? connection : obtain(connection.relayed, relayed, () => new Connection());
+    const own = relayed === undefined ? connection : obtain(connection.relayed, relayed, () => new ConnectionStreams());
     this.addFrame(text, parsed, own, dir, finish, depth + 1);
   }
 }

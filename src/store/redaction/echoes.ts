@@ -3,7 +3,7 @@ import { REDACTED } from '../../core/entry.js';
 import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { parseJson } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
-import { addShifted, BASE64_HINT, inBase64, inToken, REDACTED, type OnSecret, type SecretSpan } from './spans.js';
+import { addShifted, BASE64_HINT, inBase64, inToken, type OnSecret, type SecretSpan } from './spans.js';
 import { startsWord } from './text-places.js';
 import { basicPassword, isOrdinarySetting, isPath, isPlaceholder, isWord } from './values.js';
 

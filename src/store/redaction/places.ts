@@ -3,21 +3,10 @@ import { REDACTED } from '../../core/entry.js';
 import { charBefore, containerEnd, rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { parseJson } from '../../support/json.js';
 import { findInCommands } from './commands.js';
-import { MEMBER_HINT, pairsIn, verdictOn, type Setting, type Certainty } from './members.js';
+import { MEMBER_HINT, pairsIn, verdictOn, type Certainty, type Setting } from './members.js';
 import { isSecretSetting } from './names.js';
-import {
-  addShifted,
-  BASE64_HINT,
-  inBase64,
-  inToken,
-  REDACTED,
-  without,
-  type OnSecret,
-  type SecretSpan,
-} from './spans.js';
+import { addShifted, BASE64_HINT, inBase64, inToken, without, type OnSecret, type SecretSpan } from './spans.js';
 import { secretsInText, TEXT_HINTS, type TextSearch } from './text-places.js';
-
-export { REDACTED };
 
 export interface Search extends TextSearch {
   /** What a method says about the members beside it. */

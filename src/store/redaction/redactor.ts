@@ -1,12 +1,12 @@
 // Takes the credentials out of entries before they are stored.
-import { bytesOf, contentOf, type Draft, type FrameBody, type OpenBody } from '../../core/entry.js';
+import { bytesOf, contentOf, REDACTED, type Draft, type FrameBody, type OpenBody } from '../../core/entry.js';
 import { parseFrame, type Parsed } from '../../core/message.js';
 import { obtain } from '../../support/maps.js';
-import { Batch, Connection } from './batch.js';
+import { Batch, ConnectionStreams } from './batch.js';
 import { KnownSecrets } from './echoes.js';
 import { verdictOnSetting } from './members.js';
 import { isSecretSetting } from './names.js';
-import { learnValue, REDACTED, redactSubprotocols, redactUrls, secretsInJson } from './places.js';
+import { learnValue, redactSubprotocols, redactUrls, secretsInJson } from './places.js';
 import { without, type OnSecret } from './spans.js';
 import type { Receiver } from './streams.js';
 import { isWord } from './values.js';
@@ -20,7 +20,7 @@ export interface ParsedDraft {
 export class Redactor {
   readonly #known = new KnownSecrets();
   readonly #learn: OnSecret = this.#known.learn;
-  readonly #connections = new Map<number, Connection>();
+  readonly #connections = new Map<number, ConnectionStreams>();
   #last: { drafts: readonly Draft[]; results: ParsedDraft[] } = { drafts: [], results: [] };
 
   /** An agent inherits the recorder's `environment`, and may echo the secrets in it. */
@@ -62,7 +62,7 @@ export class Redactor {
       result.parsed = parsed && parseFrame(content.line);
     };
     const message = parsed && text !== frame.line ? parseFrame(text) : parsed;
-    const connection = obtain(this.#connections, frame.conn, () => new Connection());
+    const connection = obtain(this.#connections, frame.conn, () => new ConnectionStreams());
     if (frame.dir === 'stderr') batch.addStderr(text, connection, finish);
     else if (!message || message.kind === 'invalid') batch.addNoise(text, finish);
     else batch.addFrame(text, message, connection, frame.dir, finish);

@@ -5,8 +5,16 @@
 import { COMMAND_HINTS, findInCommands } from './commands.js';
 import { isSecretSetting, mayBeVendorKey, secrecyOf, type Secrecy } from './names.js';
 import type { Hide, OnSecret, SecretSpan } from './spans.js';
-import { basicPassword, isOrdinarySetting, isPath, isPlaceholder, looksGenerated, looksLikeKey } from './values.js';
-import { mayBeBareSecret, mayBeQuotedSecret } from './values.js';
+import {
+  basicPassword,
+  isOrdinarySetting,
+  isPath,
+  isPlaceholder,
+  looksGenerated,
+  looksLikeKey,
+  mayBeBareSecret,
+  mayBeQuotedSecret,
+} from './values.js';
 
 export interface TextSearch {
   learn: OnSecret;

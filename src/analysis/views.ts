@@ -1,5 +1,7 @@
-// Finds the views that a user names.
+// Questions about channel states: which ones a user means, and what changed between two entries.
 import type { ChannelView } from '../core/parts/state.js';
+import { protocolNamed } from '../protocols/index.js';
+import { differences, type Difference } from '../support/differences.js';
 import { shortChannel } from '../support/display.js';
 import { UserError } from '../support/errors.js';
 
@@ -31,4 +33,35 @@ function named(views: readonly ChannelView[], key: 'client' | 'channel', name: s
   const list = names.slice(0, NAMES_SHOWN).join(', ') + (names.length > NAMES_SHOWN ? ', …' : '');
   if (found.length > 0) throw new UserError(`"${name}" fits more than one ${key}: ${list}`);
   throw new UserError(`no ${key} "${name}" at this entry; there is ${list || 'none'}`);
+}
+
+/** The view, and those that its state lists as its own, such as a session's chats. */
+export function withParts(view: ChannelView, views: readonly ChannelView[]): ChannelView[] {
+  const parts = protocolNamed(view.protocol).state.partsOf?.(view.state) ?? [];
+  const isPart = ({ host, client, channel }: ChannelView): boolean =>
+    host === view.host && client === view.client && parts.includes(channel);
+  return [view, ...views.filter(isPart)];
+}
+
+export interface StateChange {
+  client: string;
+  channel: string;
+  differences: Difference[];
+}
+
+export type StateOf = (view: ChannelView) => unknown;
+
+export function changesBetween(
+  earlier: readonly ChannelView[],
+  later: readonly ChannelView[],
+  stateOf: StateOf,
+): StateChange[] {
+  const before = new Map(earlier.map((view) => [view.key, stateOf(view)]));
+  return later
+    .map((view) => ({
+      client: view.client,
+      channel: view.channel,
+      differences: differences(before.get(view.key), stateOf(view)),
+    }))
+    .filter((change) => change.differences.length > 0);
 }
