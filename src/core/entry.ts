@@ -58,7 +58,7 @@ export type EventBody = { dir?: undefined } & (
   | CloseBody
   /** The client closed the agent's stdin. */
   | { event: 'eof' }
-  /** A client knocked and got no connection. */
+  /** A client tried to connect, and was refused. */
   | { event: 'refused'; status?: number; reason?: string; injected?: true }
   /** A fault fired. `fault` is the sentence, `action` its first word. */
   | { event: 'fault'; fault: string; action: string }

@@ -18,8 +18,8 @@ export class Hosts {
 
   /**
    * A connection leads to the host that has its address: its hop's name, its URL less the query, or its command. With no
-   * address it leads to its protocol's latest host. So does a new command, since an editor may change an agent's arguments,
-   * unless that host is in use or is the parent's: then it is another hop.
+   * address it leads to its protocol's latest host. An editor may change an agent's arguments, so a new command leads there
+   * too; but if that host is still connected, or the connection has a parent, the command is another hop.
    */
   find(protocol: string, open: OpenBody | undefined, isInUse: (host: number) => boolean): Omit<Peer, 'client'> {
     const { hop, parent, url, command } = open ?? {};

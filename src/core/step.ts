@@ -74,7 +74,7 @@ export interface ConnectionInfo {
   protocol: string | null;
 }
 
-/** A value that names the same thing throughout one run, and is another in the next. */
+/** A value that names one thing throughout a run. In another run, that thing has another value. */
 export interface Id {
   /** `folder` and `time` are found inside texts too. The others only tell one kind of id from another. */
   kind: 'client' | 'channel' | 'turn' | 'message' | 'tool call' | 'other' | 'folder' | 'time';

@@ -84,10 +84,7 @@ function survey(source: EntrySource, end: number): FirstPass {
   for (const entry of source.entries({ to: end })) {
     const { step, changes, fold } = moment.apply(entry);
     checker.see({ step, changes, fold });
-    const {
-      protocol: { sharing },
-      peer: { host },
-    } = step;
+    const [{ sharing }, { host }] = [step.protocol, step.peer];
     if (!sharing.survey) continue;
     hosts.set(entry.conn, host);
     obtain(surveys, host, () => ({ step, survey: sharing.survey!() })).survey.see(step, changes, fold);

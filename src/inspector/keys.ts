@@ -1,16 +1,6 @@
 // Every key. Dispatch, the help, the hint bar and the table in docs/inspector.md all come from here.
 import { listRecordings, saveFrame, saveView } from './actions/files.js';
 import { listFindings } from './actions/findings.js';
-import {
-  askForEntry,
-  askForSearch,
-  goBack,
-  nextFinding,
-  nextMatch,
-  nextReconnect,
-  nextTurn,
-  toPartner,
-} from './actions/jumps.js';
 import { toggleMark } from './actions/marks.js';
 import { askForFilter, clearSomething, listChannels } from './actions/narrowing.js';
 import type { Inspector, Mode } from './model/inspector.js';
@@ -20,6 +10,7 @@ import { diffTab } from './tabs/diff.js';
 import { findingTab } from './tabs/finding.js';
 import { frameTab } from './tabs/frame.js';
 import { helpLines } from './views/help.js';
+import * as jumps from './actions/jumps.js';
 
 export interface Binding {
   /** Each list is one meaning and its synonyms, such as down and then up. `run` is told which was pressed. */
@@ -135,7 +126,7 @@ export const KEYS: readonly KeyGroup[] = [
       {
         keys: [['f'], ['F']],
         does: 'next, previous finding',
-        run: (inspector, meaning) => nextFinding(inspector, way(meaning)),
+        run: (inspector, meaning) => jumps.nextFinding(inspector, way(meaning)),
         hint: hint(10, 'next finding', ({ session }) => session.overview.findings.all.length),
       },
       {
@@ -147,33 +138,33 @@ export const KEYS: readonly KeyGroup[] = [
       {
         keys: [['t'], ['T']],
         does: 'next, previous turn',
-        run: (inspector, meaning) => nextTurn(inspector, way(meaning)),
+        run: (inspector, meaning) => jumps.nextTurn(inspector, way(meaning)),
         hint: hint(40, 'turn', ({ session }) => session.overview.lanes.turnStarts.length),
       },
       {
         keys: [['r'], ['R']],
         does: 'next, previous reconnect',
-        run: (inspector, meaning) => nextReconnect(inspector, way(meaning)),
+        run: (inspector, meaning) => jumps.nextReconnect(inspector, way(meaning)),
         hint: hint(41, 'reconnect', ({ session }) => session.overview.lanes.reconnects.length),
       },
       {
         keys: [['p']],
         does: 'between a request and its response, or a dispatch and its echo',
-        run: toPartner,
+        run: jumps.toPartner,
         hint: { rank: 35, text: partnerHint },
       },
-      { keys: [[':']], does: 'go to an entry by its number', run: askForEntry, hint: hint(70, 'go to') },
-      { keys: [['Backspace', 'Ctrl-O']], does: 'back to where the last jump began', run: goBack },
+      { keys: [[':']], does: 'go to an entry by its number', run: jumps.askForEntry, hint: hint(70, 'go to') },
+      { keys: [['Backspace', 'Ctrl-O']], does: 'back to where the last jump began', run: jumps.goBack },
     ],
   },
   {
     title: 'Find',
     bindings: [
-      { keys: [['/']], does: 'search the frames for text', run: askForSearch, hint: hint(50, 'search') },
+      { keys: [['/']], does: 'search the frames for text', run: jumps.askForSearch, hint: hint(50, 'search') },
       {
         keys: [['n'], ['N']],
         does: 'next, previous match',
-        run: (inspector, meaning) => nextMatch(inspector, way(meaning)),
+        run: (inspector, meaning) => jumps.nextMatch(inspector, way(meaning)),
         hint: hint(8, 'next match', ({ search }) => search),
       },
       { keys: [['&']], does: 'show only what a filter lets through', run: askForFilter, hint: hint(51, 'filter') },

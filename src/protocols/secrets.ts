@@ -9,10 +9,6 @@ import { isSignIn, PROTOCOLS } from './index.js';
 /** Such a request is answered with the credential, perhaps as a bare string. */
 const ASKS_FOR_CREDENTIAL = /(authorization|credentials?|token|password|secret|api_?key)$/i;
 
-export function isSignInMethod(method: string): boolean {
-  return isSignIn(method);
-}
-
 export function secretParamOf(method: string): string | undefined {
   return PROTOCOLS.map(({ sharing }) => sharing.secretParams?.get(method)).find(Boolean);
 }

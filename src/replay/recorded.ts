@@ -85,11 +85,8 @@ function connectionsIn(source: EntrySource): Found[] {
 function hostOf(source: EntrySource, protocol: Protocol, connections: readonly Found[]): RecordedHost {
   const clients = new Map<string, RecordedClient>();
   const clientOf = new Map<number, RecordedClient>();
-  for (const {
-    step: { entry, facts, peer, connection },
-    from,
-    to,
-  } of connections) {
+  for (const { step, from, to } of connections) {
+    const { entry, facts, peer, connection } = step;
     const client = obtain(clients, peer.client, () => {
       const { subprotocol } = connection.open ?? {};
       return { number: clients.size + 1, name: facts.client, conns: new Set<number>(), from, to, subprotocol };

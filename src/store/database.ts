@@ -1,15 +1,5 @@
 // Opens, creates and closes the SQLite file.
-import {
-  closeSync,
-  copyFileSync,
-  existsSync,
-  fchmodSync,
-  mkdtempSync,
-  openSync,
-  readSync,
-  rmSync,
-  statSync,
-} from 'node:fs';
+import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type BetterSqlite from 'better-sqlite3';
@@ -25,13 +15,13 @@ const PAGE_BYTES = 16_384;
 const CACHE_KIB = 4096;
 
 export function isSqliteFile(path: string): boolean {
-  const file = openSync(path, 'r');
+  const file = fs.openSync(path, 'r');
   try {
     const head = Buffer.alloc(MAGIC.length);
-    readSync(file, head);
+    fs.readSync(file, head);
     return head.toString('latin1') === MAGIC;
   } finally {
-    closeSync(file);
+    fs.closeSync(file);
   }
 }
 
@@ -47,10 +37,10 @@ export function openForReading(path: string): Database {
   } catch (error) {
     // A recording that was not closed needs files beside it, which a read-only folder does not allow.
     if (!/^SQLITE_(READONLY|CANTOPEN)/.test(codeOf(error))) throw error;
-    const folder = mkdtempSync(join(tmpdir(), 'agent-tape-'));
-    process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+    const folder = fs.mkdtempSync(join(tmpdir(), 'agent-tape-'));
+    process.once('exit', () => fs.rmSync(folder, { recursive: true, force: true }));
     const copy = join(folder, 'copy');
-    for (const suffix of ['', '-wal']) if (existsSync(path + suffix)) copyFileSync(path + suffix, copy + suffix);
+    for (const suffix of ['', '-wal']) if (fs.existsSync(path + suffix)) fs.copyFileSync(path + suffix, copy + suffix);
     return open(copy);
   }
 }
@@ -84,12 +74,12 @@ export function checkClaimable(path: string): void {
   if (sizeOfClaimable(path)) return claimFile(path);
   const trial = partialPath(path);
   try {
-    closeSync(openSync(trial, 'wx', 0o600));
+    fs.closeSync(fs.openSync(trial, 'wx', 0o600));
     openNew(trial).close();
   } catch (error) {
     throw cannotWrite(path, error);
   } finally {
-    if (existsSync(trial)) rmSync(trial);
+    if (fs.existsSync(trial)) fs.rmSync(trial);
   }
 }
 
@@ -97,9 +87,9 @@ export function checkClaimable(path: string): void {
 export function claimFile(path: string): void {
   const isNew = !sizeOfClaimable(path);
   try {
-    const file = openSync(path, 'a', 0o600);
-    if (isNew) fchmodSync(file, 0o600);
-    closeSync(file);
+    const file = fs.openSync(path, 'a', 0o600);
+    if (isNew) fs.fchmodSync(file, 0o600);
+    fs.closeSync(file);
   } catch (error) {
     throw cannotWrite(path, error);
   }
@@ -143,7 +133,7 @@ export function removeIfEmpty(path: string): void {
     // This keeps other writers out, and needs no index file, for which a full disk has no room.
     db.pragma('locking_mode = EXCLUSIVE');
     if (isBlank(db) || !db.prepare('SELECT 1 FROM entry_rows').get())
-      for (const suffix of ['', '-wal', '-shm']) rmSync(path + suffix, { force: true });
+      for (const suffix of ['', '-wal', '-shm']) fs.rmSync(path + suffix, { force: true });
   } catch {
     // It was never made, or it is someone else's.
   }
@@ -165,7 +155,7 @@ function sizeOfClaimable(path: string): number | undefined {
   if (path !== path.trimEnd()) throw new UserError(`cannot write "${path}": the name ends in a space`);
   if (/(^|\/)$/.test(path)) throw new UserError(`cannot write "${path}": it is not the name of a file`);
   try {
-    const stats = statSync(path, { throwIfNoEntry: false });
+    const stats = fs.statSync(path, { throwIfNoEntry: false });
     if (stats?.isFile() === false) throw new Error('it is not a file');
     return stats?.size;
   } catch (error) {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { Checker } from '../../src/analysis/checker.js';
 import { MOST_FINDINGS_PER_RULE, MOST_RELATED } from '../../src/analysis/findings.js';
 import { Moment } from '../../src/analysis/moment.js';
-import { rulesMarkdown } from '../../src/analysis/rules-markdown.js';
+import { rulesMarkdown } from '../../scripts/rules-markdown.js';
 import { cli, scratch } from '../support/cli.js';
 import { Script, turnStarted } from '../support/script.js';
 

@@ -3,7 +3,6 @@ import { onTestFinished } from 'vitest';
 import { files } from '../../src/inspector/files.js';
 import { click, press, wheel } from '../../src/inspector/input.js';
 import { Inspector } from '../../src/inspector/model/inspector.js';
-import { lineText } from '../../src/inspector/text/line.js';
 import { drawScreen } from '../../src/inspector/views/screen.js';
 import { openTemporary } from '../../src/store/database.js';
 import { Recording } from '../../src/store/recording.js';
@@ -40,7 +39,7 @@ export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {})
     screen,
     /** How many entries have been read from the recording. */
     reads: () => reads,
-    lines: () => screen().lines.map(lineText),
+    lines: () => screen().lines.map((line) => line.map(({ text }) => text).join('')),
     text: () => ui.lines().join('\n'),
     title: () => ui.lines()[0],
     hints: () => ui.lines().at(-1),

@@ -1,30 +1,41 @@
 import { createInterface } from 'node:readline/promises';
+import { fileURLToPath } from 'node:url';
 import { checkEntries } from '../../analysis/checker.js';
 import { describeRow } from '../../analysis/describe.js';
 import { compareRecordings } from '../../analysis/diff/compare.js';
-import { playUser } from '../../demo/client.js';
-import { DEMO_FAULT, recordDemo } from '../../demo/record.js';
 import { openRecording } from '../../formats/open.js';
+import { FaultPlan } from '../../proxy/faults/plan.js';
+import { startRecorder } from '../../proxy/recorder/recorder.js';
+import { RelayGroup } from '../../proxy/relay-group.js';
+import { drive } from '../../replay/client/drive.js';
+import { loadPlan } from '../../replay/client/plan.js';
 import { serve } from '../../replay/host/serve.js';
 import { RECORDED_PACE } from '../../replay/player.js';
 import { newRecordingPath } from '../../store/location.js';
 import type { Recording } from '../../store/recording.js';
 import { count, safeLine, shellWord } from '../../support/display.js';
+import { parseUpstream } from '../../wire/dial.js';
 import { printFindings } from '../live.js';
 import { colors, printLines, tell } from '../output.js';
 import { rowText } from '../row-text.js';
 import { run as showState } from './state.js';
+
+/** The build puts every output file in one folder, beside `recordings`. */
+const SCRIPT = fileURLToPath(new URL('../recordings/demo.jsonl', import.meta.url));
+const FAULT = 'cut after 5th type:chat/delta';
 
 export async function run(): Promise<number> {
   const path = newRecordingPath('demo');
   const heading = (title: string, command: string): Promise<void> =>
     printLines(['', `${colors.bold(title)}  ${colors.dim(`agent-tape ${command}`)}`]);
 
-  await heading('1. Record', `record --upstream URL --fault "${DEMO_FAULT}"`);
-  await printLines([
-    'A built-in client and host talk through the proxy. The line drops in turn t1, and t3 lands on t2.',
-  ]);
-  await recordDemo(path, tell);
+  await heading('1. Record', `record --upstream URL --fault "${FAULT}"`);
+  await printLines(['A fake client and host talk through the proxy. The line drops in turn t1, and t3 lands on t2.']);
+  const recorder = startRecorder(path, { trouble: tell });
+  const relays = new RelayGroup({ faults: new FaultPlan([FAULT]), tell });
+  relays.tap = recorder.tap;
+  await play(await openRecording(SCRIPT), relays);
+  await recorder.close(0);
   const recording = await openRecording(path);
 
   await heading('2. Read', 'log');
@@ -33,9 +44,10 @@ export async function run(): Promise<number> {
   await showState(path, { channel: 'chat' });
 
   await heading('4. Replay', 'replay REC --listen PORT');
-  const differences = await replayToNewClient(recording);
+  const { frames, states } = compareRecordings(recording, await play(recording, new RelayGroup({ tell })));
+  const differences = frames.length + states.length;
   await printLines([
-    `With the host gone, a new client with new ids got the same cut and the same race: ${count(differences, 'difference')}.`,
+    `Played again, a new client with new ids got the same cut and the same race: ${count(differences, 'difference')}.`,
   ]);
 
   await heading('5. Name the bugs', 'check');
@@ -57,12 +69,13 @@ function* logLines(recording: Recording): Generator<string> {
   }
 }
 
-async function replayToNewClient(recording: Recording): Promise<number> {
-  const served = await serve(recording, { pace: { ...RECORDED_PACE, speed: Infinity }, tell });
-  await playUser(served.url);
+/** The recording's client and host talk to each other through `relays`. It returns that run, as the host saw it. */
+async function play(recording: Recording, relays: RelayGroup): Promise<Recording> {
+  const served = await serve(recording, { tell });
+  const options = { pace: RECORDED_PACE, patienceMs: 10_000, lingerMs: 0, audits: false, diverge: () => {} };
+  await drive(loadPlan(recording), { upstream: parseUpstream(served.url) }, { ...options, relays, tell });
   await served.close();
-  const { frames, states } = compareRecordings(recording, served.run.recording);
-  return frames.length + states.length;
+  return served.run.recording;
 }
 
 async function wantsInspector(): Promise<boolean> {

@@ -129,17 +129,8 @@ function costOf(schedule: readonly Trial[], turns: number): string {
   return `this will run up to ${count((schedule.length + 1) * turns + preempts, 'live turn')} in ${count(schedule.length, 'trial')}, and up to ${perFailure} more for each failure; live turns cost tokens and run commands`;
 }
 
-function failureLines({
-  cause,
-  message,
-  faults,
-  turns,
-  trials,
-  recurred,
-  reruns,
-  recording,
-  command,
-}: Failure): string[] {
+function failureLines(failure: Failure): string[] {
+  const { cause, message, faults, turns, trials, recurred, reruns, recording, command } = failure;
   const details = [
     message,
     ...faults.map((fault) => `fault:     ${fault}`),

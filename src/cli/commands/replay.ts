@@ -34,28 +34,14 @@ interface Options {
 }
 
 export async function run(path: string, options: Options): Promise<number> {
-  const {
-    client,
-    listen = client === undefined ? undefined : { port: 0 },
-    stdio,
-    stopAt,
-    reconnect,
-    allowSideEffects,
-    conn,
-  } = options;
+  const { client, listen = client === undefined ? undefined : { port: 0 }, stdio, stopAt } = options;
   if (!listen && !stdio) throw new UserError('give --listen [HOST:]PORT, --stdio or --client COMMAND');
   const faults = await planFaults(options.fault);
   const recording = await openForCommand(path);
   if (stopAt !== undefined && stopAt > recording.length) {
     throw new UserError(`there is no entry ${stopAt}: ${path} has ${count(recording.length, 'entry', 'entries')}`);
   }
-  const host = new Replay(recording, {
-    pace: { speed: options.speed, maxIdleMs: options.maxIdle },
-    reconnect,
-    allowSideEffects,
-    conn,
-    tell,
-  });
+  const host = new Replay(recording, { ...options, pace: { speed: options.speed, maxIdleMs: options.maxIdle }, tell });
   host.on('divergence', (divergence) => tellLines(divergenceLines(divergence)));
   if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
 

@@ -14,7 +14,7 @@ export interface ReplayPart {
   replyKey?(step: MessageStep): string | undefined;
   /** The member of a frame's params that holds the id of one of its sender's requests. */
   requestIdMember?(message: Message): string | undefined;
-  /** Whether a live client that makes a session may do so in place of the recorded one's taking up its own. */
+  /** Whether a live request may stand for a recorded one of another method, as a new session does for a load. */
   standsFor?(live: Message, recorded: Message): boolean;
   /** The stage of a turn that a host frame marks, such as a tool call's start. Each subject passes a stage once. */
   landmark?(step: MessageStep): { name: string; subject: unknown } | undefined;
@@ -113,7 +113,7 @@ export interface RecordedAnswer {
   isSame: boolean;
 }
 
-/** Keeps a recorded client's frames true against a live host. */
+/** Adapts a recorded client's frames to a live host. */
 export interface ClientModel {
   /** Sees every recorded message but the chunks, in order, before the run. */
   seeRecorded?(recorded: MessageStep): void;
@@ -121,7 +121,7 @@ export interface ClientModel {
   see?(live: Step): void;
   /** The id to use in place of one that the recorded client chose. */
   freshId?(recorded: Id): string;
-  /** The frame to send for a recorded one, whose `text` has the live ids already; nothing leaves it out. */
+  /** The frame to send for a recorded one, whose `text` has the live ids already. `undefined` leaves it out. */
   adapt?(recorded: MessageStep, text: string, conn: number): string | undefined;
   asksTheSame(recorded: MessageStep, live: MessageStep): boolean;
   /** The response to a live request. */

@@ -48,7 +48,7 @@ export interface Report {
 
 /** A step calls `tick` if it is due, then the hooks of its changes, `turnEnded`, the hook of its kind, and `frame`. */
 interface StepHooks<F extends Fold> {
-  /** Time has passed on this step's connection. Only there, since a recording may join runs that have no end. */
+  /** Time has passed on this step's connection. An older connection may be dead with no close, so its time stands still. */
   tick?(step: Step, fold: F): void;
   turnEnded?(turn: EndedTurn, step: Step, fold: F): void;
   /** Each of these three gets whole messages. */

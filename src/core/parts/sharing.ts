@@ -70,7 +70,7 @@ export interface Program {
 export interface Vocabulary {
   keys: string;
   /**
-   * Where a number, a time or a version is structure. By shape and key, what the member can be: other shapes, `#number`, `#time`
+   * Which numbers, times and versions survive scrubbing. `shapes[SHAPE][KEY]` names the member's shapes, or `#number`, `#time`
    * or `#version`. `@METHOD` is the shape of that method's messages and `@` that of all. `*` is any key, and lists are skipped.
    */
   shapes: Readonly<Record<string, Readonly<Record<string, string>>>>;

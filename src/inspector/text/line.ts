@@ -37,10 +37,6 @@ export function lineWidth(line: Line): number {
   return line.reduce((total, { text }) => total + widthOf(safeLine(text)), 0);
 }
 
-export function lineText(line: Line): string {
-  return line.map(({ text }) => text).join('');
-}
-
 /** Safe to print and exactly `width` cells: cut with an ellipsis, or filled. */
 export function fit(line: Line, width: number, filler: Span = span(' ')): Span[] {
   if (width <= 0) return [];

@@ -79,10 +79,8 @@ export class AcpReader implements Reader {
   }
 
   #readResponse(step: Step, response: Response, sessionId: string): void {
-    const {
-      request,
-      connection: { turns },
-    } = step;
+    const { request } = step;
+    const { turns } = step.connection;
     const running = turns.running(sessionId).find(({ key }) => key === request?.turn?.key);
     step.turn = running ?? request?.turn;
     if (!request || isUnheard(step)) return;

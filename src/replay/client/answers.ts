@@ -49,9 +49,9 @@ export class Answerer {
     this.#owed.push({ live, exchange, isSame: same.includes(exchange!), after: answered?.n ?? 0, dueAt });
   }
 
-  /** The answers that are due now that our next action is entry `next`. `isPressed` says that the action is due too. */
-  take(next: number, now: number, isPressed: boolean): { conn: number; text: string; n: number | undefined }[] {
-    const due = this.#owed.filter(({ after, dueAt }) => after < next && (isPressed || dueAt <= now));
+  /** The answers that are due now that our next action is entry `next`. If that is due, they skip their pauses. */
+  take(next: number, now: number, isActionDue: boolean): { conn: number; text: string; n: number | undefined }[] {
+    const due = this.#owed.filter(({ after, dueAt }) => after < next && (isActionDue || dueAt <= now));
     this.#owed = this.#owed.filter((owed) => !due.includes(owed));
     return due.map(({ live, exchange, isSame }) => {
       const recorded = exchange?.answer && {

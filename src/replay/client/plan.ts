@@ -96,6 +96,10 @@ function* withOpensAndCloses(entries: Iterable<Entry>, host: RecordedHost): Gene
   }
 }
 
+function isAction({ entry, message, piece }: Step): boolean {
+  return entry.dir ? (message ? !isResponse(message) : !piece) : ['open', 'eof', 'close'].includes(entry.event);
+}
+
 /**
  * An action's preconditions are what the host did since the action before, of three strengths. Answers, snapshots and the
  * ends of turns must come. Each running turn must reach the point that it had reached. Of all other frames only the last is
@@ -135,15 +139,7 @@ class PlanBuilder {
     if (asked) Object.assign(asked, 'request' in asked ? { answer: step } : { response: step });
     if (entry.dir === 's2c') {
       if (hasMessage(step) && !entry.injected) this.#hear(step);
-    } else if (
-      entry.dir
-        ? step.message
-          ? !isResponse(step.message)
-          : !step.piece
-        : ['open', 'eof', 'close'].includes(entry.event)
-    ) {
-      this.#act(step);
-    }
+    } else if (isAction(step)) this.#act(step);
     for (const turn of step.ended) this.#progress.delete(turn);
     if (!entry.event || entry.event === 'open') this.#lastAt = entry.t;
   }

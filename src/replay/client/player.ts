@@ -33,7 +33,7 @@ export interface ClientCommands extends Commands, ConnectionCommands {
   finish(): void;
 }
 
-/** A connection that ends a little early, before these alone, has ended as recorded. */
+/** If only such frames are left before a recorded close, a connection that closes now has closed as recorded. */
 const SKIPPABLE = new Set<Role | undefined>(['housekeeping', 'notice', 'query', 'subscribe']);
 const IN_TURN = new Set<Role | undefined>(['turn-start', 'cancel', 'action']);
 const TRAILING_SLACK_MS = 250;
@@ -120,7 +120,7 @@ export class ClientPlayer implements Player {
       step.entry.conn === connection.recorded && !SKIPPABLE.has(step.role);
     const upcoming = this.plan.actions.slice(this.#next).find(isFirm)?.step.entry;
     const isExpected = upcoming?.event === 'close' && (upcoming.by !== 'client' || ending.wasAsked);
-    // A host with many clients may be restarted by design. An agent that dies as it did then has not been mended.
+    // A host with many clients may be restarted by design. An agent that dies as it did then still has its bug.
     const diesAgain =
       !this.plan.host.protocol.reconnects && !ending.wasAsked && !CLEAN_ENDS.has(ending.signal ?? ending.code);
     if ((!isExpected || diesAgain) && !ending.injected) {
@@ -187,7 +187,7 @@ export class ClientPlayer implements Player {
     const isLeaving =
       (entry.event === 'close' || entry.event === 'eof') &&
       connections.unanswered(connections.all.get(entry.conn)!).length > 0;
-    // Where the recorded agent exited with requests open, a mended one is given the time to answer them.
+    // Where the recorded agent exited with requests open, a fixed one is given the time to answer them.
     const awaitsAnswers =
       isLeaving &&
       entry.event === 'close' &&
@@ -205,7 +205,7 @@ export class ClientPlayer implements Player {
       if (giveUpAt > now) return giveUpAt;
     }
     this.#readyAt ??= now;
-    // A client that gave up on an answer waits as long again at any speed, or a mended host could never show it.
+    // A client that gave up on an answer waits as long again at any speed, or a fixed host would have no time to answer.
     const givesUp = isLeaving && action.gapMs > GAVE_UP_AFTER_MS;
     const pace = givesUp ? { ...this.options.pace, speed: 1 } : this.options.pace;
     const due = isUrgent && !givesUp ? now : this.#readyAt + pause(pace, action.gapMs);
@@ -256,8 +256,8 @@ export class ClientPlayer implements Player {
     return now;
   }
 
-  #answer(now: number, isPressed: boolean): void {
-    for (const { conn, text, n } of this.#answerer.take(this.#nextEntry, now, isPressed)) {
+  #answer(now: number, isActionDue: boolean): void {
+    for (const { conn, text, n } of this.#answerer.take(this.#nextEntry, now, isActionDue)) {
       this.#connections.send(conn, { data: Buffer.from(this.filter.pass(text, 'an answer')!), n });
       this.#activeAt = now;
     }

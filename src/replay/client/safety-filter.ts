@@ -39,7 +39,7 @@ export class SafetyFilter {
 
     const stripped = withoutRedacted(json);
     if (differences(json, stripped).length === 0) return allowed;
-    // Without its credential, only a conversation's own frame still means what it did.
+    // A prompt or a new session is still of use without its credential. A sign-in is not.
     const isConversation =
       isResponse(message) || (!isSignIn(message.method) && this.guard.harmlessParams(message, '/'));
     tally(this.#credentials, isConversation ? `a part of ${name}` : name);

@@ -14,7 +14,7 @@ interface Attempt {
   isExcused: boolean;
 }
 
-/** A shorter one could be in another by chance. */
+/** A shorter name could occur inside another channel's name by chance. */
 const SHORTEST_NAME = 8;
 
 export class Verdict {
@@ -35,7 +35,7 @@ export class Verdict {
     if (errorOf(started[0], action.response) === undefined) this.#attempts.push({ action, live, isExcused });
   }
 
-  /** A correct host may fail what a fault disturbs, and the rules judge how it did. A second prompt may outlast it. */
+  /** A correct host may fail what a fault disturbs, and the rules judge how it did. An injected prompt may disturb later turns too. */
   faultFired(name: string): void {
     if (name === 'delay') return;
     for (const attempt of this.#attempts) {

@@ -22,7 +22,7 @@ interface Wait {
 
 /** How far past frames that must wait we look for some that need not. */
 const LOOKAHEAD = 1000;
-/** A prompt client gets everything in the recorded order. Only for a slower one do we look past a frame that waits. */
+/** A quick client gets everything in the recorded order. Only for a slower one do we look past a frame that waits. */
 const GRACE_MS = 25;
 /** After this many frames the event loop gets a turn. */
 const BURST = 2000;
@@ -105,7 +105,8 @@ export class Cursor {
     const waits = new Map<HostFrame, Wait>();
     const blocked = new Set<unknown>();
     let wake: number | undefined;
-    // `index` is the frame being judged. All those before it wait, and `waits` says why.
+    // `index` is the frame being judged. All those before it wait, and `waits` says why. `passed` counts the blocked
+    // frames since the last one played; only the first of a call gets the grace time.
     for (let index = 0, played = 0, passed = 0; index < this.#pending.length || this.#readOne();) {
       const frame = this.#pending[index]!;
       const { entry, facts } = frame.step;

@@ -18,7 +18,7 @@ import type { ExpectedFrame, ExpectedFrames } from './expected.js';
 const CANDIDATES = 200;
 
 export class Matcher {
-  /** Where each list of alike frames has its first that may still come. */
+  /** For each list of alike frames, the index of the first that may still come. It saves searching from the start. */
   #starts = new WeakMap<Expectations, Map<readonly ExpectedFrame[], number>>();
 
   constructor(
@@ -144,6 +144,6 @@ function likeness(frame: ExpectedFrame, live: Step, { furthest }: Expectations):
   const [sharesId, sharesFolder] = [false, true].map((isFolder) =>
     same.some(({ kind }) => (kind === 'folder') === isFolder),
   );
-  // A try that failed is not meant by a client that has done already what came after it, such as signing in.
+  // If the recorded client failed, signed in and tried again, a live one that has signed in means the second try.
   return 4 * Number(sharesId) + 2 * Number(sharesFolder) - Number(frame.failed && furthest > frame.n);
 }

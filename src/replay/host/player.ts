@@ -270,19 +270,19 @@ export class HostPlayer implements Player {
     this.commands.diverge(divergence);
   }
 
-  /** Moves a new cursor in silence as far as its client has got. With `isLastNew`, the last frame is yet to be answered. */
-  #catchUp({ live, history, frames }: Reassignment, isLastNew: boolean, now: number): void {
+  /** Moves a new cursor in silence as far as its client has got. With `owesAnswer`, the last frame is yet to be answered. */
+  #catchUp({ live, history, frames }: Reassignment, owesAnswer: boolean, now: number): void {
     const cursor = live.cursor!;
-    const answered = isLastNew ? frames.slice(0, -1) : frames;
+    const answered = owesAnswer ? frames.slice(0, -1) : frames;
     const rest = this.expected
       .of(cursor.client)
       .filter((frame) => frame.kind !== 'optional' && !answered.includes(frame));
-    const next = isLastNew ? frames.at(-1) : rest[0];
+    const next = owesAnswer ? frames.at(-1) : rest[0];
     this.#isMuted = true;
     answered.forEach((frame, index) => this.#accept(live, frame, history[index]!, now));
     cursor.advance(now, next?.n ?? Infinity);
     this.#isMuted = false;
-    if (isLastNew) this.#accept(live, next!, history.at(-1)!, now);
+    if (owesAnswer) this.#accept(live, next!, history.at(-1)!, now);
   }
 
   #newCursor(client: RecordedClient, expectations: Expectations): Cursor {

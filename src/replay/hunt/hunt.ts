@@ -112,7 +112,7 @@ async function shrink(caught: HuntFailure, { runTrial, turns: turnCount, signal 
       );
   }
   const all = Array.from({ length: turnCount }, (_, index) => index + 1);
-  // The shortest start that fails, by doubling, and then without each of its turns.
+  // Try the first 1, 2, 4… turns until those fail, and then try leaving out each of them.
   for (let length = 1; length < turnCount && !(await trySmaller(caught.faults, all.slice(0, length)));) length *= 2;
   for (const turn of (caught.turns ?? all).toReversed()) {
     const rest = (caught.turns ?? all).filter((other) => other !== turn);

@@ -7,7 +7,8 @@
 import type { Direction } from '../../core/entry.js';
 import { parseFrame, type Message } from '../../core/message.js';
 import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/sharing.js';
-import { isSignInMethod, secretParamOf, secretsReader } from '../../protocols/secrets.js';
+import { isSignIn } from '../../protocols/index.js';
+import { secretParamOf, secretsReader } from '../../protocols/secrets.js';
 import { rewriteTokens, tokenText } from '../../support/json-text.js';
 import { obtain } from '../../support/maps.js';
 import type { KnownSecrets } from './echoes.js';
@@ -20,7 +21,7 @@ import { TextStream, type Receiver } from './streams.js';
 /** A connection keeps only its most recent streams, because few protocols say when a stream has ended. */
 const MOST_STREAMS = 2000;
 const DEEPEST_RELAY = 4;
-const METHODS = { isSignIn: isSignInMethod, secretParam: secretParamOf };
+const METHODS = { isSignIn: isSignIn, secretParam: secretParamOf };
 
 /** The state of a connection that lasts from one batch to the next. */
 export class ConnectionStreams {

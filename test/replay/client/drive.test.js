@@ -1,9 +1,9 @@
 // The fake client, and diff.
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { DemoHost } from '../../../src/demo/host.js';
 import { BIN, cli, scratch } from '../../support/cli.js';
 import { agentCommand } from '../../support/peers/acp-client.js';
+import { SmallHost } from '../../support/peers/ahp-host.js';
 import { captureNames, capturePath, hasCaptures } from '../../support/shared.js';
 import { entriesOf, startListening } from '../../support/sockets.js';
 import { fromClient, fromHost, ownRecording, tapeOf } from '../../support/tapes.js';
@@ -15,8 +15,8 @@ async function drive(recording, ...args) {
 const messagesOf = async (file) =>
   (await entriesOf(file)).filter(({ dir }) => dir && dir !== 'stderr').map(({ line }) => JSON.parse(line));
 
-async function demoHost() {
-  const host = new DemoHost();
+async function smallHost() {
+  const host = new SmallHost();
   onTestFinished(() => host.stop());
   return host.start();
 }
@@ -51,7 +51,11 @@ describe.skipIf(!hasCaptures)('against the replay of the same capture, diff find
 
 describe('against a live AHP host', () => {
   test('it reproduces an overlap with new ids, and ends with the findings', async () => {
-    const { status, stdout, file } = await drive(ownRecording('ahp-overlapping-turns'), '--upstream', await demoHost());
+    const { status, stdout, file } = await drive(
+      ownRecording('ahp-overlapping-turns'),
+      '--upstream',
+      await smallHost(),
+    );
     expect({ status, stdout }).toEqual({ status: 1, stdout: expect.stringContaining('ahp/turn-overwritten') });
     const [recorded, live] = await Promise.all([ownRecording('ahp-overlapping-turns'), file].map(messagesOf));
     for (const key of ['id', 'params']) expect(live[2][key]).not.toEqual(recorded[2][key]);
@@ -61,7 +65,7 @@ describe('against a live AHP host', () => {
     const { status, file } = await drive(
       ownRecording('ahp-reconnect-mid-turn'),
       '--upstream',
-      await demoHost(),
+      await smallHost(),
       '--audit',
     );
     const entries = await entriesOf(file);
@@ -80,7 +84,7 @@ describe('against a live AHP host', () => {
     const { status, file } = await drive(
       ownRecording('ahp-two-turns'),
       '--upstream',
-      await demoHost(),
+      await smallHost(),
       '--fault',
       fault,
       '--audit',

@@ -17,11 +17,8 @@ export class AcpHost extends PlainHost {
   }
 
   override play(frame: DueFrame): void {
-    const {
-      step: { message, facts, role },
-      liveRequest,
-      channel: sessionId,
-    } = frame;
+    const { liveRequest, channel: sessionId } = frame;
+    const { message, facts, role } = frame.step;
     if (role === 'handshake' && message.kind === 'response') this.#version = message.result.protocolVersion;
     if (!this.#madeAnew.has(facts.channel)) return super.play(frame);
     if (!liveRequest || message.kind !== 'response') return;

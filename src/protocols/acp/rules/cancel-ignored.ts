@@ -21,11 +21,8 @@ export const cancelIgnored: AcpRule = {
     const reported = new WeakSet<Turn>();
 
     function judge(turn: Turn, patience: number, what: string, { entry }: Step): void {
-      const {
-        start: { n, conn },
-        cancel,
-        channel,
-      } = turn;
+      const { cancel, channel } = turn;
+      const { n, conn } = turn.start;
       if (!cancel || entry.t - cancel.t <= patience || reported.has(turn)) return;
       reported.add(turn);
       const message = `${canceller(cancel)} cancelled the prompt of entry ${n}, and ${duration(entry.t - cancel.t)} later the agent ${what}. To the user, stop did nothing.`;

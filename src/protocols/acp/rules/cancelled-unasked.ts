@@ -24,13 +24,8 @@ export const cancelledUnasked: AcpRule = {
         if (action.type === 'permitted' && action.outcome === 'cancelled') excuse(turns.running(sessionId));
       },
       turnEnded(turn, { entry }) {
-        const {
-          start: { n, conn },
-          channel,
-          prompt,
-          cancel,
-          outcome,
-        } = turn;
+        const { channel, prompt, cancel, outcome } = turn;
+        const { n, conn } = turn.start;
         // A turn that the agent began by itself has no prompt, and is its own to stop.
         if (outcome.ending !== 'cancelled' || cancel || !prompt || hadReason.has(turn)) return;
         const message = `The agent ended the prompt of entry ${n} as cancelled, although the client sent no cancel, close or newer prompt. The user sees the answer stop for no reason.`;

@@ -1,16 +1,8 @@
 // The fake host's answers to `initialize`, `subscribe` and `reconnect`, made from the state at the current position.
 import { notificationLine, responseLine, type Message, type Request } from '../../../core/message.js';
 import type { ReconnectStyle } from '../../../core/parts/replay.js';
-import {
-  numberOf,
-  objectOf,
-  objectsOf,
-  parseJson,
-  stringOf,
-  stringsOf,
-  type JsonObject,
-} from '../../../support/json.js';
-import { canonical, limitsOf, type WindowLimits } from '../frames.js';
+import { numberOf, objectOf, parseJson, stringOf, stringsOf, type JsonObject } from '../../../support/json.js';
+import { canonical, limitsOf, windowsOf, type WindowLimits } from '../frames.js';
 import type { PlayedState } from './played-state.js';
 import type { Sequence } from './sequence.js';
 import type { Subscriber } from './subscriber.js';
@@ -33,13 +25,9 @@ export interface Question {
 export function channelsAskedFor({ method, params }: Message): Map<string, WindowLimits | undefined> {
   const offerIn = (holder: JsonObject): WindowLimits | undefined => limitsOf(objectOf(holder.flowControl).receive);
   if (method === 'subscribe') return new Map([[canonical(stringOf(params.channel) ?? ''), offerIn(params)]]);
-  const offers = new Map(objectsOf(objectOf(params.windows).items).map((item) => [item.channel, offerIn(item)]));
-  return new Map(
-    stringsOf(params.subscriptions ?? params.initialSubscriptions).map((channel) => [
-      canonical(channel),
-      offers.get(channel),
-    ]),
-  );
+  const windows = windowsOf(params);
+  const channels = stringsOf(params.subscriptions ?? params.initialSubscriptions).map(canonical);
+  return new Map(channels.map((channel) => [channel, offerIn(windows.get(channel) ?? {})]));
 }
 
 export function answerSubscribe(question: Question): void {
@@ -100,16 +88,11 @@ export function answerReconnect(question: Question, own: PlayedState | undefined
 
 /** Subscribes a subscriber as a recorded answer says, when that answer is sent as it is. */
 export function adoptAnswer({ subscriber, request }: Question, played: PlayedState, result: JsonObject): void {
-  const granted = new Map(objectsOf(objectOf(result.windows).items).map((item) => [item.channel, item.flowControl]));
+  const granted = windowsOf(result);
   for (const channel of channelsAskedFor(request).keys()) {
-    if (
-      request.method !== 'subscribe' &&
-      !played.has(channel) &&
-      !played.awaited.has(channel) &&
-      result.type !== 'replay'
-    )
-      continue;
-    const { clientReceive, hostReceive } = objectOf(result.flowControl ?? granted.get(channel));
+    const isKnown = played.has(channel) || played.awaited.has(channel);
+    if (request.method !== 'subscribe' && !isKnown && result.type !== 'replay') continue;
+    const { clientReceive, hostReceive } = objectOf(result.flowControl ?? granted.get(channel)?.flowControl);
     const [send, receive = HOST_WINDOW] = [limitsOf(clientReceive), limitsOf(hostReceive)];
     subscriber.subscribe(channel, played, send && { send, receive }).needsSnapshot = played.awaited.has(channel);
   }

@@ -15,7 +15,7 @@ import type { Subscription } from '../subscription.js';
 import { Recovery } from './recovery.js';
 import { WindowReceiver } from './window.js';
 
-/** Above any recorded client's count, and below those of faults. */
+/** The `clientSeq` of dispatches that we make up. It collides with neither a recorded client's nor a fault's. */
 const FIRST_OWN_CLIENT_SEQ = 500_000_000;
 
 interface ConnectionState {

@@ -101,12 +101,8 @@ export class AhpHost implements HostModel {
   }
 
   #answerDispatch(step: MessageStep, own: PlayedState | undefined, isRecorded: boolean): boolean {
-    const {
-      entry,
-      facts,
-      role,
-      message: { params },
-    } = step;
+    const { entry, facts, role } = step;
+    const { params } = step.message;
     const { channel = '', clientSeq = 0, type, turn } = facts;
     const { dispatches } = this.#state.client(facts.client);
     const isInjected = entry.dir && entry.injected && clientSeq >= FIRST_INJECTED_CLIENT_SEQ;

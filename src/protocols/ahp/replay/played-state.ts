@@ -97,7 +97,7 @@ export class PlayedState {
     const missed: string[] = [];
     for (const [index, { seq, channel, text }] of this.#log.entries()) {
       if (!channels.has(channel)) continue;
-      // Windowed channels overtake one another, so one number may not say whether a lower one that came later arrived.
+      // Windowed channels overtake one another, so the client may lack a lower number that was sent after `lastSeen`.
       if (seq < lastSeen && seenAt !== -1 && index > seenAt) return undefined;
       if (seq <= lastSeen) continue;
       if (text === undefined) return undefined;

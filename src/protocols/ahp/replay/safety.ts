@@ -23,7 +23,7 @@ export function isHarmless({ kind, method = '' }: Message): boolean {
 export class AhpGuard implements Guard {
   /** The sessions that the live host made for us, and their chats. */
   readonly #own = new Set<unknown>();
-  /** Question the host for a terminal that we left out would only get it blamed for the loss. */
+  /** The terminals that we left out. If we asked for one, the host would be blamed for not having it. */
   readonly #neverMade = new Set<unknown>();
 
   see(live: Step): void {

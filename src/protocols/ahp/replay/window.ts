@@ -1,4 +1,4 @@
-// The sending side of a windowed channel: honest about credit, and about the size of a frame.
+// The sending side of a windowed channel: it keeps within the credit, and within the frame limit.
 import { notificationLine } from '../../../core/message.js';
 import { windowCost, type WindowLimits } from '../frames.js';
 

@@ -23,16 +23,13 @@ export const unanswered: Rule = {
     const settled = new WeakSet<Step>();
 
     function found(request: RequestStep, how: string, related?: number): void {
-      const {
-        entry,
-        message: { method },
-      } = request;
+      const { entry, message: asked } = request;
       if (settled.has(request) || isInjected(entry)) return;
       settled.add(request);
       const { n, t, conn } = entry;
       const side = otherSide(senderOfFrame(entry));
-      const message = `The ${side} had not answered ${named(method)} ${how}, ${duration(timeOn(conn) - t)} after it was sent. The ${otherSide(side)} was left waiting.`;
-      report({ n, conn, side, message, related: [related], cause: `${conn} ${side} ${method}` });
+      const message = `The ${side} had not answered ${named(asked.method)} ${how}, ${duration(timeOn(conn) - t)} after it was sent. The ${otherSide(side)} was left waiting.`;
+      report({ n, conn, side, message, related: [related], cause: `${conn} ${side} ${asked.method}` });
     }
 
     function abandon({ requests }: Connection, how: string, related?: number): void {

@@ -1,7 +1,7 @@
 // The rule reference, docs/rules.md, from the rules' own definitions.
-import type { Disturbance, Rule } from '../core/parts/rule.js';
-import { RULES } from './checker.js';
-import { MOST_FINDINGS_PER_RULE, MOST_RELATED } from './findings.js';
+import type { Disturbance, Rule } from '../src/core/parts/rule.js';
+import { RULES } from '../src/analysis/checker.js';
+import { MOST_FINDINGS_PER_RULE, MOST_RELATED } from '../src/analysis/findings.js';
 
 const DISTURBANCES: Record<Disturbance, string> = {
   hole: 'The recording lacks entries, or has only part of a frame.',

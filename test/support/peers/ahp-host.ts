@@ -4,10 +4,17 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocketServer, type WebSocket } from 'ws';
-import { ErrorCode, errorLine, notificationLine, parseFrame, responseLine, type Message } from '../core/message.js';
-import { ROOT } from '../protocols/ahp/frames.js';
-import { kindOfAction, reduce } from '../protocols/ahp/vscode.js';
-import { objectOf, stringsOf, type JsonObject } from '../support/json.js';
+import {
+  ErrorCode,
+  errorLine,
+  notificationLine,
+  parseFrame,
+  responseLine,
+  type Message,
+} from '../../../src/core/message.js';
+import { ROOT } from '../../../src/protocols/ahp/frames.js';
+import { kindOfAction, reduce } from '../../../src/protocols/ahp/vscode.js';
+import { objectOf, stringsOf, type JsonObject } from '../../../src/support/json.js';
 
 interface Peer {
   socket: WebSocket;
@@ -22,7 +29,7 @@ const REPLIES: [RegExp, string][] = [
   [/./, 'Understood. I have left the code alone.'],
 ];
 
-export class DemoHost {
+export class SmallHost {
   readonly #server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
   readonly #states = new Map<string, JsonObject>([
     [ROOT, { agents: [{ provider: 'demo', displayName: 'Demo', description: 'A scripted model', models: [] }] }],
