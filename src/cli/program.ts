@@ -3,9 +3,11 @@ import { Command } from '@commander-js/extra-typings';
 import manifest from '../../package.json' with { type: 'json' };
 import { redactUrls } from '../store/redaction/places.js';
 import { safeText } from '../support/display.js';
+import { defineDriving } from './definitions/driving.js';
 import { defineExchange } from './definitions/exchange.js';
-import { definePlaying, defineRecording } from './definitions/live.js';
 import { defineReading } from './definitions/reading.js';
+import { defineRecording } from './definitions/recording.js';
+import { defineReplaying } from './definitions/replaying.js';
 
 export function createProgram(): Command {
   const program = new Command('agent-tape')
@@ -14,6 +16,7 @@ export function createProgram(): Command {
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(safeText(redactUrls(text, () => {}))) })
     .exitOverride();
-  for (const define of [defineRecording, defineReading, definePlaying, defineExchange]) define(program);
+  for (const define of [defineRecording, defineReading, defineReplaying, defineDriving, defineExchange])
+    define(program);
   return program;
 }

@@ -10,7 +10,7 @@ import { reasonOf, UserError } from '../../support/errors.js';
 import { startAgent } from '../../wire/agent.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
 import { runOnTerminal } from '../../wire/terminal-agent.js';
-import type { ListenAddress } from '../definitions/live.js';
+import type { ListenAddress } from '../definitions/live-options.js';
 import { exitLike, planFaults, printFindings, requireOneHost, STOP_SIGNALS, stopSignal } from '../live.js';
 import { tell } from '../output.js';
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { frameText } from '../../analysis/describe.js';
-import type { ReconnectStyle } from '../../core/parts/replay.js';
+import type { ReconnectStyle } from '../../core/parts/host-model.js';
 import type { Recorder } from '../../proxy/recorder/recorder.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
 import { runClient } from '../../replay/host/client-process.js';
@@ -11,7 +11,7 @@ import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { ABRUPT, type Ending } from '../../wire/link.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
-import type { ListenAddress } from '../definitions/live.js';
+import type { ListenAddress } from '../definitions/live-options.js';
 import { exitLike, planFaults, recordRun, stopSignal } from '../live.js';
 import { openForCommand } from '../open.js';
 import { tell, tellLines } from '../output.js';

@@ -1,15 +1,9 @@
 // Replay with no knowledge of what the methods mean. The other protocols build on it.
 import { isDeepStrictEqual } from 'node:util';
 import { ErrorCode, errorLine, withId } from '../../core/message.js';
-import type {
-  ClientContext,
-  ClientModel,
-  DueFrame,
-  HostContext,
-  HostModel,
-  RecordedAnswer,
-  ReplayPart,
-} from '../../core/parts/replay.js';
+import type { ClientContext, ClientModel, RecordedAnswer } from '../../core/parts/client-model.js';
+import type { DueFrame, HostContext, HostModel } from '../../core/parts/host-model.js';
+import type { ReplayPart } from '../../core/parts/replay.js';
 import type { MessageStep } from '../../core/step.js';
 import { parseJson } from '../../support/json.js';
 import { guard, isHarmless } from './safety.js';

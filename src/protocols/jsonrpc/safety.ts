@@ -1,6 +1,6 @@
 // What a player may send when nothing is known of the methods, and the judgements that every protocol shares.
 import type { Message } from '../../core/message.js';
-import type { Guard } from '../../core/parts/replay.js';
+import type { Guard } from '../../core/parts/client-model.js';
 import { isObject, parseJson, type JsonObject } from '../../support/json.js';
 
 /** They only ask the user or read a setting. They are those of MCP, LSP and Codex's app-server. */

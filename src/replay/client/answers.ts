@@ -1,6 +1,6 @@
 // Answers the live host's requests from the recording. Nothing is read, written or run.
 import type { IdMap } from '../../core/ids.js';
-import type { ClientModel } from '../../core/parts/replay.js';
+import type { ClientModel } from '../../core/parts/client-model.js';
 import type { MessageStep } from '../../core/step.js';
 import { pause, type Pace } from '../player.js';
 import type { RecordedClient } from '../recorded.js';

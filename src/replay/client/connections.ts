@@ -2,7 +2,7 @@
 import { bytesOf, type Direction } from '../../core/entry.js';
 import type { IdMap } from '../../core/ids.js';
 import { withId, type RpcId } from '../../core/message.js';
-import type { ClientModel } from '../../core/parts/replay.js';
+import type { ClientModel } from '../../core/parts/client-model.js';
 import { opensConnection, type MessageStep, type Step } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
 import { withMember } from '../../support/json-text.js';

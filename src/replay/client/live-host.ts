@@ -1,6 +1,6 @@
 // What the live host has done so far, in the terms of a recording's preconditions.
 import type { IdMap } from '../../core/ids.js';
-import type { ClientModel } from '../../core/parts/replay.js';
+import type { ClientModel } from '../../core/parts/client-model.js';
 import type { Id, MessageStep, Step } from '../../core/step.js';
 import type { Turn, Turns } from '../../core/turns.js';
 import { obtain } from '../../support/maps.js';

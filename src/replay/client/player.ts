@@ -1,7 +1,7 @@
 // The fake client: it does each thing that the recorded client did, once the live host has got as far as the recorded one had.
 import { frameText } from '../../analysis/describe.js';
 import { IdMap } from '../../core/ids.js';
-import type { ClientModel } from '../../core/parts/replay.js';
+import type { ClientModel } from '../../core/parts/client-model.js';
 import { hasMessage, type Role, type Step } from '../../core/step.js';
 import { duration } from '../../support/duration.js';
 import { GOING_AWAY, NO_CODE, type Ending, type Frame } from '../../wire/link.js';

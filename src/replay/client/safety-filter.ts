@@ -1,7 +1,7 @@
 // Decides what of a recorded client's frame the live host may get, and keeps count of what it may not.
 import { isRedacted } from '../../core/entry.js';
 import { isResponse, parseFrame, requestsNamedIn, type Message } from '../../core/message.js';
-import type { Guard } from '../../core/parts/replay.js';
+import type { Guard } from '../../core/parts/client-model.js';
 import type { Step } from '../../core/step.js';
 import { isSignIn } from '../../protocols/index.js';
 import { differences } from '../../support/differences.js';

@@ -1,6 +1,6 @@
 // A recording as a host that clients can reach, with a pause button.
 import { EventEmitter } from 'node:events';
-import type { ReconnectStyle } from '../../core/parts/replay.js';
+import type { ReconnectStyle } from '../../core/parts/host-model.js';
 import type { Row } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
 import type { PlayerEnd } from '../../proxy/relay.js';

@@ -3,7 +3,7 @@ import { frameText } from '../../analysis/describe.js';
 import { isInjected } from '../../core/entry.js';
 import { IdMap } from '../../core/ids.js';
 import { ErrorCode, errorLine, isResponse, responseLine, withId } from '../../core/message.js';
-import type { HostModel, ReconnectStyle } from '../../core/parts/replay.js';
+import type { HostModel, ReconnectStyle } from '../../core/parts/host-model.js';
 import { hasMessage, type Row, type Step } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
 import type { Difference } from '../../support/differences.js';

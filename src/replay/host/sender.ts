@@ -2,7 +2,7 @@
 import { bytesOf, type CloseBody, type FrameEntry } from '../../core/entry.js';
 import type { IdMap } from '../../core/ids.js';
 import { isResponse, requestsNamedIn } from '../../core/message.js';
-import type { HostModel } from '../../core/parts/replay.js';
+import type { HostModel } from '../../core/parts/host-model.js';
 import { hasMessage, type MessageStep, type Step } from '../../core/step.js';
 import type { Cursor } from './cursor.js';
 import type { ExpectedFrame, ExpectedFrames } from './expected.js';

@@ -1,7 +1,7 @@
 // A fake ACP client grants a permission only for the tool call that the recording granted.
 import { isDeepStrictEqual } from 'node:util';
 import { responseLine, withId, type Message } from '../../../core/message.js';
-import type { RecordedAnswer } from '../../../core/parts/replay.js';
+import type { RecordedAnswer } from '../../../core/parts/client-model.js';
 import type { MessageStep, Step } from '../../../core/step.js';
 import { preview } from '../../../support/display.js';
 import { objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';

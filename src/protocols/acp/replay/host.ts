@@ -1,7 +1,7 @@
 // A fake ACP agent plays its recording. It makes up only the answers to a cancel or a prompt that a fault injects.
 import { isInjected } from '../../../core/entry.js';
 import { notificationLine, responseLine, type Message } from '../../../core/message.js';
-import type { DueFrame } from '../../../core/parts/replay.js';
+import type { DueFrame } from '../../../core/parts/host-model.js';
 import type { MessageStep } from '../../../core/step.js';
 import type { Turn } from '../../../core/turns.js';
 import { PlainHost } from '../../jsonrpc/replay.js';

@@ -1,6 +1,6 @@
 // What the players may send over ACP without --allow-side-effects.
 import type { Message } from '../../../core/message.js';
-import type { Guard } from '../../../core/parts/replay.js';
+import type { Guard } from '../../../core/parts/client-model.js';
 import type { Step } from '../../../core/step.js';
 import type { JsonObject } from '../../../support/json.js';
 import { isCautiousSetting, pick, wrapsMessage } from '../../jsonrpc/safety.js';

@@ -1,6 +1,6 @@
 // The fake host's answers to `initialize`, `subscribe` and `reconnect`, made from the state at the current position.
 import { notificationLine, responseLine, type Message, type Request } from '../../../core/message.js';
-import type { ReconnectStyle } from '../../../core/parts/replay.js';
+import type { ReconnectStyle } from '../../../core/parts/host-model.js';
 import { numberOf, objectOf, parseJson, stringOf, stringsOf, type JsonObject } from '../../../support/json.js';
 import { canonical, limitsOf, windowsOf, type WindowLimits } from '../frames.js';
 import type { PlayedState } from './played-state.js';

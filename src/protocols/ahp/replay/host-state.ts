@@ -1,6 +1,6 @@
 // What the fake AHP host knows: what it has played to each recorded client, its live clients, and how an envelope reaches them.
 import { notificationLine, type Request } from '../../../core/message.js';
-import type { HostContext } from '../../../core/parts/replay.js';
+import type { HostContext } from '../../../core/parts/host-model.js';
 import type { Step } from '../../../core/step.js';
 import type { JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';

@@ -1,6 +1,6 @@
 // A fake AHP host. The recording is played into a state, from which it answers what the recording does not have.
 import { errorLine, responseLine, type Message, type Request } from '../../../core/message.js';
-import type { DueFrame, HostContext, HostModel } from '../../../core/parts/replay.js';
+import type { DueFrame, HostContext, HostModel } from '../../../core/parts/host-model.js';
 import type { MessageStep, Step } from '../../../core/step.js';
 import { numberOf, objectOf, stringOf } from '../../../support/json.js';
 import { FIRST_INJECTED_CLIENT_SEQ } from '../faults.js';

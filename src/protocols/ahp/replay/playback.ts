@@ -9,7 +9,7 @@ import {
   type Request,
   type Response,
 } from '../../../core/message.js';
-import type { DueFrame, HostContext } from '../../../core/parts/replay.js';
+import type { DueFrame, HostContext } from '../../../core/parts/host-model.js';
 import { arrayOf, numberOf, objectOf, objectsOf, stringOf, stringsOf } from '../../../support/json.js';
 import { FIRST_INJECTED_CLIENT_SEQ } from '../faults.js';
 import { canonical, envelopeOf, ROOT, snapshotsIn } from '../frames.js';

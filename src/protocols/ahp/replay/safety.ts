@@ -1,7 +1,7 @@
 // What the players may send over AHP without --allow-side-effects.
 import { pathToFileURL } from 'node:url';
 import type { Message } from '../../../core/message.js';
-import type { Guard } from '../../../core/parts/replay.js';
+import type { Guard } from '../../../core/parts/client-model.js';
 import type { Step } from '../../../core/step.js';
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { isCautiousSetting, pick } from '../../jsonrpc/safety.js';

@@ -1,0 +1,30 @@
+import type { Command } from '@commander-js/extra-typings';
+import { lazily } from '../options.js';
+import { AGENT, allowOrigin, faultOption, listenOption, upstreamOption } from './live-options.js';
+
+const DEFAULT_PORT = 8765;
+
+export function defineRecording(program: Command): void {
+  program
+    .command('demo')
+    .description('record, explain and replay a built-in session; it needs no account or network')
+    .action(lazily(() => import('../commands/demo.js')));
+
+  program
+    .command('record')
+    .description('stand between an editor and a host, and record every frame')
+    .usage('[options] (--upstream <URL> | -- AGENT [ARG...])')
+    .argument('[AGENT...]', AGENT)
+    .addOption(upstreamOption)
+    .addOption(
+      listenOption('where the editor connects, on loopback unless a HOST is given').default(
+        { port: DEFAULT_PORT },
+        String(DEFAULT_PORT),
+      ),
+    )
+    .addOption(allowOrigin)
+    .option('-o, --output <FILE>', 'the recording to make or add to (default: a new one in the state folder)')
+    .addOption(faultOption)
+    .passThroughOptions()
+    .action(lazily(() => import('../commands/record.js')));
+}

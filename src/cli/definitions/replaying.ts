@@ -1,0 +1,49 @@
+import { Option, type Command } from '@commander-js/extra-typings';
+import { entryNumber, lazily } from '../options.js';
+import {
+  allowOrigin,
+  faultOption,
+  listenOption,
+  maxIdle,
+  onlyConn,
+  outputOption,
+  REC,
+  sideEffects,
+  speedOption,
+} from './live-options.js';
+
+export function defineReplaying(program: Command): void {
+  program
+    .command('replay')
+    .description('serve a recording as a fake host')
+    .argument('<REC>', REC)
+    .addOption(listenOption('serve over WebSocket, on loopback unless a HOST is given'))
+    .addOption(new Option('--stdio', 'act as the agent process').conflicts(['listen', 'client']))
+    .option('--client <COMMAND>', 'run this shell command against the host, as "hunt" does, and end when it ends')
+    .addOption(speedOption())
+    .addOption(maxIdle)
+    .option('--strict', 'end with status 1 at the first divergence, or if a recorded prompt never comes')
+    .addOption(
+      new Option('--reconnect <HOW>', 'how to answer an AHP reconnect that the recording does not have')
+        .choices(['replay', 'snapshot', 'resubscribe'])
+        .default('replay' as const),
+    )
+    .option(
+      '--stop-at <N>',
+      'hold before this entry; then Enter or SIGUSR2 plays one entry, and "c" the rest',
+      entryNumber,
+    )
+    .option('--once', 'exit when the recording is played and its clients have left')
+    .addOption(onlyConn)
+    .addOption(sideEffects)
+    .addOption(allowOrigin)
+    .addOption(faultOption)
+    .addOption(outputOption)
+    .action(lazily(() => import('../commands/replay.js')));
+
+  program
+    .command('bridge')
+    .description('act as an agent process, and pass its stdio to a host that listens on WebSocket')
+    .argument('<URL>', "the host's address")
+    .action(lazily(() => import('../commands/bridge.js')));
+}
