@@ -3,7 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { parseFrame } from '../../src/core/message.js';
 import { checkEntries } from '../../src/analysis/checker.js';
 import { cli, scratch } from '../support/cli.js';
-import { captureEntries, captureNames, capturePath, hasCaptures, readJson } from '../support/shared.js';
+import { captureEntries, capturePath, hasCaptures, readJson } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 
 const { must, clean } = hasCaptures
   ? readJson(capturePath('findings', '.json'))
@@ -59,8 +60,8 @@ function faultAt({ t, conn }, action) {
   return { t, conn, event: 'fault', action, fault: action };
 }
 
-describe.skipIf(!hasCaptures).each(Object.entries(DISTURBANCES))('%s at any frame', (_, disturb) => {
-  test.each(captureNames())('adds no rule to those that %s trips', (name) => {
+describe.each(Object.entries(DISTURBANCES))('%s at any frame', (_, disturb) => {
+  sweep('adds no rule to those that %s trips', (name) => {
     const entries = captureEntries(name);
     const known = new Set(['rpc/not-judged', ...checkEntries(entries).map(({ rule }) => rule)]);
     const added = entries.flatMap((frame, index) => {

@@ -3,7 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { foldEntries } from '../../src/analysis/moment.js';
 import { Timeline } from '../../src/analysis/timeline.js';
 import { CHAT, chatState, delta, envelope, part, ROOT, Script, turnComplete, turnStarted } from '../support/script.js';
-import { captureEntries, captureNames, hasCaptures } from '../support/shared.js';
+import { captureEntries } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 
 /** Counts the entries that are read from it. */
 function sourceOf(list) {
@@ -64,8 +65,8 @@ test('a seek to any entry, in any order, equals a fold from the start', () => {
   expectSeeksToEqualFolds(conversation(25), 100);
 });
 
-describe.skipIf(!hasCaptures)('on captures of real programs', () => {
-  test.each(captureNames())('a seek in %s equals a fold from the start', (name) => {
+describe('on captures of real programs', () => {
+  sweep('a seek in %s equals a fold from the start', (name) => {
     expectSeeksToEqualFolds(captureEntries(name), 3);
   });
 });

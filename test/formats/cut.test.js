@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { cutRecording } from '../../src/formats/cut.js';
 import { cli } from '../support/cli.js';
 import { fileWith, findingsOf, renumbered, statesOf } from '../support/recordings.js';
-import { captureEntries, captureNames, hasCaptures, jsonLines } from '../support/shared.js';
+import { captureEntries, jsonLines, protocolOf } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 import {
   acpHandshake,
   acpLoad,
@@ -199,9 +200,10 @@ describe('AHP', () => {
   });
 });
 
-describe.skipIf(!hasCaptures)('captures', () => {
-  test.each(captureNames())('every cut of %s has no new findings, and ends in the same states', (name) => {
+describe('captures', () => {
+  sweep('every cut of %s has no new findings, and ends in the same states', (name) => {
     const entries = captureEntries(name);
+    const isAhp = protocolOf(name) === 'ahp';
     const [rules, states] = [rulesOf(entries), statesOf(entries)];
     const sessions = states.map(({ channel }) => channel).filter((channel) => !/^ahp-(?!session)/.test(channel));
     const turns = Math.max(
@@ -219,13 +221,13 @@ describe.skipIf(!hasCaptures)('captures', () => {
         rulesOf(part).filter((rule) => !rules.includes(rule)),
         JSON.stringify(selection),
       ).toEqual([]);
-      const reachesEnd = selection.session || (name.startsWith('ahp') && selection.turns.from === turns);
+      const reachesEnd = selection.session || (isAhp && selection.turns.from === turns);
       if (!reachesEnd) continue;
       const shown = ({ client, channel, state }) =>
         JSON.stringify([client, channel, state], (key, value) =>
           /^(n|cancelledAt|overlaps)$/.test(key) ? undefined : value,
         );
-      if (name.startsWith('ahp')) expect(states.map(shown)).toEqual(expect.arrayContaining(statesOf(part).map(shown)));
+      if (isAhp) expect(states.map(shown)).toEqual(expect.arrayContaining(statesOf(part).map(shown)));
       expect(statesOf(part).length).toBeGreaterThan(0);
     }
   });

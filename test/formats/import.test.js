@@ -9,7 +9,8 @@ import { describeRow } from '../../src/analysis/describe.js';
 import { UserError } from '../../src/support/errors.js';
 import { cli, scratch, start } from '../support/cli.js';
 import { fileWith, findingsOf, imported, statesOf } from '../support/recordings.js';
-import { captureEntries, captureNames, hasCaptures } from '../support/shared.js';
+import { captureEntries } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 import {
   acpHandshake,
   acpSession,
@@ -262,8 +263,8 @@ describe('plain JSON-RPC lines', () => {
     );
   });
 
-  describe.skipIf(!hasCaptures)('from captures', () => {
-    test.each(captureNames().filter((name) => !name.endsWith('errors')))(
+  describe('from captures', () => {
+    sweep(
       '%s gets no direction wrong unannounced',
       async (name) => {
         const frames = captureEntries(name).filter(({ dir, conn }) => conn === 1 && (dir === 'c2s' || dir === 's2c'));
@@ -273,6 +274,7 @@ describe('plain JSON-RPC lines', () => {
           statesOf(frames.map((frame, index) => ({ ...frame, n: index + 1 }))).map(({ state }) => state),
         );
       },
+      { only: (name) => !name.endsWith('errors') },
     );
   });
 });

@@ -7,7 +7,8 @@ import { stepsOf } from '../../src/protocols/index.js';
 import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { cli } from '../support/cli.js';
 import { fileWith, findingsOf, imported, renumbered, statesOf } from '../support/recordings.js';
-import { captureEntries, captureNames, capturePath, hasCaptures, jsonLines, readJson } from '../support/shared.js';
+import { captureEntries, capturePath, hasCaptures, jsonLines, readJson } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 import {
   acpHandshake,
   acpLoad,
@@ -332,30 +333,26 @@ test.each([
   expect(readJson(new URL(`../../src/protocols/${name}/sharing/vocabulary.json`, import.meta.url))).toEqual(make());
 });
 
-describe.skipIf(!hasCaptures)('scrubbed captures', () => {
-  test.each(captureNames('ahp', 'acp', 'streaming', 'workbench', 'agents'))(
-    '%s has the same findings and the same shape of state',
-    async (name) => {
-      const entries = captureEntries(name);
-      const output = (await imported(fileWith(textOf(scrub(entries))))).entries;
-      expect(findingsOf(output)).toEqual(findingsOf(entries));
-      const shapes = (list) =>
-        statesOf(list).map(({ status, state, doubt }) => [status, shapeOf(state), Boolean(doubt)]);
-      expect(shapes(output)).toEqual(shapes(entries));
-    },
-  );
+describe('scrubbed captures', () => {
+  sweep('%s has the same findings and the same shape of state', async (name) => {
+    const entries = captureEntries(name);
+    const output = (await imported(fileWith(textOf(scrub(entries))))).entries;
+    expect(findingsOf(output)).toEqual(findingsOf(entries));
+    const shapes = (list) => statesOf(list).map(({ status, state, doubt }) => [status, shapeOf(state), Boolean(doubt)]);
+    expect(shapes(output)).toEqual(shapes(entries));
+  });
 
-  test.each(captureNames())('%s lets no planted marker through', (name) => {
+  sweep('%s lets no planted marker through', (name) => {
     expectNoMarkerSurvives(captureEntries(name), 2);
   });
 
-  test('a load is still checked against the earlier process', async () => {
+  test.skipIf(!hasCaptures)('a load is still checked against the earlier process', async () => {
     const { entries } = await imported(capturePath('acp/gemini-full'), capturePath('acp/gemini-load'));
     expect(findingsOf(entries).map(({ rule }) => rule)).toContain('acp/load-replay-differs');
     expect(findingsOf(scrub(entries))).toEqual(findingsOf(entries));
   });
 
-  test('the command leaves none of the content of a real run', async () => {
+  test.skipIf(!hasCaptures)('the command leaves none of the content of a real run', async () => {
     const path = capturePath('ahp/fragments');
     const { stdout } = await cli(['export', '--scrub', path]);
     expect(jsonLines(stdout)).toHaveLength(captureEntries('ahp/fragments').length);

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { BIN, cli, scratch, start } from '../support/cli.js';
 import { fileWith, imported } from '../support/recordings.js';
-import { captureNames, capturePath, hasCaptures } from '../support/shared.js';
+import { capturePath, hasCaptures, protocolOf } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 import { acpHandshake, acpSession, acpTurn, textOf } from '../support/traffic.js';
 
 const QUICKLY = ['--speed', 'max'];
@@ -56,12 +57,10 @@ test('a scrubbed cut plays', async () => {
   await expectExportToPlay(fileWith(textOf(talk)), 'acp', '--turns', '2', '--scrub');
 });
 
-describe.skipIf(!hasCaptures)('captures', () => {
-  test.each(captureNames())('%s plays when scrubbed', (name) =>
-    expectExportToPlay(capturePath(name), name.slice(0, 3), '--scrub'),
-  );
+describe('captures', () => {
+  sweep('%s plays when scrubbed', (name) => expectExportToPlay(capturePath(name), protocolOf(name), '--scrub'));
 
-  test.each([
+  test.skipIf(!hasCaptures).each([
     ['ahp/two-turns', '2'],
     ['ahp/two-editors', '1'],
     ['ahp/fragments', '1'],
@@ -73,6 +72,6 @@ describe.skipIf(!hasCaptures)('captures', () => {
     ['acp/opencode-full', '2..3'],
     ['acp/sdk2-v2', '1'],
   ])('%s plays when cut to turn %s', async (name, turns) => {
-    await expectExportToPlay(capturePath(name), name.slice(0, 3), '--turns', turns);
+    await expectExportToPlay(capturePath(name), protocolOf(name), '--turns', turns);
   });
 });

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { cli, scratch, start } from '../support/cli.js';
 import { findingsOf, imported, statesOf } from '../support/recordings.js';
-import { captureEntries, captureNames, hasCaptures } from '../support/shared.js';
+import { captureEntries, protocolOf } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 import { notification, piecesOf, request, response } from '../support/traffic.js';
 import { newChat, until, vscodeClient } from '../support/vscode-client.js';
 import { loggedDial, startSmallHost, vscodeLogger } from '../support/vscode-logs.js';
@@ -53,8 +54,8 @@ test("a run in VS Code's log has the states and findings of the same run through
   expect(rulesOf(logged)).toContain('ahp/turn-overwritten');
 });
 
-describe.skipIf(!hasCaptures)("captures, written again by VS Code's logger", () => {
-  test.each(captureNames('ahp').filter((name) => name !== 'ahp/fragments'))(
+describe("captures, written again by VS Code's logger", () => {
+  sweep(
     '%s keeps its states and findings',
     async (name) => {
       const [home, entries, loggers] = [scratch(), captureEntries(name), new Map()];
@@ -72,6 +73,7 @@ describe.skipIf(!hasCaptures)("captures, written again by VS Code's logger", () 
       expect(statesOf(logged)).toEqual(statesOf(entries));
       expect(rulesOf(logged)).toEqual(rulesOf(entries));
     },
+    { only: (name) => protocolOf(name) === 'ahp' && name !== 'ahp/fragments' },
   );
 });
 

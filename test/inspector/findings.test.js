@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { checkEntries, RULES } from '../../src/analysis/checker.js';
-import { captureEntries, captureNames, hasCaptures, jsonLines } from '../support/shared.js';
+import { captureEntries, hasCaptures, jsonLines } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 import { inspect } from './harness.js';
 import { ACP_OPENING, AHP, c2s, longStream, s2c } from './traffic.js';
 
@@ -73,12 +74,12 @@ test('what only the end of a recording shows is taken back when the recording go
   expect(listed(ui)).toEqual(checkEntries(ui.inspector.session.recording.entries()));
 });
 
-describe.skipIf(!hasCaptures)('captures of real programs', () => {
-  test('ahp/overlapping-turns takes two keys', () => {
+describe('captures of real programs', () => {
+  test.skipIf(!hasCaptures)('ahp/overlapping-turns takes two keys', () => {
     followHintsToTheDiff(inspect(draftsOf('ahp/overlapping-turns')));
   });
 
-  test.each(captureNames())('%s has the findings of check, and every tab draws at every entry', (name) => {
+  sweep('%s has the findings of check, and every tab draws at every entry', (name) => {
     const ui = inspect(draftsOf(name)).press('e');
     const { recording } = ui.inspector.session;
     expect(listed(ui)).toEqual(checkEntries(recording.entries()));

@@ -1,12 +1,15 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { foldEntries } from '../../src/analysis/moment.js';
 import { cli, scratch } from '../support/cli.js';
 import { captureEntries, captureNames, capturePath, hasCaptures, jsonLines, readJson } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
+
+const withStates = captureNames().filter((name) => !hasCaptures || existsSync(capturePath(name, '.expected.json')));
 
 describe.skipIf(!hasCaptures)('captures of real programs', () => {
-  test.each(captureNames('ahp'))("%s folds to the states of VS Code's own client", (name) => {
+  test.each(withStates)("%s folds to the states of VS Code's own client", (name) => {
     const views = foldEntries(captureEntries(name)).views();
     for (const [client, channels] of Object.entries(readJson(capturePath(name, '.expected.json')))) {
       for (const [channel, expected] of Object.entries(channels)) {
@@ -32,10 +35,10 @@ describe.skipIf(!hasCaptures)('captures of real programs', () => {
       expect(JSON.parse(stdout)).toEqual(expected);
     }
   });
+});
 
-  test.each(captureNames())('%s survives import and export', async (name) => {
-    const tape = join(scratch(), 'a.tape');
-    expect((await cli(['import', capturePath(name), '-o', tape])).status).toBe(0);
-    expect(jsonLines((await cli(['export', tape])).stdout)).toEqual(jsonLines(readFileSync(capturePath(name), 'utf8')));
-  });
+sweep('%s survives import and export', async (name) => {
+  const tape = join(scratch(), 'a.tape');
+  expect((await cli(['import', capturePath(name), '-o', tape])).status).toBe(0);
+  expect(jsonLines((await cli(['export', tape])).stdout)).toEqual(jsonLines(readFileSync(capturePath(name), 'utf8')));
 });

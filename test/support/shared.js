@@ -1,23 +1,39 @@
-// Captures of real programs. They hold other people's text, so they live outside this repository.
+// Our own recordings, and captures of real programs. Those hold other people's text, so they live outside this repository.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
+const repository = fileURLToPath(new URL('../../', import.meta.url));
 const folder = fileURLToPath(new URL('../../../shared/captures/', import.meta.url));
 
 /** Use with `describe.skipIf(!hasCaptures)`, so that a skip shows. */
 export const hasCaptures = existsSync(folder);
 
-export const capturePath = (name, extension = '.jsonl') => folder + name + extension;
+/** Names are such as `ahp/two-turns`, or `recordings/acp-two-turns` for one of this repository's own. */
+export const capturePath = (name, extension = '.jsonl') =>
+  (name.startsWith('recordings/') ? repository : folder) + name + extension;
 
-/** Names such as `ahp/two-turns`. Without the captures there is one stand-in, for the skipped test's title. */
-export function captureNames(...protocols) {
+export const ownRecording = (name) => capturePath(`recordings/${name}`);
+
+const namesIn = (parent, child) =>
+  readdirSync(parent + child)
+    .filter((file) => file.endsWith('.jsonl'))
+    .map((file) => `${child}/${file.replace('.jsonl', '')}`);
+
+/** Those in `folders`, or all. Without the captures there is one stand-in, for the skipped test's title. */
+export function captureNames(...folders) {
   if (!hasCaptures) return ['(no captures here)'];
-  return (protocols.length > 0 ? protocols : ['ahp', 'acp']).flatMap((protocol) =>
-    readdirSync(folder + protocol)
-      .filter((file) => file.endsWith('.jsonl'))
-      .map((file) => `${protocol}/${file.replace('.jsonl', '')}`),
-  );
+  const all = readdirSync(folder).filter((name) => !name.includes('.'));
+  return (folders.length > 0 ? folders : all).flatMap((child) => namesIn(folder, child));
 }
+
+/** 'ahp', 'acp' or 'jsonrpc', told from the text so that a fault in the product cannot shrink a sweep. */
+export function protocolOf(name) {
+  const text = readFileSync(capturePath(name), 'utf8');
+  if (/\\"(protocolVersions|lastSeenServerSeq)\\":/.test(text)) return 'ahp';
+  return /\\"protocolVersion\\": ?\d/.test(text) ? 'acp' : 'jsonrpc';
+}
+
+export const ownNames = () => namesIn(repository, 'recordings');
 
 export const jsonLines = (text) =>
   text

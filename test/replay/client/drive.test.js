@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { BIN, cli, scratch } from '../../support/cli.js';
 import { agentCommand } from '../../support/peers/acp-client.js';
-import { SmallHost } from '../../support/peers/ahp-host.js';
-import { captureNames, capturePath, hasCaptures } from '../../support/shared.js';
+import { capturePath, protocolOf } from '../../support/shared.js';
+import { sweep } from '../../support/sweep.js';
 import { entriesOf, startListening } from '../../support/sockets.js';
 import { fromClient, fromHost, ownRecording, tapeOf } from '../../support/tapes.js';
 
@@ -21,32 +21,40 @@ async function smallHost() {
   return host.start();
 }
 
-describe.skipIf(!hasCaptures)('against the replay of the same capture, diff finds nothing', () => {
-  test.each(captureNames('acp'))('%s', async (name) => {
-    const capture = capturePath(name);
-    const { file, stderr } = await drive(
-      capture,
-      '--allow-side-effects',
-      '--',
-      process.execPath,
-      BIN,
-      'replay',
-      capture,
-      '--stdio',
-      '--speed',
-      'max',
-      '--allow-side-effects',
-    );
-    expect(stderr).not.toContain('diverged');
-    expect(await cli(['diff', capture, file])).toMatchObject({ status: 0, stdout: '' });
-  });
+describe('against the replay of the same capture, diff finds nothing', () => {
+  sweep(
+    '%s over stdio',
+    async (name) => {
+      const capture = capturePath(name);
+      const { file, stderr } = await drive(
+        capture,
+        '--allow-side-effects',
+        '--',
+        process.execPath,
+        BIN,
+        'replay',
+        capture,
+        '--stdio',
+        '--speed',
+        'max',
+        '--allow-side-effects',
+      );
+      expect(stderr).not.toContain('diverged');
+      expect(await cli(['diff', capture, file])).toMatchObject({ status: 0, stdout: '' });
+    },
+    { only: (name) => protocolOf(name) !== 'ahp' },
+  );
 
-  test.each(captureNames('ahp'))('%s', async (name) => {
-    const replay = await startListening(['replay', capturePath(name), '--speed', 'max']);
-    const { file, stderr } = await drive(capturePath(name), '--allow-side-effects', '--upstream', replay.url);
-    expect(stderr).not.toContain('diverged');
-    expect(await cli(['diff', capturePath(name), file])).toMatchObject({ status: 0, stdout: '' });
-  });
+  sweep(
+    '%s over a WebSocket',
+    async (name) => {
+      const replay = await startListening(['replay', capturePath(name), '--speed', 'max']);
+      const { file, stderr } = await drive(capturePath(name), '--allow-side-effects', '--upstream', replay.url);
+      expect(stderr).not.toContain('diverged');
+      expect(await cli(['diff', capturePath(name), file])).toMatchObject({ status: 0, stdout: '' });
+    },
+    { only: (name) => protocolOf(name) === 'ahp' },
+  );
 });
 
 describe('against a live AHP host', () => {

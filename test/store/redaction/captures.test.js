@@ -1,13 +1,11 @@
-import { readdirSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect } from 'vitest';
 import { Redactor } from '../../../src/store/redaction/redactor.js';
 import { imported } from '../../support/recordings.js';
-import { captureEntries, captureNames, capturePath, hasCaptures } from '../../support/shared.js';
+import { captureEntries, capturePath } from '../../support/shared.js';
+import { sweep } from '../../support/sweep.js';
 
-const folders = hasCaptures ? readdirSync(capturePath('', '')).filter((name) => !name.includes('.')) : [];
-
-describe.skipIf(!hasCaptures)('captures', () => {
-  test.each(captureNames(...folders))('%s loses nothing but credentials', async (name) => {
+describe('captures', () => {
+  sweep('%s loses nothing but credentials', async (name) => {
     const entries = captureEntries(name);
     const linesOf = (list) => list.filter(({ dir }) => dir).map(({ line }) => line);
     const redactor = new Redactor();
