@@ -3,7 +3,6 @@ import { describe, expect, test } from 'vitest';
 import { temporaryRecording } from '../../src/formats/open.js';
 import { reportLines } from '../../src/analysis/report/report.js';
 import { cli } from '../support/cli.js';
-import { fileWith } from '../support/recordings.js';
 import {
   acpHandshake,
   acpSession,
@@ -15,7 +14,8 @@ import {
   response,
   s2c,
   textOf,
-} from '../support/traffic.js';
+} from '../support/frames.js';
+import { fileWith } from '../support/recordings.js';
 
 const talk = numbered([
   ...acpHandshake(),

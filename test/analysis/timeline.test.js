@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { foldEntries } from '../../src/analysis/moment.js';
 import { Timeline } from '../../src/analysis/timeline.js';
+import { notification } from '../support/frames.js';
 import { CHAT, chatState, delta, envelope, part, ROOT, Script, turnComplete, turnStarted } from '../support/script.js';
 import { captureEntries } from '../support/shared.js';
 import { sweep } from '../support/sweep.js';
@@ -33,7 +34,7 @@ function conversation(turns) {
     editor.dispatch(turn + 1, turnStarted(id));
     agent.say('Hel');
     editor.echo(++seq, turn + 1, turnStarted(id));
-    const whole = JSON.stringify({ jsonrpc: '2.0', method: 'action', params: envelope(++seq, part(id)) });
+    const whole = notification('action', envelope(++seq, part(id)));
     editor.notify('s2c', 'channel/frame', { channel: CHAT, data: whole.slice(0, 30) });
     agent.say('lo');
     editor.notify('s2c', 'channel/frame', { channel: CHAT, data: whole.slice(30), final: true });

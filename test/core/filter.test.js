@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { FilterError, parseFilter } from '../../src/core/filter.js';
 import { openRecording } from '../../src/formats/open.js';
 import { cli, scratch } from '../support/cli.js';
-import { ownRecording } from '../support/tapes.js';
+import { ownRecording } from '../support/shared.js';
 
 const rows = [...(await openRecording(ownRecording('ahp-reconnect-mid-turn'))).rows()];
 const matching = (text) => rows.filter(parseFilter(text).matches).map(({ entry }) => entry.n);

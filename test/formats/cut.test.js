@@ -1,9 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { cutRecording } from '../../src/formats/cut.js';
 import { cli } from '../support/cli.js';
-import { fileWith, findingsOf, renumbered, statesOf } from '../support/recordings.js';
-import { captureEntries, jsonLines, protocolOf } from '../support/shared.js';
-import { sweep } from '../support/sweep.js';
 import {
   acpHandshake,
   acpLoad,
@@ -16,7 +13,11 @@ import {
   response,
   s2c,
   textOf,
-} from '../support/traffic.js';
+} from '../support/frames.js';
+import { fileWith, findingsOf, renumbered, statesOf } from '../support/recordings.js';
+import { turnStarted } from '../support/script.js';
+import { captureEntries, jsonLines, protocolOf } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 
 function cut(entries, selection) {
   const source = { length: entries.length, entries: () => entries };
@@ -145,12 +146,7 @@ describe('AHP', () => {
     }
     for (const turnId of ['t1', 't2', 't3']) {
       for (const channel of ['one', 'two'].map(chatOf)) {
-        const action = {
-          type: 'chat/turnStarted',
-          turnId,
-          startedAt: '2030-01-01T00:00:00.000Z',
-          message: { text: '"🙂"'.repeat(20) },
-        };
+        const action = turnStarted(turnId, { message: { text: '"🙂"'.repeat(20) } });
         drafts.push(c2s(notification('dispatchAction', { channel, clientSeq: ++clientSeq, action })));
         act(channel, action, { clientId: 'c', clientSeq });
         act(channel, { type: 'chat/turnComplete', turnId, duration: 1 });

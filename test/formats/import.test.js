@@ -8,20 +8,21 @@ import { textLine } from '../../src/formats/text.js';
 import { describeRow } from '../../src/analysis/describe.js';
 import { UserError } from '../../src/support/errors.js';
 import { cli, scratch, start } from '../support/cli.js';
-import { fileWith, findingsOf, imported, statesOf } from '../support/recordings.js';
-import { captureEntries } from '../support/shared.js';
-import { sweep } from '../support/sweep.js';
 import {
   acpHandshake,
   acpSession,
   acpTurn,
   c2s,
+  failure,
   notification,
   request,
   response,
   s2c,
   textOf,
-} from '../support/traffic.js';
+} from '../support/frames.js';
+import { fileWith, findingsOf, imported, statesOf } from '../support/recordings.js';
+import { captureEntries } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 import { vscodeLogger } from '../support/vscode-logs.js';
 
 const TALK = [...acpHandshake(), ...acpSession(1, 's'), ...acpTurn(2, 's', 'naïve "q" [a, {b}] \\', ['日本', ' 🙂'])];
@@ -199,7 +200,7 @@ describe("Zed's log", () => {
     const talk = [
       ...acpHandshake(),
       c2s(request(1, 'logout')),
-      s2c(JSON.stringify({ jsonrpc: '2.0', id: 1, error: { code: -32601, message: 'no', data: 1 } })),
+      s2c(failure(1, { code: -32601, message: 'no', data: 1 })),
       s2c(request('a', 'fs/write_text_file', { sessionId: 's' })),
       c2s(response('a', null)),
       { t: 0, conn: 1, dir: 'stderr', line: 'warming up' },

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { writeNewFile } from '../../src/support/new-file.js';
 import { cli, cliWithFileLimit, scratch, start } from '../support/cli.js';
-import { rpc } from '../support/sockets.js';
+import { rpc } from '../support/frames.js';
 
 function textRecording(frames) {
   const file = join(scratch(), 'source.jsonl');

@@ -6,9 +6,6 @@ import { FrameScrubber } from '../../src/formats/scrub/scrub-frame.js';
 import { stepsOf } from '../../src/protocols/index.js';
 import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { cli } from '../support/cli.js';
-import { fileWith, findingsOf, imported, renumbered, statesOf } from '../support/recordings.js';
-import { captureEntries, capturePath, hasCaptures, jsonLines, readJson } from '../support/shared.js';
-import { sweep } from '../support/sweep.js';
 import {
   acpHandshake,
   acpLoad,
@@ -23,7 +20,10 @@ import {
   s2c,
   textOf,
   update,
-} from '../support/traffic.js';
+} from '../support/frames.js';
+import { fileWith, findingsOf, imported, renumbered, statesOf } from '../support/recordings.js';
+import { captureEntries, capturePath, hasCaptures, jsonLines, readJson } from '../support/shared.js';
+import { sweep } from '../support/sweep.js';
 
 const MARK = 'MARKER';
 const CHAT = 'ahp-chat:/0a1b2c3d-0000-4000-8000-000000000001';

@@ -2,10 +2,10 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { BIN, cli, scratch, start } from '../support/cli.js';
+import { acpHandshake, acpSession, acpTurn, textOf } from '../support/frames.js';
 import { fileWith, imported } from '../support/recordings.js';
 import { capturePath, hasCaptures, protocolOf } from '../support/shared.js';
 import { sweep } from '../support/sweep.js';
-import { acpHandshake, acpSession, acpTurn, textOf } from '../support/traffic.js';
 
 const QUICKLY = ['--speed', 'max'];
 

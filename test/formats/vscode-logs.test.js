@@ -2,10 +2,10 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { cli, scratch, start } from '../support/cli.js';
+import { failure, notification, piecesOf, request, response } from '../support/frames.js';
 import { findingsOf, imported, statesOf } from '../support/recordings.js';
 import { captureEntries, protocolOf } from '../support/shared.js';
 import { sweep } from '../support/sweep.js';
-import { notification, piecesOf, request, response } from '../support/traffic.js';
 import { newChat, until, vscodeClient } from '../support/vscode-client.js';
 import { loggedDial, startSmallHost, vscodeLogger } from '../support/vscode-logs.js';
 
@@ -141,7 +141,7 @@ test('one logger that outlives its connections gives one for each, and none for 
   hello(1, 'initialize');
   logger.log('s2c', response(1, {}));
   hello(2, 'reconnect');
-  logger.log('s2c', JSON.stringify({ jsonrpc: '2.0', id: 2, error: { code: -32008, message: 'who?' } }));
+  logger.log('s2c', failure(2, { code: -32008, message: 'who?' }));
   hello(3, 'initialize');
   await logger.flush();
   expect(eventsOf((await imported(home)).entries)).toEqual(['open 1', 'close 1', 'open 2']);

@@ -1,13 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { inspect } from './harness.js';
-import { ACP_OPENING, AHP, chunk, longStream, prompt, s2c, stop } from './traffic.js';
+import { ACP_OPENING, AHP, longStream } from './conversations.js';
+import { chunk, prompt, s2c, stop } from '../support/frames.js';
 
 const TALL = { height: 50 };
 
 describe('the frame', () => {
   test('is a tree whose branches fold', () => {
     const ui = inspect(AHP, TALL).goTo(7);
-    expect(ui.detail()).toMatch(/▾ params: 4 members.*\n +channel: "ahp-chat:\/main"/);
+    expect(ui.detail()).toMatch(/▾ params: 4 members.*\n +channel: "ahp-chat:\/c"/);
     ui.press('Enter', 'j', 'j', 'j', 'Enter');
     expect(ui.detail()).toContain('▸ params: 4 members {channel: ');
     expect(ui.detail()).not.toContain('turnId');
@@ -42,7 +43,7 @@ describe('the other tabs follow the cursor', () => {
     expect(ui.detail()).toContain('No channel has a state yet');
     expect(ui.goTo(10).detail()).toContain('content: "one two "');
     expect(ui.goTo(13).detail()).toContain('id: "t2"');
-    expect(ui.goTo(15).detail()).toMatch(/on no channel.*\n.*ahp-chat:\/main.*\n.*t2 running/);
+    expect(ui.goTo(15).detail()).toMatch(/on no channel.*\n.*ahp-chat:\/c.*\n.*t2 running/);
   });
 
   test('diff', () => {
@@ -72,8 +73,8 @@ describe('the other tabs follow the cursor', () => {
   });
 
   test('an ACP session has the same tabs', () => {
-    const ui = inspect([...ACP_OPENING, prompt(2, 'hello'), chunk('hi'), stop(2)], TALL).press('G');
-    expect(ui.press('l').detail()).toContain('cwd: "/project"');
+    const ui = inspect([...ACP_OPENING, prompt('hello'), chunk('hi'), stop(2)], TALL).press('G');
+    expect(ui.press('l').detail()).toContain('cwd: "/srv/project"');
     expect(ui.press('l').detail()).toContain('turn 5 ended (end_turn)');
     expect(ui.press('l', 'l').detail()).toMatch(/user +hello.*\n +agent +hi/);
     expect(ui.press('l', 'l', 'h', 'h').detail()).toContain('hello');

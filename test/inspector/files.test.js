@@ -2,9 +2,10 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { cli, scratch } from '../support/cli.js';
+import { spaced, textOf } from '../support/frames.js';
 import { jsonLines } from '../support/shared.js';
 import { inspect } from './harness.js';
-import { AHP, jsonl, longStream } from './traffic.js';
+import { AHP, longStream } from './conversations.js';
 
 describe('files', () => {
   test("s saves the frame's exact bytes, privately, and never over a file", async () => {
@@ -38,7 +39,7 @@ describe('files', () => {
   test('o switches to a stored recording, or to any file', async () => {
     const home = scratch();
     const text = join(home, 'other.jsonl');
-    writeFileSync(text, jsonl(longStream(1)));
+    writeFileSync(text, textOf(spaced(longStream(1))));
     await cli(['import', text, '-o', join(home, 'stored.tape')]);
     vi.stubEnv('AGENT_TAPE_HOME', home);
     const ui = inspect(AHP, { width: 160 }).press('o');

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { checkEntries, RULES } from '../../src/analysis/checker.js';
+import { c2s, s2c } from '../support/frames.js';
 import { captureEntries, hasCaptures, jsonLines } from '../support/shared.js';
 import { sweep } from '../support/sweep.js';
 import { inspect } from './harness.js';
-import { ACP_OPENING, AHP, c2s, longStream, s2c } from './traffic.js';
+import { ACP_OPENING, AHP, longStream } from './conversations.js';
 
 const noise = { conn: 1, dir: 's2c', line: 'not a message' };
 const listed = (ui) => ui.inspector.session.overview.findings.all;
@@ -30,7 +31,7 @@ test('the same keys work on the recording that the docs show', () => {
 test('a finding is marked in the title, the overview and the list, and explained', () => {
   const ui = inspect(AHP, { width: 160, height: 50 });
   expect(ui.title()).toContain('1 error');
-  expect(ui.line(/^ findings/).indexOf('E')).toBe(ui.line(/^ chat:main/).indexOf('╳'));
+  expect(ui.line(/^ findings/).indexOf('E')).toBe(ui.line(/^ chat:c/).indexOf('╳'));
   expect(ui.list()).toMatch(/^E +13 /m);
   const { explanation } = RULES.find(({ id }) => id === 'ahp/turn-overwritten');
   expect(ui.press('f').detail()).toContain(explanation.slice(0, 60));
@@ -59,7 +60,7 @@ test('f waits for the index to reach a finding', () => {
 });
 
 test('what only the end of a recording shows is taken back when the recording goes on', () => {
-  const ask = (id) => c2s({ id, method: 'session/set_mode', params: { sessionId: 'work', modeId: 'plan' } });
+  const ask = (id) => c2s({ id, method: 'session/set_mode', params: { sessionId: 's', modeId: 'plan' } });
   const later = (draft) => ({ ...draft, t: 8000 });
   const rules = () => listed(ui).map(({ rule }) => rule);
   const ui = inspect([...ACP_OPENING, noise, ask(8), later({ conn: 1, dir: 'stderr', line: 'busy' })]);

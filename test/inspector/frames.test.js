@@ -1,14 +1,16 @@
 import { describe, expect, test } from 'vitest';
 import { inspect } from './harness.js';
-import { ACP_OPENING, action, AHP, ahpOpening, c2s, chunk, delta, longStream, prompt, s2c, stop } from './traffic.js';
+import { ACP_OPENING, action, AHP, ahpOpening, longStream } from './conversations.js';
+import { c2s, chunk, prompt, s2c, stop } from '../support/frames.js';
+import { delta } from '../support/script.js';
 
 const BIG = { width: 160, height: 50 };
 
 describe('the list of frames', () => {
   test('a row has the number, time, connection, direction, name, channel, sequence, latency and summary', () => {
     const list = inspect(AHP, BIG).list();
-    expect(list).toMatch(/ 7 +0\.060 c1 ← chat\/turnStarted +chat:main +1\/1 +t1 "first question"/);
-    expect(list).toMatch(/ 5 +0\.040 c1 ← subscribe +chat:main +10ms +snapshot from seq 0/);
+    expect(list).toMatch(/ 7 +0\.060 c1 ← chat\/turnStarted +chat:c +1\/1 +t1 "first question"/);
+    expect(list).toMatch(/ 5 +0\.040 c1 ← subscribe +chat:c +10ms +snapshot from seq 0/);
   });
 
   test('opens, faults and cuts stand out', () => {
@@ -30,7 +32,10 @@ describe('the list of frames', () => {
 
   test('the chunks of two turns are not read as one text', () => {
     const ofSecond = action(4, { type: 'chat/delta', turnId: 't2', partId: 'q', content: 'other ' });
-    const ui = inspect([...ahpOpening(), delta(3, 'one '), ofSecond, delta(5, 'two')], BIG).press('G');
+    const ui = inspect(
+      [...ahpOpening(), action(3, delta('t1', 'one ')), ofSecond, action(5, delta('t1', 'two'))],
+      BIG,
+    ).press('G');
     expect(ui.list()).toContain('3 chunks of several turns "one two"');
     expect(ui.title()).toContain('9-11/11');
   });
@@ -44,8 +49,8 @@ describe('the list of frames', () => {
   });
 
   test('thinking and answering are separate runs, and e opens them all', () => {
-    const thoughts = ['a', 'b'].map((text) => chunk(text, 'agent_thought_chunk'));
-    const ui = inspect([...ACP_OPENING, prompt(2, 'hi'), ...thoughts, chunk('c'), chunk('d'), stop(2)], BIG);
+    const thoughts = ['a', 'b'].map((text) => chunk(text, { kind: 'agent_thought_chunk' }));
+    const ui = inspect([...ACP_OPENING, prompt('hi'), ...thoughts, chunk('c'), chunk('d'), stop(2)], BIG);
     expect(ui.list()).toMatch(/2 chunks "ab".*\n.*2 chunks "cd"/);
     expect(ui.press('e').list()).not.toContain('chunks');
   });
@@ -105,7 +110,7 @@ describe('moving', () => {
     const ui = inspect(AHP);
     expect(ui.click('subscribe').at()).toBe(4);
     expect(ui.wheel(8, 1).at()).toBe(7);
-    expect(ui.click('2 State').detail()).toContain('resource: "ahp-chat:/main"');
+    expect(ui.click('2 State').detail()).toContain('resource: "ahp-chat:/c"');
     expect(ui.wheel(20, 1).detail()).not.toContain('resource:');
     expect(ui.click('↻').at()).toBe(17);
     expect(ui.click('? help').text()).toContain('one line down, up');
@@ -125,17 +130,17 @@ describe('the overview', () => {
     expect(first).toMatch(/├─+F─+╳ +$/);
     expect(second).toMatch(/ ├─+↻─+┤/);
     expect(second.indexOf('├')).toBeGreaterThan(first.indexOf('╳') + 1);
-    expect(ui.line(/^ chat:main/)).toMatch(/┣t1━+╳t2━+┫/);
+    expect(ui.line(/^ chat:c/)).toMatch(/┣t1━+╳t2━+┫/);
   });
 
   test('shows prompts that overlap', () => {
-    const ui = inspect([...ACP_OPENING, prompt(2, 'a'), prompt(3, 'b'), stop(2, 'cancelled'), stop(3)]);
-    expect(ui.line(/^ work/)).toMatch(/┣5━+═+━+┫/);
+    const ui = inspect([...ACP_OPENING, prompt('a'), prompt('b', { id: 3 }), stop(2, 'cancelled'), stop(3)]);
+    expect(ui.line(/^ s /)).toMatch(/┣5━+═+━+┫/);
   });
 
   test('by time, a long wait takes up its share', () => {
-    const ui = inspect([...ACP_OPENING, prompt(2, 'a'), { ...stop(2), t: 60_000 }]);
-    const turnCells = () => ui.line(/^ work/).split('━').length;
+    const ui = inspect([...ACP_OPENING, prompt('a'), { ...stop(2), t: 60_000 }]);
+    const turnCells = () => ui.line(/^ s /).split('━').length;
     const byEntry = turnCells();
     expect(ui.press('a').text()).toContain('by time');
     expect(turnCells()).toBeGreaterThan(byEntry * 3);
@@ -160,7 +165,7 @@ describe('a growing recording', () => {
     expect(
       ui
         .press('k')
-        .grow([prompt(2, 'more')])
+        .grow([prompt('more')])
         .title(),
     ).toMatch(/live.* 3\/5/);
     expect(ui.hints()).toContain('G follow');
@@ -171,7 +176,7 @@ describe('a growing recording', () => {
   });
 
   test('is followed through a filter', () => {
-    const ui = inspect([...ACP_OPENING, prompt(2, 'a')]).ask('&', 'method:session/prompt');
+    const ui = inspect([...ACP_OPENING, prompt('a')]).ask('&', 'method:session/prompt');
     expect(ui.grow([chunk('x'), stop(2), chunk('y')]).title()).toMatch(/2 matches.* 7\/8/);
   });
 });

@@ -7,6 +7,7 @@ import { drawScreen } from '../../src/inspector/views/screen.js';
 import { openTemporary } from '../../src/store/database.js';
 import { Recording } from '../../src/store/recording.js';
 import { RecordingWriter } from '../../src/store/writer.js';
+import { spaced } from '../support/frames.js';
 
 /** With `isIdle` off, no background work is done until `settle` is called. */
 export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {}) {
@@ -14,7 +15,10 @@ export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {})
   onTestFinished(() => void db.close());
   const writer = new RecordingWriter(db);
   let written = 0;
-  const write = (more) => writer.append(more.map((draft) => ({ t: written++ * 10, ...draft })));
+  const write = (more) => {
+    writer.append(spaced(more, 10, written));
+    written += more.length;
+  };
   write(drafts);
 
   const recording = new Recording(db, 'test.tape');

@@ -3,7 +3,9 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { bindingsIn } from '../../src/inspector/keys.js';
 import { inspect } from './harness.js';
-import { ACP_OPENING, AHP, ahpOpening, c2s, chunk, delta, prompt, stop } from './traffic.js';
+import { ACP_OPENING, action, AHP, ahpOpening } from './conversations.js';
+import { c2s, chunk, prompt, stop } from '../support/frames.js';
+import { delta } from '../support/script.js';
 
 const UNSAFE = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]/u;
 
@@ -27,8 +29,8 @@ test.each([
   const everywhere = c2s({ id: text, method: text, params: { channel: text, [text]: text.repeat(30) } });
   const drafts = [
     ...ahpOpening(text),
-    delta(3, text),
-    delta(4, text.repeat(30)),
+    action(3, delta('t1', text)),
+    action(4, delta('t1', text.repeat(30))),
     everywhere,
     { conn: 1, dir: 'stderr', line: text },
   ];
@@ -42,9 +44,7 @@ test.each([
 });
 
 test('a frame of 50 MB is shown a part at a time, to its end', () => {
-  const ui = inspect([...ACP_OPENING, prompt(2, 'go'), chunk(`${'x'.repeat(50 * 1024 * 1024)}THE END`), stop(2)]).goTo(
-    6,
-  );
+  const ui = inspect([...ACP_OPENING, prompt('go'), chunk(`${'x'.repeat(50 * 1024 * 1024)}THE END`), stop(2)]).goTo(6);
   expect(ui.detail()).toMatch(/Characters 1 to 32,768 of 52,428,9\d\d/);
   expect(ui.click('last part').press('G').detail()).toContain('END"}}}}');
   for (const tab of '23456') expectSound(ui.press(tab));

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { bindingsIn, KEYS } from '../../src/inspector/keys.js';
 import { keysText } from '../../src/inspector/views/help.js';
 import { inspect } from './harness.js';
-import { AHP } from './traffic.js';
+import { AHP } from './conversations.js';
 
 const DOC = new URL('../../docs/inspector.md', import.meta.url);
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { inspect } from './harness.js';
-import { AHP, chunk } from './traffic.js';
+import { AHP } from './conversations.js';
+import { chunk } from '../support/frames.js';
 
 describe('search', () => {
   test('finds text in any case, inside folded runs, both ways', () => {
@@ -52,8 +53,8 @@ describe('filters', () => {
 
   test('the list of channels, clients and connections writes one', () => {
     const ui = inspect(AHP).press('c');
-    expect(ui.text()).toMatch(/channel +11 entries, 2 turns +ahp-chat:\/main[^]*client .* editor/);
-    expect(ui.press('j', 'j', 'Enter').title()).toContain('11 matches of channel:"ahp-chat:/main"');
+    expect(ui.text()).toMatch(/channel +11 entries, 2 turns +ahp-chat:\/c[^]*client .* editor/);
+    expect(ui.press('j', 'j', 'Enter').title()).toContain('11 matches of channel:"ahp-chat:/c"');
     expect(ui.press('c', 'G', 'Enter').title()).toContain('5 matches of conn:2');
     expect(ui.press('c', 'g', 'Enter').title()).toContain('test.tape');
   });

@@ -1,7 +1,7 @@
 // Counts the entries that are read, since that is the cost that grows with a recording.
 import { describe, expect, test } from 'vitest';
 import { inspect } from './harness.js';
-import { longStream } from './traffic.js';
+import { longStream } from './conversations.js';
 
 const LONG = 30_000;
 

@@ -4,12 +4,13 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { claimFile, closeAfterWriting, openForWriting } from '../../src/store/database.js';
 import { RecordingWriter } from '../../src/store/writer.js';
 import { cli, scratch } from '../support/cli.js';
+import { prompt, spaced, textOf } from '../support/frames.js';
 import { hasPty, startInTerminal } from '../support/terminal.js';
-import { ACP_OPENING, AHP, ahpOpening, jsonl, prompt } from './traffic.js';
+import { ACP_OPENING, AHP, ahpOpening } from './conversations.js';
 
 function fileOf(drafts) {
   const path = join(scratch(), 'talk.jsonl');
-  writeFileSync(path, jsonl(drafts));
+  writeFileSync(path, textOf(spaced(drafts)));
   return path;
 }
 
@@ -150,7 +151,7 @@ describe.skipIf(!hasPty)('the built command in a pseudo-terminal', () => {
     const terminal = await opened([], { env: { AGENT_TAPE_HOME: home } });
     terminal.type('G');
     await terminal.shown(/newest\.tape.* 4\/4/);
-    write([prompt(2, 'still there?')]);
+    write([prompt('still there?')]);
     await terminal.shown(/following.* 5\/5[^]*still there\?/);
     expect(terminal.lines()[0]).toContain('5/5');
   });

@@ -5,8 +5,9 @@ import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { parseFault } from '../../src/proxy/faults/parse.js';
 import { UserError } from '../../src/support/errors.js';
 import { BIN, cli, scratch, start } from '../support/cli.js';
+import { rpc } from '../support/frames.js';
 import { agentCommand, withAgent } from '../support/peers/acp-client.js';
-import { connect, refusalFrom, rpc, throughProxy } from '../support/sockets.js';
+import { connect, refusalFrom, throughProxy } from '../support/sockets.js';
 
 const note = (method) => rpc({ method });
 const methods = async (socket, count) => {

@@ -4,7 +4,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { BIN, cli, cliWithFileLimit, scratch, start } from '../support/cli.js';
-import { connect, echo, refusalFrom, rpc, startHost, startListening, startProxy } from '../support/sockets.js';
+import { rpc } from '../support/frames.js';
+import { connect, echo, refusalFrom, startHost, startListening, startProxy } from '../support/sockets.js';
 import { hasPty, startInTerminal } from '../support/terminal.js';
 
 const node = (script) => [process.execPath, '-e', script];

@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { BIN, cli, scratch, start } from '../support/cli.js';
+import { rpc } from '../support/frames.js';
 import { agentCommand, withAgent } from '../support/peers/acp-client.js';
-import { entriesOf, rpc } from '../support/sockets.js';
+import { entriesOf } from '../support/sockets.js';
 
 const node = (script) => [process.execPath, '-e', script];
 const newFile = () => join(scratch(), 'run.tape');

@@ -6,17 +6,9 @@ import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { cli, scratch, start } from '../support/cli.js';
+import { rpc } from '../support/frames.js';
 import { capturePath, hasCaptures } from '../support/shared.js';
-import {
-  connect,
-  echo,
-  refusalFrom,
-  rpc,
-  startHost,
-  startListening,
-  startProxy,
-  throughProxy,
-} from '../support/sockets.js';
+import { connect, echo, refusalFrom, startHost, startListening, startProxy, throughProxy } from '../support/sockets.js';
 
 describe('the peers get', () => {
   test('the exact bytes, in order, whatever they are', async () => {

@@ -9,7 +9,8 @@ import { BatchUnpacker } from '../../src/proxy/recorder/batch.js';
 import { Tap } from '../../src/proxy/recorder/tap.js';
 import { FRAME_LIMIT_BYTES } from '../../src/support/limits.js';
 import { cli, cliWithFileLimit, scratch, start } from '../support/cli.js';
-import { connect, echo, entriesOf, rpc, startHost, startProxy, throughProxy } from '../support/sockets.js';
+import { rpc } from '../support/frames.js';
+import { connect, echo, entriesOf, startHost, startProxy, throughProxy } from '../support/sockets.js';
 
 const newFile = () => join(scratch(), 'run.tape');
 const numbered = (count, pad = '') =>

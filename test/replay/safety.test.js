@@ -6,12 +6,11 @@ import { fakeHost } from 'agent-tape/testing';
 import { test } from 'agent-tape/vitest';
 import { describe, expect, onTestFinished } from 'vitest';
 import { cli, scratch } from '../support/cli.js';
+import { rpc, textOf } from '../support/frames.js';
 import { fileWith } from '../support/recordings.js';
 import { CHAT, chatState, ROOT, Script, SESSION, sessionState, turnComplete, turnStarted } from '../support/script.js';
-import { jsonLines } from '../support/shared.js';
-import { connect, rpc, startHost } from '../support/sockets.js';
-import { ownRecording } from '../support/tapes.js';
-import { textOf } from '../support/traffic.js';
+import { jsonLines, ownRecording } from '../support/shared.js';
+import { connect, startHost } from '../support/sockets.js';
 
 const LISTENER = fileURLToPath(new URL('../support/peers/acp-listener.js', import.meta.url));
 

@@ -1,5 +1,6 @@
 // A small AHP host in memory, whose every move a test decides. It records what its one client sends and hears.
 import { reduce } from '../../src/protocols/ahp/vscode.js';
+import { rpc } from './frames.js';
 import { CHAT, channelOf, chatState, ROOT, Script, SESSION, sessionState } from './script.js';
 
 const FRESH = { [ROOT]: { agents: [] }, [SESSION]: sessionState({ defaultChat: CHAT }), [CHAT]: chatState() };
@@ -134,7 +135,7 @@ export class ModelHost {
   }
 
   #sendOn(channel, method, params) {
-    const whole = JSON.stringify({ jsonrpc: '2.0', method, params });
+    const whole = rpc({ method, params });
     if (this.wire.held.get(channel) === 'plain' || whole.length < 2 * PIECE_LENGTH)
       return this.#send({ method, params });
     for (let at = 0; at < whole.length; at += PIECE_LENGTH) {
@@ -144,7 +145,7 @@ export class ModelHost {
   }
 
   #send(message) {
-    this.wire.toClient.push(JSON.stringify({ jsonrpc: '2.0', ...message }));
+    this.wire.toClient.push(rpc(message));
   }
 }
 

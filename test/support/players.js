@@ -4,6 +4,7 @@ import { ClientPlayer } from '../../src/replay/client/player.js';
 import { ExpectedFrames } from '../../src/replay/host/expected.js';
 import { HostPlayer } from '../../src/replay/host/player.js';
 import { recordedHosts } from '../../src/replay/recorded.js';
+import { rpc } from './frames.js';
 import { Script } from './script.js';
 
 const MAX = { speed: Infinity, maxIdleMs: 5000 };
@@ -50,7 +51,7 @@ class Counterpart {
   }
 
   send(message, conn = 1) {
-    this.player.receive(conn, { data: Buffer.from(JSON.stringify({ jsonrpc: '2.0', ...message })) }, this.now);
+    this.player.receive(conn, { data: Buffer.from(rpc(message)) }, this.now);
     return this.wait(0);
   }
 

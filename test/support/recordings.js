@@ -7,11 +7,18 @@ import { Recording } from '../../src/store/recording.js';
 import { checkEntries } from '../../src/analysis/checker.js';
 import { foldEntries } from '../../src/analysis/moment.js';
 import { scratch } from './cli.js';
+import { spaced, textOf } from './frames.js';
 
 export function fileWith(content, name = 'input') {
   const path = join(scratch(), name);
   writeFileSync(path, content);
   return path;
+}
+
+/** Entries are on connection 1, a millisecond apart, unless they say otherwise. */
+export function tapeOf(drafts) {
+  const entries = spaced(drafts, 1).map((draft) => ({ conn: 1, ...draft }));
+  return fileWith(textOf(entries), 'tape.jsonl');
 }
 
 /** The entries and rows of the files imported together, and what the user was told. */

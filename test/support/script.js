@@ -1,6 +1,9 @@
 // Writes conversations entry by entry, for tests of the folds and the rules.
 import { checkEntries } from '../../src/analysis/checker.js';
 import { foldEntries } from '../../src/analysis/moment.js';
+import { rpc, text } from './frames.js';
+
+export { text };
 
 export const ROOT = 'ahp-root://';
 export const SESSION = 'ahp-session:/s';
@@ -52,7 +55,7 @@ export class Line {
   }
 
   raw = (dir, line, flags) => this.script.add(this.conn, { dir, line, ...flags });
-  send = (dir, message, flags) => this.raw(dir, JSON.stringify({ jsonrpc: '2.0', ...message }), flags);
+  send = (dir, message, flags) => this.raw(dir, rpc(message), flags);
   notify = (dir, method, params, flags) => this.send(dir, { method, params }, flags);
   event = (event, details) => this.script.add(this.conn, { event, ...details });
   close = (by, details) => this.event('close', { by, ...details });
@@ -168,8 +171,6 @@ export class AhpLine extends Line {
     return this;
   }
 }
-
-export const text = (words) => ({ type: 'text', text: words });
 
 export class AcpLine extends Line {
   sessionId = 'one';

@@ -95,5 +95,3 @@ export async function throughProxy(...faults) {
   const client = await connect(proxy.url);
   return { proxy, client, host: await host.accept(), server: host };
 }
-
-export const rpc = (message) => JSON.stringify({ jsonrpc: '2.0', ...message });

@@ -4,7 +4,7 @@ import { appendFile, mkdir, rm, stat } from 'node:fs/promises';
 import { AhpJsonlLogger } from '@codingame/monaco-vscode-api/vscode/vs/platform/agentHost/common/ahpJsonlLogger';
 import { onTestFinished } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
-import { notification, response } from './traffic.js';
+import { notification, response } from './frames.js';
 import { URI } from './vscode-client.js';
 
 const files = {

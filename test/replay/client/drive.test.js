@@ -2,11 +2,12 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { BIN, cli, scratch } from '../../support/cli.js';
+import { c2s, s2c } from '../../support/frames.js';
 import { agentCommand } from '../../support/peers/acp-client.js';
-import { capturePath, protocolOf } from '../../support/shared.js';
+import { tapeOf } from '../../support/recordings.js';
+import { capturePath, ownRecording, protocolOf } from '../../support/shared.js';
 import { sweep } from '../../support/sweep.js';
 import { entriesOf, startListening } from '../../support/sockets.js';
-import { fromClient, fromHost, ownRecording, tapeOf } from '../../support/tapes.js';
 
 async function drive(recording, ...args) {
   const file = join(scratch(), 'run.tape');
@@ -130,16 +131,16 @@ describe('against a live agent', () => {
 
 describe('diff', () => {
   const turn = (sessionId, first, chunks, stopReason) => [
-    fromClient({ id: first, method: 'session/new', params: { cwd: `/${sessionId}`, mcpServers: [] } }),
-    fromHost({ id: first, result: { sessionId } }),
-    fromClient({ id: first + 1, method: 'session/prompt', params: { sessionId, prompt: [] } }),
+    c2s({ id: first, method: 'session/new', params: { cwd: `/${sessionId}`, mcpServers: [] } }),
+    s2c({ id: first, result: { sessionId } }),
+    c2s({ id: first + 1, method: 'session/prompt', params: { sessionId, prompt: [] } }),
     ...chunks.map((text) =>
-      fromHost({
+      s2c({
         method: 'session/update',
         params: { sessionId, update: { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } } },
       }),
     ),
-    fromHost({ id: first + 1, result: { stopReason } }),
+    s2c({ id: first + 1, result: { stopReason } }),
   ];
 
   test('ignores ids, folders and where the stream was cut', async () => {
@@ -170,7 +171,7 @@ describe('diff', () => {
 
 test('a recorded crash fails an agent that dies again, and passes one that answers', async () => {
   const crash = tapeOf([
-    fromClient({ id: 0, method: 'initialize', params: { protocolVersion: 1 } }),
+    c2s({ id: 0, method: 'initialize', params: { protocolVersion: 1 } }),
     { event: 'close', by: 'host', code: 3 },
   ]);
   expect(await drive(crash, '--', 'sh', '-c', 'read line; exit 3')).toMatchObject({

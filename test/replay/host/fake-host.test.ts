@@ -4,9 +4,11 @@ import { fakeHost } from 'agent-tape/testing';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { cli, scratch, start } from '../../support/cli.js';
-import { jsonLines } from '../../support/shared.js';
-import { connect, rpc, startListening } from '../../support/sockets.js';
-import { fromClient, fromHost, ownRecording, tapeOf } from '../../support/tapes.js';
+import { c2s, chunk, rpc, s2c } from '../../support/frames.js';
+import { tapeOf } from '../../support/recordings.js';
+import { turnStarted } from '../../support/script.js';
+import { jsonLines, ownRecording } from '../../support/shared.js';
+import { connect, startListening } from '../../support/sockets.js';
 
 const ROOT = 'ahp-root://';
 const TWO_TURNS = ownRecording('ahp-two-turns');
@@ -45,12 +47,10 @@ async function ahpClient(url, { watches = true } = {}) {
     via.tell('dispatchAction', {
       channel: chat,
       clientSeq,
-      action: {
-        type: 'chat/turnStarted',
-        turnId,
+      action: turnStarted(turnId, {
         startedAt: '2030-01-01T00:00:00.000Z',
         message: { text, origin: { kind: 'user' } },
-      },
+      }),
     });
   const ended = (turnId) =>
     client.until(({ params }) => params?.action?.type === 'chat/turnComplete' && params.action.turnId === turnId);
@@ -138,12 +138,12 @@ describe('an AHP client', () => {
     const chat = 'ahp-chat:/c';
     const state = { resource: chat, turns: [], turnsNextCursor: 'older' };
     const tape = tapeOf([
-      fromClient({
+      c2s({
         id: 1,
         method: 'initialize',
         params: { channel: ROOT, clientId: 'c', protocolVersions: ['1.0.0'], initialSubscriptions: [ROOT, chat] },
       }),
-      fromHost({
+      s2c({
         id: 1,
         result: {
           serverSeq: 0,
@@ -153,21 +153,21 @@ describe('an AHP client', () => {
           ],
         },
       }),
-      fromClient({ id: 2, method: 'fetchTurns', params: { channel: chat, cursor: 'older' } }),
-      fromHost({
+      c2s({ id: 2, method: 'fetchTurns', params: { channel: chat, cursor: 'older' } }),
+      s2c({
         method: 'action',
         params: { channel: chat, serverSeq: 1, action: { type: 'chat/turnsLoaded', turns: [] } },
       }),
-      fromHost({ id: 2, result: {} }),
-      fromClient({
+      s2c({ id: 2, result: {} }),
+      c2s({
         id: 3,
         method: 'completions',
         params: { channel: chat, kind: 'userMessage', text: '/', offset: 1 },
       }),
-      fromHost({ id: 3, result: { items: [] } }),
-      fromClient({ id: 4, method: 'disposeSession', params: { channel: 'ahp-session:/s' } }),
-      fromHost({ method: 'root/sessionRemoved', params: { channel: ROOT, session: 'ahp-session:/s' } }),
-      fromHost({ id: 4, result: null }),
+      s2c({ id: 3, result: { items: [] } }),
+      c2s({ id: 4, method: 'disposeSession', params: { channel: 'ahp-session:/s' } }),
+      s2c({ method: 'root/sessionRemoved', params: { channel: ROOT, session: 'ahp-session:/s' } }),
+      s2c({ id: 4, result: null }),
     ]);
     await using host = await fakeHost(tape);
     const client = await talkTo(host.url);
@@ -199,14 +199,14 @@ describe('an AHP client', () => {
       contributor: { kind: 'client', clientId: 'c' },
     };
     const tape = tapeOf([
-      fromClient({
+      c2s({
         id: 1,
         method: 'initialize',
         params: { channel: ROOT, clientId: 'c', protocolVersions: ['1.0.0'] },
       }),
-      fromHost({ id: 1, result: { serverSeq: 0, snapshots: [] } }),
-      fromHost({ id: 1, method: 'resourceWrite', params: { channel: ROOT, uri: 'file:///a', data: '' } }),
-      fromHost({ method: 'action', params: { channel: 'ahp-chat:/c', serverSeq: 1, action } }),
+      s2c({ id: 1, result: { serverSeq: 0, snapshots: [] } }),
+      s2c({ id: 1, method: 'resourceWrite', params: { channel: ROOT, uri: 'file:///a', data: '' } }),
+      s2c({ method: 'action', params: { channel: 'ahp-chat:/c', serverSeq: 1, action } }),
     ]);
     for (const allowSideEffects of [false, true]) {
       await using host = await fakeHost(tape, { allowSideEffects });
@@ -316,10 +316,10 @@ test('two AHP clients get their own parts, though they connect in the other orde
   const tape = tapeOf(
     ['one', 'two'].flatMap((name, index) =>
       [
-        fromClient({ id: 1, method: 'initialize', params: hello(name) }),
-        fromHost({ id: 1, result: { serverSeq: 0, snapshots: [] } }),
-        fromClient({ id: 2, method: 'resourceRead', params: { channel: ROOT, uri: name } }),
-        fromHost({ id: 2, result: { data: `${name}'s` } }),
+        c2s({ id: 1, method: 'initialize', params: hello(name) }),
+        s2c({ id: 1, result: { serverSeq: 0, snapshots: [] } }),
+        c2s({ id: 2, method: 'resourceRead', params: { channel: ROOT, uri: name } }),
+        s2c({ id: 2, result: { data: `${name}'s` } }),
       ].map((entry) => ({ ...entry, conn: index + 1 })),
     ),
   );
@@ -334,7 +334,7 @@ test('two AHP clients get their own parts, though they connect in the other orde
 
 test("a recorded agent's crash, noise and exact bytes come again", async () => {
   const tape = tapeOf([
-    fromClient({ id: 0, method: 'initialize', params: { protocolVersion: 1 } }),
+    c2s({ id: 0, method: 'initialize', params: { protocolVersion: 1 } }),
     { dir: 's2c', line: '{"jsonrpc":"2.0", "result":{"id":1.0,"big":12345678901234567890},"id":0}' },
     { dir: 's2c', line: 'not JSON' },
     { dir: 'stderr', line: 'panic' },
@@ -360,8 +360,8 @@ test('plain JSON-RPC: independent requests get their own answers in any order, u
       await using host = await fakeHost(
         tapeOf(
           recorded.flatMap(({ method, text, result }, id) => [
-            fromClient({ id, method, params: { text } }),
-            fromHost({ id, result }),
+            c2s({ id, method, params: { text } }),
+            s2c({ id, result }),
           ]),
         ),
       );
@@ -386,17 +386,12 @@ test("the library's command is an agent process that reaches the test's host", a
 
 describe('sessions in another order', () => {
   const load = (sessionId) => ({ sessionId, cwd: '/r', mcpServers: [] });
-  const chunk = (sessionId, text) =>
-    fromHost({
-      method: 'session/update',
-      params: { sessionId, update: { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } } },
-    });
 
   test('get their own history when they keep their ids', async () => {
     const loads = ['s1', 's2'].flatMap((sessionId, id) => [
-      fromClient({ id, method: 'session/load', params: load(sessionId) }),
-      chunk(sessionId, `history of ${sessionId}`),
-      fromHost({ id, result: {} }),
+      c2s({ id, method: 'session/load', params: load(sessionId) }),
+      chunk(`history of ${sessionId}`, { sessionId }),
+      s2c({ id, result: {} }),
     ]);
     await using host = await fakeHost(tapeOf(loads));
     const client = await talkTo(host.url);
@@ -406,24 +401,19 @@ describe('sessions in another order', () => {
 
   test('can be created after a turn that the recording has behind them', async () => {
     const opened = (name, id) => [
-      fromClient({ id, method: 'createSession', params: { channel: `ahp-session:/${name}`, provider: name } }),
-      fromHost({ id, result: null }),
-      fromClient({ id: id + 1, method: 'subscribe', params: { channel: `ahp-session:/${name}` } }),
-      fromHost({
+      c2s({ id, method: 'createSession', params: { channel: `ahp-session:/${name}`, provider: name } }),
+      s2c({ id, result: null }),
+      c2s({ id: id + 1, method: 'subscribe', params: { channel: `ahp-session:/${name}` } }),
+      s2c({
         id: id + 1,
         result: { snapshot: { resource: `ahp-session:/${name}`, state: { title: name, chats: [] }, fromSeq: 0 } },
       }),
     ];
     const rename = (channel) => ({ channel, clientSeq: 1, action: { type: 'session/titleChanged', title: 'new' } });
     const { channel, action } = rename('ahp-session:/a');
-    const echo = fromHost({ method: 'action', params: { channel, action, serverSeq: 1 } });
+    const echo = s2c({ method: 'action', params: { channel, action, serverSeq: 1 } });
     await using host = await fakeHost(
-      tapeOf([
-        ...opened('a', 1),
-        ...opened('b', 3),
-        fromClient({ method: 'dispatchAction', params: rename(channel) }),
-        echo,
-      ]),
+      tapeOf([...opened('a', 1), ...opened('b', 3), c2s({ method: 'dispatchAction', params: rename(channel) }), echo]),
     );
     const client = await talkTo(host.url);
     await client.ask('createSession', { channel: 'ahp-session:/mine-a', provider: 'a' });

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { shellWord } from '../../../src/support/display.js';
 import { BIN, cli, scratch } from '../../support/cli.js';
 import { agentCommand } from '../../support/peers/acp-client.js';
-import { ownRecording } from '../../support/tapes.js';
+import { ownRecording } from '../../support/shared.js';
 
 const CLIENT = [process.execPath, fileURLToPath(new URL('../../support/peers/ahp-client.js', import.meta.url))]
   .map(shellWord)

@@ -7,15 +7,25 @@ import { ScratchRecorder } from '../../../src/proxy/recorder/scratch.js';
 import { writeNewRecording } from '../../../src/formats/new-recording.js';
 import { Redactor } from '../../../src/store/redaction/redactor.js';
 import { cli, scratch } from '../../support/cli.js';
+import {
+  c2s,
+  notification,
+  piecesOf,
+  prompt,
+  request,
+  response,
+  s2c,
+  said,
+  stderr,
+  textOf,
+  update,
+} from '../../support/frames.js';
 import { fileWith, imported } from '../../support/recordings.js';
 import { capturePath, hasCaptures } from '../../support/shared.js';
-import { c2s, notification, piecesOf, request, response, s2c, said, textOf, update } from '../../support/traffic.js';
 
 const SECRET = 'Zq81hW0xLm42vB7t' + 'Jd93kP5s';
 const CHAT = 'ahp-chat:/c';
 const base64 = (text) => Buffer.from(text).toString('base64');
-const stderr = (line) => ({ t: 0, conn: 1, dir: 'stderr', line });
-const prompt = (text) => c2s(request(9, 'session/prompt', { sessionId: 's', prompt: [{ type: 'text', text }] }));
 const tool = (rawInput) => s2c(update('s', 'tool_call', { toolCallId: 't', rawInput }));
 const action = (body) => notification('action', { channel: CHAT, action: body });
 const relay = (line) => notification('vscode/devContainers/relayMessage', { connectionId: 'd', data: line });
@@ -25,7 +35,7 @@ const form = (properties, message = 'Fill in') =>
 
 function wrapped(line) {
   const { id, method, params } = JSON.parse(line);
-  return JSON.stringify({ jsonrpc: '2.0', id, method: 'proxy/successor', params: { method, params } });
+  return request(id, 'proxy/successor', { method, params });
 }
 
 /** A live recording can store each entry before it sees the next. An import sees many at once. */

@@ -4,19 +4,11 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Redactor } from '../../../src/store/redaction/redactor.js';
 import { cli, scratch } from '../../support/cli.js';
-import { c2s, notification, piecesOf, request, s2c, textOf } from '../../support/traffic.js';
+import { c2s, chunk, notification, piecesOf, request, s2c, stderr, textOf } from '../../support/frames.js';
 
 const SECRET = 'Zq81hW0xLm42vB7t';
 const open = (more) => ({ t: 0, conn: 1, event: 'open', ...more });
-const stderr = (line) => ({ t: 0, conn: 1, dir: 'stderr', line });
 const newSession = (server) => c2s(request(1, 'session/new', { cwd: '/p', mcpServers: [{ name: 'db', ...server }] }));
-const chunk = (text) =>
-  s2c(
-    notification('session/update', {
-      sessionId: 's',
-      update: { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } },
-    }),
-  );
 
 /** One entry to a batch, which is the least that the redactor can be shown. */
 function redact(...drafts) {
