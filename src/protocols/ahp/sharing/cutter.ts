@@ -68,6 +68,7 @@ export class AhpCutter implements Cutter<AhpFold, AhpChange> {
     if (message?.kind === 'response' && request) {
       const exchange: [Request, Response] = [request.message, message];
       if (facts.method === 'initialize') past.initialize = exchange;
+      if (facts.method === 'reconnect') past.reconnect = request.message;
       if (facts.method === 'subscribe') past.subscribed.set(facts.channel!, exchange);
       if (CREATES.has(facts.method)) past.created.push(exchange);
     } else if (message?.kind === 'notification' && countsAgainstWindow(message.method) && entry.dir) {

@@ -15,6 +15,8 @@ export interface Past {
   open?: Draft;
   close?: Draft;
   initialize?: Exchange;
+  /** It stands in for `initialize` when the recording began after that. */
+  reconnect?: Request;
   created: Exchange[];
   subscribed: Map<string, Exchange>;
 }
@@ -38,11 +40,15 @@ export function leadIn(past: Past, client: AhpClient | undefined, channels: Read
       channels.has(channel) && confirmed && (status === 'live' || status === 'pending'),
   );
 
+  const initial = held.filter(({ channel }) => !past.subscribed.has(channel));
   if (client && past.initialize) {
-    const initial = held.filter(({ channel }) => !past.subscribed.has(channel));
     const asked = initial.length > 0 ? initial.map(({ channel }) => channel) : undefined;
     const answered = { serverSeq: client.highestSeq, snapshots: initial.map(snapshotOf) };
     exchange(past.initialize, { initialSubscriptions: asked }, answered);
+  } else if (past.reconnect) {
+    const { id, method, params } = past.reconnect;
+    say('c2s', requestLine(id, method, { ...params, subscriptions: initial.map(({ channel }) => channel) }));
+    say('s2c', responseLine(id, { type: 'snapshot', snapshots: initial.map(snapshotOf) }));
   }
   for (const creation of past.created) exchange(creation);
 
