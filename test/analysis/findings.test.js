@@ -64,7 +64,10 @@ describe.each(Object.entries(DISTURBANCES))('%s at any frame', (_, disturb) => {
   sweep('adds no rule to those that %s trips', (name) => {
     const entries = captureEntries(name);
     const known = new Set(['rpc/not-judged', ...checkEntries(entries).map(({ rule }) => rule)]);
+    // Each frame costs a check of the whole capture, and the whole editor's are long.
+    const stride = name.startsWith('workbench/') ? Math.ceil(entries.length / 40) : 1;
     const added = entries.flatMap((frame, index) => {
+      if (index % stride !== 0) return [];
       if (frame.dir !== 'c2s' && frame.dir !== 's2c') return [];
       const disturbed = disturb(entries.slice(0, index), frame, entries.slice(index + 1));
       return checkEntries(disturbed.map((entry, place) => ({ ...entry, n: place + 1 })))

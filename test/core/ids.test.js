@@ -1,4 +1,3 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { IdMap } from '../../src/core/ids.js';
 import { anyText, check } from '../support/properties.js';
@@ -6,7 +5,7 @@ import { anyText, check } from '../support/properties.js';
 test("a short id is replaced where an id stands, and never in someone's text", () => {
   check(anyText, anyText.filter(Boolean), (text, live) => {
     const ids = new IdMap();
-    ids.learn({ ids: ['t1'] }, { ids: [live] });
+    ids.learn([{ kind: 'turn', value: 't1' }], [{ kind: 'turn', value: live }]);
     const frame = (turnId) => ({ turnId, content: `t1 "turnId":"t1" ${text}`, n: 1 });
     for (let again = 0; again < 2; again++)
       expect(JSON.parse(ids.text(JSON.stringify(frame('t1'))))).toEqual(frame(live));
@@ -15,7 +14,7 @@ test("a short id is replaced where an id stands, and never in someone's text", (
 
 test('a folder is replaced in paths, commands and URIs, and not inside another name', () => {
   const ids = new IdMap();
-  ids.learn({ folders: ['/rec/ws'] }, { folders: ['/my proj'] });
+  ids.learn([{ kind: 'folder', value: '/rec/ws' }], [{ kind: 'folder', value: '/my proj' }]);
   const recorded = ['/rec/ws/a.ts', 'ls /rec/ws && cd "/rec/ws"', 'file:///rec/ws/a.ts', '/rec/ws2', '/old/rec/ws'];
   expect(JSON.parse(ids.text(JSON.stringify(recorded)))).toEqual([
     '/my proj/a.ts',

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { foldEntries } from '../../src/analysis/moment.js';
 import { cutRecording } from '../../src/formats/cut.js';
+import { stepsOf } from '../../src/protocols/index.js';
 import { cli } from '../support/cli.js';
 import {
   acpHandshake,
@@ -201,11 +203,17 @@ describe('captures', () => {
     const entries = captureEntries(name);
     const isAhp = protocolOf(name) === 'ahp';
     const [rules, states] = [rulesOf(entries), statesOf(entries)];
-    const sessions = states.map(({ channel }) => channel).filter((channel) => !/^ahp-(?!session)/.test(channel));
-    const turns = Math.max(
-      0,
-      ...states.map(({ state }) => state?.turns?.filter(({ status }) => status !== 'loaded').length ?? 0),
-    );
+    const sessions = foldEntries(entries)
+      .views()
+      .filter(({ channel, kind }) => kind !== 'channel' && !/^ahp-(?!session)/.test(channel))
+      .map(({ channel }) => channel);
+    // AHP's turns are numbered across chats, a subagent's too. Those that came as history have no number.
+    const turns = isAhp
+      ? new Set([...stepsOf(entries)].flatMap(({ started }) => started.map(({ key }) => key))).size
+      : Math.max(
+          0,
+          ...states.map(({ state }) => state?.turns?.filter(({ status }) => status !== 'loaded').length ?? 0),
+        );
     const selections = [
       ...sessions.map((session) => ({ session })),
       ...Array.from({ length: turns }, (_, at) => turn(at + 1)),

@@ -21,7 +21,7 @@ import {
   textOf,
 } from '../support/frames.js';
 import { fileWith, findingsOf, imported, statesOf } from '../support/recordings.js';
-import { captureEntries } from '../support/shared.js';
+import { captureEntries, protocolOf } from '../support/shared.js';
 import { sweep } from '../support/sweep.js';
 import { vscodeLogger } from '../support/vscode-logs.js';
 
@@ -275,7 +275,8 @@ describe('plain JSON-RPC lines', () => {
           statesOf(frames.map((frame, index) => ({ ...frame, n: index + 1 }))).map(({ state }) => state),
         );
       },
-      { only: (name) => !name.endsWith('errors') },
+      // Lines of no known protocol are refused, since nothing tells their direction.
+      { only: (name) => !name.endsWith('errors') && protocolOf(name) !== 'jsonrpc' },
     );
   });
 });

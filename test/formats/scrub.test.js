@@ -3,6 +3,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { acpVocabulary, ahpVocabulary } from '../../scripts/vocabulary.js';
 import { FrameScrubber } from '../../src/formats/scrub/scrub-frame.js';
+import { scrubbed } from '../../src/formats/scrub/scrub.js';
+import { textLine } from '../../src/formats/text.js';
 import { stepsOf } from '../../src/protocols/index.js';
 import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { cli } from '../support/cli.js';

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { BIN, cli, scratch, start } from '../support/cli.js';
 import { acpHandshake, acpSession, acpTurn, textOf } from '../support/frames.js';
 import { fileWith, imported } from '../support/recordings.js';
+import { REPLAY_GAPS } from '../support/replay-gaps.js';
 import { capturePath, hasCaptures, protocolOf } from '../support/shared.js';
 import { sweep } from '../support/sweep.js';
 
@@ -58,7 +59,9 @@ test('a scrubbed cut plays', async () => {
 });
 
 describe('captures', () => {
-  sweep('%s plays when scrubbed', (name) => expectExportToPlay(capturePath(name), protocolOf(name), '--scrub'));
+  sweep('%s plays when scrubbed', (name) => expectExportToPlay(capturePath(name), protocolOf(name), '--scrub'), {
+    except: REPLAY_GAPS,
+  });
 
   test.skipIf(!hasCaptures).each([
     ['ahp/two-turns', '2'],

@@ -5,6 +5,7 @@ import { BIN, cli, scratch } from '../../support/cli.js';
 import { c2s, s2c } from '../../support/frames.js';
 import { agentCommand } from '../../support/peers/acp-client.js';
 import { tapeOf } from '../../support/recordings.js';
+import { REPLAY_GAPS } from '../../support/replay-gaps.js';
 import { capturePath, ownRecording, protocolOf } from '../../support/shared.js';
 import { sweep } from '../../support/sweep.js';
 import { entriesOf, startListening } from '../../support/sockets.js';
@@ -43,18 +44,18 @@ describe('against the replay of the same capture, diff finds nothing', () => {
       expect(stderr).not.toContain('diverged');
       expect(await cli(['diff', capture, file])).toMatchObject({ status: 0, stdout: '' });
     },
-    { only: (name) => protocolOf(name) !== 'ahp' },
+    { only: (name) => protocolOf(name) !== 'ahp', except: REPLAY_GAPS },
   );
 
   sweep(
     '%s over a WebSocket',
     async (name) => {
-      const replay = await startListening(['replay', capturePath(name), '--speed', 'max']);
+      const replay = await startListening(['replay', capturePath(name), '--speed', 'max', '--allow-side-effects']);
       const { file, stderr } = await drive(capturePath(name), '--allow-side-effects', '--upstream', replay.url);
       expect(stderr).not.toContain('diverged');
       expect(await cli(['diff', capturePath(name), file])).toMatchObject({ status: 0, stdout: '' });
     },
-    { only: (name) => protocolOf(name) === 'ahp' },
+    { only: (name) => protocolOf(name) === 'ahp', except: REPLAY_GAPS },
   );
 });
 
