@@ -44,7 +44,9 @@ test.each([
 });
 
 test('a frame of 50 MB is shown a part at a time, to its end', () => {
-  const ui = inspect([...ACP_OPENING, prompt('go'), chunk(`${'x'.repeat(50 * 1024 * 1024)}THE END`), stop(2)]).goTo(6);
+  const ui = inspect([...ACP_OPENING, prompt('go'), chunk(`${'x'.repeat(50 * 1024 * 1024 + 3)}THE END`), stop(2)]).goTo(
+    6,
+  );
   expect(ui.detail()).toMatch(/Characters 1 to 32,768 of 52,428,9\d\d/);
   expect(ui.click('last part').press('G').detail()).toContain('END"}}}}');
   for (const tab of '23456') expectSound(ui.press(tab));
