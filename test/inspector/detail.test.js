@@ -75,7 +75,7 @@ describe('the other tabs follow the cursor', () => {
   test('an ACP session has the same tabs', () => {
     const ui = inspect([...ACP_OPENING, prompt('hello'), chunk('hi'), stop(2)], TALL).press('G');
     expect(ui.press('l').detail()).toContain('cwd: "/srv/project"');
-    expect(ui.press('l').detail()).toContain('turn 5 ended (end_turn)');
+    expect(ui.press('l').detail()).toContain('turn 1 ended (end_turn)');
     expect(ui.press('l', 'l').detail()).toMatch(/user +hello.*\n +agent +hi/);
     expect(ui.press('l', 'l', 'h', 'h').detail()).toContain('hello');
   });

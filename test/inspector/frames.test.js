@@ -92,7 +92,7 @@ describe('moving', () => {
 
   test('between turns and reconnects, round the end', () => {
     const ui = inspect(AHP);
-    expect([...'tttT'].map((key) => ui.press(key).at())).toEqual([7, 13, 7, 13]);
+    expect([...'tttT'].map((key) => ui.press(key).at())).toEqual([6, 12, 6, 12]);
     expect(ui.hints()).toContain('Went round to the last turn');
     expect(ui.press('r').at()).toBe(17);
     expect(inspect(longStream(1)).press('r').hints()).toContain('There is no reconnect in this recording');
@@ -130,12 +130,12 @@ describe('the overview', () => {
     expect(first).toMatch(/├─+F─+╳ +$/);
     expect(second).toMatch(/ ├─+↻─+┤/);
     expect(second.indexOf('├')).toBeGreaterThan(first.indexOf('╳') + 1);
-    expect(ui.line(/^ chat:c/)).toMatch(/┣t1━+╳t2━+┫/);
+    expect(ui.line(/^ chat:c/)).toMatch(/┣t1━+═+╳t2━+┫/);
   });
 
   test('shows prompts that overlap', () => {
     const ui = inspect([...ACP_OPENING, prompt('a'), prompt('b', { id: 3 }), stop(2, 'cancelled'), stop(3)]);
-    expect(ui.line(/^ s /)).toMatch(/┣5━+═+━+┫/);
+    expect(ui.line(/^ s /)).toMatch(/┣1━+═+━+┫/);
   });
 
   test('by time, a long wait takes up its share', () => {

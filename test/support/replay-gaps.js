@@ -3,7 +3,6 @@ const WORKBENCH = "the whole editor's traffic is not all matched";
 
 /** The recordings that the fake client and the fake host do not yet play in full to each other, and why. */
 export const REPLAY_GAPS = {
-  'recordings/ahp-overlapping-turns': 'drive hangs up before the last frames of the overlapping turns',
   'recordings/vscode-lost-prompt': LOST,
   'streaming/cut-confirm': LOST,
   'streaming/version-0.5': 'a turn of version 0.5 is not matched',

@@ -47,9 +47,13 @@ export function turnCells(lane: TurnLane, columns: readonly Column[]): Span[] {
   });
   columns.forEach(({ from, to }, column) => {
     const name = hasBetween(lane.starts, from, to) ? lane.names[countUpTo(lane.starts, to) - 1]! : '';
-    const room = cells.slice(column + 1, column + name.length + 2).filter((cell) => cell === GLYPHS.running).length;
+    // A turn that erases another overlaps it until its echo, so the name goes where it first runs alone.
+    const start = cells.indexOf(GLYPHS.running, column);
+    const room = cells.slice(start, start + name.length + 1).filter((cell) => cell === GLYPHS.running).length;
     if (!PLAIN_NAME.test(name) || room <= name.length) return;
-    cells.splice(column + 1, name.length, ...Array.from(name, (char) => strong(char, 'good')));
+    if (hasBetween(lane.starts, to + 1, columns[start]!.to) || cells.slice(column, start).includes(GLYPHS.ended))
+      return;
+    cells.splice(start, name.length, ...Array.from(name, (char) => strong(char, 'good')));
   });
   return cells;
 }

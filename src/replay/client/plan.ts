@@ -173,6 +173,7 @@ class PlanBuilder {
       this.#asked.set(step, this.plan.exchanges[this.plan.exchanges.push({ request: step }) - 1]!);
     // The recorded client never saw it, so it cannot have waited for it.
     if (isLost(entry) && !step.request) return;
+    this.#counts.set(frameKind(step), (this.#counts.get(frameKind(step)) ?? 0) + 1);
     if (role === 'housekeeping') {
       if (facts.type !== undefined) this.#lastHousekeeping = this.#asTrailing(step);
       return;
@@ -194,8 +195,7 @@ class PlanBuilder {
   }
 
   #asTrailing(step: Step): Precondition {
-    const count = (this.#counts.get(frameKind(step)) ?? 0) + 1;
-    this.#counts.set(frameKind(step), count);
+    const count = this.#counts.get(frameKind(step))!;
     return { is: 'trailing', step, count, withinMs: step.entry.t - (this.#firmAt ?? step.entry.t) };
   }
 }

@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { BIN, cli, scratch } from '../../support/cli.js';
 import { c2s, s2c } from '../../support/frames.js';
 import { agentCommand } from '../../support/peers/acp-client.js';
+import { SmallHost } from '../../support/peers/ahp-host.js';
 import { tapeOf } from '../../support/recordings.js';
 import { REPLAY_GAPS } from '../../support/replay-gaps.js';
 import { capturePath, ownRecording, protocolOf } from '../../support/shared.js';
