@@ -88,6 +88,16 @@ export class IdMap {
     };
   }
 
+  /** Pairs a channel with another live one, whatever it was paired with. */
+  rebind(recorded: string, live: string): void {
+    this.#taken.delete(scoped(this.#bound.get(scoped(recorded)) ?? ''));
+    this.#taken.delete(scoped(live));
+    this.#bound.delete(scoped(recorded));
+    for (const [spelling] of spellings(recorded, this.#first.get(recorded) ?? recorded)) this.#live.delete(spelling);
+    this.#first.delete(recorded);
+    this.learn([{ kind: 'channel', value: recorded }], [{ kind: 'channel', value: live }]);
+  }
+
   /** One id. `scope` is the recorded channel in which it is used. */
   value(recorded: string, scope?: string): string {
     const paired = this.#overrides.get(scope)?.get(recorded) ?? this.#first.get(recorded);

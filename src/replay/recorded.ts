@@ -1,9 +1,10 @@
 // The one loader of both players: which host of a recording is played, and which clients it had.
 import type { Entry, EntrySource, Range } from '../core/entry.js';
 import type { Peer } from '../core/hosts.js';
+import type { Opening } from '../core/parts/replay.js';
 import type { Protocol } from '../core/protocol.js';
 import type { Step } from '../core/step.js';
-import { newConversation } from '../protocols/index.js';
+import { newConversation, stepsOf } from '../protocols/index.js';
 import { jsonrpc } from '../protocols/jsonrpc/index.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
@@ -67,6 +68,11 @@ export function recordedHosts(source: NamedSource, only?: number): [RecordedHost
   );
 }
 
+/** A frame of a made-up opening has a fraction for its number, and goes by that of the entry after it. */
+export function entryName(n: number): number {
+  return Math.ceil(n);
+}
+
 /** It parses only the first frames of each connection. */
 function connectionsIn(source: EntrySource): Found[] {
   const conversation = newConversation();
@@ -95,9 +101,35 @@ function hostOf(source: EntrySource, protocol: Protocol, connections: readonly F
     client.to = Math.max(client.to, to);
     clientOf.set(entry.conn, client);
   }
-  function* entries(client?: RecordedClient): Generator<Entry> {
+  function* recorded(client?: RecordedClient): Generator<Entry> {
     for (const entry of source.entries(client)) if ((client?.conns ?? clientOf).has(entry.conn)) yield entry;
   }
+  const openings = new Map<RecordedClient | undefined, Opening>();
+  for (const { step, from } of connections) {
+    const client = clientOf.get(step.entry.conn)!;
+    const opening =
+      from === client.from && step.role !== 'handshake' && protocol.replay.opening?.(stepsOf(recorded(client)));
+    if (opening) openings.set(client, opening);
+  }
+  const entries = (client?: RecordedClient): Iterable<Entry> =>
+    openings.size === 0
+      ? recorded(client)
+      : withOpenings(recorded(client), ({ conn }) => openings.get(clientOf.get(conn)));
   const lastEntries = new Map(connections.map(({ step, to }) => [step.entry.conn, to]));
   return { protocol, clients: [...clients.values()], clientOf, lastEntries, entries };
+}
+
+/** The recorded entries keep their numbers, which faults and reports name. */
+function* withOpenings(entries: Iterable<Entry>, openingOf: (entry: Entry) => Opening | undefined): Generator<Entry> {
+  const inserted = new Set<Opening>();
+  for (const entry of entries) {
+    const { n, t, conn } = entry;
+    const opening = openingOf(entry);
+    if (opening && entry.dir && !inserted.has(opening)) {
+      inserted.add(opening);
+      const { frames } = opening;
+      yield* frames.map((frame, index) => ({ n: n - 1 + (index + 1) / (frames.length + 1), t, conn, ...frame }));
+    }
+    if (!opening?.replaces.has(n)) yield entry;
+  }
 }

@@ -10,6 +10,10 @@ export interface FakeHostOptions {
   reconnect?: 'replay' | 'snapshot' | 'resubscribe';
   /** Send the recorded requests that make an editor write files or run commands. */
   allowSideEffects?: boolean;
+  /** Make the recorded user's moves too, so that the client only has to open a session or send any prompt. */
+  autoplay?: boolean;
+  /** Fields in which the client's frames may differ, as a divergence prints them, such as `message.model`. */
+  ignoreFields?: readonly string[];
   /** Play only the client, or the agent process, of this recorded connection. */
   conn?: number;
   /** Keep the run as a recording, in this new file. It is written when the host closes. */

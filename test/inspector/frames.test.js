@@ -135,7 +135,7 @@ describe('the overview', () => {
 
   test('shows prompts that overlap', () => {
     const ui = inspect([...ACP_OPENING, prompt('a'), prompt('b', { id: 3 }), stop(2, 'cancelled'), stop(3)]);
-    expect(ui.line(/^ s /)).toMatch(/┣1━+═+━+┫/);
+    expect(ui.line(/^ s /)).toMatch(/┣1━+═+2━+┫/);
   });
 
   test('by time, a long wait takes up its share', () => {

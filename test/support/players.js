@@ -1,6 +1,7 @@
 // Runs a player as a scripted conversation: no socket, no file and no clock but the one that a test moves.
 import { loadPlan } from '../../src/replay/client/plan.js';
 import { ClientPlayer } from '../../src/replay/client/player.js';
+import { Autoplayer } from '../../src/replay/host/autoplayer.js';
 import { ExpectedFrames } from '../../src/replay/host/expected.js';
 import { HostPlayer } from '../../src/replay/host/player.js';
 import { recordedHosts } from '../../src/replay/recorded.js';
@@ -77,9 +78,18 @@ class Counterpart {
 /** A live client in front of the fake host that plays what `write` records. */
 export function clientOfFakeHost(write, options) {
   const client = new Counterpart();
-  client.player = new HostPlayer(
+  client.player = new (options?.autoplay ? Autoplayer : HostPlayer)(
     new ExpectedFrames(recordedHosts(sourceOf(write))[0]),
-    { pace: MAX, reconnect: 'replay', allowSideEffects: false, mayPlay: () => true, played() {}, ...options },
+    {
+      pace: MAX,
+      reconnect: 'replay',
+      allowSideEffects: false,
+      ignoredFields: [],
+      epoch: 0,
+      mayPlay: () => true,
+      played() {},
+      ...options,
+    },
     { ...client.commands, stderr: (conn) => client.hear({ conn, event: 'stderr' }), isBehind: () => false },
   );
   return client;

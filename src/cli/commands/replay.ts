@@ -6,6 +6,7 @@ import type { Recorder } from '../../proxy/recorder/recorder.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
 import { runClient } from '../../replay/host/client-process.js';
 import { Replay } from '../../replay/host/fake-host.js';
+import { progressFile } from '../../replay/host/progress-file.js';
 import { divergenceLines, NOTHING_PLAYED, unplayedLines } from '../../replay/report.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
@@ -26,6 +27,8 @@ interface Options {
   reconnect: ReconnectStyle;
   stopAt?: number;
   once?: boolean;
+  autoplay?: boolean;
+  ignoreField?: string[];
   conn?: number;
   allowSideEffects?: boolean;
   allowOrigin?: string[];
@@ -41,7 +44,16 @@ export async function run(path: string, options: Options): Promise<number> {
   if (stopAt !== undefined && stopAt > recording.length) {
     throw new UserError(`there is no entry ${stopAt}: ${path} has ${count(recording.length, 'entry', 'entries')}`);
   }
-  const host = new Replay(recording, { ...options, pace: { speed: options.speed, maxIdleMs: options.maxIdle }, tell });
+  const host = new Replay(recording, {
+    ...options,
+    pace: { speed: options.speed, maxIdleMs: options.maxIdle },
+    ignoreFields: options.ignoreField,
+    progress:
+      stdio && options.conn === undefined
+        ? progressFile(path, options.autoplay ? 'autoplay' : 'acted', tell)
+        : undefined,
+    tell,
+  });
   host.on('divergence', (divergence) => tellLines(divergenceLines(divergence)));
   if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
 

@@ -1,5 +1,5 @@
 import { Option, type Command } from '@commander-js/extra-typings';
-import { entryNumber, lazily } from '../options.js';
+import { entryNumber, lazily, repeated } from '../options.js';
 import {
   allowOrigin,
   faultOption,
@@ -20,8 +20,10 @@ export function defineReplaying(program: Command): void {
     .addOption(listenOption('serve over WebSocket, on loopback unless a HOST is given'))
     .addOption(new Option('--stdio', 'act as the agent process').conflicts(['listen', 'client']))
     .option('--client <COMMAND>', 'run this shell command against the host, as "hunt" does, and end when it ends')
+    .option('--autoplay', "make the recorded user's moves too: open a session, or send any prompt, and watch")
     .addOption(speedOption())
     .addOption(maxIdle)
+    .option('--ignore-field <PATH>', 'let this field differ, such as message.model; may be repeated', repeated)
     .option('--strict', 'end with status 1 at the first divergence, or if a recorded prompt never comes')
     .addOption(
       new Option('--reconnect <HOW>', 'how to answer an AHP reconnect that the recording does not have')

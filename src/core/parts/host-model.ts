@@ -11,8 +11,14 @@ export interface HostContext {
   allowSideEffects: boolean;
   /** `n` is the recorded entry that the text stands for. */
   send(conn: number, text: string, n?: number): void;
-  /** Whether the recording has yet to answer a subscription to this channel. */
-  isYetToCome(channel: string): boolean;
+  /** The recorded frames that may hold a channel's first state, each with the number of its recorded client. */
+  firstStates: readonly { step: MessageStep; client: number }[];
+  /** Recorded JSON text, or one id, with the live ids and times. */
+  translate(text: string): string;
+  /** Lets a live session stand for the recorded one whose prompt is due, unless a turn of that has been played. */
+  adoptSession(conn: number, session: string): boolean;
+  /** The recorded response to the most similar request, with the live ids. */
+  nearestAnswer(live: MessageStep): string | undefined;
   /** Leaves out what remains of the recorded turn that is running in a channel. */
   abandonTurn(conn: number, channel: string): void;
   tell(text: string): void;
@@ -45,6 +51,12 @@ export interface HostModel {
    * lacks, and `isRecorded` says that the recording has the frame later.
    */
   answerFromState?(live: MessageStep, client: number | undefined, isRecorded: boolean): boolean;
+  /** Makes a session that the recording does not make, if it can be of use. It says whether it did. */
+  answerSpare?(live: MessageStep): boolean;
+  /** The result for a request of a method that the recording lacks, where there is a sensible one. */
+  defaultResult?(live: MessageStep): unknown;
+  /** Ends the running turn for a cancel that the recording lacks, or makes up a turn for a prompt. */
+  improvise?(live: MessageStep): void;
   /** Refuses a notification. */
   refuse?(live: MessageStep, reason: string): void;
   /** The characters that wait for the client to make room. */

@@ -1,7 +1,8 @@
 // The part of a protocol that the two players use.
-import type { Entry } from '../entry.js';
+import type { Direction, Entry } from '../entry.js';
 import type { Message } from '../message.js';
 import type { MessageStep, Step } from '../step.js';
+import type { AutoplayContext, AutoplayModel } from './autoplay.js';
 import type { ClientContext, ClientModel, Guard } from './client-model.js';
 import type { HostContext, HostModel } from './host-model.js';
 
@@ -21,13 +22,23 @@ export interface ReplayPart {
   landmark?(step: MessageStep): { name: string; subject: unknown } | undefined;
   /** Whether a host's request or notification is known to change nothing in an editor. */
   isHarmless(fromHost: Message): boolean;
-  /** Whether a client frame reports on work that was held back, which a client that was never asked will not do. */
-  reportsSideEffect?(fromClient: Message): boolean;
+  /** Whether an editor may send this with no move of its user's. Questions and housekeeping always are. */
+  isAutomatic?(fromClient: MessageStep): boolean;
+  /** What one client's steps lack at their start, if the recording began midway. */
+  opening?(steps: Iterable<Step>): Opening;
   guard(): Guard;
   /** The recording, changed so that its client makes every session in which it speaks. */
   withOwnSessions?(steps: () => Iterable<Step>): Iterable<Entry>;
   host(context: HostContext): HostModel;
+  autoplay?(context: AutoplayContext): AutoplayModel;
   client(context: ClientContext): ClientModel;
+}
+
+export interface Opening {
+  /** A handshake and whatever else is needed, to go before the client's first frame. */
+  frames: { dir: Direction; line: string }[];
+  /** The entries that those stand in for. */
+  replaces: ReadonlySet<number>;
 }
 
 /** Groups the channels whose frames cause one another. A channel of no session is affected by everything. */

@@ -191,7 +191,7 @@ export class Subscription {
 }
 
 /** Only a hint until a snapshot comes, since hosts choose their own schemes. */
-function kindByScheme(channel: string): string | undefined {
+export function kindByScheme(channel: string): string | undefined {
   if (channel === ROOT) return 'root';
   if (channel.includes('/changeset/')) return 'changeset';
   return /^ahp-(session|chat|terminal|changeset|annotations|canvas):/.exec(channel)?.[1];

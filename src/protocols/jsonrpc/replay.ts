@@ -1,12 +1,20 @@
 // Replay with no knowledge of what the methods mean. The other protocols build on it.
 import { isDeepStrictEqual } from 'node:util';
-import { ErrorCode, errorLine, withId } from '../../core/message.js';
+import { ErrorCode, errorLine, requestLine, responseLine, withId } from '../../core/message.js';
 import type { ClientContext, ClientModel, RecordedAnswer } from '../../core/parts/client-model.js';
 import type { DueFrame, HostContext, HostModel } from '../../core/parts/host-model.js';
-import type { ReplayPart } from '../../core/parts/replay.js';
+import type { Opening, ReplayPart } from '../../core/parts/replay.js';
 import type { MessageStep } from '../../core/step.js';
 import { parseJson } from '../../support/json.js';
 import { guard, isHarmless } from './safety.js';
+
+/** A client's request and its answer, for an opening. */
+export function exchangeOf(id: string, method: string, params: object, result: object): Opening['frames'] {
+  return [
+    { dir: 'c2s', line: requestLine(id, method, params) },
+    { dir: 's2c', line: responseLine(id, result) },
+  ];
+}
 
 export class PlainHost implements HostModel {
   constructor(protected readonly context: HostContext) {}

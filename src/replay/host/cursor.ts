@@ -3,7 +3,7 @@ import { obtain } from '../../support/maps.js';
 import { pause, type Pace } from '../player.js';
 import type { RecordedClient } from '../recorded.js';
 import type { Expectations } from './expectations.js';
-import type { ExpectedFrame, ExpectedFrames } from './expected.js';
+import { isPrompt, type ExpectedFrame, type ExpectedFrames } from './expected.js';
 import { hostFramesOf, isDispensable, type HostFrame } from './host-frames.js';
 
 export interface CursorOutput {
@@ -28,6 +28,8 @@ const GRACE_MS = 25;
 const BURST = 2000;
 /** After a stop we catch up by at most this much. */
 const CATCH_UP_MS = 50;
+/** How much longer than it took in the recording we wait for something that the editor does by itself. */
+const PATIENCE_MS = 1000;
 const BEHIND_OTHERS: Wait = { blocks: true };
 
 /**
@@ -49,7 +51,10 @@ export class Cursor {
   #isExhausted = false;
   #pending: HostFrame[] = [];
   readonly #setAside = new Map<ExpectedFrame, HostFrame[]>();
-  readonly #abandonedTurns = new Set<string | undefined>();
+  /** When we stop waiting for each automatic frame that holds something up. */
+  readonly #deadlines = new WeakMap<ExpectedFrame, number>();
+  /** Frames before this entry are played with no pauses, because the user has gone on to it. */
+  #hurryTo = 0;
   #grace: { on: ExpectedFrame | undefined; end: number } | undefined;
 
   constructor(
@@ -62,7 +67,7 @@ export class Cursor {
   }
 
   get isFinished(): boolean {
-    return this.#isExhausted && this.#pending.every((frame) => isDispensable(frame) || frame.answers?.kind === 'query');
+    return this.#isExhausted && this.#pending.every(isDispensable);
   }
 
   /** Whether some frame before entry `n` that `counts` is still to be played. */
@@ -79,15 +84,23 @@ export class Cursor {
     for (const frame of hostFramesOf(this.expected, this.client)) if (frame.step.entry.n > this.#lastRead) yield frame;
   }
 
-  /** Leaves out an expected frame that will not come, and its turn if it starts one. */
+  /** Leaves out an expected frame that will not come, or the rest of the turn that it starts. */
   abandon(frame: ExpectedFrame): void {
-    this.expectations.settle(frame, { is: 'abandoned' });
-    const key = frame.step.role === 'turn-start' && frame.step.turn?.key;
-    if (!key) return;
-    this.#abandonedTurns.add(key);
-    for (const other of this.expected.of(this.client))
-      if (other.step.turn?.key === key && this.expectations.isOpen(other))
-        this.expectations.settle(other, { is: 'abandoned' });
+    for (const other of [frame, ...this.#restOfTurn(frame)]) this.expectations.settle(other, { is: 'abandoned' });
+  }
+
+  /** Goes on to a later prompt. The turns in between are put off until their own prompts come, and a running one plays out. */
+  skipTo(prompt: ExpectedFrame, earlier: readonly ExpectedFrame[]): void {
+    for (const frame of earlier) this.expectations.settle(frame, { is: isPrompt(frame) ? 'skipped' : 'unneeded' });
+    this.#hurryTo = prompt.n;
+  }
+
+  /** Takes up a turn that was put off. Call it before its prompt is settled. */
+  resumeTurn(prompt: ExpectedFrame): void {
+    const isPutOff = (frame: ExpectedFrame): boolean =>
+      frame !== prompt && frame.kind === 'ordered' && this.expected.promptOf(frame.step) === prompt;
+    this.expectations.reset(this.expected.of(this.client).filter(isPutOff));
+    this.#hurryTo = 0;
   }
 
   /** Takes up again the frames that were set aside for want of this one. */
@@ -120,33 +133,57 @@ export class Cursor {
         waits.set(frame, wait);
         index++;
         if (wait.blocks) blocked.add(facts.channel);
-        if (entry.event) break;
+        if (entry.event && wait.blocks) break;
         if (!wait.blocks || entry.n < this.expectations.furthest) continue;
         if (++passed === 1 && upTo === undefined) wake = this.#graceEnd(wait.on, now);
         if (wake !== undefined || passed > LOOKAHEAD) break;
         continue;
       }
       if (upTo === undefined && !this.output.mayPlay(this, frame)) break;
-      const due = upTo === undefined ? this.#dueTime(frame) : now;
+      const due = upTo === undefined && entry.n >= this.#hurryTo ? this.#dueTime(frame) : now;
       if (due > now || ++played > BURST) {
         wake = Math.max(due, now);
         break;
       }
       index = this.#take(index, waits);
       passed = Math.min(passed, 1);
-      if (entry.n > this.position.n) this.position = { n: entry.n, t: entry.t, at: Math.max(due, now - CATCH_UP_MS) };
+      if (entry.n > this.position.n || frame.prompt)
+        this.position = { n: Math.max(entry.n, this.position.n), t: entry.t, at: Math.max(due, now - CATCH_UP_MS) };
       this.output.play(this, frame);
     }
-    const all = [...waits];
-    this.awaited = (all.find(([, wait]) => wait.on && wait.blocks) ?? all.find(([frame]) => !isDispensable(frame)))?.[1]
-      .on;
+    const held = [...waits].filter(([frame, { on, blocks }]) => on && (blocks || !isDispensable(frame)));
+    this.awaited = (held.find(([, { blocks }]) => blocks) ?? held[0])?.[1].on;
+    for (const on of new Set(held.map(([, wait]) => wait.on!))) {
+      const deadline = this.#deadlineOf(on, now);
+      if (deadline <= now) this.expectations.settle(on, { is: on.kind === 'ordered' ? 'unneeded' : 'skipped' });
+      if (deadline < (wake ?? Infinity)) wake = Math.max(deadline, now);
+    }
     return wake;
   }
 
+  /** It runs from when nothing that a person must do comes first. A call has none: the next prompt skips it. */
+  #deadlineOf(frame: ExpectedFrame, now: number): number {
+    const { expectations } = this;
+    if (!frame.isAutomatic || frame.kind === 'call' || this.conn === undefined || !expectations.isOpen(frame))
+      return Infinity;
+    if (frame.kind !== 'ordered' && expectations.requiredBefore(frame.n, frame.client)) return Infinity;
+    if (!this.#deadlines.has(frame))
+      this.#deadlines.set(frame, now + pause(this.output.pace, frame.step.entry.t - this.position.t) + PATIENCE_MS);
+    return this.#deadlines.get(frame)!;
+  }
+
+  #restOfTurn(prompt: ExpectedFrame): ExpectedFrame[] {
+    const isOpen = (frame: ExpectedFrame): boolean => frame.kind === 'ordered' && this.expectations.isOpen(frame);
+    return isPrompt(prompt)
+      ? this.expected.of(this.client).filter((frame) => isOpen(frame) && this.expected.promptOf(frame.step) === prompt)
+      : [];
+  }
+
   /** The rule for one frame. `blocked` has the channels in which an earlier frame waits. */
-  #waitOf({ step, answers, effectOf }: HostFrame, blocked: ReadonlySet<unknown>): Wait | undefined {
+  #waitOf({ step, answers, effectOf, prompt }: HostFrame, blocked: ReadonlySet<unknown>): Wait | undefined {
     const { expectations, client } = this;
     const { entry, facts } = step;
+    if (expectations.isSkipped(prompt)) return { on: prompt, blocks: false };
     // A close waits for everything before it.
     if (entry.event) {
       const on = expectations.requiredBefore(entry.n, client);
@@ -154,8 +191,8 @@ export class Cursor {
     }
     // The ids of a session that the client never made have no live counterparts.
     const session = this.expected.sessions.of(facts.channel);
-    const creator = expectations.skippedCreatorOf(session);
-    if (creator) return { on: creator, blocks: false };
+    const creator = expectations.creatorOf(session);
+    if (expectations.isSkipped(creator)) return { on: creator, blocks: false };
     // An answer or an effect waits for its own cause. It then goes out of turn, since the client may be waiting for it.
     const cause = answers ?? effectOf;
     if (cause && cause.kind !== 'ordered') {
@@ -195,10 +232,9 @@ export class Cursor {
     return !next.done && this.#pending.push(next.value) > 0;
   }
 
-  #isAbandoned({ answers, step }: HostFrame): boolean {
-    return (
-      (answers && this.expectations.statusOf(answers)?.is === 'abandoned') || this.#abandonedTurns.has(step.turn?.key)
-    );
+  #isAbandoned({ answers, prompt, step }: HostFrame): boolean {
+    const causes = [answers, step.entry.event ? undefined : prompt];
+    return causes.some((cause) => cause && this.expectations.statusOf(cause)?.is === 'abandoned');
   }
 
   #dueTime({ step: { entry } }: HostFrame): number {

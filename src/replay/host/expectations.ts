@@ -12,7 +12,7 @@ export type Status =
   | { is: 'received'; conn: number; at: number; request?: Request }
   /** The client moved on without it. It may still come. */
   | { is: 'skipped' }
-  /** We do not need it: its question was held back, or is answered already. */
+  /** The replay goes on as if it had come. */
   | { is: 'unneeded' }
   /** It will not come, and what it caused is not played. */
   | { is: 'abandoned' };
@@ -29,7 +29,8 @@ class Queue {
 
   /** How many lie before entry `n`. */
   countBefore(n: number): number {
-    return indexAfter(this.frames, n - 0.5, (frame) => frame.n);
+    const count = indexAfter(this.frames, n, (frame) => frame.n);
+    return this.frames[count - 1]?.n === n ? count - 1 : count;
   }
 
   lastBefore(n: number): ExpectedFrame | undefined {
@@ -126,10 +127,13 @@ export class Expectations {
     );
   }
 
-  /** The call that makes a session, if the client has moved on without making it. */
-  skippedCreatorOf(session: string | undefined): ExpectedFrame | undefined {
-    const creator = session === undefined ? undefined : this.#creators.get(session);
-    return creator && this.#statuses.get(creator)?.is === 'skipped' ? creator : undefined;
+  /** The call that makes a session or takes it up. */
+  creatorOf(session: string | undefined): ExpectedFrame | undefined {
+    return session === undefined ? undefined : this.#creators.get(session);
+  }
+
+  isSkipped(frame: ExpectedFrame | undefined): frame is ExpectedFrame {
+    return frame !== undefined && this.#statuses.get(frame)?.is === 'skipped';
   }
 
   /** The first open frame before entry `n` that the client cannot do without. */

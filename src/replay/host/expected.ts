@@ -3,9 +3,10 @@ import { isInjected } from '../../core/entry.js';
 import { isResponse } from '../../core/message.js';
 import type { Sessions } from '../../core/parts/replay.js';
 import type { Protocol } from '../../core/protocol.js';
-import { hasMessage, type Role, type Step } from '../../core/step.js';
+import { hasMessage, type MessageStep, type Role, type Step } from '../../core/step.js';
 import { stepsOf } from '../../protocols/index.js';
 import { obtain } from '../../support/maps.js';
+import { indexAfter } from '../../support/sorted.js';
 import type { RecordedClient, RecordedHost } from '../recorded.js';
 
 /** How much of the recording waits for a client's frame. */
@@ -30,8 +31,10 @@ export interface ExpectedFrame {
   step: Step;
   kind: ExpectedKind;
   session: string | undefined;
-  /** The recorded host answered it with an error. */
-  failed: boolean;
+  /** The editor sent it by itself, so it is waited for only briefly, and never missed. */
+  isAutomatic: boolean;
+  /** The recorded response to a question or a call. */
+  response?: Step;
   /** The request that it names by id. */
   refersTo?: ExpectedFrame;
 }
@@ -53,8 +56,22 @@ const KINDS: Record<Role, ExpectedKind> = {
   housekeeping: 'optional',
 };
 
-export function expectedKindOf({ message, role }: Step): ExpectedKind {
-  return !message ? 'call' : isResponse(message) ? 'ordered' : KINDS[role!];
+export function expectedKindOf(step: Step): ExpectedKind {
+  const { message, role, facts } = step;
+  if (!message) return 'call';
+  if (isResponse(message)) return 'ordered';
+  return role === 'action' && facts.turn === undefined && isAutomatic(step) ? 'optional' : KINDS[role!];
+}
+
+export function isAutomatic(step: Step): boolean {
+  if (!hasMessage(step)) return false;
+  if (isResponse(step.message)) return step.role === 'housekeeping';
+  const kind = KINDS[step.role!];
+  return kind === 'query' || kind === 'optional' || (step.protocol.replay.isAutomatic?.(step) ?? false);
+}
+
+export function isPrompt({ step }: ExpectedFrame): boolean {
+  return step.role === 'turn-start';
 }
 
 /** Neither a message nor noise that a peer could object to. */
@@ -65,6 +82,9 @@ export function isPieceOrBlank({ message, piece, invalid }: Step): boolean {
 export class ExpectedFrames {
   readonly protocol: Protocol;
   readonly sessions: Sessions;
+  readonly firstStates: { step: MessageStep; client: number }[] = [];
+  /** By channel, by client, and by the key of the turn. */
+  readonly #prompts = new Map<unknown, ExpectedFrame[]>();
   readonly #byEntry = new Map<number | undefined, ExpectedFrame>();
   readonly #byRequest = new Map<number | undefined, ExpectedFrame>();
   readonly #byReplyKey = new Map<string | undefined, ExpectedFrame[]>();
@@ -74,15 +94,32 @@ export class ExpectedFrames {
   constructor(readonly host: RecordedHost) {
     this.protocol = host.protocol;
     this.sessions = host.protocol.replay.sessions();
+    const withState = new Set<string>();
     for (const step of stepsOf(host.entries())) {
       if (hasMessage(step)) this.sessions.see?.(step);
       if (step.entry.dir === 'c2s') this.#add(step);
+      if (step.entry.dir !== 's2c' || !hasMessage(step)) continue;
+      const asked = this.at(step.facts.request);
       // An answer may be the first to name the channel that its request is about.
-      const asked = step.entry.dir === 's2c' && this.at(step.facts.request);
-      if (asked)
-        Object.assign(asked, { session: asked.session ?? step.facts.channel, failed: step.facts.kind === 'error' });
+      if (asked) asked.session ??= step.facts.channel;
+      if (asked && asked.kind !== 'ordered' && asked.kind !== 'subscription') asked.response = step;
+      const client = host.clientOf.get(step.entry.conn)!.number;
+      const key = `${client} ${step.role} ${step.facts.channel} ${asked?.kind === 'opening' && step.entry.n}`;
+      const mayHaveState = step.role === 'snapshot' || asked?.kind === 'subscription' || asked?.kind === 'opening';
+      if (!mayHaveState || step.message.kind === 'error' || withState.has(key)) continue;
+      withState.add(key);
+      this.firstStates.push({ step, client });
     }
     for (const frame of this.#byEntry.values()) frame.session = this.sessions.of(frame.session);
+    for (const frames of this.#byClient.values()) this.#findOpenedByUser(frames);
+  }
+
+  /** The prompt that a frame follows from: that of its turn, or else the last one in its channel. For a close, its client's last. */
+  promptOf({ entry, facts, turn }: Step): ExpectedFrame | undefined {
+    const own = turn && this.#prompts.get(turn.key)?.[0];
+    if (own) return own;
+    const prompts = this.#prompts.get(entry.event ? this.host.clientOf.get(entry.conn) : facts.channel) ?? [];
+    return prompts[indexAfter(prompts, entry.n, ({ n }) => n) - 1];
   }
 
   /** In the recorded order. */
@@ -126,7 +163,7 @@ export class ExpectedFrames {
       step,
       kind: expectedKindOf(step),
       session: facts.channel,
-      failed: false,
+      isAutomatic: isAutomatic(step) || step.role === 'subscribe',
     };
     const member = message && this.protocol.replay.requestIdMember?.(message);
     if (member) {
@@ -137,9 +174,23 @@ export class ExpectedFrames {
     }
     frames.push(frame);
     this.#byEntry.set(entry.n, frame);
+    for (const key of isPrompt(frame) ? [facts.channel, client, step.turn?.key] : [])
+      if (key !== undefined) obtain(this.#prompts, key, () => []).push(frame);
     if (request) this.#byRequest.set(request.entry.n, frame);
     else obtain(this.#bySignature, signatureOf(step, client), () => []).push(frame);
     if (replyKey !== undefined) obtain(this.#byReplyKey, replyKey, () => []).push(frame);
+  }
+
+  /** An editor subscribes by itself, apart from when its user opens a conversation that it has had no part in. */
+  #findOpenedByUser(frames: readonly ExpectedFrame[]): void {
+    const known = new Set<unknown>();
+    for (const frame of frames) {
+      const { channel } = frame.step.facts;
+      const conversation = frame.session ?? (this.#prompts.has(channel) ? channel : undefined);
+      if (conversation === undefined || frame.kind === 'query' || frame.kind === 'optional') continue;
+      if (frame.kind === 'subscription' && !known.has(conversation)) frame.isAutomatic = false;
+      known.add(conversation);
+    }
   }
 
   #replyKeyOf(step: Step): string | undefined {

@@ -1,5 +1,6 @@
 // A recording as a host that clients can reach, with a pause button.
 import { EventEmitter } from 'node:events';
+import type { SharedProgress } from '../../core/parts/autoplay.js';
 import type { ReconnectStyle } from '../../core/parts/host-model.js';
 import type { Row } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
@@ -9,15 +10,22 @@ import type { Accepted, Frame, UpgradeRequest } from '../../wire/link.js';
 import { RECORDED_PACE, type Divergence, type Pace, type Player } from '../player.js';
 import { recordedHosts, type NamedSource, type RecordedHost } from '../recorded.js';
 import { PlayerRunner, type PlayerLink } from '../runner.js';
+import { Autoplayer } from './autoplayer.js';
 import { ExpectedFrames } from './expected.js';
+import type { HostSide } from './host-side.js';
+import { fieldPattern } from './matcher.js';
 import { HostPlayer } from './player.js';
-import { unplayedIn, type Unplayed } from './unplayed.js';
+import { allUnplayed, type Unplayed } from './unplayed.js';
 
 export interface ReplayOptions {
   pace?: Pace;
   /** How a reconnect that the recording does not have is answered. */
   reconnect?: ReconnectStyle;
   allowSideEffects?: boolean;
+  /** Make the recorded user's moves, and wait for none. */
+  autoplay?: boolean;
+  ignoreFields?: readonly string[];
+  progress?: SharedProgress;
   /** Play only the client that has this recorded connection. */
   conn?: number;
   tell(text: string): void;
@@ -37,9 +45,9 @@ export class Replay extends EventEmitter<Events> {
   pausedAt: Row | undefined;
   /** One for each protocol of the recording. */
   readonly #hosts: RecordedHost[];
-  readonly #players = new Map<RecordedHost, HostPlayer>();
+  readonly #players = new Map<RecordedHost, HostSide>();
   /** By connection, from its first frame. */
-  readonly #playerOf = new Map<number, HostPlayer>();
+  readonly #playerOf = new Map<number, HostSide>();
   readonly #runner: PlayerRunner;
   #breakpoint: ((row: Row) => boolean) | undefined;
   #steps = 0;
@@ -75,12 +83,12 @@ export class Replay extends EventEmitter<Events> {
 
   /** The recorded entry that the replay has got to. */
   get position(): number {
-    return Math.max(0, ...this.#inUse.flatMap(({ cursors }) => cursors.map(({ position }) => position.n)));
+    return Math.max(0, ...this.#inUse.map(({ position }) => position));
   }
 
   /** Recorded JSON text, or one id, with the live run's ids. */
   translate(text: string): string {
-    return this.#inUse.reduce((result, { ids }) => ids.translate(result), text);
+    return this.#inUse.reduce((result, { run }) => run.translate(result), text);
   }
 
   waitingFor(): string | undefined {
@@ -94,8 +102,8 @@ export class Replay extends EventEmitter<Events> {
     link.endInput = () => this.#runner.run(() => (this.#playerOf.get(conn) ?? this.#inUse[0]!).endInput(conn));
     link.crash = () => this.#crash(this.#playerOf.get(conn) ?? this.#inUse[0]!);
     const player: PlayerEnd = {
-      entryFor: (frame) => this.#playerFor(conn, frame).expectedFor(conn, frame)?.n,
-      lost: (frame) => this.#runner.run(() => this.#playerOf.get(conn)?.lost(conn, frame)),
+      entryFor: (frame) => this.#playerFor(conn, frame).expectedFor?.(conn, frame)?.n,
+      lost: (frame) => this.#runner.run(() => this.#playerOf.get(conn)?.lost?.(conn, frame)),
     };
     const offered = upgrade?.subprotocols ?? [];
     const recorded = this.#hosts.flatMap(({ clients }) => clients.map(({ subprotocol }) => subprotocol));
@@ -123,7 +131,7 @@ export class Replay extends EventEmitter<Events> {
   }
 
   unplayed(onlyBegun = false): Unplayed {
-    return unplayedIn(this.#inUse, onlyBegun);
+    return allUnplayed(this.#inUse.map((player) => player.unplayed(onlyBegun)));
   }
 
   stop(): void {
@@ -131,19 +139,19 @@ export class Replay extends EventEmitter<Events> {
   }
 
   /** The players that a client has come to, or until then the first. */
-  get #inUse(): HostPlayer[] {
+  get #inUse(): HostSide[] {
     const all = [...this.#players.values()];
-    const begun = all.filter((player) => player.cursors.length > 0 || [...this.#playerOf.values()].includes(player));
+    const begun = all.filter((player) => player.hasBegun || [...this.#playerOf.values()].includes(player));
     return begun.length > 0 ? begun : all.slice(0, 1);
   }
 
   /** A connection's first frame says which protocol it speaks, and whether it is a new client of a recording that is over. */
-  #playerFor(conn: number, frame: Frame): HostPlayer {
+  #playerFor(conn: number, frame: Frame): HostSide {
     return obtain(this.#playerOf, conn, () => {
       const { protocol } = newConversation().read({ n: 0, t: 0, conn, dir: 'c2s', line: frame.data.toString() });
       const host = this.#hosts.find((recorded) => recorded.protocol === protocol) ?? this.#hosts[0]!;
       const player = this.#players.get(host) ?? this.#start(host);
-      if (!player.isOverFor(conn, frame)) return player;
+      if (!player.isOverFor?.(conn, frame)) return player;
       this.options.tell('a new client has come, so the recording starts again');
       this.#hasFinished = false;
       return this.#start(host);
@@ -162,7 +170,7 @@ export class Replay extends EventEmitter<Events> {
     return !this.pausedAt;
   }
 
-  #crash(player: HostPlayer): void {
+  #crash(player: HostSide): void {
     this.#runner.run(() => player.restart());
     // One host serves all of its clients, but each agent process is its own.
     if (!player.expected.protocol.reconnects) return;
@@ -175,16 +183,34 @@ export class Replay extends EventEmitter<Events> {
     this.emit('finished');
   }
 
-  #start(host: RecordedHost): HostPlayer {
-    const { pace = RECORDED_PACE, reconnect = 'replay', allowSideEffects = false, tell } = this.options;
+  #start(host: RecordedHost): HostSide {
+    const {
+      pace = RECORDED_PACE,
+      reconnect = 'replay',
+      allowSideEffects = false,
+      autoplay,
+      progress,
+      tell,
+    } = this.options;
+    const ignoredFields = (this.options.ignoreFields ?? []).map(fieldPattern);
+    const epoch = performance.timeOrigin;
     const linkAt = (conn: number): PlayerLink | undefined => this.#runner.links.get(conn);
     const played = (row: Row): void => {
       this.#steps = 0;
       this.emit('played', row);
     };
-    const player = new HostPlayer(
+    const player = new (autoplay ? Autoplayer : HostPlayer)(
       this.#players.get(host)?.expected ?? new ExpectedFrames(host),
-      { pace, reconnect, allowSideEffects, mayPlay: (row) => this.#mayPlay(row), played },
+      {
+        pace,
+        reconnect,
+        allowSideEffects,
+        ignoredFields,
+        progress,
+        epoch,
+        mayPlay: (row) => this.#mayPlay(row),
+        played,
+      },
       {
         send: (conn, frame) => linkAt(conn)?.peer?.frame(frame),
         stderr: (conn, data) => linkAt(conn)?.peer?.stderr(data),

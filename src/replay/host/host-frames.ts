@@ -12,6 +12,8 @@ export interface HostFrame {
   answers: ExpectedFrame | undefined;
   /** The call that was open when it was sent. It is taken for an effect of that call, as a history is of a load. */
   effectOf: ExpectedFrame | undefined;
+  /** The prompt that it follows from. It is left out, or put off, with that prompt's turn. */
+  prompt: ExpectedFrame | undefined;
   /** Later frames have overtaken it. */
   isLate?: boolean;
 }
@@ -22,14 +24,16 @@ export function* hostFramesOf(expected: ExpectedFrames, client: RecordedClient):
     const answers = expected.answeredBy(step);
     if (step.request && !answers) continue;
     const mayBeEffect = step.message && !answers && !step.turn && step.role !== 'housekeeping';
-    yield { step, answers, effectOf: mayBeEffect ? openCallAt(step, expected) : undefined };
+    const effectOf = mayBeEffect ? openCallAt(step, expected) : undefined;
+    const isOfTurn = !effectOf && step.role !== 'snapshot' && (!step.request || answers?.kind === 'ordered');
+    yield { step, answers, effectOf, prompt: isOfTurn ? expected.promptOf(step) : undefined };
   }
 }
 
 /** Nobody misses it if it is never played. */
 export function isDispensable({ step: { entry, role }, answers }: HostFrame): boolean {
   if (entry.dir === 'stderr' || (entry.event === 'close' && entry.by === 'client')) return true;
-  return answers?.kind === 'optional' || role === 'housekeeping';
+  return Boolean(answers?.isAutomatic && answers.kind !== 'call') || role === 'housekeeping';
 }
 
 function openCallAt({ connection, facts }: Step, expected: ExpectedFrames): ExpectedFrame | undefined {

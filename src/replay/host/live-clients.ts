@@ -1,4 +1,5 @@
 // Decides which recorded client each live one stands for, by what it sends.
+import type { SharedProgress } from '../../core/parts/autoplay.js';
 import type { Step } from '../../core/step.js';
 import { obtain } from '../../support/maps.js';
 import type { RecordedClient } from '../recorded.js';
@@ -37,19 +38,26 @@ export class LiveClients {
   cursors: Cursor[] = [];
   /** The clients of one running host can wait for one another. Agent processes cannot, so each has expectations of its own. */
   readonly #shared: Expectations | undefined;
+  /** The recorded clients, from the one whose turn it is. */
+  readonly #preferred: RecordedClient[];
+  #passedOn: RecordedClient | undefined;
 
   constructor(
     private readonly expected: ExpectedFrames,
     private readonly matcher: Matcher,
     private readonly newCursor: (client: RecordedClient, expectations: Expectations) => Cursor,
+    /** The first entry of the recorded process that the last live one stood for, if those are processes of their own. */
+    private readonly progress: SharedProgress | undefined,
   ) {
     const { protocol, clients } = expected.host;
     this.#shared = protocol.reconnects ? new Expectations(clients.flatMap((client) => expected.of(client))) : undefined;
+    const last = (clients.length > 1 && progress?.read()) || 0;
+    this.#preferred = clients.toSorted((a, b) => Number(a.from <= last) - Number(b.from <= last));
   }
 
   /** The recorded clients that no live one stands for. */
   get free(): RecordedClient[] {
-    return this.expected.host.clients.filter((client) => !this.cursors.some((cursor) => cursor.client === client));
+    return this.#preferred.filter((client) => !this.cursors.some((cursor) => cursor.client === client));
   }
 
   /** The cursor of a client that has been here before. */
@@ -75,17 +83,27 @@ export class LiveClients {
   }
 
   /** Notes a frame that was expected, and how to unbind its ids. */
-  remember(live: LiveClient, step: Step, undo: () => void): void {
+  remember(live: LiveClient, { client, kind }: ExpectedFrame, step: Step, undo: () => void): void {
+    // An editor may start a process only to ask what it can do, and that uses up none that did more.
+    const isUsed =
+      kind === 'call' ||
+      kind === 'ordered' ||
+      this.expected.of(client).every((frame) => frame.kind === 'opening' || frame.isAutomatic);
+    if (client !== this.#passedOn && this.#preferred.length > 1 && isUsed)
+      this.progress?.write((this.#passedOn = client).from);
     if (!live.history) return;
     live.undo.unshift(undo);
     if (live.history.push(step) > HISTORY_LIMIT) live.history = undefined;
   }
 
-  /** Moves a client to a recorded one that fits its history and `step` too. If that one is taken, the two may change places. */
-  reassign(live: LiveClient, step: Step): Reassignment[] | undefined {
+  /**
+   * Moves a client to a recorded one that fits its history and `step` too; with `mustBeExact`, to one that made no other call
+   * in between. If that one is taken, the two may change places.
+   */
+  reassign(live: LiveClient, step: Step, mustBeExact: boolean): Reassignment[] | undefined {
     const { history, cursor } = live;
     if (!history || !cursor) return undefined;
-    for (const client of this.expected.host.clients.filter((other) => other !== cursor.client)) {
+    for (const client of this.#preferred.filter((other) => other !== cursor.client)) {
       const taken = this.#shared && this.cursors.find((other) => other.client === client);
       const rival = taken && this.byConn.get(taken.conn ?? 0);
       if (taken && !rival?.history) continue;
@@ -94,7 +112,7 @@ export class LiveClients {
         { live, client, history: [...history, step] },
       ];
       for (const move of moves) for (const undo of move.live.undo.splice(0)) undo();
-      const fits = moves.map((move) => this.#fit(move.history, move.client));
+      const fits = moves.map((move) => this.#fit(move.history, move.client, mustBeExact));
       if (fits.every((frames) => frames !== undefined)) {
         for (const move of moves) this.#end(move.live.cursor!);
         return moves.map((move, index) => {
@@ -118,14 +136,14 @@ export class LiveClients {
   #bestFor(step: Step): RecordedClient | undefined {
     const isNamesake = ({ name }: RecordedClient): number =>
       Number(this.#shared !== undefined && name === step.facts.client);
-    const clients = [...this.free, ...(this.#shared ? [] : this.expected.host.clients)].sort(
+    const clients = [...this.free, ...(this.#shared ? [] : this.#preferred)].sort(
       (a, b) => isNamesake(b) - isNamesake(a),
     );
     return clients.find((client) => this.#fit([step], client)) ?? (this.#shared ? undefined : clients[0]);
   }
 
   /** The expected frames that some live ones would be, from a recorded client's start; nothing if they do not all fit. */
-  #fit(history: readonly Step[], client: RecordedClient): ExpectedFrame[] | undefined {
+  #fit(history: readonly Step[], client: RecordedClient, mustBeExact = false): ExpectedFrame[] | undefined {
     const blank = new Expectations(this.expected.of(client));
     const frames = new Set<ExpectedFrame>();
     const undos: (() => void)[] = [];
@@ -136,7 +154,10 @@ export class LiveClients {
       undos.unshift(this.matcher.bind(frame, step));
     }
     for (const undo of undos) undo();
-    return frames.size === history.length ? [...frames] : undefined;
+    const last = [...frames].at(-1)?.n ?? 0;
+    const skips = (): boolean =>
+      this.expected.of(client).some((frame) => frame.n < last && frame.kind === 'call' && !frames.has(frame));
+    return frames.size === history.length && !(mustBeExact && skips()) ? [...frames] : undefined;
   }
 
   #bindAgain(live: LiveClient): void {

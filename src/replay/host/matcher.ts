@@ -1,18 +1,18 @@
 // Finds the expected frame that a live frame stands for, or says why there is none.
 import { frameText } from '../../analysis/describe.js';
-import { differencesInMeaning, essence } from '../../analysis/meaning.js';
+import { differencesInMeaning, essence, VERBATIM } from '../../analysis/meaning.js';
 import type { IdMap } from '../../core/ids.js';
 import { parseFrame, type Message } from '../../core/message.js';
 import type { Id, Step } from '../../core/step.js';
-import { differences, type Difference } from '../../support/differences.js';
-import { withMember } from '../../support/json-text.js';
-import { stringOf, type JsonObject } from '../../support/json.js';
-import { UUID } from '../../support/patterns.js';
+import { differences, pathText, type Difference } from '../../support/differences.js';
+import { withMember, type JsonPath } from '../../support/json-text.js';
+import type { JsonObject } from '../../support/json.js';
+import { anyOf, OPAQUE, UUID } from '../../support/patterns.js';
 import type { Divergence } from '../player.js';
-import type { RecordedClient } from '../recorded.js';
+import { entryName, type RecordedClient } from '../recorded.js';
 import type { Cursor } from './cursor.js';
 import type { Expectations } from './expectations.js';
-import type { ExpectedFrame, ExpectedFrames } from './expected.js';
+import { isAutomatic, isPrompt, type ExpectedFrame, type ExpectedFrames } from './expected.js';
 
 /** How many frames of one kind are tried, from the first that may still come. */
 const CANDIDATES = 200;
@@ -24,6 +24,8 @@ export class Matcher {
   constructor(
     private readonly expected: ExpectedFrames,
     private readonly ids: IdMap,
+    /** Paths such as `params.action.message.model`, at or below which nothing is a difference. */
+    private readonly ignored: readonly RegExp[],
   ) {}
 
   /** The first frame that may still come and means the same, apart from those in `taken`. */
@@ -38,12 +40,39 @@ export class Matcher {
       const scores = new Map(candidates.map((frame) => [frame, likeness(frame, live, expectations)]));
       candidates.sort((a, b) => scores.get(b)! - scores.get(a)!);
     }
-    const fitting = (isOpen: boolean): ExpectedFrame | undefined =>
-      candidates.find(
-        (frame) => expectations.isOpen(frame) === isOpen && this.compare(frame, live, expectations).length === 0,
-      );
+    const fitting = (isOpen: boolean): ExpectedFrame | undefined => {
+      let close: ExpectedFrame | undefined;
+      for (const frame of candidates.filter((candidate) => expectations.isOpen(candidate) === isOpen)) {
+        const found = this.compare(frame, live, expectations);
+        if (found.length === 0) return frame;
+        if (frame.kind === 'query' || found.some((difference) => matters(difference, frame))) continue;
+        if (frame.kind === 'ordered') return frame;
+        close ??= frame;
+      }
+      return close;
+    };
     // A client comes back to a frame that it skipped only when no later one fits.
     return fitting(true) ?? fitting(false);
+  }
+
+  /**
+   * The frame that is due, and that a live one is a variation of: the next prompt of its channel, the same move in the
+   * running turn, or the same call about a session.
+   */
+  findVariant(live: Step, { client, expectations }: Cursor): ExpectedFrame | undefined {
+    const isHere = ({ step }: ExpectedFrame): boolean =>
+      this.ids.value(step.facts.channel ?? '') === (live.facts.channel ?? '');
+    const candidates = this.#candidates(live, client, expectations);
+    const open = candidates.filter((frame) => expectations.isOpen(frame));
+    if (live.role === 'turn-start') return open.find(isHere) ?? candidates.find(isHere);
+    return open.find((frame) => {
+      if (frame.kind === 'call')
+        return frame.session !== undefined && !isAutomatic(live) && !expectations.requiredBefore(frame.n, client);
+      if (frame.kind !== 'ordered' || !isHere(frame) || expectations.orderedBefore(frame).some(isPrompt)) return false;
+      return !this.compare(frame, live, expectations).some(({ path }) =>
+        /^(turn|toolCall|request)Id$/.test(String(path.at(-1))),
+      );
+    });
   }
 
   /** The latest frame that means the same and has been received. */
@@ -57,12 +86,10 @@ export class Matcher {
   /** Pairs the recorded frame's ids with the live frame's, and returns the way to undo that. */
   bind({ step }: ExpectedFrame, live: Step): () => void {
     const undoIds = this.ids.learn(step.ids, live.ids);
-    // A UUID is an id wherever it first appears.
-    const changed = differences(step.message?.params, live.message?.params);
-    const uuidsOn = (side: 'before' | 'after'): Id[] =>
-      changed.map((change) => ({ kind: 'other', value: UUID.exec(stringOf(change[side]) ?? '')?.[0] }));
-    const undoUuids = this.ids.learn(uuidsOn('before'), uuidsOn('after'));
-    return () => (undoUuids(), undoIds());
+    const pairs = differences(step.message?.params, live.message?.params).flatMap(idsIn);
+    const side = (index: number): Id[] => pairs.map((pair) => ({ kind: 'other', value: pair[index] }));
+    const undoOthers = this.ids.learn(side(0), side(1));
+    return () => (undoOthers(), undoIds());
   }
 
   /** From the recorded frame to the live one. */
@@ -79,8 +106,13 @@ export class Matcher {
       after ===
         path.reduce<unknown>((holder, place) => (holder as JsonObject | undefined)?.[place], step.message!.json);
     return differencesInMeaning(essence(recorded, step), essence(live.message, step)).filter(
-      (found) => !isAsTyped(found),
+      (found) => !isAsTyped(found) && !this.ignored.some((field) => field.test(pathText(found.path))),
     );
+  }
+
+  /** The differences that are worth a report. */
+  departures(frame: ExpectedFrame, live: Step, expectations: Expectations): Difference[] {
+    return this.compare(frame, live, expectations).filter((difference) => matters(difference, frame));
   }
 
   withLiveIds({ step, refersTo }: ExpectedFrame, expectations: Expectations): Message {
@@ -100,9 +132,9 @@ export class Matcher {
 
     const alike = this.#candidates(live, client, expectations);
     const earlier = alike.length > 0 ? [] : this.expected.alike(live, client).slice(-CANDIDATES);
-    const next = this.expected.of(client).filter((frame) => frame.kind !== 'optional' && expectations.isOpen(frame));
+    const next = this.expected.of(client).filter((frame) => !frame.isAutomatic && expectations.isOpen(frame));
     const [best] = ([alike, earlier].find((frames) => frames.length > 0) ?? next.slice(0, 1))
-      .map((frame) => ({ frame, differences: this.compare(frame, live, expectations) }))
+      .map((frame) => ({ frame, differences: this.departures(frame, live, expectations) }))
       .sort((a, b) => a.differences.length - b.differences.length);
     return {
       message: `${came}, which the recording does not have`,
@@ -130,11 +162,40 @@ export class Matcher {
   }
 }
 
+/** A field as a report prints it. It may leave out the start of the path, and `*` stands for one member or index. */
+export function fieldPattern(path: string): RegExp {
+  const literals = path.split('*').map((literal) => anyOf([literal]));
+  return new RegExp(`(^|\\.)${literals.join('[^.]*')}($|[.[])`);
+}
+
+/**
+ * Editors differ in which members they send, so one that only the live frame has never counts, and one that it lacks counts
+ * only in a user's move. In what a user or a tool wrote, everything counts. A handshake only says who the client is.
+ */
+function matters({ path, before, after }: Difference, { kind }: ExpectedFrame): boolean {
+  if (kind === 'opening') return false;
+  if (typeof path.at(-1) !== 'string' || path.length < 2 || isWritten(path)) return true;
+  return before !== undefined && (after !== undefined || kind === 'ordered');
+}
+
+function isWritten(path: JsonPath): boolean {
+  return path.some((place) => place === 'text' || VERBATIM.test(String(place)));
+}
+
+/** A value that is opaque on both sides is an id, wherever it first appears. `IdMap` keeps the pairing consistent. */
+function idsIn({ path, before, after }: Difference): string[][] {
+  if (typeof before !== 'string' || typeof after !== 'string') return [];
+  const uuids = [before, after].flatMap((value) => UUID.exec(value)?.[0] ?? []);
+  if (uuids.length === 2) return [uuids];
+  const isOpaque = (value: string): boolean => !/\s/.test(value) && (OPAQUE.test(value) || UUID.test(value));
+  return !isWritten(path) && isOpaque(before) && isOpaque(after) ? [[before, after]] : [];
+}
+
 export function nearest(
   { n, step }: ExpectedFrame,
   status: NonNullable<Divergence['nearest']>['status'],
 ): Divergence['nearest'] {
-  return { n, status, frame: frameText(step) };
+  return { n: entryName(n), status, frame: frameText(step) };
 }
 
 /** Ids and folders may differ, but a frame that has the same ones is the one that is meant. */
@@ -145,5 +206,9 @@ function likeness(frame: ExpectedFrame, live: Step, { furthest }: Expectations):
     same.some(({ kind }) => (kind === 'folder') === isFolder),
   );
   // If the recorded client failed, signed in and tried again, a live one that has signed in means the second try.
-  return 4 * Number(sharesId) + 2 * Number(sharesFolder) - Number(frame.failed && furthest > frame.n);
+  return (
+    4 * Number(sharesId) +
+    2 * Number(sharesFolder) -
+    Number(frame.response?.facts.kind === 'error' && furthest > frame.n)
+  );
 }

@@ -1,19 +1,19 @@
 // Carries out one host frame: sends it with the live ids, holds it back, or ends the connection.
 import { bytesOf, type CloseBody, type FrameEntry } from '../../core/entry.js';
-import type { IdMap } from '../../core/ids.js';
 import { isResponse, requestsNamedIn } from '../../core/message.js';
 import type { HostModel } from '../../core/parts/host-model.js';
 import { hasMessage, type MessageStep, type Step } from '../../core/step.js';
 import type { Cursor } from './cursor.js';
 import type { ExpectedFrame, ExpectedFrames } from './expected.js';
 import type { HostFrame } from './host-frames.js';
+import type { HostCommands } from './host-side.js';
 import type { LiveClient } from './live-clients.js';
+import type { LiveRun } from './live-run.js';
 import type { Matcher } from './matcher.js';
-import type { HostCommands } from './player.js';
 
 export interface SenderParts {
   expected: ExpectedFrames;
-  ids: IdMap;
+  run: LiveRun;
   matcher: Matcher;
   model: HostModel;
   allowSideEffects: boolean;
@@ -24,6 +24,9 @@ export class Sender {
   /** The answers that were played, and that may be asked for again. */
   readonly answers = new Map<ExpectedFrame, string>();
 
+  /** Set while a cursor catches up with a client that has had those frames from another. */
+  isMuted = false;
+
   constructor(private readonly parts: SenderParts) {}
 
   /** False if it was held back. `live` is absent while the cursor's client is away. */
@@ -31,9 +34,10 @@ export class Sender {
     const { step } = frame;
     const { entry } = step;
     if (entry.dir === 's2c' && this.#holdBack(cursor, step)) return false;
+    const conn = this.isMuted ? undefined : cursor.conn;
     if (hasMessage(step)) this.#sendMessage(cursor, step, frame);
-    else if (cursor.conn !== undefined && entry.dir) this.#sendBytes(cursor.conn, entry);
-    else if (cursor.conn !== undefined && entry.event === 'close') this.#close(cursor.conn, live, entry);
+    else if (conn !== undefined && entry.dir) this.#sendBytes(conn, entry);
+    else if (conn !== undefined && entry.event === 'close') this.#close(conn, live, entry);
     return true;
   }
 
@@ -42,15 +46,17 @@ export class Sender {
     step: MessageStep,
     { answers, isLate = false }: HostFrame,
   ): void {
-    const { ids, matcher, model } = this.parts;
+    const { run, matcher, model } = this.parts;
+    const { ids } = run;
     const asked = step.request && answers;
     // The client must use the ids that the host hands out, so no other may be paired with them.
-    if (asked)
+    const handedOut = step.role === 'chunk' ? [] : step.ids.filter(({ kind }) => kind !== 'time' && kind !== 'folder');
+    if (handedOut.length > 0)
       ids.learn(
-        step.ids,
-        step.ids.map((id) => ({ ...id, value: id.value && ids.value(id.value) })),
+        handedOut,
+        handedOut.map((id) => ({ ...id, value: id.value && ids.value(id.value, id.scope) })),
       );
-    const text = ids.text(step.text);
+    const text = ids.text(step.role === 'chunk' ? step.text : run.times.text(step.text));
     const status = asked && expectations.statusOf(asked);
     if (asked && asked.kind !== 'ordered' && asked.kind !== 'optional') this.answers.set(asked, text);
     model.play({
@@ -66,10 +72,9 @@ export class Sender {
   }
 
   #sendBytes(conn: number, entry: FrameEntry): void {
-    const { ids, output } = this.parts;
-    if (entry.dir === 'stderr')
-      return output.stderr(conn, Buffer.concat([bytesOf(entry), Buffer.from(entry.unterminated ? '' : '\n')]));
-    const data = entry.base64 === undefined ? Buffer.from(ids.text(entry.line)) : bytesOf(entry);
+    const { run, output } = this.parts;
+    if (entry.dir === 'stderr') return output.stderr(conn, stderrBytes(entry));
+    const data = entry.base64 === undefined ? Buffer.from(run.ids.text(entry.line)) : bytesOf(entry);
     output.send(conn, { data, binary: entry.binary, shape: entry.unterminated && 'unterminated', n: entry.n });
   }
 
@@ -79,16 +84,25 @@ export class Sender {
   }
 
   /** Keeps from the editor whatever is not known to be harmless, and does without its answer. */
-  #holdBack({ expectations }: Cursor, { entry: { n }, message, text }: Step): boolean {
+  #holdBack({ expectations }: Cursor, step: Step): boolean {
     const { allowSideEffects, expected, output } = this.parts;
-    if (allowSideEffects) return false;
-    const { isHarmless } = expected.protocol.replay;
-    const harmful = (message ? [message] : requestsNamedIn(text)).find((one) => !isResponse(one) && !isHarmless(one));
-    if (!harmful) return false;
-    const answer = expected.answerTo(n);
-    if (answer) expectations.settle(answer, { is: 'unneeded' });
-    const then = answer ? ', and carried on with the recorded answer' : '';
-    output.tell(`held back entry ${n}, ${harmful.method}${then}; --allow-side-effects sends it`);
-    return true;
+    const answer = expected.answerTo(step.entry.n);
+    const note = allowSideEffects ? undefined : heldBackNote(step, answer !== undefined);
+    if (note && answer) expectations.settle(answer, { is: 'unneeded' });
+    if (note) output.tell(note);
+    return note !== undefined;
   }
+}
+
+/** What to tell the user of a host frame that is not known to be harmless; nothing for one that is. */
+export function heldBackNote({ entry, message, text, protocol }: Step, hasAnswer: boolean): string | undefined {
+  const harmful = (message ? [message] : requestsNamedIn(text)).find(
+    (one) => !isResponse(one) && !protocol.replay.isHarmless(one),
+  );
+  const then = hasAnswer ? ', and carried on with the recorded answer' : '';
+  return harmful && `held back entry ${entry.n}, ${harmful.method}${then}; --allow-side-effects sends it`;
+}
+
+export function stderrBytes(entry: FrameEntry): Buffer {
+  return Buffer.concat([bytesOf(entry), Buffer.from(entry.unterminated ? '' : '\n')]);
 }

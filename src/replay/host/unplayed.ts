@@ -2,9 +2,10 @@
 import { frameText } from '../../analysis/describe.js';
 import type { Step } from '../../core/step.js';
 import { senderOfFrame } from '../../core/wording.js';
-import type { ExpectedFrame } from './expected.js';
+import { entryName } from '../recorded.js';
+import type { Cursor } from './cursor.js';
+import { isPrompt, type ExpectedFrame, type ExpectedFrames } from './expected.js';
 import { hostFramesOf, isDispensable } from './host-frames.js';
-import type { HostPlayer } from './player.js';
 
 export interface Unplayed {
   total: number;
@@ -16,8 +17,7 @@ export interface Unplayed {
 
 const LISTED = 20;
 
-/** `onlyBegun` leaves out the recorded clients that no live one stood for. */
-export function unplayedIn(players: readonly HostPlayer[], onlyBegun: boolean): Unplayed {
+export function unplayedIn(expected: ExpectedFrames, cursors: readonly Cursor[], onlyBegun: boolean): Unplayed {
   let total = 0;
   const first: Step[] = [];
   const expectedFrames: { frame: ExpectedFrame; hasCome: boolean }[] = [];
@@ -27,26 +27,33 @@ export function unplayedIn(players: readonly HostPlayer[], onlyBegun: boolean): 
     total += taken;
   }
 
-  for (const { expected, cursors } of players) {
-    for (const client of expected.host.clients) {
-      const cursor = cursors.findLast((candidate) => candidate.client === client);
-      if (!cursor && onlyBegun) continue;
-      const hasCome = (frame: ExpectedFrame): boolean =>
-        cursor !== undefined && !cursor.expectations.mayStillCome(frame);
-      const frames = expected.of(client).filter(({ kind }) => kind !== 'optional');
-      for (const frame of frames) expectedFrames.push({ frame, hasCome: hasCome(frame) });
-      add(frames, (frame) => !hasCome(frame));
-      add(cursor ? cursor.unplayed() : hostFramesOf(expected, client), (frame) => !isDispensable(frame));
-    }
+  for (const client of expected.host.clients) {
+    const cursor = cursors.findLast((candidate) => candidate.client === client);
+    if (!cursor && onlyBegun) continue;
+    const hasCome = (frame: ExpectedFrame): boolean => cursor !== undefined && !cursor.expectations.mayStillCome(frame);
+    const frames = expected.of(client).filter(({ kind, isAutomatic }) => !isAutomatic || kind === 'call');
+    for (const frame of frames) expectedFrames.push({ frame, hasCome: hasCome(frame) });
+    add(frames, (frame) => !hasCome(frame));
+    add(cursor ? cursor.unplayed() : hostFramesOf(expected, client), (frame) => !isDispensable(frame));
   }
-  const prompts = expectedFrames.filter(({ frame }) => frame.step.role === 'turn-start');
-  const counted = prompts.length > 0 ? prompts : expectedFrames.filter(({ frame }) => frame.kind !== 'query');
+  const prompts = expectedFrames.filter(({ frame }) => isPrompt(frame));
+  const counted = prompts.length > 0 ? prompts : expectedFrames;
   return {
     total,
     entries: first
       .sort((a, b) => a.entry.n - b.entry.n)
       .slice(0, LISTED)
-      .map((step) => ({ n: step.entry.n, side: senderOfFrame(step.entry), frame: frameText(step) })),
+      .map((step) => ({ n: entryName(step.entry.n), side: senderOfFrame(step.entry), frame: frameText(step) })),
     prompts: { received: counted.filter(({ hasCome }) => hasCome).length, recorded: counted.length },
+  };
+}
+
+/** Of a recording with several protocols. */
+export function allUnplayed(parts: readonly Unplayed[]): Unplayed {
+  const sum = (count: (part: Unplayed) => number): number => parts.reduce((total, part) => total + count(part), 0);
+  return {
+    total: sum(({ total }) => total),
+    entries: parts.flatMap(({ entries }) => entries).slice(0, LISTED),
+    prompts: { received: sum(({ prompts }) => prompts.received), recorded: sum(({ prompts }) => prompts.recorded) },
   };
 }

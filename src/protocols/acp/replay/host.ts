@@ -1,15 +1,44 @@
-// A fake ACP agent plays its recording. It makes up only the answers to a cancel or a prompt that a fault injects.
-import { isInjected } from '../../../core/entry.js';
+// A fake ACP agent plays its recording. It makes up only spare sessions, and the ends of turns that the recording lacks.
 import { notificationLine, responseLine, type Message } from '../../../core/message.js';
 import type { DueFrame } from '../../../core/parts/host-model.js';
-import type { MessageStep } from '../../../core/step.js';
+import type { MessageStep, Step } from '../../../core/step.js';
 import type { Turn } from '../../../core/turns.js';
+import { objectOf, parseJson } from '../../../support/json.js';
 import { PlainHost } from '../../jsonrpc/replay.js';
 
 export class AcpHost extends PlainHost {
   /** The sessions whose recorded load a live `session/new` stands for. A new session has no history. */
   readonly #madeAnew = new Set<unknown>();
-  #version: unknown = 1;
+  /** The sessions that we made up, and that no prompt has come to yet. */
+  readonly #spare = new Set<unknown>();
+  #sessions = 0;
+  #configOptions: unknown = [];
+  protected version: unknown = 1;
+
+  hear({ entry, facts: { channel }, role }: Step): boolean {
+    if (role === 'turn-start' && this.#spare.delete(channel)) this.context.adoptSession(entry.conn, channel!);
+    return false;
+  }
+
+  /** An editor may open more threads than the recorded one did. The next recorded session is played in whichever it prompts. */
+  answerSpare(live: MessageStep): boolean {
+    if (live.message.method !== 'session/new') return false;
+    const { result } = objectOf(parseJson(this.context.nearestAnswer(live) ?? ''));
+    const sessionId = this.newSessionId();
+    this.#spare.add(sessionId);
+    this.context.send(live.entry.conn, responseLine(live.message.id!, { ...objectOf(result), sessionId }));
+    return true;
+  }
+
+  defaultResult({ message: { method = '' }, role }: MessageStep): unknown {
+    if (method === 'session/list') return { sessions: [] };
+    if (method === 'session/set_config_option') return { configOptions: this.#configOptions };
+    return role === 'query' ? undefined : {};
+  }
+
+  protected newSessionId(): string {
+    return `agent-tape-session-${++this.#sessions}`;
+  }
 
   matched({ message }: MessageStep, recorded: Message): void {
     if (message.method === 'session/new' && recorded.method !== 'session/new')
@@ -19,37 +48,40 @@ export class AcpHost extends PlainHost {
   override play(frame: DueFrame): void {
     const { liveRequest, channel: sessionId } = frame;
     const { message, facts, role } = frame.step;
-    if (role === 'handshake' && message.kind === 'response') this.#version = message.result.protocolVersion;
+    if (role === 'handshake' && message.kind === 'response') this.version = message.result.protocolVersion;
+    if (message.kind === 'response') this.#configOptions = message.result.configOptions ?? this.#configOptions;
     if (!this.#madeAnew.has(facts.channel)) return super.play(frame);
     if (!liveRequest || message.kind !== 'response') return;
     this.#madeAnew.delete(facts.channel);
     super.play({ ...frame, text: responseLine(message.id, { ...message.result, sessionId }) });
   }
 
-  answerFromState({ entry, facts: { channel }, role, connection, started }: MessageStep): boolean {
-    if (!isInjected(entry) || channel === undefined || (role !== 'cancel' && role !== 'turn-start')) return false;
+  improvise({ facts: { channel = '' }, connection, started }: MessageStep): void {
     for (const turn of connection.turns.running(channel)) {
       if (started.includes(turn)) continue;
       this.context.abandonTurn(turn.start.conn, channel);
-      this.#end(turn, 'cancelled');
+      this.end(turn, 'cancelled');
     }
-    for (const turn of started) this.#end(turn, 'end_turn', 'This turn is not in the recording.');
-    return true;
+    for (const turn of started) this.end(turn, 'end_turn', 'This turn is not in the recording.');
   }
 
-  #end({ start: { conn }, channel: sessionId, prompt, accepted }: Turn, stopReason: string, text?: string): void {
+  protected end(
+    { start: { conn }, channel: sessionId, prompt, accepted }: Turn,
+    stopReason: string,
+    text?: string,
+  ): void {
     const id = prompt?.id ?? null;
     const messageId = `agent-tape-${id}`;
     const send = (line: string): void => this.context.send(conn, line);
     const update = (body: object): void => send(notificationLine('session/update', { sessionId, update: body }));
-    if (this.#version === 2 && prompt && !accepted) send(responseLine(id, { messageId }));
+    if (this.version === 2 && prompt && !accepted) send(responseLine(id, { messageId }));
     if (text)
       update({
         sessionUpdate: 'agent_message_chunk',
         messageId: `${messageId}-reply`,
         content: { type: 'text', text },
       });
-    if (this.#version === 2) update({ sessionUpdate: 'state_update', state: 'idle', stopReason });
+    if (this.version === 2) update({ sessionUpdate: 'state_update', state: 'idle', stopReason });
     else send(responseLine(id, { stopReason }));
   }
 }

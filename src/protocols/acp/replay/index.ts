@@ -1,7 +1,9 @@
 import type { ReplayPart } from '../../../core/parts/replay.js';
 import { updateOf } from '../frames.js';
+import { AcpAutoplay } from './autoplay.js';
 import { AcpClient } from './client.js';
 import { AcpHost } from './host.js';
+import { opening } from './opening.js';
 import { withOwnSessions } from './own-sessions.js';
 import { AcpGuard, isHarmless } from './safety.js';
 
@@ -20,9 +22,14 @@ export const replay: ReplayPart = {
     const stage = status === 'completed' || status === 'failed' ? 'finished' : isRunning ? 'running' : 'announced';
     return { name: `tool call ${stage}`, subject: toolCallId };
   },
+  // An editor signs in, applies its saved settings and closes sessions by itself.
+  isAutomatic: ({ message }) =>
+    /^(authenticate|auth\/\w+|providers\/\w+|session\/(set_\w+|close))$/.test(message.method ?? ''),
+  opening,
   isHarmless,
   guard: () => new AcpGuard(),
   withOwnSessions,
   host: (context) => new AcpHost(context),
+  autoplay: (context) => new AcpAutoplay(context),
   client: (context) => new AcpClient(context),
 };

@@ -14,8 +14,6 @@ export interface Question {
   request: Request;
   /** The played state that has, or is about to have, a channel's state: the client's own if it can. */
   playedWith(channel: string): PlayedState | undefined;
-  /** A channel that exists, although nothing of it has been played yet. */
-  isYetToCome(channel: string): boolean;
   sequence: Sequence;
   /** The recorded entry that the answer stands for. */
   n?: number;
@@ -60,9 +58,7 @@ export function answerInitialize(question: Question, initializeResult: JsonObjec
 export function answerReconnect(question: Question, own: PlayedState | undefined, style: ReconnectStyle): void {
   const { subscriber, request, playedWith, n } = question;
   const asked = [...channelsAskedFor(request)];
-  const missing = asked
-    .filter(([channel]) => !playedWith(channel) && !question.isYetToCome(channel))
-    .map(([channel]) => channel);
+  const missing = asked.filter(([channel]) => !playedWith(channel)).map(([channel]) => channel);
   const kept = asked.filter(([channel]) => playedWith(channel));
   const plain = kept.filter(([, offer]) => !offer).map(([channel]) => channel);
   const windowed = kept.flatMap(([channel, offer]) => (offer && style !== 'resubscribe' ? [{ channel, offer }] : []));

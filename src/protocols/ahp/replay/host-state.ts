@@ -1,15 +1,20 @@
 // What the fake AHP host knows: what it has played to each recorded client, its live clients, and how an envelope reaches them.
-import { notificationLine, type Request } from '../../../core/message.js';
+import { errorLine, notificationLine, type Request } from '../../../core/message.js';
 import type { HostContext } from '../../../core/parts/host-model.js';
 import type { Step } from '../../../core/step.js';
-import type { JsonObject } from '../../../support/json.js';
+import { parseJson, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { envelopeOf, type Envelope } from '../frames.js';
-import type { Question } from './answers.js';
+import { canonical, envelopeOf, snapshotsIn, type Envelope } from '../frames.js';
+import { kindByScheme } from '../subscription.js';
+import { answerSubscribe, channelsAskedFor, type Question } from './answers.js';
+import { madeUpChat } from './made-up.js';
 import { PlayedState } from './played-state.js';
+import { withoutClientTools } from './renumber.js';
 import { Sequence } from './sequence.js';
 import { SessionList } from './sessions.js';
 import { Subscriber } from './subscriber.js';
+
+const SESSION_NOT_FOUND = -32001;
 
 /** A live client, across its connections. */
 interface Client {
@@ -20,18 +25,25 @@ interface Client {
   isForgotten: boolean;
 }
 
+interface FirstSnapshot {
+  recorded: string;
+  played: PlayedState;
+  state(): unknown;
+}
+
 export class HostState {
   readonly playedStates = new Map<number, PlayedState>();
   readonly subscribers = new Map<number, Subscriber>();
   readonly clients = new Map<unknown, Client>();
   readonly sequence = new Sequence();
   readonly sessions = new SessionList();
+  #first: FirstSnapshot[] | undefined;
 
   constructor(private readonly context: HostContext) {}
 
-  invent(playedStates: readonly PlayedState[], envelope: JsonObject): void {
+  invent(playedStates: readonly PlayedState[], envelope: JsonObject, n?: number): void {
     const json = { ...envelope, serverSeq: this.sequence.next() };
-    for (const played of playedStates) this.publish(played, envelopeOf(json)!, notificationLine('action', json));
+    for (const played of playedStates) this.publish(played, envelopeOf(json)!, notificationLine('action', json), n);
   }
 
   reject({ entry, facts }: Step, { channel, action, clientSeq }: JsonObject, rejectionReason: string): void {
@@ -72,18 +84,43 @@ export class HostState {
     }
   }
 
+  /** A channel that is asked for before the replay has got to it is shown as it first was, so that nobody waits for it. */
   question(conn: number, request: Request, own: PlayedState | undefined): Question {
     const playedWith = (channel: string): PlayedState | undefined =>
       [own, ...this.playedStates.values()].find(
         (played) => played && (played.has(channel) || played.awaited.has(channel)),
       );
-    return {
-      subscriber: this.subscriber(conn),
-      request,
-      playedWith,
-      isYetToCome: this.context.isYetToCome,
-      sequence: this.sequence,
-    };
+    for (const channel of channelsAskedFor(request).keys()) {
+      const [ownFirst] = own?.has(channel) || own?.awaited.has(channel) ? [] : this.firstSnapshots(channel, own);
+      const [first] = ownFirst || playedWith(channel) ? [ownFirst] : this.firstSnapshots(channel);
+      first?.played.takeSnapshot({ channel, state: first.state(), fromSeq: this.sequence.current });
+    }
+    return { subscriber: this.subscriber(conn), request, playedWith, sequence: this.sequence };
+  }
+
+  /** The first recorded states of a live channel, for one recorded client or for any. */
+  firstSnapshots(channel: string, own?: PlayedState): FirstSnapshot[] {
+    const { firstStates, translate } = this.context;
+    this.#first ??= firstStates.flatMap(({ step, client }) =>
+      snapshotsIn(step.message).map((snapshot) => ({
+        recorded: snapshot.channel,
+        played: this.played(client),
+        state: () => parseJson(withoutClientTools(translate(JSON.stringify(snapshot.state ?? {})), this.context)),
+      })),
+    );
+    return this.#first.filter(({ recorded, played }) => played === (own ?? played) && translate(recorded) === channel);
+  }
+
+  /** Subscribes to a channel of which the recording has no state: a chat starts empty, and anything else is not found. */
+  answerUnrecorded(conn: number, request: Request, played: PlayedState | undefined): void {
+    const channel = canonical(stringOf(request.params.channel) ?? '');
+    if (!played || kindByScheme(channel) !== 'chat')
+      return this.subscriber(conn).transmit(
+        errorLine(request.id, SESSION_NOT_FOUND, `agent-tape: the recording has no state of ${channel}`),
+      );
+    if (!played.has(channel))
+      played.takeSnapshot({ channel, state: madeUpChat(channel), fromSeq: this.sequence.current });
+    answerSubscribe(this.question(conn, request, played));
   }
 
   played(number: number): PlayedState {

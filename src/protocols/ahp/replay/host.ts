@@ -1,4 +1,5 @@
 // A fake AHP host. The recording is played into a state, from which it answers what the recording does not have.
+import { isInjected } from '../../../core/entry.js';
 import { errorLine, responseLine, type Message, type Request } from '../../../core/message.js';
 import type { DueFrame, HostContext, HostModel } from '../../../core/parts/host-model.js';
 import type { MessageStep, Step } from '../../../core/step.js';
@@ -7,26 +8,27 @@ import { FIRST_INJECTED_CLIENT_SEQ } from '../faults.js';
 import { NOT_FOUND, ROOT } from '../frames.js';
 import { answerInitialize, answerReconnect, answerSubscribe } from './answers.js';
 import { HostState } from './host-state.js';
+import { isAutomatic } from './moves.js';
 import { Playback } from './playback.js';
 import type { PlayedState } from './played-state.js';
 import type { Subscriber } from './subscriber.js';
 
 export class AhpHost implements HostModel {
-  readonly #state: HostState;
+  protected readonly state: HostState;
   readonly #playback: Playback;
 
-  constructor(private readonly context: HostContext) {
-    this.#state = new HostState(context);
-    this.#playback = new Playback(this.#state, context);
+  constructor(protected readonly context: HostContext) {
+    this.state = new HostState(context);
+    this.#playback = new Playback(this.state, context);
   }
 
   hear({ entry, facts, piece, message: whole }: Step): boolean {
     const message = piece ?? whole;
     if (!message || !entry.dir) return false;
-    const subscriber = this.#state.subscriber(entry.conn);
+    const subscriber = this.state.subscriber(entry.conn);
     if (message.kind === 'notification') subscriber.account(facts.channel ?? '', message, entry.line.length);
     if (message.kind !== 'request') return message.method === 'channel/credit';
-    const client = this.#state.clients.get(facts.client);
+    const client = this.state.clients.get(facts.client);
     if (message.method === 'initialize' && client) client.isForgotten = false;
     if (message.method === 'ping') subscriber.transmit(responseLine(message.id, null));
     else if (message.method === 'reconnect' && client?.isForgotten) this.#refuseUnknown(subscriber, message);
@@ -35,7 +37,7 @@ export class AhpHost implements HostModel {
   }
 
   matched({ facts }: MessageStep, recorded: Message): void {
-    const client = this.#state.client(facts.client);
+    const client = this.state.client(facts.client);
     const clientSeq = numberOf(recorded.params.clientSeq);
     if (clientSeq === undefined || !facts.clientSeq) return;
     client.clientSeqs.set(clientSeq, facts.clientSeq);
@@ -44,33 +46,33 @@ export class AhpHost implements HostModel {
 
   answerFromState(step: MessageStep, clientNumber: number | undefined, isRecorded: boolean): boolean {
     const { message } = step;
-    const own = clientNumber === undefined ? undefined : this.#state.played(clientNumber);
+    const own = clientNumber === undefined ? undefined : this.state.played(clientNumber);
     if (message.method === 'dispatchAction') return this.#answerDispatch(step, own, isRecorded);
     if (message.kind !== 'request') return false;
 
-    const question = this.#state.question(step.entry.conn, message, own);
+    const question = this.state.question(step.entry.conn, message, own);
     const channel = step.facts.channel ?? '';
     switch (message.method) {
       case 'initialize':
-        this.#state.client(step.facts.client);
+        this.state.client(step.facts.client);
         answerInitialize(
           question,
           own?.initializeResult ??
-            [...this.#state.playedStates.values()].find(({ initializeResult }) => initializeResult)?.initializeResult,
+            [...this.state.playedStates.values()].find(({ initializeResult }) => initializeResult)?.initializeResult,
         );
         return true;
       case 'reconnect':
-        if (this.#state.clients.has(step.facts.client)) answerReconnect(question, own, this.context.reconnect);
+        if (this.state.clients.has(step.facts.client)) answerReconnect(question, own, this.context.reconnect);
         else this.#refuseUnknown(question.subscriber, message);
         return true;
       case 'subscribe':
-        // Another client's view would not join up with the frames that the recording has for this one.
-        if (isRecorded ? !own?.has(channel) : !question.playedWith(channel)) return false;
-        answerSubscribe(question);
+        if (question.playedWith(channel)) answerSubscribe(question);
+        else if (this.#isStateless(channel)) question.subscriber.transmit(responseLine(message.id, {}));
+        else this.state.answerUnrecorded(step.entry.conn, message, undefined);
         return true;
       case 'listSessions':
         question.subscriber.transmit(
-          responseLine(message.id, { items: this.#state.sessions.items(this.#state.playedStates.values()) }),
+          responseLine(message.id, { items: this.state.sessions.items(this.state.playedStates.values()) }),
         );
         return true;
       default:
@@ -78,8 +80,36 @@ export class AhpHost implements HostModel {
     }
   }
 
+  /** A new session may stand for one that the recorded editor opened from its list, or made in a second try. */
+  answerSpare({ entry, facts, message }: MessageStep): boolean {
+    if (message.method !== 'createSession' || !this.context.adoptSession(entry.conn, facts.channel ?? '')) return false;
+    this.state.subscriber(entry.conn).transmit(responseLine(message.id!, null));
+    return true;
+  }
+
+  defaultResult({ message: { method, params }, role }: MessageStep): unknown {
+    if (method === 'resolveSessionConfig')
+      return { schema: { type: 'object', properties: {} }, values: params.config ?? {} };
+    if (method === 'completions' || method === 'sessionConfigCompletions') return { items: [] };
+    if (method?.startsWith('vscode/list')) return [];
+    return method === 'authenticate' || role === 'call' ? {} : undefined;
+  }
+
+  improvise(step: MessageStep): void {
+    const { entry, facts } = step;
+    const { channel = '', type, turn } = facts;
+    const playedStates = this.#holding(channel);
+    const running = stringOf(objectOf(playedStates[0]?.stateOf(channel)?.activeTurn).id);
+    const end = (how: string, turnId: unknown): void =>
+      this.state.invent(playedStates, { channel, action: { type: how, turnId, duration: 0 } });
+    this.context.abandonTurn(entry.conn, channel);
+    if (type === 'chat/turnStarted' && running) end('chat/turnCancelled', running);
+    this.#echo(step, playedStates);
+    if (type === 'chat/turnStarted') end('chat/turnComplete', turn);
+  }
+
   refuse(step: MessageStep, reason: string): void {
-    if (step.message.method === 'dispatchAction') this.#state.reject(step, step.message.params, reason);
+    if (step.message.method === 'dispatchAction') this.state.reject(step, step.message.params, reason);
   }
 
   play(frame: DueFrame): void {
@@ -87,49 +117,61 @@ export class AhpHost implements HostModel {
   }
 
   backlog(conn: number): number {
-    return this.#state.subscribers.get(conn)?.backlog ?? 0;
+    return this.state.subscribers.get(conn)?.backlog ?? 0;
   }
 
   closed(conn: number): void {
-    this.#state.subscribers.delete(conn);
+    this.state.subscribers.delete(conn);
   }
 
   restart(): void {
-    this.#state.sequence.restart();
-    for (const client of this.#state.clients.values()) client.isForgotten = true;
-    for (const played of this.#state.playedStates.values()) played.forgetHistory();
+    this.state.sequence.restart();
+    for (const client of this.state.clients.values()) client.isForgotten = true;
+    for (const played of this.state.playedStates.values()) played.forgetHistory();
   }
 
   #answerDispatch(step: MessageStep, own: PlayedState | undefined, isRecorded: boolean): boolean {
-    const { entry, facts, role } = step;
+    const { entry, facts } = step;
     const { params } = step.message;
-    const { channel = '', clientSeq = 0, type, turn } = facts;
-    const { dispatches } = this.#state.client(facts.client);
-    const isInjected = entry.dir && entry.injected && clientSeq >= FIRST_INJECTED_CLIENT_SEQ;
+    const { channel = '', clientSeq = 0 } = facts;
+    const { dispatches } = this.state.client(facts.client);
     if (dispatches.has(clientSeq)) {
       // A second echo would be applied twice. A rejection settles the dispatch and changes no state.
-      if (dispatches.get(clientSeq)) this.#state.reject(step, params, 'agent-tape: this dispatch was applied already');
+      if (dispatches.get(clientSeq)) this.state.reject(step, params, 'agent-tape: this dispatch was applied already');
       return true;
     }
+    const isUnasked = isAutomatic(step) && facts.turn === undefined;
     // The root has no pending actions, so nobody waits for an echo there.
-    if (channel === ROOT && role === 'housekeeping') return true;
-    if (!isInjected && (role !== 'housekeeping' || isRecorded)) return false;
-
-    const playedStates = [...this.#state.playedStates.values()].filter(
-      (played) => played === own || played.has(channel),
-    );
-    const running = stringOf(objectOf(own?.stateOf(channel)?.activeTurn).id);
-    if (isInjected) this.context.abandonTurn(entry.conn, channel);
-    if (isInjected && type === 'chat/turnStarted' && running)
-      this.#state.invent(playedStates, {
-        channel,
-        action: { type: 'chat/turnCancelled', turnId: running, duration: 0 },
-      });
-    if (clientSeq > 0) dispatches.set(clientSeq, true);
-    this.#state.invent(playedStates, { channel, action: params.action, origin: { clientId: facts.client, clientSeq } });
-    if (isInjected && type === 'chat/turnStarted')
-      this.#state.invent(playedStates, { channel, action: { type: 'chat/turnComplete', turnId: turn, duration: 0 } });
+    if (channel === ROOT && isUnasked) return true;
+    const isFaults = isInjected(entry) && clientSeq >= FIRST_INJECTED_CLIENT_SEQ && step.role === 'action';
+    if (!isFaults && (!isUnasked || isRecorded)) return false;
+    this.#echo(step, [...new Set([...(own ? [own] : []), ...this.#holding(channel)])]);
     return true;
+  }
+
+  #echo(
+    { facts: { client, channel, clientSeq = 0 }, message }: MessageStep,
+    playedStates: readonly PlayedState[],
+  ): void {
+    if (clientSeq > 0) this.state.client(client).dispatches.set(clientSeq, true);
+    this.state.invent(playedStates, {
+      channel,
+      action: message.params.action,
+      origin: { clientId: client, clientSeq },
+    });
+  }
+
+  #holding(channel: string): PlayedState[] {
+    return [...this.state.playedStates.values()].filter((played) => played.has(channel));
+  }
+
+  /** Such as the host's log. */
+  #isStateless(channel: string): boolean {
+    const isIt = ({ facts }: Step): boolean =>
+      facts.method === 'subscribe' && this.context.translate(facts.channel ?? '') === channel;
+    return this.context.firstStates.some(
+      ({ step }) => isIt(step) && step.message.kind === 'response' && !step.message.result.flowControl,
+    );
   }
 
   #refuseUnknown(subscriber: Subscriber, { id }: Request): void {

@@ -1,8 +1,11 @@
 import type { ReplayPart, Sessions } from '../../../core/parts/replay.js';
 import { objectOf, stringOf } from '../../../support/json.js';
 import { chatsIn, ROOT } from '../frames.js';
+import { AhpAutoplay } from './autoplay.js';
 import { AhpFakeClient } from './client.js';
 import { AhpHost } from './host.js';
+import { isAutomatic } from './moves.js';
+import { opening } from './opening.js';
 import { withOwnSessions } from './own-sessions.js';
 import { AhpGuard, isHarmless } from './safety.js';
 
@@ -36,10 +39,11 @@ export const replay: ReplayPart = {
       ? { name: facts.type!, subject: objectOf(message.params.action).toolCallId }
       : undefined,
   isHarmless,
-  reportsSideEffect: ({ params }) =>
-    /^chat\/toolCall(Complete|ContentChanged)$/.test(stringOf(objectOf(params.action).type) ?? ''),
+  isAutomatic,
+  opening,
   guard: () => new AhpGuard(),
   withOwnSessions,
   host: (context) => new AhpHost(context),
+  autoplay: (context) => new AhpAutoplay(context),
   client: (context) => new AhpFakeClient(context),
 };

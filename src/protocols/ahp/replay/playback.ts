@@ -131,7 +131,14 @@ export class Playback {
   ): void {
     const method = recordedRequest?.method;
     const subscribes = method === 'initialize' || method === 'subscribe' || method === 'reconnect';
-    if (subscribes) this.#learn(played, recordedRequest!, response, step.entry.n);
+    const channel = canonical(stringOf(recordedRequest?.params.channel) ?? '');
+    // A log may have blanked the snapshot, or ended before it.
+    const isHollow =
+      method === 'subscribe' &&
+      response.result.flowControl !== undefined &&
+      this.state.firstSnapshots(channel).length === 0;
+    if (isHollow && conn !== undefined && liveRequest) return this.state.answerUnrecorded(conn, liveRequest, played);
+    if (subscribes && !isHollow) this.#learn(played, recordedRequest!, response, step.entry.n);
     if (conn === undefined || (step.request && !liveRequest)) return;
     const subscriber = this.state.subscriber(conn);
     if (!liveRequest) return subscriber.transmit(text, step.entry.n);

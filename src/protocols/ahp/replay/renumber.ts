@@ -1,6 +1,6 @@
 // Brings the numbers in a recorded host frame into line with the live run.
 import { rewriteTokens, tokenText, type JsonPath } from '../../../support/json-text.js';
-import type { Sequence } from './sequence.js';
+import { Sequence } from './sequence.js';
 
 /** No editor has this id, so none takes the tool call for its own. */
 const NOBODY = '"agent-tape-held-back"';
@@ -31,6 +31,12 @@ export function renumber(
     onHeldBack();
     return NOBODY;
   });
+}
+
+/** For text that keeps its numbers. */
+export function withoutClientTools(text: string, { allowSideEffects }: { allowSideEffects: boolean }): string {
+  const onHeldBack = allowSideEffects ? undefined : (): void => {};
+  return renumber(text, [], { sequence: new Sequence(), clientSeq: () => undefined, onHeldBack });
 }
 
 function assignsTool(path: JsonPath): boolean {

@@ -1,0 +1,162 @@
+// Autoplay over AHP. The recorded sessions are in the host's list, and each plays as if another editor were at work in it.
+import { ErrorCode, errorLine, responseLine } from '../../../core/message.js';
+import type { AutoplayContext, AutoplayModel } from '../../../core/parts/autoplay.js';
+import { hasMessage, type MessageStep } from '../../../core/step.js';
+import { preview } from '../../../support/display.js';
+import { objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
+import { ROOT, snapshotsIn } from '../frames.js';
+import { channelsAskedFor } from './answers.js';
+import { AhpHost } from './host.js';
+import { LONG_AGO } from './made-up.js';
+import { isAutomatic } from './moves.js';
+import type { PlayedState } from './played-state.js';
+import { withoutClientTools } from './renumber.js';
+import { SessionPlaylist } from './session-playlist.js';
+import { envelopesIn, SessionSurvey } from './survey.js';
+
+/** Autoplay keeps one state for all recorded clients, under a number that none of them has. */
+const EVERYONE = 0;
+
+export class AhpAutoplay extends AhpHost implements AutoplayModel {
+  readonly turns = { recorded: 0, played: 0 };
+  readonly #survey = new SessionSurvey();
+  readonly #played: PlayedState;
+  readonly #sessions = new Map<string, SessionPlaylist>();
+  /** By channel. One that is no chat, such as a terminal, belongs to the session that was in use when it appeared. */
+  readonly #owners = new Map<string, string>();
+
+  constructor(protected override readonly context: AutoplayContext) {
+    // The states are handed out here, and not as the recorded clients got them.
+    super({ ...context, firstStates: [] });
+    const played = (this.#played = this.state.played(EVERYONE));
+    const turns = new Set<string>();
+    /** By channel: the chat that was last spoken in when it appeared. */
+    const appearedWith = new Map<string, string | undefined>();
+    let lastChat: string | undefined;
+    for (const step of context.steps()) {
+      if (!hasMessage(step)) continue;
+      const { entry, facts, message, turn } = step;
+      this.#survey.see(step);
+      if (facts.client !== undefined && step.role === 'handshake')
+        context.rename(facts.client, `recorded-${step.entry.conn}`);
+      if (facts.method === 'initialize' && message.kind === 'response') played.initializeResult ??= message.result;
+      if (turn && entry.dir === 's2c') turns.add(turn.key);
+      lastChat = turn?.channel ?? lastChat;
+      if (facts.channel !== undefined && !appearedWith.get(facts.channel)) appearedWith.set(facts.channel, lastChat);
+      // The root is shown as it was in the end, with the models that a sign-in brought.
+      for (const snapshot of snapshotsIn(message)) if (snapshot.channel === ROOT) played.takeSnapshot(snapshot);
+      for (const envelope of envelopesIn(message))
+        if (envelope.type === 'root/agentsChanged') played.takeEnvelope(envelope, '');
+    }
+    this.turns.recorded = turns.size;
+    this.#offerRoot();
+
+    for (const [session, chats] of this.#survey.conversations()) {
+      for (const channel of [session, ...chats]) this.#owners.set(channel, session);
+      const owns = (channel: string): boolean => this.#owners.get(channel) === session;
+      const onTurn = (): void => void this.turns.played++;
+      this.#sessions.set(
+        session,
+        new SessionPlaylist({
+          session,
+          chats,
+          owns,
+          onTurn,
+          played,
+          state: this.state,
+          context,
+          restart: () => this.restart(),
+        }),
+      );
+    }
+    for (const [channel, chat = ''] of appearedWith) {
+      const owner = this.#owners.get(channel) ?? this.#survey.sessionOf(channel) ?? this.#owners.get(chat);
+      if (owner !== undefined && channel !== ROOT) this.#owners.set(channel, owner);
+    }
+  }
+
+  get isFinished(): boolean {
+    return [...this.#sessions.values()].every(({ status }) => status === 'played');
+  }
+
+  waitingFor(): string | undefined {
+    const all = [...this.#sessions];
+    const next = all.some(([, { status }]) => status === 'playing')
+      ? undefined
+      : all.find(([, { status }]) => status === 'new');
+    return next && `the user to open the session ${preview(this.#summaryOf(next[0]).title, 80)} from the editor's list`;
+  }
+
+  override answerFromState(step: MessageStep): boolean {
+    const { entry, message } = step;
+    const reply = (text: string): true => (this.state.subscriber(entry.conn).transmit(text), true);
+    if (message.kind !== 'request') return super.answerFromState(step, EVERYONE, false);
+    if (message.method === 'listSessions')
+      return reply(
+        responseLine(message.id, { items: Array.from(this.#sessions.keys(), (session) => this.#summaryOf(session)) }),
+      );
+    if (step.role === 'call' && !isAutomatic(step))
+      return reply(
+        errorLine(
+          message.id,
+          ErrorCode.internal,
+          'agent-tape: to watch the recording, open one of its sessions from the list',
+        ),
+      );
+
+    const channels = [...channelsAskedFor(message).keys()];
+    const opened =
+      message.method === 'reconnect'
+        ? []
+        : channels.flatMap((channel) => [...this.#sessions.values()].filter(({ chats }) => chats.includes(channel)));
+    for (const playlist of opened) playlist.rewindIfOver();
+    for (const channel of channels) this.#offer(channel);
+    const isAnswered = super.answerFromState(step, EVERYONE, false);
+    for (const playlist of opened) playlist.open();
+    return isAnswered;
+  }
+
+  override answerSpare(): boolean {
+    return false;
+  }
+
+  /** No sign-in is asked for, so that it works in any profile and the editor hands over no token. */
+  #offerRoot(): void {
+    const root = this.#played.stateOf(ROOT) ?? this.#survey.firstState(ROOT)!;
+    const agents = objectsOf(root.agents).map((agent) => ({ ...agent, protectedResources: undefined }));
+    this.#played.forgetHistory();
+    this.#played.forget(ROOT);
+    this.#played.takeSnapshot({ channel: ROOT, state: { ...root, agents }, fromSeq: 0 });
+  }
+
+  #offer(channel: string): void {
+    const state = this.#played.has(channel) ? undefined : this.#survey.firstState(channel);
+    if (!state) return;
+    const live = objectOf(parseJson(withoutClientTools(this.context.translate(JSON.stringify(state)), this.context)));
+    // A session is only in the list once it is ready.
+    this.#played.takeSnapshot({
+      channel,
+      state: 'lifecycle' in live ? { ...live, lifecycle: 'ready' } : live,
+      fromSeq: this.state.sequence.current,
+    });
+  }
+
+  #summaryOf(resource: string): JsonObject {
+    const { provider, title, chats, defaultChat } = this.#survey.firstState(resource) ?? {};
+    const recorded = this.#survey.summaries.get(resource);
+    const time = stringOf(recorded?.modifiedAt) ?? LONG_AGO;
+    this.context.setTime(time);
+    const summary = {
+      resource,
+      provider,
+      ...recorded,
+      title: recorded?.title || title || 'Recorded session',
+      status: 1,
+      chats,
+      defaultChat,
+      createdAt: time,
+      modifiedAt: time,
+    };
+    return objectOf(parseJson(this.context.translate(JSON.stringify(summary))));
+  }
+}

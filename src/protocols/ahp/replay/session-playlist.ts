@@ -1,0 +1,149 @@
+// Plays one recorded session to whoever is subscribed to it.
+import { isDeepStrictEqual } from 'node:util';
+import { isLost } from '../../../core/entry.js';
+import { notificationLine } from '../../../core/message.js';
+import type { AutoplayContext, Playlist } from '../../../core/parts/autoplay.js';
+import type { Step } from '../../../core/step.js';
+import { objectOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
+import { ROOT, snapshotsIn, type Envelope, type Snapshot } from '../frames.js';
+import type { HostState } from './host-state.js';
+import type { PlayedState } from './played-state.js';
+import { withoutClientTools } from './renumber.js';
+import { envelopesIn } from './survey.js';
+
+export interface SessionParts {
+  session: string;
+  chats: readonly string[];
+  owns(channel: string): boolean;
+  onTurn(): void;
+  restart(): void;
+  played: PlayedState;
+  state: HostState;
+  context: AutoplayContext;
+}
+
+/**
+ * Sessions can be opened in any order, so every action gets a new `serverSeq`. It plays only while someone is subscribed to
+ * one of its chats. That makes it wait after a recorded cut, too. What the recorded client got back with its reconnect is
+ * taken in at once, so that it is there when the live client reconnects.
+ */
+export class SessionPlaylist implements Playlist {
+  status: 'new' | 'playing' | 'played' = 'new';
+  steps: Iterator<Step> = [][Symbol.iterator]();
+  /** By channel: its last recorded `serverSeq`, and the client that got it. Other clients' copies of an action are left out. */
+  readonly #last = new Map<string, { seq: number; client: string }>();
+  #isCut = false;
+
+  constructor(private readonly parts: SessionParts) {}
+
+  get chats(): readonly string[] {
+    return this.parts.chats;
+  }
+
+  /** A session that has been played and closed starts again. */
+  rewindIfOver(): void {
+    if (this.status !== 'played' || this.#watchers(this.chats).length > 0) return;
+    for (const channel of this.#last.keys())
+      if (this.#watchers([channel]).length === 0) this.parts.played.forget(channel);
+    this.#last.clear();
+    this.status = 'new';
+  }
+
+  open(): void {
+    if (this.status !== 'new') return;
+    this.status = 'playing';
+    this.steps = this.#read();
+    this.parts.context.start(this);
+  }
+
+  timing({ message, request, role }: Step): 'paced' | 'now' | 'blocked' {
+    if (this.#isCut && (request || role === 'snapshot')) return 'now';
+    if (this.#watchers(this.chats).length === 0) return 'blocked';
+    return message && this.#last.size === 0 ? 'now' : 'paced';
+  }
+
+  play(step: Step): void {
+    const { context, restart } = this.parts;
+    const { entry, message, role } = step;
+    if (entry.event === 'close') {
+      this.#isCut = true;
+      for (const conn of this.#watchers(this.chats)) context.close(conn, entry);
+    }
+    if (!message) return;
+    if (role === 'reconnect' && message.kind === 'error') {
+      for (const last of this.#last.values()) last.seq = 0;
+      restart();
+    }
+    if (message.method === 'action') this.#isCut = false;
+    if (message.method === 'root/sessionSummaryChanged')
+      this.parts.state.broadcast(this.parts.played, ROOT, context.translate(step.text), entry.n, undefined);
+    for (const snapshot of snapshotsIn(message))
+      if (this.parts.owns(snapshot.channel)) this.#playSnapshot(snapshot, step);
+    for (const envelope of envelopesIn(message))
+      if (this.parts.owns(envelope.channel)) this.#playAction(envelope, step);
+  }
+
+  ended(): void {
+    this.status = 'played';
+  }
+
+  /** A close is a cut only if its client comes back to this session, so it is kept until then. */
+  *#read(): Generator<Step> {
+    const { context, owns, session } = this.parts;
+    const clients = new Set<string>();
+    const cuts = new Map<string, Step[]>();
+    for (const step of context.steps()) {
+      const { entry, message, peer, role } = step;
+      if (entry.event === 'close' && clients.has(peer.client) && !cuts.has(peer.client)) cuts.set(peer.client, [step]);
+      if (entry.dir !== 's2c' || !message || isLost(entry)) continue;
+      if (role === 'reconnect' && message.kind === 'error') cuts.get(peer.client)?.push(step);
+      const isOurs = [...snapshotsIn(message), ...envelopesIn(message)].some(({ channel }) => owns(channel));
+      if (!isOurs && !(message.method === 'root/sessionSummaryChanged' && message.params.session === session)) continue;
+      if (isOurs) clients.add(peer.client);
+      yield* cuts.get(peer.client) ?? [];
+      cuts.delete(peer.client);
+      yield step;
+    }
+  }
+
+  #playAction({ channel, serverSeq, type, action, json, rejectionReason }: Envelope, { entry, peer }: Step): void {
+    const { context, state, played, onTurn } = this.parts;
+    const last = this.#last.get(channel);
+    if (rejectionReason || (last && serverSeq <= last.seq && last.client !== peer.client)) return;
+    this.#last.set(channel, { seq: serverSeq, client: peer.client });
+    if (type === 'chat/turnStarted') {
+      context.setTime(stringOf(action.startedAt) ?? '');
+      onTurn();
+    }
+    state.invent([played], this.#inLiveTerms(json), entry.n);
+  }
+
+  /** Only a windowed subscription can take a snapshot that it did not ask for. Another gets it when it reconnects. */
+  #playSnapshot({ channel, state: recorded, fromSeq }: Snapshot, { entry, peer }: Step): void {
+    const { state, played } = this.parts;
+    const last = this.#last.get(channel);
+    if (last && last.client !== peer.client) return;
+    this.#last.set(channel, { seq: fromSeq, client: peer.client });
+    const live = this.#inLiveTerms(recorded);
+    if (played.has(channel) && (!last || isDeepStrictEqual(live, played.stateOf(channel)))) return;
+    const snapshot = { resource: channel, state: live, fromSeq: state.sequence.next() };
+    played.takeSnapshot({ ...snapshot, channel });
+    for (const subscriber of state.subscribers.values()) {
+      const route = subscriber.routes.get(channel);
+      if (route?.window)
+        subscriber.deliver(route, notificationLine('channel/snapshot', { channel, snapshot }), entry.n);
+    }
+  }
+
+  #inLiveTerms(recorded: unknown): JsonObject {
+    const { context } = this.parts;
+    return objectOf(parseJson(withoutClientTools(context.translate(JSON.stringify(recorded ?? {})), context)));
+  }
+
+  /** Their connections. */
+  #watchers(channels: readonly string[]): number[] {
+    return [...this.parts.state.subscribers].flatMap(([conn, { routes }]) =>
+      channels.some((channel) => routes.has(channel)) ? conn : [],
+    );
+  }
+}

@@ -1,0 +1,101 @@
+// What a recording says of the sessions that it is about, for a player that must show them from their start.
+import { isResponse, type Message } from '../../../core/message.js';
+import type { MessageStep } from '../../../core/step.js';
+import { arrayOf, objectOf, objectsOf, stringOf, stringsOf, type JsonObject } from '../../../support/json.js';
+import { obtain } from '../../../support/maps.js';
+import { UUID } from '../../../support/patterns.js';
+import { envelopeOf, ROOT, snapshotsIn, type Envelope } from '../frames.js';
+import { madeUpChat, madeUpRoot, madeUpSession } from './made-up.js';
+
+/** The provider of VS Code's own host, for a recording that names none. */
+const DEFAULT_PROVIDER = 'copilotcli';
+
+export class SessionSurvey {
+  /** By channel: its first snapshot, unless an action came before it. */
+  readonly #first = new Map<string, JsonObject | undefined>();
+  /** By chat: the turn of its first action that has one, unless that action starts it. */
+  readonly #runningTurns = new Map<string, string | undefined>();
+  readonly #sessionOf = new Map<string, string>();
+  readonly #providers = new Map<string, string>();
+  readonly #models = new Set<string>();
+  /** By session, as the host's list had it last. */
+  readonly summaries = new Map<unknown, JsonObject>();
+
+  see({ entry, facts, message }: MessageStep): void {
+    const { params, method } = message;
+    const result = isResponse(message) ? message.result : {};
+    for (const { channel, state } of snapshotsIn(message)) {
+      if (!this.#first.has(channel)) this.#first.set(channel, objectOf(state));
+      this.#seeSession(channel, objectOf(state));
+    }
+    if (method === 'createSession') this.#seeSession(facts.channel ?? '', params);
+    if (method === 'root/sessionSummaryChanged')
+      this.#seeSummary({ ...objectOf(params.changes), resource: params.session });
+    if (method === 'root/sessionAdded') this.#seeSummary(objectOf(params.summary));
+    if (facts.method === 'listSessions') objectsOf(result.items).forEach((summary) => this.#seeSummary(summary));
+    for (const { channel, type, action } of entry.dir === 's2c' ? envelopesIn(message) : []) {
+      if (!this.#first.has(channel)) this.#first.set(channel, undefined);
+      const chat = stringOf(type === 'session/chatAdded' ? objectOf(action.summary).resource : action.chat);
+      if (chat && type.startsWith('session/')) this.#sessionOf.set(chat, channel);
+      if (typeof action.turnId === 'string' && !this.#runningTurns.has(channel))
+        this.#runningTurns.set(channel, type === 'chat/turnStarted' ? undefined : action.turnId);
+      const model = stringOf(objectOf(objectOf(action.message).model).id);
+      if (model) this.#models.add(model);
+    }
+  }
+
+  /** The chats in which something was said, by session. A chat whose session is not recorded gets one of its own. */
+  conversations(): Map<string, string[]> {
+    const found = new Map<string, string[]>();
+    for (const chat of this.#runningTurns.keys())
+      obtain(found, this.sessionOf(chat) ?? this.#ownSession(chat), () => []).push(chat);
+    return found;
+  }
+
+  sessionOf(channel: string): string | undefined {
+    return this.#sessionOf.get(channel) ?? (this.#providers.has(channel) ? channel : undefined);
+  }
+
+  /** Its first recorded state, or else a made-up one if it is the root, or a session or chat with a conversation. */
+  firstState(channel: string): JsonObject | undefined {
+    const recorded = this.#first.get(channel);
+    if (recorded) return recorded;
+    if (channel === ROOT)
+      return madeUpRoot(
+        new Set([...this.conversations().keys()].map((session) => this.#providerOf(session))),
+        this.#models,
+      );
+    if (this.#runningTurns.has(channel)) return madeUpChat(channel, this.#runningTurns.get(channel));
+    const chats = this.conversations().get(channel);
+    return chats && madeUpSession(this.#providerOf(channel), chats);
+  }
+
+  #providerOf(session: string): string {
+    const offered = stringOf(objectsOf(this.#first.get(ROOT)?.agents)[0]?.provider);
+    return this.#providers.get(session) ?? offered ?? DEFAULT_PROVIDER;
+  }
+
+  #ownSession(chat: string): string {
+    return `ahp-session:/${UUID.exec(chat)?.[0] ?? encodeURIComponent(chat)}`;
+  }
+
+  #seeSummary(summary: JsonObject): void {
+    this.summaries.set(summary.resource, { ...this.summaries.get(summary.resource), ...summary });
+    this.#seeSession(stringOf(summary.resource) ?? '', summary);
+  }
+
+  #seeSession(session: string, { provider, chats }: JsonObject): void {
+    if (typeof provider === 'string') this.#providers.set(session, provider);
+    for (const chat of stringsOf(objectsOf(chats).map(({ resource }) => resource))) this.#sessionOf.set(chat, session);
+  }
+}
+
+/** From both of the places where envelopes arrive. */
+export function envelopesIn(message: Message): Envelope[] {
+  const values = isResponse(message)
+    ? arrayOf(message.result.actions)
+    : message.method === 'action'
+      ? [message.params]
+      : [];
+  return values.flatMap((value) => envelopeOf(value) ?? []);
+}

@@ -1,0 +1,235 @@
+// Deals with one frame of a live client: finds what it stands for in the recording, or else the least harmful thing to do.
+import { frameText } from '../../analysis/describe.js';
+import { isInjected } from '../../core/entry.js';
+import { ErrorCode, errorLine, responseLine, withId } from '../../core/message.js';
+import type { HostModel } from '../../core/parts/host-model.js';
+import { hasMessage, type Step } from '../../core/step.js';
+import type { Divergence } from '../player.js';
+import { entryName } from '../recorded.js';
+import type { Cursor } from './cursor.js';
+import { expectedKindOf, isAutomatic, isPrompt, type ExpectedFrame, type ExpectedFrames } from './expected.js';
+import type { LiveClient, LiveClients } from './live-clients.js';
+import type { LiveRun } from './live-run.js';
+import { nearest, type Matcher } from './matcher.js';
+import type { NearestAnswers } from './nearest-answers.js';
+import type { Sender } from './sender.js';
+
+export interface ReceiverParts {
+  expected: ExpectedFrames;
+  run: LiveRun;
+  matcher: Matcher;
+  clients: LiveClients;
+  model: HostModel;
+  sender: Sender;
+  nearest: NearestAnswers;
+  diverge(divergence: Divergence): void;
+}
+
+/** A question this close to its recorded moment gets the recorded answer, and not one from the current state. */
+const NEAR_MS = 250;
+
+export class Receiver {
+  constructor(private readonly parts: ReceiverParts) {}
+
+  /** Each paragraph is one way to deal with a request or a notification, from the most faithful to the least. */
+  hear(live: LiveClient, step: Step, now: number): void {
+    const { matcher, model, diverge } = this.parts;
+    const { cursor } = live;
+    const frame =
+      cursor && !isInjected(step.entry) ? matcher.find(step, cursor.client, cursor.expectations) : undefined;
+    if (frame && isDue(cursor!, frame)) return this.#accept(live, frame, step, now);
+
+    if (hasMessage(step) && model.answerFromState?.(step, cursor?.client.number, frame !== undefined))
+      return frame && this.#noteAnswered(cursor!, frame, step);
+
+    // It is early. That is in order if all that it skips are frames that a fault took, or that the editor sends by itself.
+    const earlier = frame ? cursor!.expectations.orderedBefore(frame).filter(({ step: { request } }) => !request) : [];
+    const lost = earlier.filter((other) => cursor!.expectations.lost.has(other));
+    const first = earlier.find((other) => !other.isAutomatic && !lost.includes(other));
+    if (frame && !first && frame.kind !== 'query') {
+      if (frame.kind === 'call' && this.#reassign(live, step, now, true)) return;
+      for (const other of lost) cursor!.abandon(other);
+      return this.#accept(live, frame, step, now);
+    }
+
+    // What a fault made is no divergence, and neither is housekeeping.
+    if (isInjected(step.entry)) return this.#answerInjected(step);
+    if (expectedKindOf(step) === 'optional' || frame?.kind === 'query') return this.#answerQuietly(step, cursor);
+
+    if (this.#reassign(live, step, now, false)) return;
+    if (cursor && (this.#answerAgain(live, cursor, step, now) || this.#acceptStandIn(live, cursor, step, now))) return;
+
+    // The user has gone on to a later turn, or makes the moves of this one in another order.
+    if (frame && first && (isPrompt(frame) || (step.role !== 'cancel' && !earlier.some(isPrompt)))) {
+      const message = `the client sent ${frameText(step)} too early: entry ${entryName(first.n)}, ${frameText(first.step)}, comes first`;
+      if (!isAutomatic(step)) diverge({ message, nearest: nearest(frame, 'not due yet') });
+      if (isPrompt(frame)) cursor!.skipTo(frame, earlier);
+      return this.#accept(live, frame, step, now);
+    }
+
+    if (cursor && this.#acceptVariant(live, cursor, step, now)) return;
+
+    // A cancel that crosses with the end of its turn stops nothing.
+    const isIdle = step.connection.turns.running(step.facts.channel ?? '').length === 0;
+    if (isAutomatic(step) || (step.role === 'cancel' && isIdle)) return this.#answerQuietly(step, cursor);
+
+    const divergence = matcher.explainMiss(step, cursor);
+    if (step.role === 'cancel' && hasMessage(step) && model.improvise) model.improvise(step);
+    else this.#refuse(step, divergence);
+    diverge(divergence);
+  }
+
+  /** The recording cannot follow another answer, so it carries on with its own. */
+  hearAnswer(live: LiveClient, step: Step, now: number): void {
+    const { expected, matcher, diverge } = this.parts;
+    const frame = expected.answerTo(step.facts.request);
+    live.history = undefined;
+    if (!frame || !live.cursor?.expectations.isOpen(frame)) return;
+    const { method = '' } = frame.step.facts;
+    const mayDiffer = frame.isAutomatic || expected.protocol.replay.answerMayDiffer?.(method);
+    const differences = (mayDiffer ? [] : matcher.departures(frame, step, live.cursor.expectations)).filter(
+      ({ path: [member, detail] }) => member !== 'error' || detail === undefined || detail === 'code',
+    );
+    if (differences.length > 0)
+      diverge({
+        message: `the client answered ${method} differently`,
+        nearest: nearest(frame, 'differs'),
+        differences,
+      });
+    this.#accept(live, frame, step, now);
+  }
+
+  /** A recorded reconnect is still needed, because its cut is still to come. So is a subscription that follows a user's move. */
+  #noteAnswered({ expectations, client }: Cursor, frame: ExpectedFrame, step: Step): void {
+    const isSame = this.parts.run.ids.value(frame.step.facts.channel ?? '') === step.facts.channel;
+    const isDone =
+      frame.kind === 'subscription' ? isSame && !expectations.requiredBefore(frame.n, client) : frame.isAutomatic;
+    if (isDone && frame.kind !== 'ordered') expectations.settle(frame, { is: 'unneeded' });
+  }
+
+  #answerInjected(step: Step): void {
+    const { model, run } = this.parts;
+    if (hasMessage(step) && model.improvise && (step.role === 'cancel' || step.role === 'turn-start'))
+      model.improvise(step);
+    else if (step.message?.kind === 'request') run.reply(step, responseLine(step.message.id, {}));
+  }
+
+  #answerQuietly(step: Step, cursor: Cursor | undefined): void {
+    const { model, nearest: answers } = this.parts;
+    if (!hasMessage(step)) return;
+    if (step.message.kind === 'request') answers.reply(step, cursor?.position.n ?? 0, model);
+    else if (expectedKindOf(step) === 'ordered')
+      model.refuse?.(step, 'agent-tape: the recording has gone on without this');
+  }
+
+  /** A call may be repeated when the connection that made it is gone. */
+  #answerAgain(live: LiveClient, { client, expectations }: Cursor, step: Step, now: number): boolean {
+    const { matcher, clients, sender, run } = this.parts;
+    const used = matcher.findReceived(step, client, expectations);
+    const status = used && expectations.statusOf(used);
+    if (!used || used.kind === 'ordered' || status?.is !== 'received' || clients.byConn.has(status.conn)) return false;
+    const answer = sender.answers.get(used);
+    if (answer === undefined) this.#accept(live, used, step, now);
+    else run.reply(step, withId(answer, step.facts.id ?? null));
+    return true;
+  }
+
+  #acceptStandIn(live: LiveClient, { client, expectations }: Cursor, step: Step, now: number): boolean {
+    const { expected } = this.parts;
+    const isUsable = (frame: ExpectedFrame): boolean =>
+      frame.kind === 'call' && frame.session !== undefined && frame.response?.facts.kind !== 'error';
+    const call = expected.of(client).find((frame) => isUsable(frame) && expectations.isOpen(frame));
+    const recorded = call?.step.message;
+    if (!recorded || !step.message || !expected.protocol.replay.standsFor?.(step.message, recorded)) return false;
+    this.#accept(live, call, step, now);
+    return true;
+  }
+
+  /** It is reported, and played as if it were the frame that is due, so that one miss does not spoil the rest. */
+  #acceptVariant(live: LiveClient, cursor: Cursor, step: Step, now: number): boolean {
+    const { matcher, model, diverge } = this.parts;
+    const frame = matcher.findVariant(step, cursor);
+    if (!frame) return hasMessage(step) && (model.answerSpare?.(step) ?? false);
+    if (!frame.isAutomatic && !isAutomatic(step)) {
+      const message = `the client sent ${frameText(step)}, which the recording does not have; it is played as entry ${entryName(frame.n)}`;
+      diverge({
+        message,
+        nearest: nearest(frame, 'differs'),
+        differences: matcher.departures(frame, step, cursor.expectations),
+      });
+    }
+    if (isPrompt(frame))
+      cursor.skipTo(
+        frame,
+        cursor.expectations.orderedBefore(frame).filter(({ step: { request } }) => !request),
+      );
+    this.#accept(live, frame, step, now);
+    return true;
+  }
+
+  #accept(live: LiveClient, frame: ExpectedFrame, step: Step, now: number): void {
+    const { matcher, model, clients, run } = this.parts;
+    const cursor = live.cursor!;
+    const { expectations } = cursor;
+    const undo = matcher.bind(frame, step);
+    const [recordedTime, liveTime] = [frame.step, step].map(
+      ({ ids }) => ids.find(({ kind }) => kind === 'time')?.value,
+    );
+    if (recordedTime && liveTime) run.times.set(recordedTime, liveTime);
+    if (isPrompt(frame) && expectations.isSkipped(frame)) cursor.resumeTurn(frame);
+    // A client that speaks in a session has it already, as a window does that was left open.
+    const creator = frame.kind === 'ordered' ? expectations.creatorOf(frame.session) : undefined;
+    const isUnmade = creator !== undefined && expectations.mayStillCome(creator);
+    if (isUnmade) expectations.settle(creator, { is: 'unneeded' });
+
+    const request = step.message?.kind === 'request' ? step.message : undefined;
+    expectations.settle(frame, { is: 'received', conn: step.entry.conn, at: now, request });
+    if (hasMessage(step) && frame.step.message) model.matched?.(step, frame.step.message);
+    if (frame.kind !== 'optional') clients.remember(live, frame, step, undo);
+    // A handshake's answer goes out before the other clients' frames that waited for it.
+    if (frame.kind === 'opening') clients.cursors = [cursor, ...clients.cursors.filter((other) => other !== cursor)];
+    for (const other of clients.cursors.filter((one) => one.expectations === expectations))
+      for (const cause of isUnmade ? [creator, frame] : [frame]) other.release(cause);
+  }
+
+  #refuse(step: Step, divergence: Divergence): void {
+    const where = divergence.nearest ? `; nearest is entry ${divergence.nearest.n} (${divergence.nearest.status})` : '';
+    const reason = `agent-tape: ${divergence.message}${where}`;
+    if (step.message?.kind === 'request')
+      this.parts.run.reply(step, errorLine(step.message.id, ErrorCode.internal, reason));
+    else if (hasMessage(step)) this.parts.model.refuse?.(step, reason);
+  }
+
+  /** Moves the client to a recorded one that fits it better, whose cursor goes in silence as far as the client has got. */
+  #reassign(live: LiveClient, step: Step, now: number, mustBeExact: boolean): boolean {
+    const { expected, clients, sender } = this.parts;
+    const moves = clients.reassign(live, step, mustBeExact);
+    for (const { live: moved, history, frames } of moves ?? []) {
+      const cursor = moved.cursor!;
+      const answered = moved === live ? frames.slice(0, -1) : frames;
+      const isNext = (frame: ExpectedFrame): boolean => frame.kind !== 'optional' && !answered.includes(frame);
+      const next = moved === live ? frames.at(-1) : expected.of(cursor.client).find(isNext);
+      sender.isMuted = true;
+      answered.forEach((frame, index) => this.#accept(moved, frame, history[index]!, now));
+      cursor.advance(now, next?.n ?? Infinity);
+      sender.isMuted = false;
+      if (moved === live) this.#accept(live, next!, step, now);
+    }
+    return moves !== undefined;
+  }
+}
+
+/** Whether the replay has got to an expected frame, or is about to without the client's help. */
+function isDue(cursor: Cursor, frame: ExpectedFrame): boolean {
+  const { expectations, client, position } = cursor;
+  if (!expectations.isOpen(frame) || expectations.requiredBefore(frame.n, client)) return false;
+  if (frame.kind === 'ordered' || frame.kind === 'call' || frame.kind === 'optional') return true;
+  const isFarOff = frame.step.entry.t - position.t > NEAR_MS;
+  return !cursor.hasBefore(
+    frame.n,
+    ({ step: { entry }, answers }) =>
+      answers?.kind !== 'query' &&
+      answers?.kind !== 'optional' &&
+      (entry.event === 'close' || (entry.dir === 's2c' && isFarOff)),
+  );
+}
