@@ -108,6 +108,7 @@ export class Checker {
     const { n, related = [], conn, cause } = report;
     if (n === this.#injectedFrame) return;
     const since = report.since ?? related.reduce<number>((lowest, other) => Math.min(lowest, other || n), n);
+    if (!rule.judgesOneSide && this.#disturbances.includes(['one-side'], since, conn)) return;
     // A channel's hole has whole exchanges only, so the rules of JSON-RPC miss nothing there.
     const isBlind =
       host !== undefined && rule.silencedBy.includes('hole') && this.#disturbances.hasChannelHole(report, since);

@@ -21,8 +21,9 @@ export class Disturbances {
   #lastFault: string | undefined;
 
   /** Call before the rules see the step. */
-  enter({ entry, facts, piece, message = piece, invalid }: Step, changesState: boolean): void {
+  enter({ entry, facts, piece, message = piece, invalid, connection }: Step, changesState: boolean): void {
     const { n, conn } = entry;
+    if (connection.missing) this.#note('one-side', conn, n);
     if (entry.dir === 'stderr') return;
     if (entry.dir) {
       if (changesState) this.#stateful.add(facts.channel);

@@ -5,7 +5,7 @@
 // prompt and all that follows from it are a *turn*, which ends with an outcome. A protocol only says what its messages mean
 // in these words: the requests that are open and the turns that are running are kept here and nowhere else.
 import { copyMap, obtain } from '../support/maps.js';
-import { opposite, type Direction, type Entry, type OpenBody } from './entry.js';
+import { opposite, senderOf, type Direction, type Entry, type OpenBody, type Side } from './entry.js';
 import { Hosts, type Peer } from './hosts.js';
 import { parseFrame, type Message, type Parsed } from './message.js';
 import type { Protocol, Reader } from './protocol.js';
@@ -19,6 +19,8 @@ export interface Connection {
   open: (Entry & OpenBody) | undefined;
   /** It did not begin before the recording. */
   isWhole: boolean;
+  /** The side whose frames the recording lacks, as a log of the other side does. */
+  missing: Side | undefined;
   protocol: Protocol;
   isRecognised: boolean;
   reader: Reader;
@@ -49,6 +51,7 @@ export class Conversation {
     const step = new Step(entry, facts, connection, connection.protocol, connection.peer);
 
     if (entry.dir === 'c2s' || entry.dir === 's2c') {
+      if (connection.missing === senderOf(entry.dir)) connection.missing = undefined;
       const frame = parsed ?? parseFrame(entry.line);
       facts.kind = frame.kind;
       step.text = entry.line;
@@ -56,6 +59,8 @@ export class Conversation {
       else this.#readMessage(step, frame, entry.dir);
     } else if (entry.event === 'open') {
       Object.assign(connection, { open: entry, isWhole: true });
+    } else if (entry.event === 'hole') {
+      connection.missing ??= entry.side;
     } else if (entry.event === 'close' || entry.event === 'refused') {
       this.#close(step);
     }
@@ -87,6 +92,7 @@ export class Conversation {
       conn,
       open: undefined,
       isWhole: false,
+      missing: undefined,
       protocol,
       isRecognised: false,
       reader: protocol.reader(),

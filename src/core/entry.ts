@@ -62,8 +62,8 @@ export type EventBody = { dir?: undefined } & (
   | { event: 'refused'; status?: number; reason?: string; injected?: true }
   /** A fault fired. `fault` is the sentence, `action` its first word. */
   | { event: 'fault'; fault: string; action: string }
-  /** Entries of this connection are missing here. With `channels`, no other channel lacks any. */
-  | { event: 'hole'; reason?: string; dropped?: number; channels?: string[] }
+  /** Entries of this connection are missing here. With `channels`, no other channel lacks any. With `side`, all that it sent is. */
+  | { event: 'hole'; reason?: string; dropped?: number; channels?: string[]; side?: Side }
 );
 
 export interface Stamp {

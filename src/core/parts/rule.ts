@@ -24,8 +24,9 @@ export interface Finding {
 /**
  * What can keep a recording from showing how the peers behave by themselves: entries that are missing, frames that a
  * fault took or copied, that it let overtake or that it made late, a connection that it closed, a host that it restarted.
+ * `one-side` is a log that lacks all of one side's frames. It silences every rule but those that set `judgesOneSide`.
  */
-export type Disturbance = 'hole' | 'tampering' | 'reordering' | 'delay' | 'cut' | 'restart';
+export type Disturbance = 'hole' | 'tampering' | 'reordering' | 'delay' | 'cut' | 'restart' | 'one-side';
 
 export interface Report {
   n: number;
@@ -93,6 +94,8 @@ export interface Rule<F extends Fold = Fold, C extends Change = never> {
   explanation: string;
   /** A report is dropped when one of these lies among the entries that it rests on. */
   silencedBy: readonly Disturbance[];
+  /** Its verdict needs nothing that the other side sent. */
+  judgesOneSide?: true;
   /** It is called once for each host, so ids and numbers are those of one host. The `rpc/` rules see all hosts at once. */
   watch(context: RuleContext): Watcher<F, C> | Watcher<F, C>[];
 }

@@ -35,6 +35,7 @@ export class AcpReader implements Reader {
     const { method, params } = message;
     if (method === 'initialize') this.client = stringOf(objectOf(params.clientInfo ?? params.info).name);
     const sessionId = stringOf(isResponse(message) ? message.result.sessionId : params.sessionId) ?? facts.channel;
+    if (step.connection.missing === 'client' && isResponse(message)) endUnpromptedTurn(step, message);
     if (sessionId === undefined) return;
     facts.channel = sessionId;
     facts.type = stringOf(updateOf(message).sessionUpdate);
@@ -68,6 +69,12 @@ export class AcpReader implements Reader {
       return turns.setCount(sessionId, 0);
     }
 
+    // In a log that lacks the prompts, a turn starts with its first output.
+    if (step.connection.missing === 'client' && turns.running(sessionId).length === 0) {
+      const update = updateOf(message);
+      if (isPartOfTurn(update) || (isOutput(message, update) && message.kind === 'request'))
+        turns.start(step, sessionId);
+    }
     const running = turns.running(sessionId);
     // With two prompts open, nothing says whose an update is.
     if (running.length === 1) step.turn = running[0];
@@ -96,6 +103,16 @@ export class AcpReader implements Reader {
     if (acceptsOnly(result)) running.accepted = placeOf(step);
     else turns.end(step, running, outcomeOf(response));
   }
+}
+
+/** With no request to tell whose it is, a stop reason or an error ends the turn that has run longest. */
+function endUnpromptedTurn(step: Step, response: Response): void {
+  const { turns, conn } = step.connection;
+  const turn = turns.running().find(({ start }) => start.conn === conn);
+  if (!turn || (response.kind !== 'error' && response.result.stopReason === undefined)) return;
+  step.turn = turn;
+  Object.assign(step.facts, { channel: turn.channel, turn: turn.name });
+  turns.end(step, turn, outcomeOf(response));
 }
 
 /** Version 2 says when work starts and stops. An idle state ends the turns that the agent has taken up. */

@@ -17,6 +17,7 @@ export const schema: AcpRule = {
   explanation:
     'A strict peer refuses or drops the frame. The schemas are those of `@agentclientprotocol/sdk`. Extension ' +
     'methods, unstable methods and whatever the unstable schema allows do not count.',
+  judgesOneSide: true,
   silencedBy: ['hole'],
   watch({ report }) {
     const stable: OfficialSchema[] = [];

@@ -10,6 +10,7 @@ export const notJson: Rule = {
   explanation:
     'Plain noise is usually a log line that belongs on stderr. Text or an escape sequence glued to a good message is ' +
     'worse, because the receiver loses that message. Blank lines, and a last line cut short by an exit, do not count.',
+  judgesOneSide: true,
   silencedBy: DISTURBED_ORDER,
   watch: ({ report }) => ({
     frame({ entry, invalid, piece, protocol, connection }) {

@@ -10,6 +10,7 @@ export const notJudged: Rule = {
   explanation:
     'The other rules stay quiet where they cannot be sure, so their silence proves nothing there. Frames that were ' +
     'filtered out of a channel with no state, or of one that is gone altogether, do not count.',
+  judgesOneSide: true,
   silencedBy: [],
   watch({ report }) {
     /** By channel: its first hole, until the recording shows that the channel has a state. */
