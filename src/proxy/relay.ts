@@ -21,6 +21,10 @@ export interface PlayerEnd {
   entryFor(frame: Frame): number | undefined;
   /** A fault took a live client's frame. */
   lost?(frame: Frame): void;
+  /** A fault sent this frame in a fake client's name, or kept the answer to such a frame from it. */
+  overheard?(dir: Direction, frame: Frame): void;
+  /** The player does not react to anything that happens in `work` until all of it has. */
+  together?(work: () => void): void;
 }
 
 export interface RelayOptions {

@@ -8,6 +8,7 @@ const EXPLAIN_AFTER_MS = 2000;
 export class PlayerRunner {
   readonly links = new Map<number, PlayerLink>();
   readonly #queue: (() => void)[] = [];
+  #group: ((now: number) => void)[] | undefined;
   #isBusy = false;
   #isStopped = false;
   #cancelWake: (() => void) | undefined;
@@ -35,6 +36,7 @@ export class PlayerRunner {
   /** Tells the player something, and lets it play on. A fault can answer within a send, so calls never nest. */
   run(event: (now: number) => void = () => {}): void {
     if (this.#isStopped) return;
+    if (this.#group) return void this.#group.push(event);
     this.#queue.push(() => event(performance.now()));
     if (this.#isBusy) return;
     this.#isBusy = true;
@@ -52,6 +54,18 @@ export class PlayerRunner {
     this.#wakeAt(wake);
     this.#explainTimer.refresh();
     this.onIdle();
+  }
+
+  /** The player hears all that happens in `work` before it plays on, so that it cannot answer a frame ahead of a fault on it. */
+  together(work: () => void): void {
+    if (this.#group) return work();
+    const events: ((now: number) => void)[] = (this.#group = []);
+    try {
+      work();
+    } finally {
+      this.#group = undefined;
+    }
+    if (events.length > 0) this.run((now) => events.forEach((event) => event(now)));
   }
 
   /** The player's end of a new connection. */

@@ -6,7 +6,19 @@ import type { Turn } from '../turns.js';
 export interface FaultWriter {
   /** Every frame that is delivered, ours too. */
   see?(step: Step): void;
+  /**
+   * Every frame, with the text that its receiver is about to get, or with none if it is lost. Returns the text to deliver,
+   * which differs where a flow control count has to be put right.
+   */
+  account?(step: Step, received: string | undefined): string | undefined;
+  closed?(conn: number): void;
   cancel?(turn: Turn): string;
+  /** A cancel in a channel where nothing runs. `last` is the turn that ended last there. */
+  cancelIdle?(channel: string, last: Turn | undefined): string | undefined;
+  /** A message for the running turn to read, or one that waits for its end. With no text, it repeats the prompt. */
+  pend?(turn: Turn, kind: 'steering' | 'queued', text: string | undefined): string;
+  /** The client's grant of a permission, turned into a refusal. */
+  deny?(grant: Step): string | undefined;
   /** With no text, it repeats the turn's own prompt. */
   preempt?(turn: Turn, text: string | undefined, now: Date): string;
   /** Whether a notification only answers one of ours, so that its receiver must not get it. */

@@ -3,33 +3,65 @@ import type { FaultWriter } from '../../core/parts/faults.js';
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
 import { objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import { CreditLedger } from './credit.js';
 import { AhpFold, clientOf } from './fold.js';
 import { canonical, envelopeOf } from './frames.js';
 
 /** Far above any client's own count, so that an echo of ours confirms nothing of theirs. */
 export const FIRST_INJECTED_CLIENT_SEQ = 1_000_000_000;
 
+export function denialOf({ turnId, toolCallId }: JsonObject): JsonObject {
+  return { type: 'chat/toolCallConfirmed', turnId, toolCallId, approved: false, reason: 'denied' };
+}
+
 export class AhpFaultWriter implements FaultWriter {
   readonly #fold = new AhpFold();
+  readonly #credit = new CreditLedger();
   #dispatches = 0;
 
   see(step: Step): void {
     this.#fold.apply(step);
   }
 
+  account(step: Step, received: string | undefined): string | undefined {
+    return this.#credit.pass(step, received);
+  }
+
+  closed(conn: number): void {
+    this.#credit.forget(conn);
+  }
+
   cancel({ channel, name: turnId }: Turn): string {
     return this.#dispatch(channel, { type: 'chat/turnCancelled', turnId, duration: 0 });
   }
 
-  preempt({ channel, prompt }: Turn, text: string | undefined, now: Date): string {
-    const states = this.#fold.views().filter((view) => view.channel === channel);
-    const first = prompt?.params.action ?? objectOf(states[0]?.state).activeTurn;
-    return this.#dispatch(channel, {
+  cancelIdle(_channel: string, last: Turn | undefined): string | undefined {
+    return last && this.cancel(last);
+  }
+
+  preempt(turn: Turn, text: string | undefined, now: Date): string {
+    return this.#dispatch(turn.channel, {
       type: 'chat/turnStarted',
       turnId: `agent-tape-${this.#dispatches + 1}`,
       startedAt: now.toISOString(),
-      message: (text === undefined && objectOf(first).message) || { text: text ?? '', origin: { kind: 'user' } },
+      message: this.#message(turn, text),
     });
+  }
+
+  pend(turn: Turn, kind: 'steering' | 'queued', text: string | undefined): string {
+    const id = `agent-tape-${this.#dispatches + 1}`;
+    return this.#dispatch(turn.channel, {
+      type: 'chat/pendingMessageSet',
+      kind,
+      id,
+      message: this.#message(turn, text),
+    });
+  }
+
+  deny({ message, piece }: Step): string | undefined {
+    const action = objectOf(message?.params.action);
+    if (piece || message?.method !== 'dispatchAction' || action.type !== 'chat/toolCallConfirmed') return undefined;
+    return notificationLine('dispatchAction', { ...message.params, action: denialOf(action) });
   }
 
   answersUs({ message, piece }: Step): boolean {
@@ -71,6 +103,12 @@ export class AhpFaultWriter implements FaultWriter {
       .filter(({ channel, status, confirmed }) => status === 'live' && confirmed && !windowed.has(channel))
       .map(({ channel, confirmed }) => ({ resource: channel, state: confirmed, fromSeq }));
     return responseLine(message.id, { type: 'snapshot', snapshots, windows: message.result.windows });
+  }
+
+  #message({ channel, prompt }: Turn, text: string | undefined): unknown {
+    const chat = this.#fold.views().find((view) => view.channel === channel);
+    const first = prompt?.params.action ?? objectOf(chat?.state).activeTurn;
+    return (text === undefined && objectOf(first).message) || { text: text ?? '', origin: { kind: 'user' } };
   }
 
   #dispatch(channel: string, action: JsonObject): string {

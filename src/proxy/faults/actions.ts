@@ -6,6 +6,16 @@ import type { FaultAction, FaultContext } from './fault.js';
 const LONGEST_DELAY_MS = 24 * 60 * 60 * 1000;
 const NOISE = 'Warning: this line is not JSON';
 
+export const TIME = {
+  name: 'TIME',
+  isRequired: true,
+  expected: 'a time of up to a day, such as 500ms or 2s',
+  parse: (word: string): number | undefined =>
+    [/^[\d.]/.test(word) ? parseDuration(word) : null].find(
+      (ms): ms is number => ms !== null && ms <= LONGEST_DELAY_MS,
+    ),
+} as const;
+
 const cut: FaultAction = {
   name: 'cut',
   target: 'connection',
@@ -69,18 +79,24 @@ const delay: FaultAction = {
   target: 'frame',
   about: 'Delivers the frame late. Those behind it wait, so the order holds.',
   example: 'delay 2s on method:subscribe',
-  argument: {
-    name: 'TIME',
-    isRequired: true,
-    expected: 'a time of up to a day, such as 500ms or 2s',
-    parse: (word) =>
-      [/^[\d.]/.test(word) ? parseDuration(word) : null].find(
-        (ms): ms is number => ms !== null && ms <= LONGEST_DELAY_MS,
-      ),
-  },
+  argument: TIME,
+  disturbsTurns: () => false,
   act(context, { argument }) {
     context.fire();
     context.delay(argument as number);
+  },
+};
+
+const batch: FaultAction = {
+  name: 'batch',
+  target: 'frame',
+  about: 'Collects the frame and all that its sender sends in that time, and delivers them together in one tick.',
+  example: 'batch 200ms on method:reconnect dir:s2c',
+  argument: TIME,
+  disturbsTurns: () => false,
+  act(context, { argument }) {
+    context.fire();
+    context.batch(argument as number);
   },
 };
 
@@ -133,15 +149,26 @@ const noise: FaultAction = {
 function injectFromClient(context: FaultContext, line: string | undefined): void {
   if (line === undefined) return;
   context.fire();
-  context.inject('c2s', line);
+  context.actForClient(line);
 }
 
 const cancel: FaultAction = {
   name: 'cancel',
   target: 'protocol',
-  about: "Cancels the running turn in the client's name.",
-  example: 'cancel after method:session/prompt',
-  act: (context) => injectFromClient(context, context.turn && context.writer.cancel?.(context.turn)),
+  about: "Cancels the running turn in the client's name. With `idle`, it sends a cancel only when no turn is running.",
+  example: 'cancel 900ms after method:session/prompt',
+  argument: { name: 'idle', expected: '"idle", a time', parse: (word) => (word === 'idle' ? word : undefined) },
+  disturbsTurns: ({ argument }) => argument === undefined,
+  act(context, { argument }) {
+    const { turn, writer, step } = context;
+    if (argument === undefined) return injectFromClient(context, turn && writer.cancel?.(turn));
+    const { channel } = step.facts;
+    const line = !turn && channel && writer.cancelIdle?.(channel, step.connection.turns.lastEnded(channel));
+    if (!line) return;
+    context.fire();
+    // A fake client is not told, since it would take this for a cancel of a prompt that is still on its way.
+    context.inject('c2s', line);
+  },
 };
 
 const preempt: FaultAction = {
@@ -155,6 +182,32 @@ const preempt: FaultAction = {
       context,
       context.turn && context.writer.preempt?.(context.turn, argument as string | undefined, new Date()),
     ),
+};
+
+const pending = (name: string, kind: 'steering' | 'queued', about: string): FaultAction => ({
+  name,
+  target: 'protocol',
+  about: `${about} It repeats the prompt, unless it is given a text.`,
+  example: `${name} "Say hello" after type:chat/delta`,
+  argument: noise.argument,
+  act: (context, { argument }) =>
+    injectFromClient(
+      context,
+      context.turn && context.writer.pend?.(context.turn, kind, argument as string | undefined),
+    ),
+});
+
+const deny: FaultAction = {
+  name: 'deny',
+  target: 'frame',
+  about: "Turns the client's answer to a permission request, or its AHP confirmation, into a refusal.",
+  example: 'deny on method:session/request_permission dir:c2s',
+  act(context) {
+    const refusal = context.writer.deny?.(context.step);
+    if (refusal === undefined) return;
+    context.fire();
+    context.replace(refusal);
+  },
 };
 
 const reject: FaultAction = {
@@ -190,12 +243,16 @@ export const FAULT_ACTIONS: readonly FaultAction[] = [
   refuse,
   restart,
   delay,
+  batch,
   drop,
   duplicate,
   hold,
   noise,
   cancel,
   preempt,
+  pending('steer', 'steering', 'Sends a steering message into the running AHP turn.'),
+  pending('queue', 'queued', 'Queues a message behind the running AHP turn.'),
+  deny,
   reject,
   snapshot,
 ];

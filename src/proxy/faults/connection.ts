@@ -1,5 +1,5 @@
 // One connection with faults on it.
-import { isInjected, type Direction } from '../../core/entry.js';
+import { isInjected, type CloseBody, type Direction } from '../../core/entry.js';
 import type { Filter } from '../../core/filter.js';
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
@@ -15,12 +15,14 @@ interface InTransit {
   step: Step;
   /** False once it is delivered, lost or held. */
   isDue: boolean;
+  /** The line that a fault puts in its place. */
+  replacement?: string;
 }
 
 /** One direction of the connection. */
 interface Way {
   /** What came while a frame is delayed. */
-  queue: (() => void)[];
+  queue: { run(): unknown; lose?(): void }[];
   timer?: NodeJS.Timeout;
   /** Frame faults that wait for the next frame. */
   armed: Fault[];
@@ -31,6 +33,9 @@ export class FaultyConnection implements Interceptor {
   readonly #ways: Record<Direction, Way> = { c2s: { queue: [], armed: [] }, s2c: { queue: [], armed: [] } };
   #held: { transit: InTransit; until: Filter }[] = [];
   #isBusy = false;
+  /** A fault has cut the line, and what was read already is being recorded as lost. */
+  #isCut = false;
+  readonly #timedFaults = new Set<NodeJS.Timeout>();
   /** Lines of ours that are not JSON, each of which the client may answer with a parse error. */
   #noises = 0;
 
@@ -44,21 +49,41 @@ export class FaultyConnection implements Interceptor {
   }
 
   frame(dir: Direction, frame: Frame): void {
-    this.#enqueue(dir, () => this.#pass(dir, frame));
+    const lose = (): void => this.relay.lose(dir, frame);
+    if (this.#isCut) lose();
+    else this.#enqueue(dir, { run: () => this.#pass(dir, frame), lose });
   }
 
   afterFrames(dir: Direction, act: () => void): void {
     // The client giving up is the only way out of a stall.
-    this.#enqueue(dir, () => (this.isStalled && dir === 's2c') || act());
+    this.#enqueue(dir, { run: () => (this.isStalled && dir === 's2c') || act() });
   }
 
   dispose(): void {
-    for (const { transit } of this.#held.splice(0)) this.relay.lose(transit.dir, transit.frame);
-    for (const way of Object.values(this.#ways)) clearTimeout(way.timer);
-    this.plan.conversation.read({ n: this.plan.entries + 1, t: 0, conn: this.relay.conn, event: 'close' });
+    this.#loseWaiting();
+    for (const timer of this.#timedFaults) clearTimeout(timer);
+    this.plan.waiting -= this.#timedFaults.size;
+    this.#timedFaults.clear();
+    this.plan.closed(this.relay.conn);
   }
 
-  #enqueue(dir: Direction, work: () => unknown): void {
+  #loseWaiting(): void {
+    for (const { transit } of this.#held.splice(0)) this.relay.lose(transit.dir, transit.frame);
+    for (const way of Object.values(this.#ways)) {
+      clearTimeout(way.timer);
+      for (const { lose } of way.queue.splice(0)) lose?.();
+    }
+  }
+
+  /** The close waits one turn of the event loop, so that the rest of the current read is recorded before it. */
+  #cut(close: Omit<CloseBody, 'event'>, first?: () => void): void {
+    this.#isCut = true;
+    for (const dir of ['c2s', 's2c'] as const) this.relay.wait(dir, close);
+    this.#loseWaiting();
+    setImmediate(() => this.relay.cut(close, first));
+  }
+
+  #enqueue(dir: Direction, work: Way['queue'][number]): void {
     this.#ways[dir].queue.push(work);
     // A fake peer must not run on while a fault may be about to fire on what it has just sent.
     if (this.#isBusy) this.relay.wait(dir, this);
@@ -66,20 +91,25 @@ export class FaultyConnection implements Interceptor {
   }
 
   /** One frame at a time, with all its faults, even when a fake peer answers within the call. */
-  #work(): void {
+  #work(first?: () => void): void {
     if (this.#isBusy) return;
     this.#isBusy = true;
-    const next = (): (() => void) | undefined =>
+    first?.();
+    const next = (): Way['queue'][number] | undefined =>
       Object.values(this.#ways)
         .find(({ queue, timer }) => queue.length > 0 && !timer)
         ?.queue.shift();
-    for (let work = next(); work && !this.relay.isClosed; work = next()) work();
+    for (let work = next(); work && !this.relay.isClosed && !this.#isCut; work = next()) {
+      const { player } = this.relay;
+      if (player?.together) player.together(work.run);
+      else work.run();
+    }
     this.#isBusy = false;
     for (const dir of ['c2s', 's2c'] as const) this.relay.proceed(dir, this);
   }
 
   #pass(dir: Direction, frame: Frame): void {
-    if (this.isStalled) return this.#lose({ dir, frame });
+    if (this.isStalled) return this.relay.lose(dir, frame);
     const step = this.#decode(dir, frame);
     const transit: InTransit = { dir, frame, step, isDue: true };
     const way = this.#ways[dir];
@@ -92,14 +122,27 @@ export class FaultyConnection implements Interceptor {
       if (transit.isDue) this.#deliver(transit);
       for (const fault of after) {
         if (fault.action.target === 'frame') way.armed.push(fault);
-        else this.#act(fault, transit);
+        else if (fault.afterMs === undefined) this.#act(fault, transit);
+        else this.#actLater(fault, transit);
       }
       const released = this.#held.filter((held) => held.transit !== transit && held.until.matches(step));
       this.#held = this.#held.filter((held) => !released.includes(held));
       for (const held of released) this.#deliver(held.transit);
     };
-    if (way.timer) way.queue.unshift(finish);
+    if (way.timer && !this.#isCut) way.queue.unshift({ run: finish, lose: () => transit.isDue && this.#lose(transit) });
     else finish();
+  }
+
+  #actLater(fault: Fault, transit: InTransit): void {
+    if (this.relay.isClosed) return;
+    const timer = setTimeout(() => {
+      this.#timedFaults.delete(timer);
+      this.#work(() => this.#act(fault, transit));
+      this.plan.waiting--;
+      this.plan.emit('timeUp');
+    }, fault.afterMs);
+    this.#timedFaults.add(timer);
+    this.plan.waiting++;
   }
 
   /** In a replay, `n` is the recorded entry that the frame stands for. */
@@ -126,7 +169,8 @@ export class FaultyConnection implements Interceptor {
       dir === 'c2s' && step.message?.kind === 'error' && step.message.id === null && this.#noises > 0;
     if (answersNoise) this.#noises--;
     const answersUs = (step.request && isInjected(step.request.entry)) || writer.answersUs?.(step);
-    if (this.isStalled || answersNoise || answersUs) return this.#lose(transit);
+    if (answersUs && step.role === 'turn-end') this.relay.player?.overheard?.(dir, frame);
+    if (this.isStalled || this.#isCut || answersNoise || answersUs) return this.#lose(transit);
     writer.see?.(step);
     const snapshots = this.plan.snapshotsDue.has(step.peer.client) ? writer.asSnapshots?.(step) : undefined;
     if (snapshots !== undefined) {
@@ -135,18 +179,24 @@ export class FaultyConnection implements Interceptor {
       this.relay.deliver(dir, { data: Buffer.from(snapshots), injected: true });
       return this.#lose(transit);
     }
-    const disguised = writer.disguise?.(step);
-    this.relay.deliver(dir, disguised === undefined ? frame : { ...frame, data: Buffer.from(disguised) });
+    const { replacement } = transit;
+    const original = step.entry.dir && step.entry.line;
+    const changed = replacement ?? writer.disguise?.(step) ?? original;
+    const text = writer.account?.(step, changed) ?? changed;
+    const delivered = text === original ? frame : { ...frame, data: Buffer.from(text!) };
+    this.relay.deliver(dir, replacement === undefined ? delivered : { ...delivered, injected: true });
   }
 
-  #lose({ dir, frame }: Pick<InTransit, 'dir' | 'frame'>): void {
+  #lose({ dir, frame, step }: InTransit): void {
+    this.plan.writerAt(step).account?.(step, undefined);
     this.relay.lose(dir, frame);
   }
 
   #act(fault: Fault, transit: InTransit): void {
-    const isMoot = this.relay.isClosed
-      ? fault.action.name !== 'refuse'
-      : fault.action.target === 'frame' && !transit.isDue;
+    const isMoot =
+      this.relay.isClosed || this.#isCut
+        ? fault.action.name !== 'refuse'
+        : fault.action.target === 'frame' && !transit.isDue;
     if (!isMoot) fault.action.act(this.#context(fault, transit), fault);
   }
 
@@ -159,7 +209,7 @@ export class FaultyConnection implements Interceptor {
     };
     const cut = (code = ABRUPT): void => {
       lose();
-      relay.cut({ by: 'network', code, injected: true });
+      this.#cut({ by: 'network', code, injected: true });
     };
     return {
       step,
@@ -175,7 +225,17 @@ export class FaultyConnection implements Interceptor {
         this.#deliver(transit);
         this.#inject(dir, { ...frame, injected: true });
       },
-      delay: (milliseconds) => this.#delay(dir, milliseconds),
+      delay: (milliseconds) => {
+        relay.wait(dir, this.#ways[dir]);
+        this.#delay(dir, milliseconds);
+      },
+      batch: (milliseconds) => this.#delay(dir, milliseconds),
+      replace: (line) => (transit.replacement = line),
+      actForClient: (line) => {
+        const injected = { data: Buffer.from(line), injected: true };
+        relay.player?.overheard?.('c2s', injected);
+        this.#inject('c2s', injected);
+      },
       hold: (until) => {
         transit.isDue = false;
         this.#held.push({ transit, until });
@@ -183,9 +243,9 @@ export class FaultyConnection implements Interceptor {
       inject: (to, line) => this.#inject(to, { data: Buffer.from(line), injected: true }),
       stall: () => (this.isStalled = true),
       refuse: (connections) => (plan.refusals += connections),
-      crashHost() {
+      crashHost: () => {
         lose();
-        relay.cut({ by: 'host', signal: 'SIGKILL', injected: true }, () => relay.links.s2c.crash?.());
+        this.#cut({ by: 'host', signal: 'SIGKILL', injected: true }, () => relay.links.s2c.crash?.());
       },
       snapshotNextReconnect() {
         plan.snapshotsDue.add(step.peer.client);
@@ -201,7 +261,6 @@ export class FaultyConnection implements Interceptor {
   #delay(dir: Direction, milliseconds: number): void {
     const way = this.#ways[dir];
     clearTimeout(way.timer);
-    this.relay.wait(dir, way);
     way.timer = setTimeout(() => {
       way.timer = undefined;
       this.#work();

@@ -13,6 +13,8 @@ export interface Fault {
   /** The close code, count, milliseconds or text, where the action takes one. */
   argument?: number | string;
   position: Position;
+  /** How long after the matching frame it acts, if not at once. */
+  afterMs?: number;
   /** Which match it fires on, from 1. */
   occurrence: number | 'every';
   filter: Filter;
@@ -33,9 +35,15 @@ export interface FaultContext {
   repeat(): void;
   /** Holds back this frame, and those behind it. */
   delay(milliseconds: number): void;
+  /** Like `delay`, but the sender goes on, and all that it has sent by then is delivered in one tick. */
+  batch(milliseconds: number): void;
+  /** Delivers this line in the frame's place. */
+  replace(line: string): void;
   /** Holds back this frame alone. */
   hold(until: Filter): void;
   inject(dir: Direction, line: string): void;
+  /** Sends the host a line in the client's name. A fake client is told, and acts as if it had sent it. */
+  actForClient(line: string): void;
   cut(code?: number): void;
   stall(): void;
   refuse(connections: number): void;
@@ -51,5 +59,7 @@ export interface FaultAction {
   example: string;
   argument?: { name: string; isRequired?: true; expected: string; parse(word: string): number | string | undefined };
   takesUntil?: true;
+  /** Whether a correct host may end the running turns otherwise because of it. The default is that it may. */
+  disturbsTurns?(fault: Fault): boolean;
   act(context: FaultContext, fault: Fault): void;
 }

@@ -1,7 +1,7 @@
-// ACTION [ARGUMENT] before|on|after [first|2nd|every] FILTER [until FILTER]
+// ACTION [ARGUMENT] [TIME] before|on|after [first|2nd|every] FILTER [until FILTER]
 import { FilterError, parseWords, splitWords, type Word } from '../../core/filter.js';
 import { UserError } from '../../support/errors.js';
-import { FAULT_ACTIONS } from './actions.js';
+import { FAULT_ACTIONS, TIME } from './actions.js';
 import type { Fault, FaultAction, Position } from './fault.js';
 
 const POSITIONS: readonly Position[] = ['before', 'on', 'after'];
@@ -35,13 +35,20 @@ function parseSentence(text: string, action: FaultAction, words: Word[]): Fault 
   const positionOf = (word: Word | undefined): Position | undefined =>
     POSITIONS.find((position) => position === word?.text);
 
+  // A time has a unit, which tells it from a close code or a count.
+  const isTime = (word: Word | undefined): boolean =>
+    action.target !== 'frame' && /^[\d.]+[a-z]/.test(word?.text ?? '');
+
   let argument: Fault['argument'];
-  if (action.argument && (action.argument.isRequired || (words[0] && !positionOf(words[0])))) {
+  if (action.argument && (action.argument.isRequired || (words[0] && !positionOf(words[0]) && !isTime(words[0])))) {
     const alternative = action.argument.isRequired ? '' : ', or "before", "on" or "after"';
     argument =
       action.argument.parse(words[0]?.text ?? '') ?? fail(`expected ${action.argument.expected}${alternative}`);
     words.shift();
   }
+  const afterMs = isTime(words[0]) ? (TIME.parse(words[0]!.text) ?? fail(`expected ${TIME.expected}`)) : undefined;
+  if (afterMs !== undefined) words.shift();
+  if (afterMs !== undefined && positionOf(words[0]) !== 'after') fail('expected "after", since there is a time');
   const position = positionOf(words[0]) ?? fail('expected "before", "on" or "after"');
   words.shift();
 
@@ -54,7 +61,7 @@ function parseSentence(text: string, action: FaultAction, words: Word[]): Fault 
   if (split === -1) throw new FilterError('expected "until" and a second filter', text.length);
   const filter = parseWords(words.slice(0, split), words[split]?.position ?? text.length);
   const until = action.takesUntil && parseWords(words.slice(split + 1), text.length);
-  return { text, action, argument, position, occurrence: occurrence ?? 1, filter, until };
+  return { text, action, argument, position, afterMs, occurrence: occurrence ?? 1, filter, until };
 }
 
 function occurrenceOf(word: Word | undefined): Fault['occurrence'] | undefined {

@@ -9,7 +9,7 @@ import { FaultyConnection } from './connection.js';
 import type { Fault } from './fault.js';
 import { parseFault } from './parse.js';
 
-export class FaultPlan extends EventEmitter<{ fired: [Fault] }> {
+export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   readonly faults: readonly Fault[];
   readonly conversation = newConversation();
   /** The clients whose next reconnect gets snapshots. */
@@ -18,6 +18,8 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault] }> {
   entries = 0;
   /** How many of the next connections are refused. */
   refusals = 0;
+  /** How many timed faults are waiting for their time. */
+  waiting = 0;
   readonly #matches = new Map<Fault, number>();
   readonly #fired = new Set<Fault>();
   readonly #writers = new Map<number, FaultWriter>();
@@ -60,6 +62,11 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault] }> {
 
   writerAt({ peer, protocol }: Step): FaultWriter {
     return obtain(this.#writers, peer.host, protocol.faults);
+  }
+
+  closed(conn: number): void {
+    this.conversation.read({ n: this.entries + 1, t: 0, conn, event: 'close' });
+    for (const writer of this.#writers.values()) writer.closed?.(conn);
   }
 
   /** One line for each fault that has done nothing. */
