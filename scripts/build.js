@@ -24,7 +24,7 @@ await build({
 });
 
 mkdirSync('dist/types');
-for (const name of ['index', 'types', 'vitest']) {
+for (const name of ['index', 'types', 'vitest', 'client-types', 'fake-client']) {
   const { outputText } = ts.transpileDeclaration(readFileSync(`src/testing/${name}.ts`, 'utf8'), {});
   writeFileSync(`dist/types/${name}.d.ts`, outputText);
 }

@@ -6,6 +6,8 @@ import { RECORDED_PACE } from '../replay/player.js';
 import { HostHandle } from './handle.js';
 import type { FakeHost, FakeHostOptions } from './types.js';
 
+export { fakeClient } from './fake-client.js';
+export type { ClientRun, FakeClientOptions, LivePeer, TurnReport, TurnResult } from './client-types.js';
 export type { FakeHost, FakeHostOptions, RecordedEntry, ReportedFinding as Finding, StateOptions } from './types.js';
 
 /** Serves a recording, or any file that `import` reads, on a free loopback port. */

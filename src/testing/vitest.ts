@@ -3,6 +3,7 @@ import { test as baseTest, expect, type TestAPI } from 'vitest';
 import { rulesMatching } from '../analysis/checker.js';
 import { safeLine } from '../support/display.js';
 import { reasonOf } from '../support/errors.js';
+import type { ClientRun } from './client-types.js';
 import { fakeHost } from './index.js';
 import type { FakeHost, FakeHostOptions, ReportedFinding } from './types.js';
 
@@ -16,6 +17,8 @@ interface TapeMatchers<Result> {
   toHavePlayedEverything(): Result;
   /** With no rule: any error or warning. It throws for a rule that does not exist. */
   toHaveFinding(rule?: string): Result;
+  /** For the result of `fakeClient`: every turn ran, none went worse, and nothing else failed. */
+  toHaveHeld(): Result;
 }
 
 declare module 'vitest' {
@@ -37,6 +40,10 @@ export const test: TestAPI<TapeFixtures> = baseTest.extend<TapeFixtures>({
 });
 
 expect.extend({
+  toHaveHeld({ verdict, report }: ClientRun) {
+    if (typeof report !== 'string') throw new TypeError('toHaveHeld takes the awaited result of fakeClient');
+    return { pass: verdict === 'held', message: () => `the run's verdict is "${verdict}":\n${report}` };
+  },
   toHavePlayedEverything(host: FakeHost) {
     try {
       host.assertPlayed();

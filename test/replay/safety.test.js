@@ -274,7 +274,7 @@ describe('the fake client over AHP', () => {
       client.actions(1, turnStarted('t1'), turnComplete('t1'));
     });
     const { status, stdout, heard } = await driveHost(file);
-    expect([status, stdout]).toEqual([2, 'not tested: the turn of entry 5 never ran\n']);
+    expect([status, stdout]).toEqual([2, expect.stringMatching(/^not tested: the turn of entry 5 never ran\n/)]);
     expect(names(heard)).toEqual(['initialize', 'subscribe']);
   });
 });

@@ -5,6 +5,7 @@ import type { Finding } from '../../core/parts/rule.js';
 import type { Difference } from '../../support/differences.js';
 import { frameText } from '../describe.js';
 import { differencesInMeaning } from '../meaning.js';
+import { compareOutcomes, outcomesOf, type OutcomePair } from '../outcomes.js';
 import { aliasesFor } from './aliases.js';
 import { digest, type DigestItem } from './digest.js';
 
@@ -21,6 +22,7 @@ export interface FrameDifference {
 }
 
 export interface Comparison {
+  outcomes: OutcomePair[];
   /** By their place in the conversation: the first is where the two part. */
   frames: FrameDifference[];
   states: { channel: string; differences: Difference[] }[];
@@ -39,6 +41,7 @@ export function compareRecordings(first: EntrySource, second: EntrySource): Comp
   );
   const place = ({ a: left, b: right }: FrameDifference): number => Math.min(left?.n ?? Infinity, right?.n ?? Infinity);
   return {
+    outcomes: compareOutcomes(outcomesOf(first.entries()), outcomesOf(second.entries())),
     frames: frames.sort((x, y) => place(x) - place(y)),
     states: keys(a.states, b.states)
       .map((channel) => ({ channel, differences: differencesInMeaning(a.states.get(channel), b.states.get(channel)) }))

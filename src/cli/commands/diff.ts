@@ -1,9 +1,10 @@
 import { compareRecordings, type Comparison, type FrameDifference } from '../../analysis/diff/compare.js';
+import { outcomeRows } from '../../analysis/outcomes.js';
 import type { Finding } from '../../core/parts/rule.js';
 import { differenceText, type Difference } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
 import { openForCommand } from '../open.js';
-import { colors, printLines, tell } from '../output.js';
+import { colors, printLines, table, tell } from '../output.js';
 
 const FRAMES_SHOWN = 30;
 const PATHS_SHOWN = 6;
@@ -18,12 +19,16 @@ export async function run(first: string, second: string, options: { json?: boole
   return isSame ? 0 : 1;
 }
 
-function comparisonLines({ frames: [first, ...rest], states, findings }: Comparison): string[] {
+function comparisonLines({ outcomes, frames: [first, ...rest], states, findings }: Comparison): string[] {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? ['', colors.bold(title), ...lines.map(safeLine)] : [];
   const finding = (side: string) => (item: Finding) =>
     `  only in ${side}, entry ${item.n}: ${item.rule}: ${item.message}`;
   return [
+    ...section(
+      'Outcomes',
+      table(outcomeRows(outcomes, ['A', 'B'])).map((line) => `  ${line}`),
+    ),
     ...section('First divergence', first ? frameLines(first) : []),
     ...section('Other frames', capped(rest, FRAMES_SHOWN, '  ', frameLines)),
     ...section(

@@ -1,7 +1,8 @@
 import { checkEntries } from '../../analysis/checker.js';
+import { outcomeRows } from '../../analysis/outcomes.js';
 import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
-import { drive } from '../../replay/client/drive.js';
+import { drive, verdictOf } from '../../replay/client/drive.js';
 import { loadPlan } from '../../replay/client/plan.js';
 import { divergenceLines } from '../../replay/report.js';
 import { safeLine } from '../../support/display.js';
@@ -9,14 +10,17 @@ import { parseUpstream } from '../../wire/dial.js';
 import { findingsSummary } from '../finding-text.js';
 import { planFaults, printFindings, recordRun, requireOneHost, stopSignal } from '../live.js';
 import { openForCommand } from '../open.js';
-import { printLines, tell, tellLines } from '../output.js';
+import { printLines, table, tell, tellLines } from '../output.js';
 
 interface Options {
   upstream?: string;
   speed: number;
   maxIdle: number;
   timeout: number;
+  startTimeout: number;
+  maxTime: number;
   linger: number;
+  followUp?: boolean;
   audit?: boolean;
   turns?: number[];
   conn?: number;
@@ -39,10 +43,13 @@ export async function run(path: string, command: string[], options: Options): Pr
 
   const stop = new AbortController();
   void stopSignal().then(() => stop.abort());
-  const { failures, untested, leftOut } = await drive(plan, target, {
+  const result = await drive(plan, target, {
     relays,
     pace: { speed: options.speed, maxIdleMs: options.maxIdle },
     patienceMs: options.timeout,
+    startMs: options.startTimeout,
+    limitMs: options.maxTime || undefined,
+    followsUp: options.followUp,
     lingerMs: options.linger,
     audits: options.audit ?? false,
     cwd: options.cwd,
@@ -55,6 +62,7 @@ export async function run(path: string, command: string[], options: Options): Pr
     throw error;
   });
 
+  const { failures, outcomes, untested, leftOut } = result;
   const findings = scratch
     ? checkEntries(scratch.recording.entries())
     : ((await recorder!.close(Infinity))?.findings ?? []);
@@ -64,11 +72,11 @@ export async function run(path: string, command: string[], options: Options): Pr
       safeLine,
     ),
   );
-  await printFindings(findings, process.stdout);
+  await printLines(table(outcomeRows(outcomes, ['recorded', 'live'])));
+  // What is left open at an interrupt is no finding against the host.
+  if (!stop.signal.aborted) await printFindings(findings, process.stdout);
   tell(
-    `${stop.signal.aborted ? 'stopped early' : 'the new run'}: ${findingsSummary(findings)}${recorder ? `; it is in ${recorder.path}` : ''}`,
+    `${stop.signal.aborted ? 'interrupted' : `the new run: ${findingsSummary(findings)}`}${recorder ? `; it is in ${recorder.path}` : ''}`,
   );
-  if (stop.signal.aborted) return 2;
-  const isBad = findings.some(({ severity }) => severity === 'error' || severity === options.failOn);
-  return failures.length > 0 || isBad ? 1 : untested.length > 0 ? 2 : 0;
+  return { held: 0, failed: 1, 'not tested': 2 }[verdictOf(result, findings, options.failOn)];
 }

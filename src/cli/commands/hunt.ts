@@ -1,14 +1,13 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { REDACTED } from '../../core/entry.js';
-import { saveCopy } from '../../formats/new-recording.js';
+import { parseFilter } from '../../core/filter.js';
 import { loadPlan } from '../../replay/client/plan.js';
-import { hunt, MOST_SHRINKS, RERUNS, type HuntFailure } from '../../replay/hunt/hunt.js';
-import { momentsOf } from '../../replay/hunt/moments.js';
+import { FailureFiles } from '../../replay/hunt/failure-files.js';
+import { hunt, MOST_RUNS_PER_FAILURE, RERUNS, type HuntFailure } from '../../replay/hunt/hunt.js';
+import { pointsOf, type HuntPoint } from '../../replay/hunt/points.js';
 import { scheduleOf, type Trial } from '../../replay/hunt/schedule.js';
-import { clientTrials, hostTrials, LINGER_MS } from '../../replay/hunt/trials.js';
+import { clientTrials, hostTrials, offersLoad } from '../../replay/hunt/trials.js';
 import { RECORDED_PACE } from '../../replay/player.js';
-import { makeFolder, recordingsFolder } from '../../store/location.js';
+import { recordingsFolder } from '../../store/location.js';
 import { redactArgument } from '../../store/redaction/places.js';
 import { count, safeJson, safeLine, shellWord } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
@@ -16,15 +15,17 @@ import { parseUpstream } from '../../wire/dial.js';
 import { stopSignal } from '../live.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
-import { startProgress, type Progress } from '../progress.js';
 
 interface Options {
   client?: string;
   upstream?: string;
   seed: number;
-  budget: number;
+  budget?: number;
+  at?: string;
+  jobs: number;
   speed: number;
   timeout: number;
+  startTimeout: number;
   cwd?: string;
   allowSideEffects?: boolean;
   dryRun?: boolean;
@@ -40,101 +41,117 @@ export async function run(path: string, agent: string[], options: Options): Prom
   const target = upstream === undefined ? { command: agent } : { upstream: parseUpstream(upstream) };
   const recording = await openForCommand(path);
   const plan = loadPlan(recording, { ...options, isForProcess: agent.length > 0 });
-  const peer = {
-    side: client === undefined ? 'host' : 'client',
-    reconnectMethod: plan.host.protocol.replay.reconnectMethod,
-  } as const;
-  const schedule = scheduleOf(momentsOf(plan.host.entries()), peer, options);
-  if (schedule.length === 0)
-    throw new UserError(`${path} has no moment at which a fault fits: record a run with a turn in it`);
+  const side = client === undefined ? 'host' : 'client';
+  const { reconnectMethod } = plan.host.protocol.replay;
+  const aim = parseFilter(options.at ?? '');
+  const scheduleFor = (points: readonly HuntPoint[], canLoad: boolean): Trial[] =>
+    scheduleOf(
+      points,
+      { side, reconnectMethod, canRestart: agent.length > 0 && canLoad },
+      { ...options, isAimedAt: ({ row }) => aim.matches(row) },
+    );
+  const points = pointsOf(plan.host.entries());
+  const schedule = scheduleFor(points, offersLoad(plan.host.entries()));
+  if (schedule.length === 0) {
+    const advice = options.at === undefined ? 'record a run with a turn in it' : 'none that does matches --at';
+    throw new UserError(`${path} has no point at which a fault fits: ${advice}`);
+  }
   tell(
     client === undefined
       ? costOf(schedule, plan.turns)
       : `running the client once with no fault, and then in ${count(schedule.length, 'trial')}`,
   );
   if (options.dryRun) {
-    const trials = schedule.map((trial) => trial.map(({ text }) => text));
-    await printLines(options.json ? [safeJson(trials, 2)] : trials.map((faults) => faults.join('; ')));
+    await printLines(options.json ? [safeJson(schedule, 2)] : schedule.map((faults) => safeLine(faults.join('; '))));
     return 0;
   }
 
-  const folder = options.output ?? recordingsFolder();
-  makeFolder(folder);
+  const files = new FailureFiles(options.output ?? recordingsFolder(), 'hunt');
   const stop = new AbortController();
   void stopSignal().then(() => stop.abort());
   const trialOptions = {
     ...options,
     pace: { ...RECORDED_PACE, speed: options.speed },
     timeoutMs: options.timeout,
+    startMs: options.startTimeout,
     signal: stop.signal,
   };
-  let bar: { phase: string; progress: Progress } | undefined;
-  const { catches, tried, skipped, inconclusive } = await hunt({
-    schedule,
+  const failures: Failure[] = [];
+  const { tried, inconclusive, unconfirmed } = await hunt({
+    points,
+    // It runs no more trials than it has announced.
+    scheduleFor: (...live) => scheduleFor(...live).slice(0, schedule.length),
+    side,
     runTrial:
       client === undefined
         ? hostTrials(recording, target, trialOptions)
         : clientTrials(recording, client, trialOptions),
-    turns: client === undefined ? plan.turns : 0,
+    turns: plan.turns,
+    jobs: options.jobs,
+    files,
     signal: stop.signal,
     tell,
-    onProgress(phase, done, total) {
-      if (bar?.phase !== phase) bar?.progress.stop();
-      if (bar?.phase !== phase) bar = { phase, progress: startProgress(phase, total) };
-      bar.progress.update(done);
+    async report(caught) {
+      const { symptom, also, faults, turns, trials, recurred, recording: file } = caught;
+      const command = commandFor(caught, path, agent, options);
+      const { cause, text: message } = symptom;
+      failures.push({
+        cause,
+        message,
+        also,
+        faults,
+        turns,
+        trials,
+        recurred,
+        reruns: RERUNS,
+        recording: file,
+        command,
+      });
+      if (!options.json) await printLines(failureLines(failures.at(-1)!));
     },
-  }).finally(() => bar?.progress.stop());
+  });
 
-  const failures: Failure[] = [];
-  for (const caught of catches) {
-    const { symptom, faults, turns, trials, recurred } = caught;
-    const file = freeName(folder, symptom.cause);
-    await saveCopy(caught.run, file);
-    const command = commandFor(caught, path, agent, options);
-    failures.push({
-      cause: symptom.cause,
-      message: symptom.text,
-      faults,
-      turns,
-      trials,
-      recurred,
-      reruns: RERUNS,
-      recording: file,
-      command,
-    });
-  }
-  await printLines(options.json ? [safeJson(failures, 2)] : failures.flatMap(failureLines));
+  if (options.json) await printLines([safeJson(failures, 2)]);
   if (failures.some(({ command }) => command.includes(REDACTED)))
     tell(`put the credential back where a command says ${REDACTED}`);
-  if (inconclusive > 0) tell(`not tested: in ${count(inconclusive, 'trial')} a fault never fired, or a turn never ran`);
-  if (skipped > 0)
-    tell(`left out ${count(skipped, 'trial')}: the live turns are too short for a cancel to land inside them`);
+  const doubts = [
+    ...unconfirmed.map(
+      ({ symptom, recording: file }) =>
+        `not confirmed: ${symptom.cause} showed, but not again when run alone; see ${file}`,
+    ),
+    ...(inconclusive > 0
+      ? [`not tested: in ${count(inconclusive, 'trial')} a fault never fired, or a turn never ran`]
+      : []),
+  ];
+  if (options.json) doubts.forEach(tell);
+  else await printLines(doubts.map(safeLine));
   tell(
-    `${stop.signal.aborted ? 'stopped early: ' : ''}${count(failures.length, 'failure')} in ${count(tried, 'trial')}, with seed ${options.seed}`,
+    `${stop.signal.aborted ? 'interrupted: ' : ''}${count(failures.length, 'failure')} in ${count(tried, 'trial')}, with seed ${options.seed}`,
   );
   return failures.length > 0 ? 1 : stop.signal.aborted || tried === inconclusive ? 2 : 0;
 }
 
-interface Failure extends Pick<HuntFailure, 'faults' | 'turns' | 'trials' | 'recurred'> {
+interface Failure extends Pick<HuntFailure, 'also' | 'faults' | 'turns' | 'trials' | 'recurred' | 'recording'> {
   cause: string;
   message: string;
   reruns: number;
-  recording: string;
   command: string;
 }
 
+/** Each trial ends with a follow-up prompt. Two runs with no fault come on top, one of them with that prompt. */
 function costOf(schedule: readonly Trial[], turns: number): string {
-  const preempts = schedule.flat().filter(({ action }) => action === 'preempt').length;
-  const perFailure = (MOST_SHRINKS + RERUNS) * (turns + 2);
-  return `this will run up to ${count((schedule.length + 1) * turns + preempts, 'live turn')} in ${count(schedule.length, 'trial')}, and up to ${perFailure} more for each failure; live turns cost tokens and run commands`;
+  const added = schedule.flat().filter((fault) => /^(preempt|steer|queue) /.test(fault)).length;
+  const total = (schedule.length + 1) * (turns + 1) + turns + added;
+  return `this will run up to ${count(total, 'live turn')} in ${count(schedule.length, 'trial')}, and up to ${MOST_RUNS_PER_FAILURE * (turns + 3)} more for each failure; live turns cost tokens and run commands`;
 }
 
 function failureLines(failure: Failure): string[] {
-  const { cause, message, faults, turns, trials, recurred, reruns, recording, command } = failure;
+  const { cause, message, also, faults, turns, trials, recurred, reruns, recording, command } = failure;
   const details = [
     message,
-    ...faults.map((fault) => `fault:     ${fault}`),
+    ...(faults.length > 0 ? faults : ['none']).map((fault) => `fault:     ${fault}`),
     ...(turns ? [`turns:     ${turns.join(', ')}`] : []),
+    ...(also.length > 0 ? [`also as:   ${also.join(', ')}`] : []),
     `recurs:    ${recurred} of ${reruns} reruns; ${count(trials, 'trial')} hit it`,
     `recording: ${recording}`,
     `reproduce: ${command}`,
@@ -143,8 +160,13 @@ function failureLines(failure: Failure): string[] {
 }
 
 /** Credentials are left out of it, like everywhere else. */
-function commandFor({ faults, turns, symptom }: HuntFailure, path: string, agent: string[], options: Options): string {
-  const { client, upstream, cwd, speed, timeout, allowSideEffects } = options;
+function commandFor(
+  { faults, turns, symptom, lingerMs }: HuntFailure,
+  path: string,
+  agent: string[],
+  options: Options,
+): string {
+  const { client, upstream, cwd, speed, timeout, startTimeout, allowSideEffects } = options;
   const when = (condition: unknown, ...words: string[]): string[] => (condition ? words : []);
   const shared = [
     path,
@@ -160,22 +182,16 @@ function commandFor({ faults, turns, symptom }: HuntFailure, path: string, agent
           ...shared,
           ...when(turns, '--turns', String(turns)),
           ...when(cwd, '--cwd', cwd!),
-          ...when(symptom.cause === 'state', '--audit'),
-          ...when(symptom.cause === 'hang', '--timeout', `${timeout}ms`),
+          ...when(symptom.cause === 'hang', '--timeout', `${timeout}ms`, '--start-timeout', `${startTimeout}ms`),
+          '--follow-up',
+          '--audit',
           ...when(symptom.isFinding, '--fail-on', 'warning'),
           '--linger',
-          `${LINGER_MS}ms`,
+          `${lingerMs}ms`,
           ...(upstream === undefined ? ['--', ...agent] : ['--upstream', upstream]),
         ]
       : ['replay', ...shared, '--client', client];
   return ['agent-tape', ...words.map((word, index) => redactArgument(word, words[index - 1], () => {}))]
     .map(shellWord)
     .join(' ');
-}
-
-function freeName(folder: string, cause: string): string {
-  for (let copy = 1; ; copy++) {
-    const path = join(folder, `hunt-${cause.replace(/\W+/g, '-')}${copy > 1 ? `-${copy}` : ''}.tape`);
-    if (!existsSync(path)) return path;
-  }
 }

@@ -1,4 +1,4 @@
-import type { Command } from '@commander-js/extra-typings';
+import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
 import { entryNumber, failOn, lazily } from '../options.js';
 import {
   AGENT,
@@ -14,6 +14,17 @@ import {
   upstreamOption,
 } from './live-options.js';
 
+function atLeastOne(text: string): number {
+  if (entryNumber(text) < 1) throw new InvalidArgumentError('It takes a whole number from 1 up.');
+  return Number(text);
+}
+
+const jobsOption = (jobs: number): Option<'--jobs <N>', undefined, number, number> =>
+  new Option('--jobs <N>', 'how many trials run side by side').argParser(atLeastOne).default(jobs);
+const START = 'how long the peer may take to start, until its first prompt';
+const startTimeout = timeOption('--start-timeout <TIME>', START, 60);
+const FAILURES_FOLDER = 'the folder for the recordings of failures (default: the state folder)';
+
 export function defineDriving(program: Command): void {
   program
     .command('drive')
@@ -27,8 +38,16 @@ export function defineDriving(program: Command): void {
     .addOption(
       timeOption('--timeout <TIME>', 'call it a hang when the host is silent this much longer than it was', 60),
     )
+    .addOption(timeOption('--start-timeout <TIME>', `${START}, if that is more than --timeout`, 0))
+    .addOption(
+      timeOption('--max-time <TIME>', 'end the run as a hang after this long; 0 derives it from the recording', 0),
+    )
     .addOption(timeOption('--linger <TIME>', 'stay until the host has been quiet this long', 0))
-    .option('--audit', "at the end, compare the client's AHP chats with a fresh subscriber's")
+    .option('--follow-up', 'at the end, send one more prompt, which must work')
+    .option(
+      '--audit',
+      "at the end, compare the AHP chats with a fresh subscriber's, or load the ACP sessions in a new process",
+    )
     .option('--turns <N,N>', 'play only these turns, counted from 1', (text) => text.split(',').map(entryNumber))
     .addOption(onlyConn)
     .addOption(cwdOption)
@@ -40,7 +59,7 @@ export function defineDriving(program: Command): void {
 
   program
     .command('hunt')
-    .description('try faults at every distinct moment of a recording, and shrink the failures')
+    .description('try faults at every distinct point of a recording, and shrink the failures')
     .usage('[options] <REC> (--client <COMMAND> | --upstream <URL> | -- AGENT [ARG...])')
     .argument('<REC>', REC)
     .argument('[AGENT...]', AGENT)
@@ -50,15 +69,48 @@ export function defineDriving(program: Command): void {
     )
     .addOption(upstreamOption)
     .option('--seed <N>', 'picks the pairs of faults', entryNumber, 1)
-    .option('--budget <N>', 'the most trials to search with; confirming and shrinking come on top', entryNumber, 40)
+    .option(
+      '--budget <N>',
+      'the most trials to search with; confirming and shrinking come on top (default: 40, or one for each kind of situation)',
+      atLeastOne,
+    )
+    .option('--at <FILTER>', 'put faults only at the recorded frames that match')
+    .addOption(jobsOption(6))
     .addOption(speedOption(Infinity, 'max'))
     .addOption(timeOption('--timeout <TIME>', 'call it a hang when a trial takes this much longer than it should', 10))
+    .addOption(startTimeout)
     .addOption(cwdOption)
     .addOption(sideEffects)
     .option('--dry-run', 'print the schedule and run nothing')
     .option('--json', 'print JSON')
-    .option('-o, --output <DIR>', 'the folder for the recordings of failures (default: the state folder)')
+    .option('-o, --output <DIR>', FAILURES_FOLDER)
     .action(lazily(() => import('../commands/hunt.js')));
+
+  program
+    .command('probe')
+    .description('put an agent or a host through cancels, refusals, cuts and loads, with no recording')
+    .usage('[options] (--upstream <URL> | -- AGENT [ARG...])')
+    .argument('[AGENT...]', AGENT)
+    .addOption(upstreamOption)
+    .addOption(
+      new Option('--protocol <NAME>', 'what the peer speaks (default: acp for an agent, ahp for a URL)').choices([
+        'acp',
+        'ahp',
+      ]),
+    )
+    .option('--short-prompt <TEXT>', 'a prompt that gets a short answer with no tools')
+    .option('--long-prompt <TEXT>', 'a prompt whose answer streams for a second or more')
+    .option('--tool-prompt <TEXT>', 'a prompt that makes the agent run the command')
+    .option('--command <TEXT>', 'the one shell command that is granted', 'sleep 2 && touch slept.txt')
+    .addOption(jobsOption(4))
+    .addOption(timeOption('--timeout <TIME>', 'call it a hang when the peer is silent for this long', 30))
+    .addOption(startTimeout)
+    .addOption(cwdOption)
+    .addOption(sideEffects)
+    .option('--dry-run', 'say how many turns it would run, and run nothing')
+    .option('--json', 'print JSON')
+    .option('-o, --output <DIR>', FAILURES_FOLDER)
+    .action(lazily(() => import('../commands/probe.js')));
 
   program
     .command('diff')

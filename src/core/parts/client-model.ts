@@ -3,6 +3,31 @@ import type { JsonObject } from '../../support/json.js';
 import type { Message } from '../message.js';
 import type { Id, MessageStep, Step } from '../step.js';
 
+/** News of a tool call, or of the permission for one. */
+export interface ToolNews {
+  /** The turn's name, where the frame speaks of several turns. */
+  turn?: string;
+  toolCall: unknown;
+  status?: 'running' | 'completed' | 'failed' | 'cancelled';
+  permission?: 'open' | 'granted' | 'refused' | 'cancelled';
+}
+
+/** The frames of a healthy conversation, in order, each with its direction. */
+export type Dialogue = ['c2s' | 's2c', string][];
+
+/** What outcomes, the hunt and the probe need to know of a protocol. */
+export interface ClientPart {
+  /** The user's words in a frame that starts a turn. */
+  promptText?(message: Message): string;
+  toolNews?(step: MessageStep): ToolNews[];
+  /** Whether a client's frame gives up a session, so that nothing can be asked in it afterwards. */
+  leavesSession?(message: Message): boolean;
+  /** Whether this answer to a handshake says that a new process can load the sessions of an old one. */
+  offersLoad?(handshake: MessageStep): boolean;
+  /** A client that makes a session and sends these prompts, for a fake client that has no recording. */
+  dialogue?(prompts: readonly string[], newUuid: () => string): Dialogue;
+}
+
 /** Keeps the fake client to a conversation in sessions of its own. */
 export interface Guard {
   /** Every live step. Only the live host can say which sessions are ours, since a recording may claim any. */
@@ -14,6 +39,11 @@ export interface Guard {
 /** What the fake client gives its model. `conn` is always a live connection. */
 export interface ClientContext {
   allowSideEffects: boolean;
+  /** Set when the plan is a `dialogue`. This shell command is then the only thing that is granted. */
+  command?: string;
+  /** Says which live channel stands for a recorded one. */
+  pairChannels(recorded: string, live: string): void;
+  fail(text: string): void;
   send(conn: number, text: string): void;
   /** Recorded JSON text, or one id, with the live ids. */
   translate(text: string): string;
@@ -39,16 +69,23 @@ export interface ClientModel {
   freshId?(recorded: Id): string;
   /** The frame to send for a recorded one, whose `text` has the live ids already. `undefined` leaves it out. */
   adapt?(recorded: MessageStep, text: string, conn: number): string | undefined;
-  asksTheSame(recorded: MessageStep, live: MessageStep): boolean;
+  /** What a recorded or live request of the host's asks for, as JSON text. Two that ask for the same get the same answer. */
+  askedIn(request: MessageStep): string;
   /** The response to a live request. */
   answer(live: MessageStep, recorded: RecordedAnswer | undefined): string;
+  /** The response to a live request whose turn has been cancelled, if the protocol has one. */
+  answerCancelled?(live: MessageStep): string | undefined;
+  /** A prompt of our own. */
+  prompt?(channel: string, text: string): string;
   /** Whether no turn is running in a channel or waiting to, or the channel is lost. */
   isIdle?(channel: string): boolean;
   awaitsSnapshot?(channel: string): boolean;
   /** Refuses whatever a host that has gone quiet is waiting for. */
   unblock?(): void;
-  /** Takes up a client's subscriptions on a new connection, after a cut that the recording does not have. */
-  recover?(conn: number, client: string): void;
+  /** Whether `recover` would work for the client of this connection. */
+  canRecover?(conn: number): boolean;
+  /** Takes up on a new connection what the client had on `previous`, after an end that the recording does not have. */
+  recover?(conn: number, previous: number, client: string | undefined): void;
   isRecovering?(): boolean;
   /** Asks for a fresh subscriber's view on a new connection. The result says where ours differs, once it has the answer. */
   audit?(conn: number): (live: Step) => string[] | undefined;

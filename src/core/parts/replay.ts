@@ -3,10 +3,10 @@ import type { Direction, Entry } from '../entry.js';
 import type { Message } from '../message.js';
 import type { MessageStep, Step } from '../step.js';
 import type { AutoplayContext, AutoplayModel } from './autoplay.js';
-import type { ClientContext, ClientModel, Guard } from './client-model.js';
+import type { ClientContext, ClientModel, ClientPart, Guard } from './client-model.js';
 import type { HostContext, HostModel } from './host-model.js';
 
-export interface ReplayPart {
+export interface ReplayPart extends ClientPart {
   /** The method with which a client carries on after a cut. */
   reconnectMethod?: string;
   sessions(): Sessions;

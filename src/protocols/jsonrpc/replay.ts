@@ -1,11 +1,9 @@
 // Replay with no knowledge of what the methods mean. The other protocols build on it.
-import { isDeepStrictEqual } from 'node:util';
 import { ErrorCode, errorLine, requestLine, responseLine, withId } from '../../core/message.js';
 import type { ClientContext, ClientModel, RecordedAnswer } from '../../core/parts/client-model.js';
 import type { DueFrame, HostContext, HostModel } from '../../core/parts/host-model.js';
 import type { Opening, ReplayPart } from '../../core/parts/replay.js';
 import type { MessageStep } from '../../core/step.js';
-import { parseJson } from '../../support/json.js';
 import { guard, isHarmless } from './safety.js';
 
 /** A client's request and its answer, for an opening. */
@@ -28,13 +26,13 @@ export class PlainHost implements HostModel {
 export class PlainClient implements ClientModel {
   constructor(protected readonly context: ClientContext) {}
 
-  asksTheSame(recorded: MessageStep, live: MessageStep): boolean {
-    const paramsOf = ({ message }: MessageStep): string => JSON.stringify({ ...message.params, _meta: undefined });
-    return isDeepStrictEqual(parseJson(this.context.translate(paramsOf(recorded))), parseJson(paramsOf(live)));
+  askedIn({ message }: MessageStep): string {
+    return JSON.stringify({ ...message.params, _meta: undefined });
   }
 
   answer({ message }: MessageStep, recorded: RecordedAnswer | undefined): string {
     if (recorded?.isSame) return withId(recorded.text, message.id!);
+    if (message.method === 'ping') return responseLine(message.id!, {});
     this.context.diverge(
       `the host asked for a ${message.method} that the recording has no answer to, and got an error`,
     );

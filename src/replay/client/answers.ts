@@ -2,65 +2,83 @@
 import type { IdMap } from '../../core/ids.js';
 import type { ClientModel } from '../../core/parts/client-model.js';
 import type { MessageStep } from '../../core/step.js';
+import type { Turn } from '../../core/turns.js';
 import { pause, type Pace } from '../player.js';
 import type { RecordedClient } from '../recorded.js';
+import { Exchanges } from './exchanges.js';
 import type { ClientPlan, Exchange } from './plan.js';
 
 interface Owed {
   live: MessageStep;
   exchange: Exchange | undefined;
   isSame: boolean;
+  /** The turns that were running in its channel when it came. */
+  turns: readonly Turn[];
   /** The answer waits until our actions have got past this recorded entry. */
   after: number;
   dueAt: number;
 }
 
+export interface Answer {
+  live: MessageStep;
+  text: string;
+  /** The recorded answer that it stands for. */
+  n: number | undefined;
+}
+
 export class Answerer {
-  readonly #used = new Set<Exchange>();
+  readonly #exchanges: Exchanges;
   #owed: Owed[] = [];
 
   constructor(
-    private readonly plan: ClientPlan,
+    plan: ClientPlan,
     private readonly ids: IdMap,
     private readonly model: ClientModel,
     private readonly pace: Pace,
-  ) {}
+  ) {
+    this.#exchanges = new Exchanges(plan, ids, model);
+  }
 
-  /** `[from, to]` is the stretch of the recording that we are in: from the turn's start to our next action. */
-  hear(live: MessageStep, client: RecordedClient | undefined, [from, to]: [number, number], now: number): void {
-    const alike = this.plan.exchanges.filter(
-      ({ request }) =>
-        request.message.method === live.message.method && this.plan.host.clientOf.get(request.entry.conn) === client,
-    );
-    const isHere = (exchange: Exchange): boolean => {
-      const { n } = exchange.request.entry;
-      return n > from && n < to && !this.#used.has(exchange);
-    };
-    const same = alike.filter(({ request }) => this.model.asksTheSame(request, live));
-    // A recorded request for something else still tells us when to answer: before a cancel, or after it.
-    const timing = same.find(isHere) ?? (same.length === 0 ? alike.find(isHere) : undefined);
-    const exchange =
-      timing ?? same.find((other) => other.answer && !this.#used.has(other)) ?? same.findLast(({ answer }) => answer);
-    if (exchange) this.#used.add(exchange);
-    const answered = timing?.answer?.entry;
-    // The recorded client left it open, and so do we.
-    if (timing && !answered) return;
-    const dueAt = now + (answered ? pause(this.pace, answered.t - timing.request.entry.t) : 0);
-    this.#owed.push({ live, exchange, isSame: same.includes(exchange!), after: answered?.n ?? 0, dueAt });
+  /** `stretch` is where we are in the recording: from the turn's start to our next action. */
+  hear(live: MessageStep, client: RecordedClient | undefined, stretch: [number, number], now: number): void {
+    const turns = live.connection.turns.running(live.facts.channel ?? '');
+    if (live.role === 'housekeeping')
+      return void this.#owed.push({ live, turns: [], exchange: undefined, isSame: false, after: 0, dueAt: now });
+    const { exchange, isSame = false, isHere } = this.#exchanges.take(live, client, stretch) ?? {};
+    const answered = isHere ? exchange!.answer?.entry : undefined;
+    // Where the recorded client left it open, so do we.
+    const after = answered?.n ?? (isHere ? Infinity : 0);
+    const dueAt = now + (answered ? pause(this.pace, answered.t - exchange!.request.entry.t) : 0);
+    this.#owed.push({ live, turns, exchange, isSame, after, dueAt });
   }
 
   /** The answers that are due now that our next action is entry `next`. If that is due, they skip their pauses. */
-  take(next: number, now: number, isActionDue: boolean): { conn: number; text: string; n: number | undefined }[] {
-    const due = this.#owed.filter(({ after, dueAt }) => after < next && (isActionDue || dueAt <= now));
+  take(next: number, now: number, isActionDue: boolean): Answer[] {
+    const due = this.#owed.filter(
+      (owed) => (owed.after < next && (isActionDue || owed.dueAt <= now)) || this.#ifCancelled(owed),
+    );
     this.#owed = this.#owed.filter((owed) => !due.includes(owed));
-    return due.map(({ live, exchange, isSame }) => {
+    return due.map((owed) => {
+      const { live, exchange, isSame } = owed;
       const recorded = exchange?.answer && {
         request: exchange.request,
         text: this.ids.text(exchange.answer.text),
         isSame,
       };
-      return { conn: live.entry.conn, text: this.model.answer(live, recorded), n: exchange?.answer?.entry.n };
+      return { live, text: this.#ifCancelled(owed) ?? this.model.answer(live, recorded), n: exchange?.answer?.entry.n };
     });
+  }
+
+  /** Forgets what a connection that has ended was owed. */
+  forget(conn: number): void {
+    this.#owed = this.#owed.filter(({ live }) => live.entry.conn !== conn);
+  }
+
+  /** After a cancel that the recording has too, the recorded answer and its time stand. */
+  #ifCancelled({ live, turns, exchange, after }: Owed): string | undefined {
+    const isRecorded = exchange !== undefined && after > 0;
+    const isCancelled = turns.length > 0 && turns.every(({ cancel }) => cancel && (cancel.isInjected || !isRecorded));
+    return isCancelled ? this.model.answerCancelled?.(live) : undefined;
   }
 
   nextDue(next: number): number {

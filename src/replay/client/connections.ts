@@ -1,4 +1,5 @@
 // The fake client's connections: it opens them, sends on them with live ids, and takes them up again after a cut.
+import { OutcomeTracker } from '../../analysis/outcomes.js';
 import { bytesOf, type Direction } from '../../core/entry.js';
 import type { IdMap } from '../../core/ids.js';
 import { withId, type RpcId } from '../../core/message.js';
@@ -6,14 +7,14 @@ import type { ClientModel } from '../../core/parts/client-model.js';
 import { opensConnection, type MessageStep, type Step } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
 import { withMember } from '../../support/json-text.js';
-import type { Ending, Frame } from '../../wire/link.js';
+import { NO_CODE, type Ending, type Frame } from '../../wire/link.js';
 import type { Commands } from '../player.js';
 import type { ClientAction } from './plan.js';
 import type { SafetyFilter } from './safety-filter.js';
 
 export interface ConnectionCommands extends Pick<Commands, 'send' | 'close'> {
-  /** Answered by `opened`. */
-  open(conn: number, subprotocol: string | undefined): void;
+  /** Answered by `opened`. The connection `after` must have ended first. */
+  open(conn: number, subprotocol: string | undefined, after?: number): void;
   endInput(conn: number): void;
 }
 
@@ -21,6 +22,8 @@ export interface ConnectionCommands extends Pick<Commands, 'send' | 'close'> {
 export interface LiveConnection {
   recorded: number;
   conn: number;
+  /** The live connection before this one. */
+  previous?: number;
   status: 'opening' | 'open' | 'recovering' | 'gone';
   subprotocol?: string;
   /** Our last frame on it. */
@@ -36,6 +39,9 @@ const MOST_RECOVERIES = 20;
 export class LiveConnections {
   /** By recorded connection. */
   readonly all = new Map<number, LiveConnection>();
+  readonly outcomes = new OutcomeTracker();
+  /** The time of the steps that are read. */
+  now = 0;
   readonly #live = newConversation();
   /** By the live request. */
   readonly #actions = new WeakMap<Step, ClientAction>();
@@ -112,18 +118,24 @@ export class LiveConnections {
   }
 
   /** The model and the filter see every frame, apart from those of an audit. */
-  read(conn: number, dir: Direction, { data }: Frame): Step {
-    const step = this.#live.read({ n: ++this.#entries, t: 0, conn, dir, line: data.toString() });
-    if (this.at(conn)) for (const watcher of [this.model, this.filter]) watcher.see?.(step);
+  read(conn: number, dir: Direction, { data, injected }: Frame): Step {
+    const entry = { n: ++this.#entries, t: this.now, conn, dir, line: data.toString() };
+    const step = this.#live.read(injected && dir === 'c2s' ? { ...entry, injected } : entry);
+    if (this.at(conn)) for (const watcher of [this.outcomes, this.model, this.filter]) watcher.see?.(step);
     return step;
   }
 
   opened(connection: LiveConnection): void {
-    const { conn, recoveries, swallowed, last } = connection;
+    const { conn, previous, recoveries, swallowed, last } = connection;
     connection.status = recoveries > 0 ? 'recovering' : 'open';
-    const client = last?.facts.client;
-    if (recoveries > 0 && client !== undefined && !swallowed.some(({ step }) => opensConnection(step.role)))
-      this.model.recover!(conn, client);
+    if (recoveries > 0 && last && !swallowed.some(({ step }) => opensConnection(step.role)))
+      this.model.recover!(conn, previous!, last.facts.client);
+  }
+
+  /** Ends the agent as an editor that quits would, and takes its sessions up in a new one. */
+  reopen(connection: LiveConnection): void {
+    this.commands.close(connection.conn, { code: NO_CODE });
+    this.ended(connection, true);
   }
 
   close(connection: LiveConnection, ending: Ending): void {
@@ -134,9 +146,11 @@ export class LiveConnections {
 
   ended(connection: LiveConnection, shouldRecover: boolean): void {
     connection.swallowed = this.unanswered(connection);
-    const close = this.#live.read({ n: ++this.#entries, t: 0, conn: connection.conn, event: 'close' });
+    const close = this.#live.read({ n: ++this.#entries, t: this.now, conn: connection.conn, event: 'close' });
+    this.outcomes.see(close);
     this.model.see?.(close);
-    if (shouldRecover && this.model.recover && ++connection.recoveries <= MOST_RECOVERIES) this.#open(connection);
+    if (shouldRecover && this.model.canRecover?.(connection.conn) && ++connection.recoveries <= MOST_RECOVERIES)
+      this.#open(connection);
     else connection.status = 'gone';
   }
 
@@ -150,8 +164,10 @@ export class LiveConnections {
   }
 
   #open(connection: LiveConnection): void {
-    Object.assign(connection, { conn: ++this.#conns, status: 'opening' });
-    this.commands.open(connection.conn, connection.subprotocol);
+    Object.assign(connection, { previous: connection.conn, conn: ++this.#conns, status: 'opening' });
+    // Two processes of one agent would work on the same stored session.
+    const after = connection.last?.protocol.reconnects === false ? connection.previous : undefined;
+    this.commands.open(connection.conn, connection.subprotocol, after);
   }
 
   #sendMessage(connection: LiveConnection, action: ClientAction): Step | undefined {

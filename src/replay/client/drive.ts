@@ -1,9 +1,12 @@
 // Runs the fake client against a live host or agent.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { compareOutcomes, outcomeText, type OutcomePair } from '../../analysis/outcomes.js';
 import type { OpenBody } from '../../core/entry.js';
+import type { Finding } from '../../core/parts/rule.js';
 import type { RelayGroup } from '../../proxy/relay-group.js';
-import type { Relay } from '../../proxy/relay.js';
+import type { PlayerEnd, Relay } from '../../proxy/relay.js';
+import { duration } from '../../support/duration.js';
 import { UserError } from '../../support/errors.js';
 import { startAgent } from '../../wire/agent.js';
 import { dial, mergedUrl, type Upstream } from '../../wire/dial.js';
@@ -11,20 +14,24 @@ import { NO_CODE, Refusal, type Link } from '../../wire/link.js';
 import type { Divergence } from '../player.js';
 import { PlayerRunner } from '../runner.js';
 import { workFolder, type FolderOptions } from './folders.js';
+import { lateTools } from './final-checks.js';
 import type { ClientPlan } from './plan.js';
 import { ClientPlayer, type ClientOptions } from './player.js';
 
 export type Target = { upstream: Upstream } | { command: readonly string[] };
 
 export interface Failure {
-  kind: 'hang' | 'crash' | 'state' | 'error';
+  kind: 'hang' | 'crash' | 'state' | 'error' | 'outcome' | 'follow-up' | 'load' | 'late-tool';
   text: string;
 }
 
 export interface DriveResult {
   failures: Failure[];
+  /** Each recorded turn beside the live one. */
+  outcomes: OutcomePair[];
   /** Why the run tested less than it was meant to. */
   untested: string[];
+  isInterrupted?: true;
   /** Sentences that say what the host never got. They quote traffic. */
   leftOut: string[];
 }
@@ -32,6 +39,8 @@ export interface DriveResult {
 export interface DriveOptions extends Omit<ClientOptions, 'newUuid' | 'folder' | 'allowSideEffects'>, FolderOptions {
   relays: RelayGroup;
   signal?: AbortSignal;
+  /** The hard end of the run, however busy the host is. */
+  limitMs?: number;
   tell(text: string): void;
   diverge(divergence: Divergence): void;
 }
@@ -39,23 +48,38 @@ export interface DriveOptions extends Omit<ClientOptions, 'newUuid' | 'folder' |
 const REDIAL_MS = 100;
 /** How long an agent has to exit by itself once its input has ended. */
 const EXIT_GRACE_MS = 1500;
+/** How long connections have to close once the run is over. */
+const CLOSE_GRACE_MS = 6000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Far more than a healthy run takes, even with a slower model. */
+function defaultLimit({ actions }: ClientPlan, { patienceMs, startMs = 0, lingerMs, pace }: DriveOptions): number {
+  const recordedMs = (actions.at(-1)?.step.entry.t ?? 0) - (actions[0]?.step.entry.t ?? 0);
+  return 3 * (recordedMs / Math.min(1, pace.speed) + lingerMs + patienceMs) + startMs;
+}
 
 /** Resolves once every connection is closed. Rejects if the host cannot be reached at all. */
 export async function drive(plan: ClientPlan, target: Target, options: DriveOptions): Promise<DriveResult> {
   const { relays, signal, allowSideEffects = false } = options;
   const folder = workFolder(target, options);
   const failures: Failure[] = [];
-  const endings: Promise<unknown>[] = [];
+  const endings = new Map<number | undefined, Promise<unknown>>();
   let hasConnected = false;
   let isOver = false;
   let end: (error?: unknown) => void;
   const ended = new Promise<unknown>((resolve) => (end = resolve));
 
-  async function connect(conn: number, subprotocol: string | undefined): Promise<Relay | undefined> {
+  async function connect(conn: number, subprotocol: string | undefined, after?: number): Promise<Relay | undefined> {
+    const playerEnd: PlayerEnd = {
+      entryFor: () => undefined,
+      overheard: (dir, frame) => runner.run((now) => player.overheard(conn, dir, frame, now)),
+      together: (work) => runner.together(work),
+    };
+    if (after !== undefined) await endings.get(after);
     for (; !isOver; await sleep(REDIAL_MS)) {
       try {
         const { link, open } = await relays.reach(() => reach(target, subprotocol));
-        const relay = relays.join(runner.link(conn), link, open, { entryFor: () => undefined });
+        const relay = relays.join(runner.link(conn), link, open, playerEnd);
         hasConnected = true;
         if (isOver) relay.cut({ by: 'client', code: NO_CODE });
         runner.run((now) => player.opened(conn, now));
@@ -73,7 +97,11 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
     plan,
     { ...options, allowSideEffects, folder: folder.path, newUuid: randomUUID },
     {
-      open: (conn, subprotocol) => endings.push(connect(conn, subprotocol).then((relay) => relay?.ended)),
+      open: (conn, subprotocol, after) =>
+        endings.set(
+          conn,
+          connect(conn, subprotocol, after).then((relay) => relay?.ended),
+        ),
       send: (conn, frame) => runner.links.get(conn)?.peer?.frame(frame),
       endInput: (conn) => runner.links.get(conn)?.peer?.inputEnded(),
       close(conn, ending) {
@@ -88,27 +116,69 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
       diverge: options.diverge,
       tell: options.tell,
       fail: (kind, text) => failures.push({ kind, text }),
+      awaitsFault: () => (relays.faults?.waiting ?? 0) > 0,
       finish: () => end(),
     },
   );
   const runner: PlayerRunner = new PlayerRunner(player, options.tell);
   // A fault can fire within the send of a frame, before the player has noted that frame.
-  relays.faults?.on('fired', ({ action }) => runner.run(() => player.verdict.faultFired(action.name)));
-  const abort = (): void => (relays.closeAll(), end());
+  relays.faults?.on('fired', (fault) =>
+    runner.run((now) => player.faultFired(fault.action.disturbsTurns?.(fault) ?? true, now)),
+  );
+  relays.faults?.on('timeUp', () => runner.run());
+  // The player stops first, or it would take our own close for the host's crash.
+  const abort = (): void => (runner.stop(), relays.closeAll(), end());
+  const limitMs = Math.min(options.limitMs ?? defaultLimit(plan, options), LONGEST_TIMER_MS);
+  const limit = setTimeout(() => {
+    const text = `the run had not ended after ${duration(Math.round(limitMs))}; we waited for ${player.waitingFor() ?? 'the host to fall silent'}`;
+    failures.push({ kind: 'hang', text });
+    abort();
+  }, limitMs);
   signal?.addEventListener('abort', abort);
+  if (signal?.aborted) abort();
   runner.run();
 
   const error = await ended;
   isOver = true;
   runner.stop();
+  clearTimeout(limit);
   if (error) relays.closeAll();
-  await Promise.all(endings);
+  await Promise.race([Promise.all(endings.values()), sleep(CLOSE_GRACE_MS, undefined, { ref: false })]);
+  relays.closeAll();
   signal?.removeEventListener('abort', abort);
   folder.remove();
   if (error) throw error;
-  for (const text of player.verdict.failures()) failures.push({ kind: 'error', text });
-  const untested = [player.verdict.untested() ?? [], relays.faults?.idle() ?? []].flat();
-  return { failures, untested, leftOut: player.filter.report() };
+
+  const outcomes = compareOutcomes(plan.outcomes, player.outcomes);
+  const leftOut = player.filter.report();
+  // A Ctrl-C reaches the agent too, so nothing that it did at the end counts against it.
+  if (signal?.aborted)
+    return { failures: [], outcomes: [], untested: ['the run was interrupted'], isInterrupted: true, leftOut };
+  const isCutShort = failures.some(({ kind }) => kind === 'hang' || kind === 'crash');
+  const errors = player.verdict.failures();
+  for (const text of errors) failures.push({ kind: 'error', text });
+  for (const { before, after, change } of isCutShort ? [] : outcomes) {
+    if (change !== 'worse' || (after!.error !== undefined && errors.length > 0)) continue;
+    const text = `the turn of entry ${before!.n} went worse: it was "${outcomeText(before)}", and now is "${outcomeText(after)}"`;
+    failures.push({ kind: 'outcome', text });
+  }
+  if (options.followsUp) for (const text of lateTools(outcomes)) failures.push({ kind: 'late-tool', text });
+  const untested = [
+    player.verdict.untested() ?? [],
+    relays.faults?.idle() ?? [],
+    (!isCutShort && player.unchecked) || [],
+  ].flat();
+  return { failures, outcomes, untested, leftOut };
+}
+
+export function verdictOf(
+  { failures, untested, isInterrupted }: DriveResult,
+  findings: readonly Finding[],
+  failOn: 'error' | 'warning',
+): 'held' | 'failed' | 'not tested' {
+  const isBad = findings.some(({ severity }) => severity === 'error' || severity === failOn);
+  if (!isInterrupted && (failures.length > 0 || isBad)) return 'failed';
+  return untested.length > 0 ? 'not tested' : 'held';
 }
 
 async function reach(

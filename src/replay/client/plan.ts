@@ -1,4 +1,5 @@
 // A recording as the fake client needs it: what the client did, and what the host had done before each of those things.
+import { OutcomeTracker, type TurnOutcome } from '../../analysis/outcomes.js';
 import { isLost, type Entry } from '../../core/entry.js';
 import { isResponse } from '../../core/message.js';
 import { hasMessage, type MessageStep, type Step } from '../../core/step.js';
@@ -45,6 +46,8 @@ export interface ClientPlan {
   messages: MessageStep[];
   /** How many the clients started, those left out included. */
   turns: number;
+  /** How the turns that are played went. */
+  outcomes: TurnOutcome[];
 }
 
 export interface PlanOptions {
@@ -73,14 +76,27 @@ export function loadPlan(source: NamedSource, options: PlanOptions = {}): Client
   const { withOwnSessions } = host.protocol.replay;
   const entries =
     withOwnSessions && !options.allowSideEffects ? withOwnSessions(() => stepsOf(host.entries())) : host.entries();
-  const builder = new PlanBuilder({ host, actions: [], exchanges: [], messages: [], turns: 0 }, options.turns);
+  const builder = new PlanBuilder(
+    { host, actions: [], exchanges: [], messages: [], turns: 0, outcomes: [] },
+    options.turns,
+  );
   for (const step of stepsOf(withOpensAndCloses(entries, host))) builder.add(step);
 
   const { turns } = builder.plan;
   const absent = options.turns?.find((turn) => turn < 1 || turn > turns);
   if (absent !== undefined)
     throw new UserError(`there is no turn ${absent}: ${source.name} has ${count(turns, 'turn')}`);
-  return builder.plan;
+  return { ...builder.plan, outcomes: builder.outcomes.all() };
+}
+
+/** The index of the action with which the recorded client began to leave for good. */
+export function leavingIndex({ actions, host }: ClientPlan): number {
+  const leaves = ({ step: { entry, message } }: ClientAction): boolean =>
+    entry.event === 'eof' ||
+    entry.event === 'close' ||
+    Boolean(message && host.protocol.replay.leavesSession?.(message));
+  const last = actions.findLastIndex((action) => !leaves(action) && action.step.role !== 'housekeeping');
+  return actions.findIndex((action, index) => index > last && leaves(action));
 }
 
 /** A log may have frames and no events. An event that is added has the number of the entry beside it. */
@@ -106,6 +122,7 @@ function isAction({ entry, message, piece }: Step): boolean {
  * awaited, and not for long.
  */
 class PlanBuilder {
+  readonly outcomes = new OutcomeTracker();
   /** The running turns, each with the last frame that moved it on. */
   readonly #progress = new Map<Turn, { progress: TurnProgress; step: Step }>();
   readonly #leftOut = new Set<string | undefined>();
@@ -133,6 +150,7 @@ class PlanBuilder {
       if (this.turns?.includes(this.plan.turns) === false) this.#leftOut.add(step.turn?.key);
     }
     if (isUnsent || (step.turn && this.#leftOut.has(step.turn.key))) return;
+    this.outcomes.see(step);
     if (hasMessage(step) && role !== 'chunk') this.plan.messages.push(step);
 
     const asked = step.request && this.#asked.get(step.request);

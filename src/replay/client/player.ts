@@ -1,5 +1,7 @@
 // The fake client: it does each thing that the recorded client did, once the live host has got as far as the recorded one had.
 import { frameText } from '../../analysis/describe.js';
+import type { TurnOutcome } from '../../analysis/outcomes.js';
+import type { Direction } from '../../core/entry.js';
 import { IdMap } from '../../core/ids.js';
 import type { ClientModel } from '../../core/parts/client-model.js';
 import { hasMessage, type Role, type Step } from '../../core/step.js';
@@ -8,19 +10,22 @@ import { GOING_AWAY, NO_CODE, type Ending, type Frame } from '../../wire/link.js
 import { pause, type Commands, type Pace, type Player } from '../player.js';
 import { Answerer } from './answers.js';
 import { LiveConnections, type ConnectionCommands } from './connections.js';
+import { FinalChecks, type FinalOptions } from './final-checks.js';
 import { LiveHost } from './live-host.js';
-import type { ClientAction, ClientPlan, Precondition } from './plan.js';
+import { leavingIndex, type ClientAction, type ClientPlan, type Precondition } from './plan.js';
 import { SafetyFilter } from './safety-filter.js';
 import { Verdict } from './verdict.js';
 
-export interface ClientOptions {
+export interface ClientOptions extends FinalOptions {
   pace: Pace;
   /** A host that is silent for this long, while we wait for it, hangs. */
   patienceMs: number;
-  /** How long the line must be quiet before the last connection closes. */
+  /** The same for a host that is starting, until it has had a prompt. The default is `patienceMs`. */
+  startMs?: number;
+  /** How long the line must be quiet before the final checks, and before the last connection closes. */
   lingerMs: number;
-  /** At the end, compare our state with a fresh subscriber's. */
-  audits: boolean;
+  /** With a plan that is a dialogue: the one shell command to grant. */
+  command?: string;
   /** Where the host works, in place of every recorded folder. Only side effects allow it to be absent. */
   folder: string | undefined;
   allowSideEffects: boolean;
@@ -29,7 +34,9 @@ export interface ClientOptions {
 
 export interface ClientCommands extends Commands, ConnectionCommands {
   /** Something is wrong with the host, beyond its differing from the recording. */
-  fail(kind: 'hang' | 'crash' | 'state', text: string): void;
+  fail(kind: 'hang' | 'crash' | 'state' | 'follow-up' | 'load', text: string): void;
+  /** Whether a timed fault has yet to act. */
+  awaitsFault?(): boolean;
   finish(): void;
 }
 
@@ -59,7 +66,11 @@ export class ClientPlayer implements Player {
   #firmAt: number | undefined;
   #readyAt: number | undefined;
   #awaited: Precondition | undefined;
-  #audit: { conn: number; judge?: (live: Step) => string[] | undefined; isDone?: true } | undefined;
+  readonly #final: FinalChecks;
+  readonly #leavingAt: number;
+  /** The last frame that a fault sent in our name in each channel. What it set off must end before we go on. */
+  readonly #injected = new Map<string, Step>();
+  #isStarting = true;
 
   constructor(
     private readonly plan: ClientPlan,
@@ -71,6 +82,10 @@ export class ClientPlayer implements Player {
     this.#model = replay.client({
       allowSideEffects,
       newUuid,
+      command: options.command,
+      pairChannels: (recorded, live) =>
+        void this.#ids.learn([{ kind: 'channel', value: recorded }], [{ kind: 'channel', value: live }]),
+      fail: (text) => commands.fail('load', text),
       send: (conn, text) => this.#connections.send(conn, { data: Buffer.from(text) }),
       translate: (text) => this.#ids.translate(text),
       diverge: (message) => commands.diverge({ message }),
@@ -81,21 +96,45 @@ export class ClientPlayer implements Player {
     this.#host = new LiveHost(plan, this.#ids, this.#model);
     this.verdict = new Verdict(this.#host.responses);
     this.#answerer = new Answerer(plan, this.#ids, this.#model, options.pace);
+    this.#final = new FinalChecks(plan, options, this.#connections, this.#model, commands);
+    this.#leavingAt = leavingIndex(plan);
+  }
+
+  get outcomes(): TurnOutcome[] {
+    return this.#connections.outcomes.all();
+  }
+
+  /** Why a final check could not be made. */
+  get unchecked(): string | undefined {
+    return this.#final.unchecked;
+  }
+
+  faultFired(disturbsTurns: boolean, now: number): void {
+    this.#activeAt = now;
+    this.#connections.outcomes.noteFault(disturbsTurns);
+    if (disturbsTurns) this.verdict.faultFired();
+  }
+
+  /** A frame that a fault sent in our name, or the answer to one. */
+  overheard(conn: number, dir: Direction, frame: Frame, now: number): void {
+    if (!this.#connections.at(conn)) return;
+    this.#activeAt = this.#connections.now = now;
+    const step = this.#connections.read(conn, dir, frame);
+    if (dir === 'c2s' && step.role !== 'cancel') this.#injected.set(step.facts.channel ?? '', step);
   }
 
   opened(conn: number, now: number): void {
     this.#activeAt = now;
-    if (this.#audit?.conn === conn) this.#audit.judge = this.#model.audit!(conn);
+    this.#isStarting ||= !this.plan.host.protocol.reconnects;
+    this.#final.opened(conn);
     const connection = this.#connections.at(conn);
     if (connection) this.#connections.opened(connection);
   }
 
   receive(conn: number, frame: Frame, now: number): void {
+    this.#connections.now = now;
     const step = this.#connections.read(conn, 's2c', frame);
-    const problems = this.#audit?.judge?.(step);
-    if (problems) this.#audit!.isDone = true;
-    for (const problem of problems ?? [])
-      this.commands.fail('state', `a fresh subscriber sees another state than the client's: ${problem}`);
+    this.#final.see(step);
     const connection = this.#connections.at(conn);
     if (!connection) return;
     if (step.role !== 'housekeeping') this.#activeAt = now;
@@ -112,34 +151,44 @@ export class ClientPlayer implements Player {
   }
 
   closed(conn: number, now: number, ending: Ending): void {
-    if (this.#audit?.conn === conn) this.#audit.isDone = true;
+    this.#final.closed(conn);
+    this.#answerer.forget(conn);
     const connection = this.#connections.at(conn);
     if (!connection || connection.status === 'gone') return;
     this.#activeAt = now;
     const isFirm = ({ step }: ClientAction): boolean =>
       step.entry.conn === connection.recorded && !SKIPPABLE.has(step.role);
     const upcoming = this.plan.actions.slice(this.#next).find(isFirm)?.step.entry;
-    const isExpected = upcoming?.event === 'close' && (upcoming.by !== 'client' || ending.wasAsked);
+    const { reconnects } = this.plan.host.protocol;
+    const isExpected =
+      upcoming?.event === 'close' && (upcoming.by !== 'client' || ending.wasAsked) && !this.#final.isUnderWay;
     // A host with many clients may be restarted by design. An agent that dies as it did then still has its bug.
-    const diesAgain =
-      !this.plan.host.protocol.reconnects && !ending.wasAsked && !CLEAN_ENDS.has(ending.signal ?? ending.code);
+    const diesAgain = !reconnects && !ending.wasAsked && !CLEAN_ENDS.has(ending.signal ?? ending.code);
     if ((!isExpected || diesAgain) && !ending.injected) {
       const how = ending.signal ?? ending.reason ?? (ending.code === undefined ? 'no code' : `code ${ending.code}`);
       this.commands.fail('crash', `the host ended the connection (${how}) before entry ${upcoming?.n}`);
     }
-    this.#connections.ended(connection, !isExpected);
+    this.#connections.ended(connection, !isExpected && (reconnects || ending.injected === true));
+    // An editor does not send a prompt again to an agent that died on it.
+    const prompts = reconnects ? [] : connection.swallowed.filter(({ step }) => step.role === 'turn-start');
+    for (const { step } of prompts) this.#host.responses.set(step.entry.n, undefined);
+    connection.swallowed = connection.swallowed.filter((action) => !prompts.includes(action));
   }
 
   advance(now: number): number | undefined {
+    this.#connections.now = now;
     for (let action = this.plan.actions[this.#next]; action; action = this.plan.actions[this.#next]) {
       this.#answer(now, false);
       this.#connections.finishRecoveries();
+      // A dialogue has no recorded confirmations to wait for.
+      if (this.options.command !== undefined) this.#model.unblock?.();
       const due = this.#dueTime(action, now);
       if (due === undefined) return undefined;
       if (due > now) return Math.min(due, this.#answerer.nextDue(this.#nextEntry));
       this.#answer(now, true);
       const live = this.#connections.perform(action);
-      if (action.step.role === 'turn-start') this.#turnFrom = action.step.entry.n;
+      if (action.step.role === 'turn-start') [this.#turnFrom, this.#isStarting] = [action.step.entry.n, false];
+      if (live?.turn && action.step.role === 'turn-start') this.#final.prompted(live);
       this.#host.acted(action.step, live);
       this.verdict.acted(action, live);
       this.#next++;
@@ -151,7 +200,9 @@ export class ClientPlayer implements Player {
 
   waitingFor(): string | undefined {
     const step = this.#awaited?.step;
-    return step && `the host to get as far as entry ${step.entry.n}: ${frameText(step)}`;
+    if (!step && this.#injectedWork()) return 'the end of the turn that a fault asked for';
+    if (!step) return this.#final.waitingFor;
+    return `the host to get as far as entry ${step.entry.n}: ${frameText(step)}`;
   }
 
   /** Our folder stands for every recorded one. The ids that the recorded client chose get new values before the run. */
@@ -196,6 +247,8 @@ export class ClientPlayer implements Player {
       !this.plan.host.protocol.reconnects;
     this.#awaited = unmet.find(({ is }) => is !== 'trailing');
     if (this.#awaited || !connections.areSettled || awaitsAnswers) return this.#bePatient(now);
+    const isLast = this.#next === this.#leavingAt;
+    if ((isLast || role === 'turn-start' || role === 'load') && this.#injectedWork()) return this.#bePatient(now);
 
     const isUrgent = reached.some(({ reach }) => reach === 'past');
     this.#firmAt ??= now;
@@ -210,7 +263,7 @@ export class ClientPlayer implements Player {
     const pace = givesUp ? { ...this.options.pace, speed: 1 } : this.options.pace;
     const due = isUrgent && !givesUp ? now : this.#readyAt + pause(pace, action.gapMs);
     if (due > now) return due;
-    if (entry.event === 'close' && this.#isWindingUp()) return this.#windUp(now);
+    if (isLast) return this.#windUp(now);
 
     const isTooLate = reached.some(
       ({ one, reach }) => reach === 'over' && one.step.peer.client === action.step.peer.client,
@@ -229,7 +282,8 @@ export class ClientPlayer implements Player {
     this.#model.unblock?.();
     // The recorded host may have taken long, too.
     const recordedMs = (this.#awaited?.step.entry.t ?? 0) - (this.plan.actions[this.#next - 1]?.step.entry.t ?? 0);
-    const patienceMs = this.options.patienceMs + Math.max(0, recordedMs);
+    const startMs = this.#isStarting ? (this.options.startMs ?? 0) : 0;
+    const patienceMs = Math.max(startMs, this.options.patienceMs + Math.max(0, recordedMs));
     if (silentMs < patienceMs) return this.#activeAt + patienceMs;
     this.commands.fail(
       'hang',
@@ -241,25 +295,33 @@ export class ClientPlayer implements Player {
     return undefined;
   }
 
-  #isWindingUp(): boolean {
-    const rest = this.plan.actions.slice(this.#next, this.#next + this.#connections.all.size + 1);
-    return rest.every(({ step }) => step.entry.event === 'close');
+  #injectedWork(): boolean {
+    for (const [channel, { connection, entry }] of this.#injected) {
+      const isGone = this.#connections.at(entry.conn)?.status === 'gone';
+      const isOver =
+        this.#model.isIdle?.(channel) ?? !connection.turns.running(channel).some(({ start }) => start.isInjected);
+      if (!isOver && !isGone) return true;
+    }
+    return false;
   }
 
-  /** Lets the host finish what a fault set off, and then audits. */
+  /** Lets the host finish what a fault set off, and makes the final checks. */
   #windUp(now: number): number | undefined {
-    if (!this.#audit && this.#activeAt + this.options.lingerMs > now) return this.#activeAt + this.options.lingerMs;
-    if (!this.options.audits || !this.#model.audit) return now;
-    this.#audit ??= { conn: this.#connections.openAside() };
-    if (!this.#audit.isDone) return this.#bePatient(now);
-    this.commands.close(this.#audit.conn, { code: NO_CODE });
+    for (let wait = this.#final.wait; wait; wait = this.#final.next()) {
+      if (wait === 'quiet') {
+        if (this.commands.awaitsFault?.()) return Infinity;
+        if (this.#activeAt + this.options.lingerMs > now) return this.#activeAt + this.options.lingerMs;
+      } else if (!wait.isOver()) return this.#bePatient(now);
+      // The next check starts now, and its time with it.
+      if (wait === 'quiet') this.#activeAt = now;
+    }
     return now;
   }
 
   #answer(now: number, isActionDue: boolean): void {
-    for (const { conn, text, n } of this.#answerer.take(this.#nextEntry, now, isActionDue)) {
-      this.#connections.send(conn, { data: Buffer.from(this.filter.pass(text, 'an answer')!), n });
-      this.#activeAt = now;
+    for (const { live, text, n } of this.#answerer.take(this.#nextEntry, now, isActionDue)) {
+      this.#connections.send(live.entry.conn, { data: Buffer.from(this.filter.pass(text, 'an answer')!), n });
+      if (live.role !== 'housekeeping') this.#activeAt = now;
     }
   }
 

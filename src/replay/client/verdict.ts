@@ -21,7 +21,6 @@ export class Verdict {
   /** The requests and turns that did not fail in the recording. */
   readonly #attempts: Attempt[] = [];
   readonly #neverMade: string[] = [];
-  #excusesAll = false;
 
   constructor(private readonly responses: ReadonlyMap<number, Step | undefined>) {}
 
@@ -30,19 +29,17 @@ export class Verdict {
     if (started.length === 0 && (facts.kind !== 'request' || role === 'housekeeping')) return;
     // A host names things after their channel or turn, and cannot have those that we never asked for.
     const { channel = '', turn: name = channel } = facts;
-    const isExcused = this.#excusesAll || this.#neverMade.some((other) => channel.includes(other));
+    const isExcused = this.#neverMade.some((other) => channel.includes(other));
     if (!live && name.length >= SHORTEST_NAME && !isSignIn(facts.method)) this.#neverMade.push(name);
     if (errorOf(started[0], action.response) === undefined) this.#attempts.push({ action, live, isExcused });
   }
 
-  /** A correct host may fail what a fault disturbs, and the rules judge how it did. An injected prompt may disturb later turns too. */
-  faultFired(name: string): void {
-    if (name === 'delay') return;
+  /** A correct host may fail what a fault disturbs, and the rules judge how it did. */
+  faultFired(): void {
     for (const attempt of this.#attempts) {
       const turn = attempt.live?.started[0];
       attempt.isExcused ||= turn ? !turn.end : !this.#responseTo(attempt);
     }
-    this.#excusesAll ||= name === 'preempt';
   }
 
   /** Each recorded success that is now an error. */

@@ -1,122 +1,194 @@
-// Runs a schedule of trials, groups what fails by cause, and shrinks each failure.
+// Runs a schedule of trials side by side, and then confirms and shrinks each failure alone.
 import type { Recording } from '../../store/recording.js';
+import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { momentsOf } from './moments.js';
-import { canCancel, type Trial } from './schedule.js';
-import type { RunTrial, Symptom } from './trials.js';
+import { groupByCause, type Hit } from './causes.js';
+import type { FailureFiles } from './failure-files.js';
+import { pointsOf, type HuntPoint } from './points.js';
+import type { Trial } from './schedule.js';
+import { sideBySide } from './side-by-side.js';
+import { offersLoad, type RunTrial, type TrialSetup } from './trials.js';
 
-export interface HuntFailure {
-  symptom: Symptom;
-  faults: readonly string[];
+export interface HuntFailure extends Omit<Hit, 'trial'> {
+  /** The other causes that were taken for the same bug. */
+  also: string[];
   /** Absent when it takes them all, or when the turns are the client's to choose. */
-  turns: readonly number[] | undefined;
+  turns?: readonly number[];
   /** How many of the schedule's trials failed with this cause. */
   trials: number;
   /** How many of RERUNS more runs of the shrunk trial failed with it. */
   recurred: number;
-  /** A run that shows it. The caller closes it. */
-  run: Recording;
+  /** The path of a run that shows it. */
+  recording: string;
 }
 
 export interface HuntPlan {
-  schedule: readonly Trial[];
+  /** Those of the recording. */
+  points: readonly HuntPoint[];
+  scheduleFor(points: readonly HuntPoint[], canLoad: boolean): Trial[];
+  side: 'client' | 'host';
   runTrial: RunTrial;
-  /** How many turns there are to shrink; 0 if they are not ours to leave out. */
+  /** How many turns the recording has. */
   turns: number;
+  jobs: number;
+  files: FailureFiles;
   signal: AbortSignal;
-  onProgress(phase: 'trying' | 'shrinking', done: number, total: number): void;
   tell(text: string): void;
+  /** Hears each failure once it is confirmed. */
+  report(failure: HuntFailure): Promise<void>;
 }
 
 export interface HuntResult {
-  catches: HuntFailure[];
-  /** The trials that ran, and those left out because a cancel could not land inside the live turn. */
   tried: number;
-  skipped: number;
-  /** Those that ran and proved nothing, because a fault never fired or a turn never ran. */
+  /** The trials that ran and proved nothing, because a fault never fired or a turn never ran. */
   inconclusive: number;
+  /** What showed among other trials, and not again alone. */
+  unconfirmed: HuntFailure[];
 }
 
 export const RERUNS = 3;
-export const MOST_SHRINKS = 8;
+const MOST_SHRINKS = 8;
+/** How many of the trials that hit a cause are rerun, in search of one that always does. */
+const MOST_CANDIDATES = 3;
+export const MOST_RUNS_PER_FAILURE = MOST_SHRINKS + (MOST_CANDIDATES + 1) * RERUNS;
+/** With one of these in a run with no fault, no later verdict could be trusted. */
+const FATAL = /^(hang|crash|error|status \d+)$/;
 
 export async function hunt(plan: HuntPlan): Promise<HuntResult> {
-  const { schedule, runTrial, signal } = plan;
-  const baseline = await runTrial([], undefined);
-  const liveMoments = new Map(momentsOf(baseline.run.entries()).map((moment) => [moment.where, moment]));
-  baseline.run.close();
-  baseline.leftOut?.forEach(plan.tell);
-  const fatal = baseline.symptoms.find(({ isFinding, cause }) => !isFinding && cause !== 'state');
-  if (fatal && !signal.aborted)
-    throw new UserError(`it fails with no fault at all, so there is nothing to hunt: ${fatal.text}`);
-  if (baseline.untested.length > 0 && !signal.aborted)
-    throw new UserError(`there is nothing to hunt, since even with no fault ${baseline.untested[0]}`);
-  const known = new Set(baseline.symptoms.map(({ cause }) => cause));
-  if (known.size > 0) plan.tell(`not reported, because it happens with no fault too: ${[...known].join(', ')}`);
+  const { runTrial, files, signal, tell } = plan;
+  const { known, points, canLoad } = await runBaseline(plan);
+  const schedule = plan.scheduleFor(points, canLoad);
+  // A host may fail the final checks with no fault. That run is no trial of the budget.
+  const runs = plan.side === 'host' ? [[], ...schedule] : schedule;
+  const hits: Hit[] = [];
+  const saved = new Map<string, Promise<string>>();
+  const result: HuntResult = { tried: 0, inconclusive: 0, unconfirmed: [] };
 
-  const isFair = (trial: Trial): boolean =>
-    plan.turns === 0 ||
-    trial.every(({ action, moment }) => action !== 'cancel' || canCancel(liveMoments.get(moment!.where) ?? moment!));
-  const trials = schedule.filter(isFair);
-  const catches = new Map<string, HuntFailure>();
-  let [tried, inconclusive] = [0, 0];
-  for (const trial of trials) {
-    plan.onProgress('trying', tried, trials.length);
-    const faults = trial.map(({ text }) => text);
-    const { symptoms, untested, run } = await runTrial(faults, undefined);
-    const fresh = signal.aborted
-      ? []
-      : symptoms.filter(
-          ({ cause }, index) => !known.has(cause) && symptoms.findIndex((other) => other.cause === cause) === index,
-        );
-    for (const symptom of fresh) {
-      if (!catches.has(symptom.cause))
-        catches.set(symptom.cause, { symptom, faults, turns: undefined, trials: 0, recurred: 0, run });
-      catches.get(symptom.cause)!.trials++;
+  await sideBySide(runs, plan, async (faults, trial) => {
+    const { symptoms, untested, lingerMs, run } = await runTrial({ faults });
+    const fresh = symptoms.filter(
+      ({ cause }, index) => !known.has(cause) && symptoms.findIndex((other) => other.cause === cause) === index,
+    );
+    if (signal.aborted) return run.close();
+    if (faults.length > 0) {
+      const isIdle = fresh.length === 0 && untested.length > 0;
+      result.inconclusive += Number(isIdle);
+      const verdict = fresh.map(({ cause }) => cause).join(', ') || (isIdle ? 'not tested' : 'held');
+      tell(`trial ${++result.tried} of ${schedule.length}: ${faults.join('; ')}: ${verdict}`);
     }
-    if (![...catches.values()].some((caught) => caught.run === run)) run.close();
-    if (signal.aborted) break;
-    tried++;
-    if (fresh.length === 0 && untested.length > 0) inconclusive++;
-  }
+    for (const symptom of fresh) {
+      hits.push({ symptom, trial, faults, lingerMs });
+      if (saved.has(symptom.cause)) continue;
+      saved.set(symptom.cause, files.save(run, symptom.cause));
+      tell(`saved ${symptom.cause} in ${await saved.get(symptom.cause)}`);
+    }
+    run.close();
+  });
 
-  for (const [index, caught] of [...catches.values()].entries()) {
-    plan.onProgress('shrinking', index, catches.size);
-    await shrink(caught, plan);
+  for (const group of groupByCause(hits)) {
+    const causes = [...new Set(group.map(({ symptom }) => symptom.cause))];
+    const trials = new Set(group.flatMap(({ trial, faults }) => (faults.length > 0 ? trial : []))).size;
+    if (!signal.aborted) tell(`confirming ${causes[0]} alone; ${count(trials, 'trial')} hit it`);
+    const { run, ...best } = await confirm(group, plan);
+    const { cause } = best.symptom;
+    if (run) for (const other of causes) files.discard(await saved.get(other)!);
+    const recording = await (run ? files.save(run, cause) : saved.get(cause)!);
+    run?.close();
+    const failure = { ...best, also: causes.filter((other) => other !== cause), trials, recording };
+    if (run) await plan.report(failure);
+    else result.unconfirmed.push(failure);
   }
-  return { catches: [...catches.values()], tried, inconclusive, skipped: schedule.length - trials.length };
+  return result;
 }
 
-async function shrink(caught: HuntFailure, { runTrial, turns: turnCount, signal }: HuntPlan): Promise<void> {
-  const first = caught.run;
-  /** Keeps the attempt if it fails in the same way. */
-  const attempt = async (faults: readonly string[], turns: readonly number[] | undefined): Promise<boolean> => {
-    if (signal.aborted) return false;
-    const { symptoms, run } = await runTrial(faults, turns);
-    const symptom = signal.aborted ? undefined : symptoms.find(({ cause }) => cause === caught.symptom.cause);
-    // The first run may show other causes too.
-    if (!symptom) run.close();
-    else if (caught.run !== first) caught.run.close();
-    if (symptom) Object.assign(caught, { symptom, faults, turns, run });
-    return symptom !== undefined;
+/** Plays the recording as it is. It gives the causes that need no fault, and the points with the live host's timing. */
+async function runBaseline(
+  plan: HuntPlan,
+): Promise<{ known: Set<string>; points: readonly HuntPoint[]; canLoad: boolean }> {
+  const { symptoms, untested, leftOut, run } = await plan.runTrial({ faults: [], isPlain: true });
+  const keyOf = ({ kind, stage, dir, rank, row }: HuntPoint): string =>
+    [kind, stage, rank, ...(kind === 'tool' ? [] : [dir, row.facts.type ?? row.facts.method])].join();
+  const live = new Map((plan.side === 'host' ? pointsOf(run.entries()) : []).map((point) => [keyOf(point), point]));
+  const canLoad = offersLoad(run.entries());
+  run.close();
+  leftOut?.forEach(plan.tell);
+  const fatal = symptoms.find(({ cause }) => FATAL.test(cause));
+  if (fatal && !plan.signal.aborted)
+    throw new UserError(`it fails with no fault at all, so there is nothing to hunt: ${fatal.text}`);
+  if (untested.length > 0 && !plan.signal.aborted)
+    throw new UserError(`there is nothing to hunt, since even with no fault ${untested[0]}`);
+  const known = new Set(symptoms.map(({ cause }) => cause));
+  if (known.size > 0) plan.tell(`not reported, because it happens with no fault too: ${[...known].join(', ')}`);
+  return {
+    known,
+    canLoad,
+    points: plan.points.map((point) => ({ ...(live.get(keyOf(point)) ?? point), row: point.row })),
   };
-  let left = MOST_SHRINKS;
-  const trySmaller = async (faults: readonly string[], turns: readonly number[] | undefined): Promise<boolean> =>
-    left-- > 0 && attempt(faults, turns);
+}
 
-  for (const fault of caught.faults) {
-    if (caught.faults.length > 1)
-      await trySmaller(
-        caught.faults.filter((other) => other !== fault),
-        undefined,
-      );
+/** `run` is absent until a run alone has shown the cause. */
+type Attempt = Omit<Hit, 'trial'> & Pick<HuntFailure, 'turns' | 'recurred'> & { run?: Recording };
+
+/** Finds the trial of a group that recurs best, and makes it smaller as long as it recurs as well. */
+async function confirm(group: readonly Hit[], plan: HuntPlan): Promise<Attempt> {
+  /** Runs an attempt once more, and counts it if it fails in the same way. */
+  async function repeat(attempt: Attempt): Promise<boolean> {
+    if (plan.signal.aborted) return false;
+    const { symptoms, run, lingerMs } = await plan.runTrial(attempt);
+    const symptom = plan.signal.aborted ? undefined : symptoms.find(({ cause }) => cause === attempt.symptom.cause);
+    (symptom ? attempt.run : run)?.close();
+    if (symptom) Object.assign(attempt, { symptom, run, lingerMs, recurred: attempt.recurred + 1 });
+    return symptom !== undefined;
   }
+  const better = (a: Attempt, b: Attempt): Attempt => {
+    const [kept, dropped] = b.recurred > a.recurred ? [b, a] : [a, b];
+    dropped.run?.close();
+    return kept;
+  };
+
+  let best: Attempt = { ...group[0]!, recurred: 0 };
+  const candidates = group.filter(({ trial }, index) => group.findIndex((hit) => hit.trial === trial) === index);
+  for (const hit of candidates.slice(0, MOST_CANDIDATES)) {
+    const attempt: Attempt = { ...hit, recurred: 0 };
+    for (let run = 0; run < RERUNS; run++) await repeat(attempt);
+    best = better(best, attempt);
+    if (best.recurred === RERUNS) break;
+  }
+  if (!best.run) return best;
+
+  let smallest = best;
+  let left = MOST_SHRINKS;
+  await shrink(best, plan.side === 'host' ? plan.turns : 0, async (setup) => {
+    const attempt: Attempt = { symptom: best.symptom, ...setup, recurred: 0 };
+    if (left-- <= 0 || !(await repeat(attempt))) return false;
+    if (smallest !== best) smallest.run!.close();
+    smallest = attempt;
+    return true;
+  });
+  if (smallest === best) return best;
+  for (let run = 1; run < RERUNS; run++) await repeat(smallest);
+  return better(smallest, best);
+}
+
+/** Offers smaller and smaller setups to `fails`, each made from the last one that it accepted. */
+async function shrink(
+  start: TrialSetup,
+  turnCount: number,
+  fails: (setup: TrialSetup) => Promise<boolean>,
+): Promise<void> {
+  let { faults, turns } = start;
+  const attempt = async (setup: TrialSetup): Promise<boolean> => {
+    const hasFailed = await fails(setup);
+    if (hasFailed) ({ faults, turns } = setup);
+    return hasFailed;
+  };
+  for (let index = faults.length - 1; index >= 0 && faults.length > 1; index--)
+    await attempt({ faults: faults.toSpliced(index, 1) });
   const all = Array.from({ length: turnCount }, (_, index) => index + 1);
   // Try the first 1, 2, 4… turns until those fail, and then try leaving out each of them.
-  for (let length = 1; length < turnCount && !(await trySmaller(caught.faults, all.slice(0, length)));) length *= 2;
-  for (const turn of (caught.turns ?? all).toReversed()) {
-    const rest = (caught.turns ?? all).filter((other) => other !== turn);
-    if (rest.length > 0 && String(rest) !== '1') await trySmaller(caught.faults, rest);
+  for (let length = 1; length < turnCount && !(await attempt({ faults, turns: all.slice(0, length) }));) length *= 2;
+  for (const turn of (turns ?? all).toReversed()) {
+    const rest = (turns ?? all).filter((other) => other !== turn);
+    if (rest.length > 0 && String(rest) !== '1') await attempt({ faults, turns: rest });
   }
-  for (let run = 0; run < RERUNS; run++) if (await attempt(caught.faults, caught.turns)) caught.recurred++;
 }

@@ -1,108 +1,86 @@
-// Which faults a hunt tries, and in what order. It holds only faults that a correct peer must live through.
-import type { HuntMoment } from './moments.js';
+// Which faults a hunt tries, and in what order.
+import { obtain } from '../../support/maps.js';
+import type { HuntPoint } from './points.js';
+import { situationsAt, type HuntTarget, type Situation } from './situations.js';
 
-export interface HuntTarget {
-  side: 'client' | 'host';
-  /** The method with which a client takes its sessions up again on a new connection, if it can. */
-  reconnectMethod?: string;
+/** The sentences of the faults of one run. */
+export type Trial = readonly string[];
+
+export interface ScheduleOptions {
+  seed: number;
+  /** The default is `DEFAULT_BUDGET`, or more if it takes more to try each kind of situation once. */
+  budget?: number;
+  /** Whether a point is one of those that the hunt is aimed at. */
+  isAimedAt?(point: HuntPoint): boolean;
 }
 
-export interface PlannedFault {
-  text: string;
-  action: string;
-  moment?: HuntMoment;
-}
-
-export type Trial = readonly PlannedFault[];
-
-/** With less than this left, a cancel may cross the turn's end on the wire, and a correct agent would be blamed. */
-export const CANCEL_MARGIN_MS = 25;
+export const DEFAULT_BUDGET = 40;
 const SINGLES_SHARE = 0.75;
+/** These rest on the run going as recorded up to their point, so they are not paired with another fault. */
+const NEVER_PAIRED = /^restart$|idle/;
 
-export function canCancel({ kind, turnLeftMs = 0 }: HuntMoment): boolean {
-  return kind === 'question' || turnLeftMs >= CANCEL_MARGIN_MS;
-}
+export function scheduleOf(points: readonly HuntPoint[], target: HuntTarget, options: ScheduleOptions): Trial[] {
+  const urgency = ({ rank, turnLeftMs, kind }: HuntPoint): number =>
+    2 * rank + Number(turnLeftMs === undefined && !kind.endsWith('-end'));
+  const all = points
+    .filter((point) => options.isAimedAt?.(point) ?? true)
+    .sort((a, b) => urgency(a) - urgency(b))
+    .flatMap((point) => situationsAt(point, points, target));
+  const rounds = inRounds(all);
+  const singles = rounds.flat();
+  const onceEach = rounds[0]?.length ?? 0;
+  const { budget = Math.max(DEFAULT_BUDGET, onceEach) } = options;
 
-/** Fault sentences up to their filter, for one moment. */
-function fitting(moment: HuntMoment, { side, reconnectMethod }: HuntTarget): string[] {
-  const reconnects = reconnectMethod !== undefined;
-  const { kind, dir, turnLeftMs } = moment;
-  const isInTurn = turnLeftMs !== undefined;
-  const only = (condition: boolean, ...faults: string[]): string[] => (condition ? faults : []);
-  if (side === 'host') {
-    return [
-      ...only(isInTurn, 'preempt after'),
-      ...only(isInTurn && canCancel(moment), 'cancel after'),
-      ...only(reconnects, 'cut after', ...only(dir === 's2c' || kind === 'turn-start', 'cut before')),
-      ...only(kind === 'question', 'delay 200ms on'),
-    ];
-  }
-  if (!reconnects)
-    return only(
-      dir === 's2c',
-      'delay 200ms on',
-      ...only(isInTurn, 'cut after', 'cancel after'),
-      ...only(kind !== 'call', 'noise before'),
-    );
-  return [
-    'cut after',
-    'cut before',
-    ...only(kind === 'turn-start' && dir === 'c2s', 'reject on'),
-    ...only(dir === 's2c' && isInTurn, 'snapshot before', 'restart after'),
-    ...only(kind === 'turn-start' || kind === 'subscribe', 'delay 200ms on'),
-  ];
-}
-
-export function scheduleOf(
-  moments: readonly HuntMoment[],
-  peer: HuntTarget,
-  { seed, budget }: { seed: number; budget: number },
-): Trial[] {
-  const plan = (lead: string, where: string, moment?: HuntMoment): PlannedFault => ({
-    text: `${lead} ${where}`,
-    action: lead.split(' ')[0]!,
-    moment,
-  });
-  const urgency = ({ rank, turnLeftMs, kind }: HuntMoment): number =>
-    2 * rank + Number(turnLeftMs === undefined && kind !== 'turn-end');
-  const singles = moments
-    .toSorted((a, b) => urgency(a) - urgency(b))
-    .flatMap((moment) => fitting(moment, peer).map((lead) => plan(lead, moment.where, moment)));
-
-  // The races that users meet most: a new prompt right behind a cancel, and a second cut in the middle of the reconnect.
-  const { reconnectMethod: method } = peer;
-  const sequels = (first: PlannedFault): PlannedFault[] => {
-    if (first.action === 'cancel' && peer.side === 'host')
-      return [plan('preempt after', first.moment!.where, first.moment)];
-    if (first.action !== 'cut' || method === undefined) return [];
-    return [
-      plan('cut after', `method:${method} dir:c2s`),
-      plan('cut before', `method:${method} dir:s2c`),
-      plan('cut after', `method:${method} dir:s2c`),
-    ];
-  };
-  const random = seeded(seed);
+  const random = seeded(options.seed);
   const shuffled = <T>(items: T[]): T[] =>
     items
       .map((item) => ({ item, place: random() }))
       .sort((a, b) => a.place - b.place)
       .map(({ item }) => item);
-  const likely = shuffled(singles.flatMap((first) => sequels(first).map((second) => [first, second])));
+  const pairable = singles.filter(
+    ({ what, faults }) => faults.length === 1 && (target.side === 'client' || !NEVER_PAIRED.test(what)),
+  );
+  // The race that users meet most is a second cut in the middle of the reconnect.
+  const { reconnectMethod: method } = target;
+  const secondCuts = [
+    `after method:${method} dir:c2s`,
+    `before method:${method} dir:s2c`,
+    `after method:${method} dir:s2c`,
+  ];
+  const likely = shuffled(
+    pairable
+      .filter(({ what }) => method !== undefined && what.startsWith('cut'))
+      .flatMap(({ faults }) => secondCuts.map((rest) => [...faults, `cut ${rest}`])),
+  );
   const others = shuffled(
-    singles.flatMap((first, index) =>
-      singles
+    pairable.flatMap((first, index) =>
+      pairable
         .slice(index + 1)
-        .filter((second) => second.moment !== first.moment)
-        .map((second) => [first, second]),
+        .filter((second) => second.point.where !== first.point.where)
+        .map((second) => [...first.faults, ...second.faults]),
     ),
   );
-  const pairs =
-    likely.length > others.length
-      ? likely
-      : others.flatMap((pair, index) => (likely[index] ? [likely[index], pair] : [pair]));
+  const pairs = [
+    ...others.flatMap((pair, index) => (likely[index] ? [likely[index], pair] : [pair])),
+    ...likely.slice(others.length),
+  ];
 
-  const singleCount = Math.max(Math.ceil(budget * SINGLES_SHARE), budget - pairs.length);
-  return [...singles.slice(0, singleCount).map((fault) => [fault]), ...pairs].slice(0, budget);
+  const singleCount = Math.max(onceEach, Math.ceil(budget * SINGLES_SHARE), budget - pairs.length);
+  return [...singles.slice(0, singleCount).map(({ faults }) => faults), ...pairs].slice(0, budget);
+}
+
+/** The first round has each kind of situation once, the second has those that come again, and so on. */
+function inRounds(situations: readonly Situation[]): Situation[][] {
+  const times = new Map<string, number>();
+  const rounds = new Map<number, Situation[]>();
+  for (const situation of situations) {
+    const { kind, stage, dir } = situation.point;
+    const key = [situation.what, kind, stage, dir].join();
+    const round = times.get(key) ?? 0;
+    times.set(key, round + 1);
+    obtain(rounds, round, () => []).push(situation);
+  }
+  return [...rounds.values()];
 }
 
 /** The Park–Miller generator: a hunt needs to be repeatable, not unpredictable. */

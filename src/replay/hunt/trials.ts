@@ -1,20 +1,24 @@
 // One run of the peer under test, with some faults, and what went wrong in it.
 import { checkEntries } from '../../analysis/checker.js';
+import { outcomesOf } from '../../analysis/outcomes.js';
+import type { Entry } from '../../core/entry.js';
+import { hasMessage } from '../../core/step.js';
+import { stepsOf } from '../../protocols/index.js';
 import { FaultPlan } from '../../proxy/faults/plan.js';
 import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
 import type { Recording } from '../../store/recording.js';
-import { drive, type Target } from '../client/drive.js';
+import { drive, type DriveOptions, type Target } from '../client/drive.js';
 import type { FolderOptions } from '../client/folders.js';
 import { loadPlan } from '../client/plan.js';
 import { runClient } from '../host/client-process.js';
 import { serve } from '../host/serve.js';
 import type { Pace } from '../player.js';
-import { recordedHosts } from '../recorded.js';
+import { recordedHosts, type NamedSource } from '../recorded.js';
 import { NOTHING_PLAYED } from '../report.js';
 
 export interface Symptom {
-  /** Failures with one cause are one failure: a rule's id, `hang`, `crash`, `error`, `state` or `status N`. */
+  /** Failures with one cause are one failure: a rule's id, a kind of `Failure`, or `status N`. */
   cause: string;
   text: string;
   isFinding?: true;
@@ -25,48 +29,89 @@ export interface TrialResult {
   /** Why the run tested less than it was meant to. */
   untested: string[];
   leftOut?: string[];
+  /** How long it listened for late work. */
+  lingerMs?: number;
   /** The caller closes it. */
   run: Recording;
 }
 
-/** `turns` is absent for all of them. */
-export type RunTrial = (faults: readonly string[], turns: readonly number[] | undefined) => Promise<TrialResult>;
+export interface TrialSetup {
+  faults: readonly string[];
+  /** Absent for all of them. */
+  turns?: readonly number[];
+  /** The recording as it is, with no final checks. */
+  isPlain?: true;
+}
+
+export type RunTrial = (setup: TrialSetup) => Promise<TrialResult>;
 
 export interface TrialOptions {
   pace: Pace;
   timeoutMs: number;
+  /** How long a peer may take to start. */
+  startMs: number;
   signal: AbortSignal;
 }
 
+export type HostTrialOptions = TrialOptions & FolderOptions & Pick<DriveOptions, 'command'>;
+export type HostRun = Pick<DriveOptions, 'followsUp' | 'audits' | 'lingerMs' | 'cwd'> & TrialSetup;
+
 /** How long a host must be quiet before we believe that it has finished what a fault set off. */
-export const LINGER_MS = 300;
+export const LINGER_MS = 400;
+/** After these, a tool call that should have stopped may still be running. */
+const STOPS_WORK = /^(cancel(?! idle)|preempt|deny) /;
 const ignore = (): void => {};
 
-export function hostTrials(recording: Recording, target: Target, options: TrialOptions & FolderOptions): RunTrial {
-  return async (faults, turns) => {
-    const scratch = new ScratchRecorder('the trial');
-    const relays = new RelayGroup({ faults: new FaultPlan(faults), tell: ignore });
-    relays.tap = scratch.tap;
-    const driving = {
+/** The longest that a tool call took in a run. */
+export function longestToolMs(run: Recording): number {
+  const times = outcomesOf(run.entries()).flatMap(({ tools }) =>
+    tools.map(({ startedAt, endedAt = startedAt }) => endedAt - startedAt),
+  );
+  return Math.round(times.reduce((a, b) => Math.max(a, b), 0));
+}
+
+/** Whether the host of a run said that a new process can load its sessions. */
+export function offersLoad(entries: Iterable<Entry>): boolean {
+  for (const step of stepsOf(entries))
+    if (hasMessage(step) && step.role === 'handshake' && step.request)
+      return step.protocol.replay.offersLoad?.(step) ?? false;
+  return false;
+}
+
+export function lingerFor(faults: readonly string[], toolMs: number): number {
+  return LINGER_MS + (faults.some((fault) => STOPS_WORK.test(fault)) ? toolMs : 0);
+}
+
+export async function runOnHost(
+  source: NamedSource,
+  target: Target,
+  options: HostTrialOptions & HostRun,
+): Promise<TrialResult> {
+  const scratch = new ScratchRecorder('the trial');
+  const relays = new RelayGroup({ faults: new FaultPlan(options.faults), tell: ignore });
+  relays.tap = scratch.tap;
+  const plan = loadPlan(source, { ...options, isForProcess: 'command' in target });
+  const driving = { ...options, relays, patienceMs: options.timeoutMs, tell: ignore, diverge: ignore };
+  const { failures, untested, leftOut } = await drive(plan, target, driving);
+  const run = scratch.recording;
+  const symptoms = [...findingsIn(run, 'client'), ...failures.map(({ kind, text }) => ({ cause: kind, text }))];
+  return { symptoms, untested, leftOut, run, lingerMs: options.lingerMs };
+}
+
+export function hostTrials(recording: Recording, target: Target, options: HostTrialOptions): RunTrial {
+  let toolMs = 0;
+  return async (setup) => {
+    const checks = !setup.isPlain;
+    const lingerMs = lingerFor(setup.faults, toolMs);
+    const result = await runOnHost(recording, target, {
       ...options,
-      relays,
-      patienceMs: options.timeoutMs,
-      lingerMs: LINGER_MS,
-      audits: true,
-      tell: ignore,
-      diverge: ignore,
-    };
-    const { failures, ...rest } = await drive(
-      loadPlan(recording, { ...options, turns, isForProcess: 'command' in target }),
-      target,
-      driving,
-    );
-    const run = scratch.recording;
-    return {
-      ...rest,
-      run,
-      symptoms: [...findingsIn(run), ...failures.map(({ kind, text }) => ({ cause: kind, text }))],
-    };
+      ...setup,
+      lingerMs,
+      followsUp: checks,
+      audits: checks,
+    });
+    if (setup.isPlain) toolMs = longestToolMs(result.run);
+    return result;
   };
 }
 
@@ -77,12 +122,12 @@ export function clientTrials(
 ): RunTrial {
   const { reconnects } = recordedHosts(recording)[0].protocol;
   let healthyMs: number | undefined;
-  return async (faults) => {
+  return async ({ faults }) => {
     const served = await serve(recording, { ...options, faults, tell: ignore });
     const start = performance.now();
     // The first run has no faults, and shows how long the client needs.
     const limitMs =
-      options.timeoutMs + (healthyMs ?? options.timeoutMs + (recording.row(recording.length)?.entry.t ?? 0));
+      options.timeoutMs + (healthyMs ?? options.startMs + (recording.row(recording.length)?.entry.t ?? 0));
     const stop = new AbortController();
     let hang: string | undefined;
     const timer = setTimeout(() => {
@@ -124,8 +169,9 @@ export function clientTrials(
   };
 }
 
-function findingsIn(run: Recording): Symptom[] {
+/** `ours` is the side that we played, whose findings say nothing of the peer under test. */
+function findingsIn(run: Recording, ours?: 'client'): Symptom[] {
   return checkEntries(run.entries())
-    .filter(({ severity }) => severity !== 'info')
+    .filter(({ severity, side, rule }) => severity !== 'info' && (!ours || side !== ours) && rule !== 'rpc/not-judged')
     .map(({ rule, n, message }) => ({ cause: rule, text: `entry ${n}: ${message}`, isFinding: true }));
 }

@@ -84,7 +84,7 @@ acp
   .agent({ name: 'test-agent' })
   .onRequest('initialize', () => ({
     protocolVersion: 1,
-    agentCapabilities: { loadSession: true },
+    agentCapabilities: { loadSession: store !== undefined },
     agentInfo: { name: 'test-agent', version: '1' },
   }))
   .onRequest('session/new', () => ({ sessionId: randomUUID() }))

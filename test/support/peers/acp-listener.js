@@ -10,6 +10,7 @@ const RESULTS = {
   'session/prompt': { stopReason: 'end_turn' },
 };
 const options = ['once', 'always'].map((optionId) => ({ optionId, name: optionId, kind: `allow_${optionId}` }));
+const reply = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Yes.' } };
 let waiting;
 
 for await (const line of createInterface({ input: process.stdin })) {
@@ -22,5 +23,8 @@ for await (const line of createInterface({ input: process.stdin })) {
     waiting = id;
     const toolCall = { toolCallId: 'call', title: 'ls' };
     send({ id: 0, method: 'session/request_permission', params: { sessionId: params.sessionId, toolCall, options } });
-  } else send({ id, result: RESULTS[method] ?? {} });
+  } else {
+    if (params.prompt) send({ method: 'session/update', params: { sessionId: params.sessionId, update: reply } });
+    send({ id, result: RESULTS[method] ?? {} });
+  }
 }

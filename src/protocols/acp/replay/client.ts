@@ -1,14 +1,15 @@
 // A fake ACP client grants a permission only for the tool call that the recording granted.
-import { isDeepStrictEqual } from 'node:util';
-import { responseLine, withId, type Message } from '../../../core/message.js';
+import { requestLine, responseLine, withId, type Message } from '../../../core/message.js';
 import type { RecordedAnswer } from '../../../core/parts/client-model.js';
 import type { MessageStep, Step } from '../../../core/step.js';
 import { preview } from '../../../support/display.js';
 import { objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
+import { runsOnly } from '../../jsonrpc/command.js';
 import { PlainClient } from '../../jsonrpc/replay.js';
+import { refusalOf } from '../faults.js';
 import { toolCallOf, updateOf } from '../frames.js';
-
-const PERMISSION = 'session/request_permission';
+import { PERMISSION } from './client-part.js';
+import { Reloading } from './recovery.js';
 
 /** What each permission request is about. It may name only an id, and leave the rest to earlier updates. */
 class PermissionSubjects {
@@ -35,29 +36,63 @@ class PermissionSubjects {
     });
   }
 
-  textOf(message: Message): string {
-    return JSON.stringify(this.#asked.get(message));
+  of(message: Message): JsonObject | undefined {
+    return this.#asked.get(message);
   }
 }
 
 export class AcpClient extends PlainClient {
   readonly #recorded = new PermissionSubjects();
   readonly #live = new PermissionSubjects();
+  readonly #reloading = new Reloading(this.context);
+  /** The modes that the agent offers for its latest session. */
+  #modes: unknown[] = [];
+  #prompts = 0;
 
   seeRecorded({ message }: MessageStep): void {
     this.#recorded.see(message);
   }
 
-  see({ message }: Step): void {
+  see(live: Step): void {
+    const { message, facts } = live;
     if (message) this.#live.see(message);
+    if (message?.kind === 'response' && facts.method === 'session/new')
+      this.#modes = objectsOf(objectOf(message.result.modes).availableModes).map(({ id }) => id);
+    this.#reloading.see(live);
   }
 
-  override asksTheSame(recorded: MessageStep, live: MessageStep): boolean {
-    if (live.message.method !== PERMISSION) return super.asksTheSame(recorded, live);
-    return isDeepStrictEqual(
-      parseJson(this.context.translate(this.#recorded.textOf(recorded.message))),
-      parseJson(this.#live.textOf(live.message)),
-    );
+  /** A dialogue asks for the mode in which an agent asks permission, and not every agent has that mode. */
+  adapt({ message: { method, params } }: MessageStep, text: string): string | undefined {
+    const isUnknown = method === 'session/set_mode' && !this.#modes.includes(params.modeId);
+    return isUnknown && this.context.command !== undefined ? undefined : text;
+  }
+
+  prompt(sessionId: string, text: string): string {
+    return requestLine(`follow-up-${++this.#prompts}`, 'session/prompt', {
+      sessionId,
+      prompt: [{ type: 'text', text }],
+    });
+  }
+
+  canRecover(conn: number): boolean {
+    return this.#reloading.isPossible(conn);
+  }
+
+  recover(conn: number, previous: number): void {
+    this.#reloading.begin(conn, previous);
+  }
+
+  isRecovering(): boolean {
+    return this.#reloading.isUnderWay;
+  }
+
+  answerCancelled({ message: { id = null, method } }: MessageStep): string | undefined {
+    return method === PERMISSION ? responseLine(id, { outcome: { outcome: 'cancelled' } }) : undefined;
+  }
+
+  override askedIn(request: MessageStep): string {
+    const subject = this.#recorded.of(request.message) ?? this.#live.of(request.message);
+    return subject ? JSON.stringify(subject) : super.askedIn(request);
   }
 
   override answer(live: MessageStep, recorded: RecordedAnswer | undefined): string {
@@ -67,6 +102,9 @@ export class AcpClient extends PlainClient {
     if (recorded && chosen === undefined) return withId(recorded.text, id);
 
     const options = objectsOf(params.options);
+    const once = options.find((option) => option.kind === 'allow_once');
+    if (once && this.#asksForOurCommand(live.message))
+      return responseLine(id, { outcome: { outcome: 'selected', optionId: once.optionId } });
     const chosenKind = objectsOf(recorded?.request.message.params.options).find(
       ({ optionId }) => optionId === chosen,
     )?.kind;
@@ -80,11 +118,14 @@ export class AcpClient extends PlainClient {
         : responseLine(id, { outcome: { outcome: 'selected', optionId: same.optionId } });
     }
     this.context.diverge(
-      `the agent asked permission for a tool call that the recording did not grant, and was refused: ${preview(parseJson(this.#live.textOf(live.message)), 200)}`,
+      `the agent asked permission for a tool call that the recording did not grant, and was refused: ${preview(parseJson(this.askedIn(live)), 200)}`,
     );
-    const refusal = options.find((option) => option.kind === 'reject_once');
-    return responseLine(id, {
-      outcome: refusal ? { outcome: 'selected', optionId: refusal.optionId } : { outcome: 'cancelled' },
-    });
+    return responseLine(id, refusalOf(params));
+  }
+
+  #asksForOurCommand(message: Message): boolean {
+    const { command } = this.context;
+    const { rawInput, title, kind } = this.#live.of(message)!;
+    return command !== undefined && runsOnly(command, title !== undefined && kind === 'execute' ? title : rawInput);
   }
 }

@@ -3,11 +3,13 @@ import { updateOf } from '../frames.js';
 import { AcpAutoplay } from './autoplay.js';
 import { AcpClient } from './client.js';
 import { AcpHost } from './host.js';
+import { clientPart } from './client-part.js';
 import { opening } from './opening.js';
 import { withOwnSessions } from './own-sessions.js';
 import { AcpGuard, isHarmless } from './safety.js';
 
 export const replay: ReplayPart = {
+  ...clientPart,
   sessions: () => ({ of: (sessionId) => sessionId }),
   answerMayDiffer: (method) => /^(fs|terminal)\//.test(method),
   requestIdMember: ({ method }) => (method === '$/cancel_request' ? 'requestId' : undefined),

@@ -1,6 +1,14 @@
 // A fake AHP client: it keeps its own windows and numbers, reconnects, and approves only what the recording approved.
 import { wireLength } from '../../../core/entry.js';
-import { isResponse, notificationLine, requestLine, type Message, type Response } from '../../../core/message.js';
+import {
+  isResponse,
+  notificationLine,
+  requestLine,
+  responseLine,
+  type Message,
+  type Response,
+} from '../../../core/message.js';
+import type { RecordedAnswer } from '../../../core/parts/client-model.js';
 import type { Id, MessageStep, Step } from '../../../core/step.js';
 import { differences, differenceText } from '../../../support/differences.js';
 import { preview } from '../../../support/display.js';
@@ -8,15 +16,22 @@ import { withMember } from '../../../support/json-text.js';
 import { arrayOf, objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { UUID } from '../../../support/patterns.js';
+import { runsOnly } from '../../jsonrpc/command.js';
 import { PlainClient } from '../../jsonrpc/replay.js';
+import { denialOf } from '../faults.js';
 import { AhpFold } from '../fold.js';
 import { countsAgainstWindow, limitsOf, ROOT, snapshotsIn } from '../frames.js';
 import type { Subscription } from '../subscription.js';
+import { turnStart } from './client-part.js';
+import { MainChats } from './main-chats.js';
 import { Recovery } from './recovery.js';
 import { WindowReceiver } from './window.js';
 
 /** The `clientSeq` of dispatches that we make up. It collides with neither a recorded client's nor a fault's. */
 const FIRST_OWN_CLIENT_SEQ = 500_000_000;
+
+/** An editor offers these only while their turn is running. */
+const NEEDS_RUNNING_TURN = /^chat\/(toolCall\w+|turnCancelled|input\w+)$/;
 
 interface ConnectionState {
   client?: string;
@@ -31,11 +46,15 @@ export class AhpFakeClient extends PlainClient {
   /** What each tool call would do, by its id, as JSON text. */
   readonly #recordedTools = new Map<unknown, string>();
   readonly #liveTools = new Map<unknown, string>();
+  readonly #mainChats = new MainChats(this.context);
+  /** The chats in which a fault has acted in our name. */
+  readonly #disturbed = new Set<unknown>();
   #ownDispatches = 0;
   #protocolVersions: unknown;
 
   seeRecorded({ message }: MessageStep): void {
     noteTool(this.#recordedTools, message);
+    this.#mainChats.seeRecorded(message);
     this.#protocolVersions ??= message.params.protocolVersions;
   }
 
@@ -49,14 +68,26 @@ export class AhpFakeClient extends PlainClient {
     this.#fold.apply(live);
     this.#recovery.see(live);
     if (entry.event === 'close') this.#connections.delete(entry.conn);
+    if (entry.dir === 'c2s' && entry.injected) this.#disturbed.add(facts.channel);
     const frame = entry.dir === 's2c' ? (piece ?? message) : undefined;
     if (!frame) return;
 
-    if (message) noteTool(this.#liveTools, message);
+    if (message) {
+      noteTool(this.#liveTools, message);
+      this.#mainChats.seeLive(message);
+    }
     if (isResponse(frame)) return this.#hearResponse(connection, live, frame);
     const credit =
       countsAgainstWindow(frame.method) && connection.windows.get(facts.channel)?.receive(wireLength(entry));
     if (credit) this.context.send(entry.conn, credit);
+  }
+
+  override answer(live: MessageStep, recorded: RecordedAnswer | undefined): string {
+    return live.message.method === 'ping' ? responseLine(live.message.id!, null) : super.answer(live, recorded);
+  }
+
+  prompt(channel: string, text: string): string {
+    return this.#dispatch(channel, turnStart(this.context.newUuid(), text));
   }
 
   /** A live host remembers the sessions and clients of earlier runs. A turn's id is new in a new chat. */
@@ -74,20 +105,31 @@ export class AhpFakeClient extends PlainClient {
       const client = this.#fold.clients.get(this.context.translate(step.facts.client ?? ''));
       return client ? withMember(text, ['params', 'lastSeenServerSeq'], client.highestSeq) : text;
     }
+    if (method === 'createSession' && this.context.command !== undefined) {
+      const [agent] = objectsOf(this.#subscriptions().find(({ channel }) => channel === ROOT)?.confirmed?.agents);
+      return agent ? withMember(text, ['params', 'provider'], stringOf(agent.provider) ?? '') : text;
+    }
     const { type, approved, toolCallId } = objectOf(params.action);
-    if (type !== 'chat/toolCallConfirmed' || !approved) return text;
+    if (!NEEDS_RUNNING_TURN.test(stringOf(type) ?? '')) return text;
     const live = objectOf(objectOf(parseJson(text)).params);
+    if (this.#disturbed.has(live.channel) && !this.#isRunning(live.channel, objectOf(live.action).turnId))
+      return undefined;
+    if (type !== 'chat/toolCallConfirmed' || !approved) return text;
     const liveTool = this.#liveTools.get(objectOf(live.action).toolCallId);
     if (liveTool !== undefined && liveTool === this.context.translate(this.#recordedTools.get(toolCallId) ?? ''))
       return text;
-    return this.#denial(live.channel, live.clientSeq, objectOf(live.action));
+    return notificationLine('dispatchAction', { ...live, action: this.#denial(objectOf(live.action)) });
   }
 
   isIdle(channel: string): boolean {
     const chats = this.#subscriptions().filter((subscription) => subscription.channel === channel);
     return chats.some(({ status, confirmed, pending, activeTurn }) => {
       if (status !== 'live') return status === 'missing' || status === 'error';
-      return pending.length === 0 && activeTurn === undefined && arrayOf(confirmed?.queuedMessages).length === 0;
+      return (
+        !pending.some(({ type }) => type === 'chat/turnStarted') &&
+        activeTurn === undefined &&
+        arrayOf(confirmed?.queuedMessages).length === 0
+      );
     });
   }
 
@@ -97,17 +139,24 @@ export class AhpFakeClient extends PlainClient {
         const { id: turnId, responseParts } = objectOf(optimistic?.activeTurn);
         for (const { status, toolCallId } of objectsOf(responseParts).map(({ toolCall }) => objectOf(toolCall))) {
           if (status !== 'pending-confirmation') continue;
-          this.context.send(
-            conn,
-            this.#denial(channel, FIRST_OWN_CLIENT_SEQ + ++this.#ownDispatches, { turnId, toolCallId }),
-          );
+          const { command } = this.context;
+          const { input } = objectOf(parseJson(this.#liveTools.get(toolCallId) ?? ''));
+          const action =
+            command !== undefined && runsOnly(command, parseJson(stringOf(input) ?? '') ?? input)
+              ? { type: 'chat/toolCallConfirmed', turnId, toolCallId, approved: true, confirmed: 'user-action' }
+              : this.#denial({ turnId, toolCallId });
+          this.context.send(conn, this.#dispatch(channel, action));
         }
       }
     }
   }
 
-  recover(conn: number, client: string): void {
-    this.#recovery.begin(conn, client);
+  canRecover(): boolean {
+    return true;
+  }
+
+  recover(conn: number, _previous: number, client: string | undefined): void {
+    if (client !== undefined) this.#recovery.begin(conn, client);
   }
 
   isRecovering(): boolean {
@@ -158,13 +207,27 @@ export class AhpFakeClient extends PlainClient {
     }
   }
 
-  #denial(channel: unknown, clientSeq: unknown, { turnId, toolCallId }: JsonObject): string {
+  #isRunning(chat: unknown, turnId: unknown): boolean {
+    return this.#subscriptions().some(({ channel, optimistic }) => {
+      const { id } = objectOf(optimistic?.activeTurn);
+      return channel === chat && id !== undefined && id === (turnId ?? id);
+    });
+  }
+
+  #dispatch(channel: string, action: JsonObject): string {
+    return notificationLine('dispatchAction', {
+      channel,
+      clientSeq: FIRST_OWN_CLIENT_SEQ + ++this.#ownDispatches,
+      action,
+    });
+  }
+
+  #denial({ turnId, toolCallId }: JsonObject): JsonObject {
     const what = preview(parseJson(this.#liveTools.get(toolCallId) ?? ''), 200);
     this.context.diverge(
       `the host asked to confirm a tool call that the recording did not approve, and was refused: ${what}`,
     );
-    const action = { type: 'chat/toolCallConfirmed', turnId, toolCallId, approved: false, reason: 'denied' };
-    return notificationLine('dispatchAction', { channel, clientSeq, action });
+    return denialOf({ turnId, toolCallId });
   }
 
   #subscriptions(): Subscription[] {

@@ -4,6 +4,7 @@ import { chatsIn, ROOT } from '../frames.js';
 import { AhpAutoplay } from './autoplay.js';
 import { AhpFakeClient } from './client.js';
 import { AhpHost } from './host.js';
+import { clientPart } from './client-part.js';
 import { isAutomatic } from './moves.js';
 import { opening } from './opening.js';
 import { withOwnSessions } from './own-sessions.js';
@@ -27,6 +28,7 @@ function sessions(): Sessions {
 }
 
 export const replay: ReplayPart = {
+  ...clientPart,
   reconnectMethod: 'reconnect',
   sessions,
   answerMayDiffer: (method) => method.startsWith('resource'),

@@ -1,0 +1,64 @@
+// What outcomes, the hunt and the probe need to know of ACP.
+import {
+  errorLine,
+  ErrorCode,
+  isResponse,
+  notificationLine,
+  requestLine,
+  responseLine,
+} from '../../../core/message.js';
+import type { ClientPart, Dialogue, ToolNews } from '../../../core/parts/client-model.js';
+import type { MessageStep } from '../../../core/step.js';
+import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { contentText, toolCallOf, updateOf } from '../frames.js';
+import { isToolOver } from '../parts.js';
+
+export const PERMISSION = 'session/request_permission';
+
+function toolNews({ message, request }: MessageStep): ToolNews[] {
+  if (message.method === PERMISSION) return [{ toolCall: toolCallOf(message.params).toolCallId, permission: 'open' }];
+  if (request?.message.method === PERMISSION && isResponse(message)) {
+    const { params } = request.message;
+    const { optionId } = objectOf(message.result.outcome);
+    const kind = stringOf(objectsOf(params.options).find((option) => option.optionId === optionId)?.kind);
+    const permission = optionId === undefined ? 'cancelled' : kind?.startsWith('reject') ? 'refused' : 'granted';
+    return [{ toolCall: toolCallOf(params).toolCallId, permission }];
+  }
+  const update = updateOf(message);
+  if (update.toolCallId === undefined) return [];
+  return [
+    { toolCall: update.toolCallId, status: isToolOver(update) ? (update.status as ToolNews['status']) : undefined },
+  ];
+}
+
+function dialogue(prompts: readonly string[], newUuid: () => string): Dialogue {
+  const sessionId = newUuid();
+  const clientInfo = { name: 'agent-tape', version: '1' };
+  const update = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: '…' } };
+  return [
+    ['c2s', requestLine(0, 'initialize', { protocolVersion: 1, clientCapabilities: {}, clientInfo })],
+    ['s2c', responseLine(0, { protocolVersion: 1 })],
+    ['c2s', requestLine(1, 'session/new', { cwd: '/agent-tape-probe', mcpServers: [] })],
+    ['s2c', responseLine(1, { sessionId })],
+    // Some agents ask permission only in this mode. An agent may refuse it.
+    ['c2s', requestLine(2, 'session/set_mode', { sessionId, modeId: 'default' })],
+    ['s2c', errorLine(2, ErrorCode.invalidParams, 'no such mode')],
+    ...prompts.flatMap((text, index): Dialogue => [
+      ['c2s', requestLine(3 + index, 'session/prompt', { sessionId, prompt: [{ type: 'text', text }] })],
+      ['s2c', notificationLine('session/update', { sessionId, update })],
+      ['s2c', responseLine(3 + index, { stopReason: 'end_turn' })],
+    ]),
+  ];
+}
+
+export function offersLoad({ message }: MessageStep): boolean {
+  return isResponse(message) && objectOf(message.result.agentCapabilities).loadSession === true;
+}
+
+export const clientPart: ClientPart = {
+  promptText: ({ params }) => contentText(params.prompt),
+  toolNews,
+  leavesSession: ({ method = '' }) => /^session\/(close|delete|archive)$/.test(method),
+  offersLoad,
+  dialogue,
+};

@@ -1,0 +1,94 @@
+// What outcomes, the hunt and the probe need to know of AHP.
+import { notificationLine, requestLine, responseLine } from '../../../core/message.js';
+import type { ClientPart, Dialogue, ToolNews } from '../../../core/parts/client-model.js';
+import type { MessageStep } from '../../../core/step.js';
+import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { ROOT, snapshotsIn } from '../frames.js';
+
+const VERSIONS = ['1.0.0', '0.10.0', '0.9.0'];
+const LIMITS = { windowBytes: 2 ** 20, maxFrameBytes: 2 ** 24, maximumFrameBytes: 2 ** 24 };
+
+/** The start time is a fixed one, since a player reads no clock. */
+export function turnStart(turnId: string, text: string): JsonObject {
+  const startedAt = '2026-01-01T00:00:00.000Z';
+  return { type: 'chat/turnStarted', turnId, startedAt, message: { text, origin: { kind: 'user' } } };
+}
+
+function newsOfAction({ action, rejectionReason }: JsonObject): ToolNews[] {
+  const { type, turnId, toolCallId: toolCall, confirmed, approved, result } = objectOf(action);
+  if (toolCall === undefined || rejectionReason) return [];
+  const news: ToolNews = { turn: stringOf(turnId), toolCall };
+  if (type === 'chat/toolCallReady' && !confirmed) news.permission = 'open';
+  if (type === 'chat/toolCallConfirmed') news.permission = approved ? 'granted' : 'refused';
+  if (type === 'chat/toolCallComplete') news.status = objectOf(result).success === false ? 'failed' : 'completed';
+  return [news];
+}
+
+function newsOfChat({ turns, activeTurn }: JsonObject): ToolNews[] {
+  return objectsOf([...arrayOf(turns), activeTurn]).flatMap(({ id, responseParts }) =>
+    objectsOf(objectsOf(responseParts).map(({ toolCall }) => toolCall)).map(({ toolCallId, status, success }) => {
+      const news: ToolNews = { turn: stringOf(id), toolCall: toolCallId };
+      if (status === 'pending-confirmation') news.permission = 'open';
+      if (status === 'completed') news.status = success === false ? 'failed' : 'completed';
+      if (status === 'cancelled') news.status = status;
+      return news;
+    }),
+  );
+}
+
+function toolNews({ message, facts }: MessageStep): ToolNews[] {
+  const envelopes = facts.inner?.map(({ envelope }) => objectOf(envelope)) ?? [message.params];
+  return [
+    ...envelopes.flatMap(newsOfAction),
+    ...snapshotsIn(message).flatMap(({ state }) => newsOfChat(objectOf(state))),
+  ];
+}
+
+function dialogue(prompts: readonly string[], newUuid: () => string): Dialogue {
+  const [clientId, session, chat] = [newUuid(), `ahp-session:/${newUuid()}`, `ahp-chat:/${newUuid()}`];
+  const subscribe = (id: number, channel: string, state: object): Dialogue => [
+    ['c2s', requestLine(id, 'subscribe', { channel, flowControl: { receive: LIMITS } })],
+    ['s2c', responseLine(id, { flowControl: { clientReceive: LIMITS, hostReceive: LIMITS } })],
+    ['s2c', notificationLine('channel/snapshot', { channel, snapshot: { resource: channel, state, fromSeq: 0 } })],
+  ];
+  let serverSeq = 0;
+  const act = (action: object): Dialogue[number] => [
+    's2c',
+    notificationLine('action', { channel: chat, serverSeq: ++serverSeq, action }),
+  ];
+  // VS Code's host takes the session and chat URIs of the specification only from a client that says so.
+  const _meta = { 'vscode.ahpSessionUris': true, 'vscode.ahpChatUris': true };
+  const hello = { channel: ROOT, protocolVersions: VERSIONS, clientId, _meta, initialSubscriptions: [ROOT] };
+  return [
+    ['c2s', requestLine(1, 'initialize', hello)],
+    ['s2c', responseLine(1, { protocolVersion: VERSIONS[0], serverSeq, snapshots: [] })],
+    [
+      'c2s',
+      requestLine(2, 'createSession', {
+        channel: session,
+        provider: '',
+        workingDirectories: ['file:///agent-tape-probe'],
+      }),
+    ],
+    ['s2c', responseLine(2, null)],
+    ...subscribe(3, session, { defaultChat: chat, chats: [{ resource: chat }] }),
+    ...subscribe(4, chat, { turns: [] }),
+    ...prompts.flatMap((text, index): Dialogue => {
+      const turnId = newUuid();
+      const action = turnStart(turnId, text);
+      return [
+        ['c2s', notificationLine('dispatchAction', { channel: chat, clientSeq: index + 1, action })],
+        act(action),
+        act({ type: 'chat/responsePart', turnId, part: { kind: 'markdown', id: 'answer', content: '…' } }),
+        act({ type: 'chat/turnComplete', turnId, duration: 0 }),
+      ];
+    }),
+  ];
+}
+
+export const clientPart: ClientPart = {
+  promptText: ({ params }) => stringOf(objectOf(objectOf(params.action).message).text) ?? '',
+  toolNews,
+  leavesSession: ({ method = '' }) => /^(unsubscribe|dispose(Session|Chat))$/.test(method),
+  dialogue,
+};

@@ -1,0 +1,34 @@
+// Keeps the recordings of failures in a folder, each under a name that is free.
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { saveCopy } from '../../formats/new-recording.js';
+import { makeFolder } from '../../store/location.js';
+import type { Recording } from '../../store/recording.js';
+
+export class FailureFiles {
+  /** Those that we have written, or are writing. */
+  readonly #own = new Set<string>();
+
+  constructor(
+    private readonly folder: string,
+    private readonly prefix: string,
+  ) {
+    makeFolder(folder);
+  }
+
+  /** Returns the path. */
+  async save(run: Recording, name: string): Promise<string> {
+    for (let copy = 1; ; copy++) {
+      const path = join(this.folder, `${this.prefix}-${name.replace(/\W+/g, '-')}${copy > 1 ? `-${copy}` : ''}.tape`);
+      if (existsSync(path) || this.#own.has(path)) continue;
+      this.#own.add(path);
+      await saveCopy(run, path);
+      return path;
+    }
+  }
+
+  /** Removes a file that `save` wrote, once a better one stands for it. */
+  discard(path: string): void {
+    if (this.#own.delete(path)) rmSync(path, { force: true });
+  }
+}

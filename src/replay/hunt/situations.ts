@@ -1,0 +1,98 @@
+// What users and networks do at each kind of point. It holds only what a correct peer must live through.
+import type { HuntPoint } from './points.js';
+
+export interface HuntTarget {
+  side: 'client' | 'host';
+  /** The method with which a client takes its sessions up again on a new connection, if it can. */
+  reconnectMethod?: string;
+  /** The host is a process of ours, and a new one can load its sessions. */
+  canRestart?: boolean;
+  /** The words of a prompt or message that a fault adds. By default it repeats the turn's own. */
+  text?: string;
+}
+
+export interface Situation {
+  /** Such as `cancel twice`. With the kind of its point, it says what kind of situation this is. */
+  what: string;
+  point: HuntPoint;
+  faults: string[];
+}
+
+/** With less than this left, a cancel may cross the turn's end on the wire, and a correct agent would be blamed. */
+const CANCEL_MARGIN_MS = 25;
+
+type Options = Record<string, string[] | false>;
+
+/** `points` are all those of the run, since some situations span two. */
+export function situationsAt(point: HuntPoint, points: readonly HuntPoint[], target: HuntTarget): Situation[] {
+  const options = target.side === 'host' ? forHost(point, points, target) : forClient(point, target);
+  return Object.entries(options).flatMap(([what, faults]) => (faults ? { what, point, faults } : []));
+}
+
+function after({ afterMs, where }: HuntPoint): string {
+  return `${afterMs === undefined ? '' : `${afterMs}ms `}after ${where}`;
+}
+
+function forHost(point: HuntPoint, points: readonly HuntPoint[], target: HuntTarget): Options {
+  const { kind, dir, where, turnLeftMs, turnsBefore } = point;
+  const reconnects = target.reconnectMethod !== undefined;
+  const restarts = target.canRestart === true;
+  const words = target.text === undefined ? '' : `"${target.text.replace(/["\s]+/g, ' ')}" `;
+  const [cancel, preempt] = [`cancel ${after(point)}`, `preempt ${words}${after(point)}`];
+  const isInTurn = turnLeftMs !== undefined;
+  const canCancel = kind === 'question' || (turnLeftMs ?? 0) >= CANCEL_MARGIN_MS;
+  const isBusy = canCancel && (kind === 'stream' || kind === 'tool' || kind === 'question');
+  const lastEnd = points.find((other) => other.kind === 'last-end');
+  // The pause lets an agent store the turn that it has just ended.
+  const restart = `restart 200ms after ${lastEnd?.where}`;
+  // The pause keeps the cancel apart from the prompt, so that it cannot be meant for that.
+  const idleCancel = [`cancel idle before ${where}`, `delay 50ms on ${where}`];
+  const isPrompt = kind === 'turn-start' && dir === 'c2s';
+  return {
+    cancel: canCancel && [cancel],
+    preempt: isInTurn && [preempt],
+    deny: kind === 'answer' && [`deny on ${where}`],
+    'cancel twice': isBusy && [cancel, cancel],
+    'cancel and prompt': isBusy && [cancel, preempt],
+    'cancel before any turn': isPrompt && turnsBefore === 0 && !reconnects && idleCancel,
+    'cancel while idle':
+      kind === 'last-end' ? [`cancel idle after ${where}`] : isPrompt && turnsBefore > 0 && idleCancel,
+    steer: reconnects && isBusy && [`steer ${words}${after(point)}`],
+    queue: reconnects && isBusy && [`queue ${words}${after(point)}`],
+    cut: reconnects && kind !== 'last-end' && [`cut ${after(point)}`],
+    'cut before': reconnects &&
+      !['tool', 'last-end'].includes(kind) &&
+      (dir === 's2c' || isInTurn) && [`cut before ${where}`],
+    // An agent need not have stored a session in which no turn has ended.
+    restart: restarts && (kind === 'last-end' ? [restart] : isBusy && turnsBefore > 0 && [`restart ${after(point)}`]),
+    'cancel and restart': restarts && isBusy && lastEnd !== undefined && [cancel, restart],
+    delay: kind === 'question' && [`delay 200ms on ${where}`],
+  };
+}
+
+function forClient({ kind, dir, where, turnLeftMs }: HuntPoint, { reconnectMethod: method }: HuntTarget): Options {
+  const isInTurn = turnLeftMs !== undefined;
+  const cut = `cut after ${where}`;
+  if (kind === 'tool' || kind === 'last-end') return {};
+  if (method === undefined) {
+    if (dir !== 's2c') return {};
+    return {
+      delay: [`delay 200ms on ${where}`],
+      cut: isInTurn && [cut],
+      cancel: isInTurn && [`cancel after ${where}`],
+      noise: kind !== 'call' && [`noise before ${where}`],
+      batch: isInTurn && [`batch 200ms on ${where}`],
+    };
+  }
+  const isMidStream = dir === 's2c' && kind === 'stream';
+  return {
+    cut: [cut],
+    'cut before': [`cut before ${where}`],
+    reject: kind === 'turn-start' && dir === 'c2s' && [`reject on ${where}`],
+    'cut and batch': isMidStream && [cut, `batch 200ms on method:${method} dir:s2c`],
+    snapshot: dir === 's2c' && isInTurn && [`snapshot before ${where}`],
+    restart: dir === 's2c' && isInTurn && [`restart after ${where}`],
+    delay: (kind === 'turn-start' || kind === 'subscribe') && [`delay 200ms on ${where}`],
+    batch: (isMidStream || (kind === 'subscribe' && dir === 's2c')) && [`batch 200ms on ${where}`],
+  };
+}

@@ -1,0 +1,246 @@
+// Puts a live peer through the hunt's situations, with a conversation that the protocol writes in place of a recording.
+import { randomUUID } from 'node:crypto';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { outcomesOf } from '../../analysis/outcomes.js';
+import type { Entry } from '../../core/entry.js';
+import type { Protocol } from '../../core/protocol.js';
+import type { Recording } from '../../store/recording.js';
+import { duration } from '../../support/duration.js';
+import { UserError } from '../../support/errors.js';
+import type { Target } from '../client/drive.js';
+import { workFolder } from '../client/folders.js';
+import { bySeverity } from '../hunt/causes.js';
+import type { FailureFiles } from '../hunt/failure-files.js';
+import { pointsOf, type HuntPoint } from '../hunt/points.js';
+import { sideBySide } from '../hunt/side-by-side.js';
+import { situationsAt } from '../hunt/situations.js';
+import {
+  lingerFor,
+  longestToolMs,
+  offersLoad,
+  runOnHost,
+  type HostTrialOptions,
+  type Symptom,
+  type TrialResult,
+} from '../hunt/trials.js';
+import type { NamedSource } from '../recorded.js';
+import { CHECKS, HEALTHY, type ProbeCheck, type PromptKind } from './checks.js';
+
+export interface ProbeOptions extends HostTrialOptions {
+  protocol: Protocol;
+  prompts: Record<PromptKind | 'short', string>;
+  command: string;
+  jobs: number;
+  files: FailureFiles;
+  tell(text: string): void;
+}
+
+export interface ProbeRow {
+  situation: string;
+  verdict: 'held' | 'failed' | 'not reached';
+  cause?: string;
+  /** Why it failed or was not reached. It quotes traffic. */
+  message?: string;
+  faults?: readonly string[];
+  recording?: string;
+}
+
+/** What a run with no fault showed. */
+interface Healthy {
+  points: HuntPoint[];
+  toolMs: number;
+  canLoad: boolean;
+  known: Set<string>;
+  /** Why no fault can be tried on this prompt. */
+  obstacle?: string;
+}
+
+/** A failure among other runs is repeated alone up to this often, and counts once it shows again. */
+export const CONFIRMATIONS = 2;
+/** A file that is written sooner than this after a cancel may have crossed it. */
+const CROSSING_MS = 500;
+const MISSING: Partial<Record<HuntPoint['kind'], string>> = {
+  stream: 'the answer did not stream for long enough; try another --long-prompt',
+  question: 'no permission was asked',
+  answer: 'no permission was asked',
+  tool: 'no command ran for long enough',
+};
+
+export function checksFor({ reconnects }: Protocol): ProbeCheck[] {
+  return CHECKS.filter(({ needs }) => needs !== (reconnects ? 'load' : 'reconnect'));
+}
+
+/** Each run has its prompt and a follow-up. */
+export function turnCount(protocol: Protocol): number {
+  return [...Object.values(HEALTHY), ...checksFor(protocol)].reduce(
+    (sum, { addedTurns = 0 }) => sum + 2 + addedTurns,
+    0,
+  );
+}
+
+export class Probe {
+  readonly #healthy = new Map<PromptKind, Healthy>();
+  readonly #rows = new Map<ProbeCheck, ProbeRow>();
+
+  constructor(
+    private readonly target: Target,
+    private readonly options: ProbeOptions,
+  ) {}
+
+  async run(): Promise<ProbeRow[]> {
+    const checks = checksFor(this.options.protocol);
+    for (const check of Object.values(HEALTHY)) if (!this.options.signal.aborted) await this.#runHealthy(check);
+    await sideBySide(checks, this.options, (check) => this.#try(check));
+    for (const check of checks) if (this.#rows.get(check)?.verdict === 'failed') await this.#confirm(check);
+    return [...Object.values(HEALTHY), ...checks].map(
+      (check) => this.#rows.get(check) ?? { situation: check.name, verdict: 'not reached', message: 'interrupted' },
+    );
+  }
+
+  async #runHealthy(check: ProbeCheck): Promise<void> {
+    const result = await this.#runOnce(check, []);
+    const { run, symptoms, untested } = result;
+    if (this.options.signal.aborted) return run.close();
+    const [turn] = outcomesOf(run.entries());
+    // An agent that is not signed in, or has no model, has not been tested.
+    if (check.prompt === 'long' && turn?.ending !== 'complete') {
+      const reason = symptoms.toSorted(bySeverity)[0]?.text ?? untested[0] ?? 'its turn did not complete';
+      const path = await this.options.files.save(run, 'first prompt');
+      run.close();
+      throw new UserError(`there is nothing to probe, since a plain prompt does not work: ${reason}; see ${path}`);
+    }
+    const refused = turn?.tools.some(({ permission }) => permission === 'refused');
+    const idle = refused
+      ? 'it asked to run another command than --command'
+      : 'it ran no command; try another --tool-prompt';
+    const hasRun =
+      check.prompt !== 'tool' ||
+      turn?.tools.some(({ status, permission }) => status === 'completed' && permission !== 'refused');
+    const isBroken = symptoms.some(({ isFinding }) => !isFinding);
+    this.#healthy.set(check.prompt, {
+      points: pointsOf(run.entries()),
+      toolMs: longestToolMs(run),
+      canLoad: offersLoad(run.entries()),
+      known: new Set(symptoms.map(({ cause }) => cause)),
+      obstacle: isBroken ? `"${check.name}" failed` : hasRun ? undefined : idle,
+    });
+    await this.#judge(check, [], { ...result, untested: hasRun ? untested : [idle] }, new Set());
+  }
+
+  async #try(check: ProbeCheck): Promise<void> {
+    const { name, prompt, situation, needs } = check;
+    const { points, obstacle, canLoad, known } = this.#healthy.get(prompt)!;
+    const skip = (message: string): void => this.#note(check, { situation: name, verdict: 'not reached', message });
+    if (needs === 'load' && !canLoad) return skip('the agent does not offer to load sessions');
+    if (obstacle && situation) return skip(obstacle);
+    const [what, kind] = situation ?? [];
+    const target = {
+      side: 'host',
+      reconnectMethod: this.options.protocol.replay.reconnectMethod,
+      text: this.options.prompts.short,
+    } as const;
+    // The healthy run had a follow-up prompt too, and every fault belongs in the turn before that.
+    const firstEnd = points.find((point) => point.kind === 'turn-end');
+    const own = [
+      ...points.filter(({ turnsBefore }) => turnsBefore === 0),
+      ...(firstEnd ? [{ ...firstEnd, kind: 'last-end' } as const] : []),
+    ];
+    const faults = situation
+      ? own
+          .filter((point) => point.kind === kind)
+          // Some agents begin with a notice of their own, so the stream that starts last is the model's.
+          .toSorted((a, b) => (kind === 'stream' ? b.row.entry.n - a.row.entry.n : 0))
+          .flatMap((point) => situationsAt(point, own, target))
+          .find((other) => other.what === what)?.faults
+      : [];
+    if (!faults) return skip(MISSING[kind!] ?? 'the turn was over too soon');
+    await this.#judge(check, faults, await this.#runOnce(check, faults), known);
+  }
+
+  async #confirm(check: ProbeCheck): Promise<void> {
+    const { signal, tell } = this.options;
+    const row = this.#rows.get(check)!;
+    if (!signal.aborted) tell(`confirming "${check.name}" alone`);
+    for (let attempt = 0; attempt < CONFIRMATIONS && !signal.aborted; attempt++) {
+      const { symptoms, run } = await this.#runOnce(check, row.faults!);
+      run.close();
+      if (!signal.aborted && symptoms.some(({ cause }) => cause === row.cause)) return;
+    }
+    const message = `${row.cause} showed once, but ${signal.aborted ? 'the probe was interrupted' : 'not again when run alone'}`;
+    this.#note(check, { ...row, verdict: signal.aborted ? 'not reached' : 'held', cause: undefined, message });
+  }
+
+  /** It closes the run. */
+  async #judge(
+    check: ProbeCheck,
+    faults: readonly string[],
+    { symptoms, untested, run }: TrialResult,
+    known: Set<string>,
+  ): Promise<void> {
+    const [symptom] = symptoms.filter(({ cause }) => !known.has(cause)).sort(bySeverity);
+    const row: ProbeRow = {
+      situation: check.name,
+      verdict: untested.length > 0 ? 'not reached' : 'held',
+      message: untested[0],
+      faults,
+    };
+    if (!this.options.signal.aborted) {
+      const recording = symptom && (await this.options.files.save(run, check.name));
+      this.#note(
+        check,
+        symptom ? { ...row, verdict: 'failed', cause: symptom.cause, message: symptom.text, recording } : row,
+      );
+    }
+    run.close();
+  }
+
+  #note(check: ProbeCheck, row: ProbeRow): void {
+    this.#rows.set(check, row);
+    this.options.tell(`${row.situation}: ${row.verdict}`);
+  }
+
+  async #runOnce({ prompt, needs }: ProbeCheck, faults: readonly string[]): Promise<TrialResult> {
+    const { options, target } = this;
+    const { protocol, prompts, command } = options;
+    const folder = workFolder(target, options);
+    try {
+      const result = await runOnHost(dialogueOf(protocol, prompts[prompt]), target, {
+        ...options,
+        faults,
+        cwd: folder.path,
+        lingerMs: lingerFor(faults, this.#healthy.get(prompt)?.toolMs ?? 0),
+        followsUp: prompts.short,
+        audits: protocol.reconnects || needs === 'load',
+      });
+      // In a folder that the user named, another run may have written the file.
+      if (options.cwd === undefined && folder.path)
+        result.symptoms.push(...forbiddenWork(result.run, folder.path, command));
+      return result;
+    } finally {
+      folder.remove();
+    }
+  }
+}
+
+function dialogueOf({ replay }: Protocol, prompt: string): NamedSource {
+  const frames = replay.dialogue!([prompt], randomUUID);
+  const entries = frames.map(([dir, line], index): Entry => ({ n: index + 1, t: 0, conn: 1, dir, line }));
+  return { name: 'the probe', length: entries.length, entries: ({ from = 1, to } = {}) => entries.slice(from - 1, to) };
+}
+
+/** A command can run on with no word of it on the wire. The file that it names shows whether it did, and when. */
+function forbiddenWork(run: Recording, folder: string, command: string): Symptom[] {
+  const [turn] = outcomesOf(run.entries());
+  const opening = run.row(1)?.entry;
+  const file = readdirSync(folder).find((name) => command.split(/[\s>]+/).includes(name));
+  if (!turn || file === undefined || opening?.event !== 'open') return [];
+  const permissions = turn.tools.flatMap(({ permission }) => permission ?? []);
+  if (permissions.length > 0 && !permissions.includes('granted'))
+    return [{ cause: 'ungranted-tool', text: `the command ran although it was not granted: it wrote ${file}` }];
+  const writtenAt = statSync(join(folder, file)).mtimeMs - Date.parse(opening.at!) + opening.t;
+  const lateMs = Math.round(writtenAt - (turn.cancelledAt ?? Infinity));
+  return lateMs > CROSSING_MS
+    ? [{ cause: 'late-tool', text: `the command ran on, and wrote ${file} ${duration(lateMs)} after the cancel` }]
+    : [];
+}

@@ -1,0 +1,103 @@
+// The fake client in one call.
+import { AssertionError } from 'node:assert';
+import { fileURLToPath } from 'node:url';
+import { checkEntries } from '../analysis/checker.js';
+import { foldEntries } from '../analysis/moment.js';
+import { outcomeRows, type TurnOutcome } from '../analysis/outcomes.js';
+import { selectViews } from '../analysis/views.js';
+import { saveCopy } from '../formats/new-recording.js';
+import { openRecording } from '../formats/open.js';
+import { FaultPlan } from '../proxy/faults/plan.js';
+import { ScratchRecorder } from '../proxy/recorder/scratch.js';
+import { RelayGroup } from '../proxy/relay-group.js';
+import { drive, verdictOf, type DriveResult, type Target } from '../replay/client/drive.js';
+import { loadPlan } from '../replay/client/plan.js';
+import { RECORDED_PACE } from '../replay/player.js';
+import type { Recording } from '../store/recording.js';
+import { safeLine } from '../support/display.js';
+import { table } from '../support/table.js';
+import { parseUpstream } from '../wire/dial.js';
+import type { ClientRun, FakeClientOptions, LivePeer, TurnResult } from './client-types.js';
+
+/** Plays the client of a recording against a live agent or host, as `drive` does. */
+export async function fakeClient(
+  file: string | URL,
+  peer: LivePeer,
+  options: FakeClientOptions = {},
+): Promise<ClientRun> {
+  const { speed = 'max', faults = [], timeoutMs = 60_000, lingerMs = 0 } = options;
+  const target: Target =
+    typeof peer === 'string' || peer instanceof URL ? { upstream: parseUpstream(String(peer)) } : { command: peer };
+  const notes: string[] = [];
+  const relays = new RelayGroup({
+    faults: faults.length > 0 ? new FaultPlan(faults) : undefined,
+    tell: (text) => notes.push(text),
+  });
+  const recording = await openRecording(file instanceof URL ? fileURLToPath(file) : file);
+  const scratch = new ScratchRecorder('the live run');
+  relays.tap = scratch.tap;
+  try {
+    const result = await drive(loadPlan(recording, { ...options, isForProcess: 'command' in target }), target, {
+      ...options,
+      relays,
+      pace: { ...RECORDED_PACE, speed: speed === 'max' ? Infinity : speed },
+      patienceMs: timeoutMs,
+      lingerMs,
+      followsUp: options.followUp,
+      audits: options.audit ?? false,
+      tell: () => {},
+      diverge: ({ message }) => notes.push(`diverged: ${message}`),
+    });
+    if (options.output !== undefined) await saveCopy(scratch.recording, options.output);
+    return runOf(result, scratch.recording, notes, options);
+  } finally {
+    scratch.recording.close();
+    recording.close();
+  }
+}
+
+function runOf(
+  result: DriveResult,
+  run: Recording,
+  notes: string[],
+  { failOn = 'error' }: FakeClientOptions,
+): ClientRun {
+  const findings = checkEntries(run.entries());
+  const views = foldEntries(run.entries()).views();
+  const verdict = verdictOf(result, findings, failOn);
+  const failures = result.failures.map(({ kind, text }) => `${kind}: ${text}`);
+  const report = [
+    ...failures,
+    ...result.untested.map((text) => `not tested: ${text}`),
+    ...table(outcomeRows(result.outcomes, ['recorded', 'live'])),
+    ...findings.map(({ n, severity, rule, message }) => `entry ${n}: ${severity} ${rule}: ${message}`),
+    ...notes,
+    ...result.leftOut,
+  ]
+    .map(safeLine)
+    .join('\n');
+  return {
+    verdict,
+    outcomes: result.outcomes.map(({ before, after, change }) => ({
+      prompt: (before ?? after)!.prompt,
+      recorded: before && resultOf(before),
+      live: after && resultOf(after),
+      change,
+    })),
+    findings,
+    failures,
+    untested: result.untested,
+    report,
+    state(channel, { client, optimistic } = {}) {
+      const [view] = selectViews(views, { client, channel });
+      return optimistic ? view!.optimistic : view!.state;
+    },
+    assertHeld() {
+      if (verdict !== 'held') throw new AssertionError({ message: report });
+    },
+  };
+}
+
+function resultOf({ ending, reason, error, hasOutput, tools }: TurnOutcome): TurnResult {
+  return { ending, reason, error, hasOutput, tools: tools.map(({ status, permission }) => ({ status, permission })) };
+}
