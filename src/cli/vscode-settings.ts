@@ -1,9 +1,12 @@
 import { VSCODE_TOKEN, type Credential } from '../proxy/credentials.js';
 
-/** Tells how to point VS Code at `address`, with a placeholder where the token goes. */
-export function vscodeSettingsLines(address: string, credentials: readonly Credential[]): string[] {
-  const others = credentials.filter(({ member }) => member !== VSCODE_TOKEN);
-  const needsToken = others.length < credentials.length;
+/** Tells how to point VS Code at `address`, with a placeholder where the token goes. A fake host has no `credentials`. */
+export function vscodeSettingsLines(address: string, credentials?: readonly Credential[]): string[] {
+  const others = credentials?.filter(({ member }) => member !== VSCODE_TOKEN) ?? [];
+  const needsToken = others.length < (credentials?.length ?? 0);
+  const aboutToken = needsToken
+    ? `replace TOKEN in both entries with the value of ?${VSCODE_TOKEN}= in --upstream; a client without it is refused`
+    : 'if the host wants a token, add it to both entries as "connectionToken"';
   const hosts = [{ address, name: 'agent-tape', connectionToken: needsToken ? 'TOKEN' : undefined }];
   const settings = {
     'chat.remoteAgentHostsEnabled': true,
@@ -13,9 +16,7 @@ export function vscodeSettingsLines(address: string, credentials: readonly Crede
   };
   return [
     `in VS Code's settings.json: ${JSON.stringify(settings).slice(1, -1)}`,
-    needsToken
-      ? `replace TOKEN in both entries with the value of ?${VSCODE_TOKEN}= in --upstream; a client without it is refused`
-      : 'if the host wants a token, add it to both entries as "connectionToken"',
+    ...(credentials ? [aboutToken] : []),
     'an editor window connects only in a trusted workspace',
     ...others.map(({ advice }) => `a client must present the credential that --upstream has: ${advice}`),
   ];

@@ -1,57 +1,92 @@
-// VS Code's whole editor window, in Chromium, set up as `record` prints it. SCREENSHOT=FILE keeps a picture of it.
-import { execFile } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+// VS Code's whole editor window, in Chromium, set up as the commands print it. SCREENSHOTS=FOLDER keeps pictures of it.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { expect, test } from 'vitest';
-import { cli, scratch } from '../support/cli.js';
-import { refusalFrom, startProxy } from '../support/sockets.js';
-import { LAB, realHost, TOKEN } from './lab.js';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, test } from 'vitest';
+import { cli, scratch, start } from '../support/cli.js';
+import { refusalFrom } from '../support/sockets.js';
+import { realHost, TOKEN } from './lab.js';
+import { hasWorkbench, openWindow, ORIGIN } from './workbench.js';
 
-const DRIVER = new URL('../../../shared/lab/workbench.mjs', import.meta.url);
-const hasWorkbench = existsSync(DRIVER) && existsSync(join(LAB, 'workbench-ready'));
+const capture = (name) => fileURLToPath(new URL(`../../../shared/captures/${name}.jsonl`, import.meta.url));
 
-/** A copy of the driver that has `settings` in place of its own host, and can wait for the chat to show a text. */
-function driverWith(settings) {
-  const [host, steps] = [/^ *'chat\.workspaceRemoteAgentHosts':.*$/m, 'const steps = {'];
-  const source = readFileSync(DRIVER, 'utf8');
-  expect(source).toMatch(host);
-  expect(source).toContain(steps);
-  const file = join(scratch(), 'workbench.mjs');
-  const see = 'see: (text) => chat.getByText(text).last().waitFor(),';
-  writeFileSync(file, source.replace(host, `${settings},`).replace(steps, steps + see));
-  return file;
+/** On the default port, as in the README. */
+async function listening(...args) {
+  const run = start([...args, ...ORIGIN]);
+  const [, settings] = await run.printed('stderr', /settings\.json: (.*)\n/);
+  return { ...run, settings: settings.replaceAll('TOKEN', TOKEN) };
 }
 
-test.skipIf(!hasWorkbench)(
-  'an editor window runs a streamed turn with a confirmation, and a client without the token is refused',
-  { timeout: 600_000 },
-  async () => {
+async function expectPlayed(replay) {
+  await replay.printed('stderr', /played to the end|divergence/);
+  const { status, stderr } = await replay.stop();
+  expect(status, stderr).toBe(0);
+}
+
+describe.skipIf(!hasWorkbench)('an editor window', { timeout: 900_000 }, () => {
+  const TURNS = [
+    ...['think shell say', '@allow', '@see:sees the old text', '@see:Completed 2 steps'],
+    ...['client:usages say', '@see:Provide either'],
+  ];
+
+  test('is recorded, and the recording replays to it and to another profile', async () => {
     const host = await realHost();
-    const proxy = await startProxy(host.url, ['--allow-origin', 'http://127.0.0.1:8090']);
-    const [, settings] = await proxy.printed('stderr', /settings\.json: (.*)\n/);
-    expect(await refusalFrom(proxy.url)).toMatchObject({
+    const file = join(scratch(), 'run.tape');
+    const proxy = await listening('record', '--upstream', host.url, '-o', file);
+    expect(await refusalFrom('ws://127.0.0.1:8765')).toMatchObject({
       status: 401,
       body: expect.stringContaining('connectionToken'),
     });
-
-    const shot = process.env.SCREENSHOT ?? join(scratch(), 'chat.png');
-    await promisify(execFile)(
-      process.execPath,
-      [
-        driverWith(settings.replaceAll('TOKEN', TOKEN)),
-        'think shell say',
-        '@allow',
-        '@see:sees the old text',
-        '@see:Completed 2 steps',
-        `@shot:${shot}`,
-      ],
-      { env: { ...process.env, AGENT_LAB: LAB, HOME: host.home } },
-    );
-
+    const window = await openWindow(proxy.settings, host.home);
+    await window.do(...TURNS);
+    await start(['log', file, '--follow']).printed('stdout', /chat\/turnComplete[^]*chat\/turnComplete/);
+    await window.shot('recorded');
     const { stderr } = await proxy.stop();
-    const { stdout: log } = await cli(['log', proxy.file]);
+    await host.kill();
+    const { stdout: log } = await cli(['log', file]);
     expect(log).toMatch(/chat\/turnStarted[^]*chat\/toolCallConfirmed[^]*chat\/delta[^]*chat\/turnComplete/);
-    expect(stderr + readFileSync(proxy.file, 'latin1')).not.toContain(TOKEN);
-  },
-);
+    expect(stderr + readFileSync(file, 'latin1')).not.toContain(TOKEN);
+
+    const switched = await listening('replay', file);
+    await switched.printed('stderr', /waiting for the user/);
+    await window.do('@new', '@see:Build with Agent', ...TURNS);
+    await window.shot('replayed-in-the-open-window');
+    await expectPlayed(switched);
+    await window.close();
+
+    const replay = await listening('replay', file);
+    const other = await openWindow(replay.settings);
+    await other.do(...TURNS);
+    await other.shot('replayed-in-another-profile');
+    await expectPlayed(replay);
+  });
+
+  test.each(['whole', 'scrubbed'])('plays seven turns, %s, after one click', async (form) => {
+    const file = join(scratch(), 'seven-turns.jsonl');
+    await cli(['export', capture('workbench/seven-turns'), '-o', file, ...(form === 'whole' ? [] : ['--scrub'])]);
+    const { stdout } = await cli(['log', file, '--filter', 'type:chat/turnStarted dir:s2c']);
+    const prompts = stdout.match(/(?<=")[^"]+(?="$)/gm);
+    expect(prompts).toHaveLength(7);
+
+    const replay = await listening('replay', file, '--autoplay', '--max-idle', '2');
+    const window = await openWindow(replay.settings);
+    await window.do('@list', '@open');
+    await replay.printed('stderr', /played to the end/);
+    // The chat's outline has every prompt, wherever it is scrolled to.
+    expect(await window.do(`@see:${prompts.at(-1)}`, '@text')).toContain(prompts.join('\n'));
+    await window.shot(`seven-turns-${form}`);
+    await expectPlayed(replay);
+  });
+
+  test('shows that a turn which another one overwrote is gone when the chat is opened again', async () => {
+    const replay = await listening('replay', capture('ahp/overlapping-turns'), '--autoplay');
+    const window = await openWindow(replay.settings);
+    await window.do('@list', '@open', '@see:!sleep 2; echo first', '@see:!echo second');
+    await replay.printed('stderr', /played to the end/);
+    await window.shot('overlapping-turns-played');
+    const shown = await window.do('@leave', '@see:Build with Agent', '@open', '@see:!echo second', '@text');
+    await window.shot('overlapping-turns-opened-again');
+    expect(shown).not.toContain('echo first');
+    await expectPlayed(replay);
+  });
+});

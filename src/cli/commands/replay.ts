@@ -12,10 +12,11 @@ import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { ABRUPT, type Ending } from '../../wire/link.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
-import type { ListenAddress } from '../definitions/live-options.js';
+import { DEFAULT_PORT, type ListenAddress } from '../definitions/live-options.js';
 import { exitLike, planFaults, recordRun, stopSignal } from '../live.js';
 import { openForCommand } from '../open.js';
 import { tell, tellLines } from '../output.js';
+import { vscodeSettingsLines } from '../vscode-settings.js';
 
 interface Options {
   listen?: ListenAddress;
@@ -37,8 +38,7 @@ interface Options {
 }
 
 export async function run(path: string, options: Options): Promise<number> {
-  const { client, listen = client === undefined ? undefined : { port: 0 }, stdio, stopAt } = options;
-  if (!listen && !stdio) throw new UserError('give --listen [HOST:]PORT, --stdio or --client COMMAND');
+  const { client, stdio, stopAt } = options;
   const faults = await planFaults(options.fault);
   const recording = await openForCommand(path);
   if (stopAt !== undefined && stopAt > recording.length) {
@@ -54,6 +54,9 @@ export async function run(path: string, options: Options): Promise<number> {
         : undefined,
     tell,
   });
+  const listen = stdio ? undefined : (options.listen ?? { port: client === undefined ? DEFAULT_PORT : 0 });
+  if (!stdio && !options.listen && client === undefined && !host.isServer)
+    throw new UserError(`${path} is of an agent process: give --stdio, --listen [HOST:]PORT or --client COMMAND`);
   host.on('divergence', (divergence) => tellLines(divergenceLines(divergence)));
   if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
 
@@ -80,6 +83,7 @@ export async function run(path: string, options: Options): Promise<number> {
   if (running) endings.push(running.then(({ status }) => (ending = { code: status === 0 ? 0 : 1 })));
   else if (listener) {
     tell(`listening on ${listener.url}, and replaying ${path}`);
+    if (host.isServer) vscodeSettingsLines(listener.url).forEach(tell);
     host.on('finished', () => tell('played to the end'));
     if (options.once) endings.push(once(host, 'finished').then(() => relays.emptied()));
   } else {

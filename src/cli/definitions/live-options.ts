@@ -8,6 +8,7 @@ export interface ListenAddress {
   port: number;
 }
 
+export const DEFAULT_PORT = 8765;
 export const AGENT = "the agent's command, after --";
 
 function listenAddress(text: string): ListenAddress {

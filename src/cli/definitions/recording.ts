@@ -1,8 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { lazily } from '../options.js';
-import { AGENT, allowOrigin, faultOption, listenOption, upstreamOption } from './live-options.js';
-
-const DEFAULT_PORT = 8765;
+import { AGENT, allowOrigin, DEFAULT_PORT, faultOption, listenOption, upstreamOption } from './live-options.js';
 
 export function defineRecording(program: Command): void {
   program

@@ -2,6 +2,7 @@ import { Option, type Command } from '@commander-js/extra-typings';
 import { entryNumber, lazily, repeated } from '../options.js';
 import {
   allowOrigin,
+  DEFAULT_PORT,
   faultOption,
   listenOption,
   maxIdle,
@@ -17,7 +18,9 @@ export function defineReplaying(program: Command): void {
     .command('replay')
     .description('serve a recording as a fake host')
     .argument('<REC>', REC)
-    .addOption(listenOption('serve over WebSocket, on loopback unless a HOST is given'))
+    .addOption(
+      listenOption(`serve over WebSocket, on loopback unless a HOST is given (default for AHP: ${DEFAULT_PORT})`),
+    )
     .addOption(new Option('--stdio', 'act as the agent process').conflicts(['listen', 'client']))
     .option('--client <COMMAND>', 'run this shell command against the host, as "hunt" does, and end when it ends')
     .option('--autoplay', "make the recorded user's moves too: open a session, or send any prompt, and watch")

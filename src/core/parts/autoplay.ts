@@ -10,6 +10,8 @@ export interface AutoplayContext extends HostContext {
   steps(): Iterable<Step>;
   /** Plays the steps in order, at the recorded pace, beside any other playlist. */
   start(playlist: Playlist): void;
+  /** As an ISO time. */
+  now(): string;
   /** From here on, a recorded id is sent as another. */
   rename(recorded: string, live: string): void;
   /** From here on, a recorded time stands for now. */

@@ -46,6 +46,7 @@ export class Autoplayer implements HostSide {
   ) {
     const { protocol, host, sessions, firstStates } = expected;
     const { reconnect, allowSideEffects, epoch } = options;
+    const now = (): string => new Date(epoch + this.#now).toISOString();
     const run = (this.run = new LiveRun(commands));
     this.#nearest = new NearestAnswers(expected, new Matcher(expected, run.ids, []), run);
     const model = protocol.replay.autoplay?.({
@@ -61,7 +62,8 @@ export class Autoplayer implements HostSide {
       close: (conn, ending) => this.#close(conn, ending),
       translate: (text) => run.translate(text),
       rename: (recorded, live) => run.ids.rebind(recorded, live),
-      setTime: (recorded) => run.times.set(recorded, new Date(epoch + this.#now).toISOString()),
+      now,
+      setTime: (recorded) => run.times.set(recorded, now()),
       maySend(step) {
         const note = allowSideEffects ? undefined : heldBackNote(step, false);
         if (note) commands.tell(note);

@@ -77,6 +77,11 @@ export class Replay extends EventEmitter<Events> {
     );
   }
 
+  /** The recorded host is one that clients connect to, and not a process that each starts. */
+  get isServer(): boolean {
+    return this.#hosts[0]!.protocol.reconnects;
+  }
+
   get isFinished(): boolean {
     return this.#inUse.every(({ isFinished }) => isFinished);
   }

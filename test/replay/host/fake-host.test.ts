@@ -225,32 +225,43 @@ describe('a miss', () => {
   test.each([
     [
       'differs',
-      [[1, 'a', 'Something else']],
-      /nearest is entry 10 \(differs\).*\n.*params.action.message.text: recorded "Why does the test fail\?", live "Something else"/,
+      'Something else',
+      /played as entry 10.*\n.*\(differs\).*\n.*params.action.message.text: recorded "Why does the test fail\?", live "Something else"/,
     ],
-    ['is not due yet', [[1, 'a', 'Leave it.']], /too early: entry 10.*\n.*\(not due yet\)/],
-    [
-      'is used already',
-      [
-        [1, 'a', 'Why does the test fail?'],
-        [2, 'b', 'Leave it.'],
-        [3, 'c', 'Leave it.'],
-      ],
-      /\(used already\)/,
-    ],
-  ])('that %s is rejected at once, and reported', async (_name, prompts, report) => {
+    ['is not due yet', 'Leave it.', /too early: entry 10.*\n.*\(not due yet\)/],
+  ])('that %s is reported, and its turn is played', async (_name, words, report) => {
     await using host = await fakeHost(TWO_TURNS);
     const client = await ahpClient(host.url);
-    for (const prompt of prompts) client.prompt(...prompt);
-    await client.until(({ params }) => params?.rejectionReason);
+    client.prompt(1, 'a', words);
+    await client.ended('a');
     expect(host.divergences).toEqual([expect.stringMatching(report)]);
     expect(() => host.assertPlayed()).toThrow(/diverged/);
+  });
+
+  test('in a field that is ignored is none', async () => {
+    await using host = await fakeHost(TWO_TURNS, { ignoreFields: ['message.text'] });
+    const client = await ahpClient(host.url);
+    for (const [index, turn] of ['a', 'b'].entries()) {
+      client.prompt(index + 1, turn, 'Anything');
+      await client.ended(turn);
+    }
+    expect(host.divergences).toEqual([]);
+  });
+
+  test('that is used already is rejected at once, and reported', async () => {
+    await using host = await fakeHost(TWO_TURNS);
+    const client = await ahpClient(host.url);
+    client.prompt(1, 'a', 'Why does the test fail?');
+    client.prompt(2, 'b', 'Leave it.');
+    client.prompt(3, 'c', 'Leave it.');
+    await client.until(({ params }) => params?.rejectionReason);
+    expect(host.divergences).toEqual([expect.stringMatching(/\(used already\)/)]);
   });
 
   test('ends --strict with status 1, after the error, and what was never played is listed', async () => {
     const replay = await startListening(['replay', TWO_TURNS, '--strict', '--speed', 'max']);
     const client = await ahpClient(replay.url);
-    expect((await client.ask('deleteEverything', {})).error.message).toMatch(/recording does not have/);
+    expect((await client.ask('createTerminal', {})).error.message).toMatch(/recording does not have/);
     expect(await replay.done).toMatchObject({
       status: 1,
       stderr: expect.stringMatching(/never played: \d+ entries\n {2}entry 10, from the client/),
@@ -261,7 +272,7 @@ describe('a miss', () => {
     const replay = await startListening(['replay', TWO_TURNS]);
     await ahpClient(replay.url);
     expect((await replay.printed('stderr', /waiting for .*/))[0]).toMatch(
-      /the client to send entry 10: chat\/turnStarted/,
+      /the user to send the prompt of entry 10: chat\/turnStarted/,
     );
   });
 });

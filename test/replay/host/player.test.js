@@ -1,6 +1,7 @@
 // The fake host, as scripted conversations.
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { ask, cancel, dispatch, hello, inChat, INITIALIZE, inSession, NEW, prompt } from '../../support/live-client.js';
 import { clientOfFakeHost } from '../../support/players.js';
 import {
   CHAT,
@@ -10,25 +11,9 @@ import {
   ROOT,
   SECOND,
   SESSION,
-  text,
   turnComplete,
   turnStarted,
 } from '../../support/script.js';
-
-const INITIALIZE = { id: 'i', method: 'initialize', params: { protocolVersion: 1 } };
-const NEW = { id: 'n', method: 'session/new', params: { cwd: '/mine', mcpServers: [] } };
-const prompt = (words, sessionId = 'one') => ({
-  id: words,
-  method: 'session/prompt',
-  params: { sessionId, prompt: [text(words)] },
-});
-const CANCEL = { method: 'session/cancel', params: { sessionId: 'one' } };
-
-function inSession(write, options) {
-  const client = clientOfFakeHost((script) => write(script.acp().newSession(), script), options);
-  client.send(INITIALIZE).send(NEW).take();
-  return client;
-}
 
 describe('over ACP', () => {
   test('it says nothing before the handshake, and answers under the live id', () => {
@@ -52,7 +37,7 @@ describe('over ACP', () => {
     expect(client.wait(SECOND).names()).toEqual([]);
     expect(client.player.waitingFor()).toMatch(/entry 5: session\/prompt/);
     expect(client.send(prompt('go')).wait(SECOND).names()).toEqual(['agent_message_chunk']);
-    expect(client.send(CANCEL).take()).toMatchObject([{}, { id: 'go', result: { stopReason: 'cancelled' } }]);
+    expect(client.send(cancel()).take()).toMatchObject([{}, { id: 'go', result: { stopReason: 'cancelled' } }]);
   });
 
   test('it keeps the recorded pauses, counted from the frame that they follow, and cuts long ones short', () => {
@@ -121,11 +106,11 @@ describe('over ACP', () => {
     expect(client.divergences).toEqual([]);
   });
 
-  test('a request that the recording lacks gets an error, and the report has the nearest frame', () => {
+  test("another of the editor's saved settings gets the recorded answer, and is no divergence", () => {
     const client = inSession((agent) => agent.about('session/set_mode', { modeId: 'plan' }).answer());
     client.send({ id: 1, method: 'session/set_mode', params: { sessionId: 'one', modeId: 'code' } });
-    expect(client.names()).toEqual(['error']);
-    expect(client.divergences).toMatchObject([{ nearest: { n: 5 }, differences: [{ before: 'plan', after: 'code' }] }]);
+    expect(client.names()).toEqual(['result']);
+    expect(client.divergences).toEqual([]);
   });
 
   test('a new session may stand for one that the recording loads, and has no history', () => {
@@ -186,23 +171,7 @@ describe('over ACP', () => {
   });
 });
 
-const ask = (method, params) => ({ id: method, method, params });
-const hello = (clientId) =>
-  ask('initialize', { channel: ROOT, clientId, protocolVersions: ['1.0.0'], initialSubscriptions: [ROOT] });
-const dispatch = (clientSeq, action, channel = CHAT) => ({
-  method: 'dispatchAction',
-  params: { channel, clientSeq, action },
-});
 const asked = (recordedId, liveId) => ({ ...turnStarted(recordedId), turnId: liveId });
-
-function inChat(write, options) {
-  const client = clientOfFakeHost((script) => write(script.ahp().subscribe(), script), options);
-  client
-    .send(hello('me'))
-    .send(ask('subscribe', { channel: CHAT }))
-    .take();
-  return client;
-}
 
 function startTurn(editor) {
   editor.dispatch(1, turnStarted('t1'));

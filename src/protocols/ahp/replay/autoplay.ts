@@ -7,7 +7,6 @@ import { objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../..
 import { ROOT, snapshotsIn } from '../frames.js';
 import { channelsAskedFor } from './answers.js';
 import { AhpHost } from './host.js';
-import { LONG_AGO } from './made-up.js';
 import { isAutomatic } from './moves.js';
 import type { PlayedState } from './played-state.js';
 import { withoutClientTools } from './renumber.js';
@@ -109,7 +108,8 @@ export class AhpAutoplay extends AhpHost implements AutoplayModel {
       message.method === 'reconnect'
         ? []
         : channels.flatMap((channel) => [...this.#sessions.values()].filter(({ chats }) => chats.includes(channel)));
-    for (const playlist of opened) playlist.rewindIfOver();
+    for (const playlist of opened) playlist.rewindFor(step.peer.client);
+    for (const playlist of opened) if (playlist.status === 'new') this.#shiftTimes(playlist.chats);
     for (const channel of channels) this.#offer(channel);
     const isAnswered = super.answerFromState(step, EVERYONE, false);
     for (const playlist of opened) playlist.open();
@@ -144,19 +144,26 @@ export class AhpAutoplay extends AhpHost implements AutoplayModel {
   #summaryOf(resource: string): JsonObject {
     const { provider, title, chats, defaultChat } = this.#survey.firstState(resource) ?? {};
     const recorded = this.#survey.summaries.get(resource);
-    const time = stringOf(recorded?.modifiedAt) ?? LONG_AGO;
-    this.context.setTime(time);
+    const played = this.#sessions.get(resource)!.chats;
+    const prompt = objectOf(this.#survey.firstTurns.get(played[0])?.message).text;
+    const time = this.context.now();
     const summary = {
       resource,
       provider,
       ...recorded,
-      title: recorded?.title || title || 'Recorded session',
+      title: recorded?.title || title || prompt || 'Recorded session',
       status: 1,
       chats,
       defaultChat,
+    };
+    return {
+      ...objectOf(parseJson(this.context.translate(JSON.stringify(summary)))),
       createdAt: time,
       modifiedAt: time,
     };
-    return objectOf(parseJson(this.context.translate(JSON.stringify(summary))));
+  }
+
+  #shiftTimes([chat]: readonly string[]): void {
+    this.context.setTime(stringOf(this.#survey.firstTurns.get(chat)?.startedAt) ?? '');
   }
 }

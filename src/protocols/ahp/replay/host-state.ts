@@ -91,7 +91,7 @@ export class HostState {
         (played) => played && (played.has(channel) || played.awaited.has(channel)),
       );
     for (const channel of channelsAskedFor(request).keys()) {
-      const [ownFirst] = own?.has(channel) || own?.awaited.has(channel) ? [] : this.firstSnapshots(channel, own);
+      const [ownFirst] = !own || own.has(channel) || own.awaited.has(channel) ? [] : this.firstSnapshots(channel, own);
       const [first] = ownFirst || playedWith(channel) ? [ownFirst] : this.firstSnapshots(channel);
       first?.played.takeSnapshot({ channel, state: first.state(), fromSeq: this.sequence.current });
     }

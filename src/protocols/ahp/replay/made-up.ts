@@ -1,7 +1,7 @@
 // The least that an editor needs of a state which the recording does not have.
 import type { JsonObject } from '../../../support/json.js';
 
-export const LONG_AGO = '1970-01-01T00:00:00.000Z';
+const LONG_AGO = '1970-01-01T00:00:00.000Z';
 const IDLE = 1;
 const IN_PROGRESS = 8;
 

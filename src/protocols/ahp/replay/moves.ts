@@ -3,7 +3,7 @@ import type { MessageStep } from '../../../core/step.js';
 import { objectOf } from '../../../support/json.js';
 
 const ACTION =
-  /^(\w+\/(turn(Started|Cancelled|Resume)|pendingMessage(Set|Removed)|queuedMessagesReordered|truncated|inputCompleted|toolCallResultConfirmed)|terminal\/(input|cleared))$/;
+  /^(\w+\/(turn(Started|Cancelled|Resume)|pendingMessage(Set|Removed)|queuedMessagesReordered|truncated|inputCompleted|toolCallResultConfirmed)|session\/titleChanged|terminal\/(input|cleared))$/;
 const CALL = /^(create(Session|Chat|Terminal)|(move|invoke|run)[A-Z]\w*)$/;
 
 export function isAutomatic({ message, facts: { type }, role }: MessageStep): boolean {

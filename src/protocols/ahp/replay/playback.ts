@@ -67,12 +67,12 @@ export class Playback {
 
   /** Most of a long recording is chunks, and these need no second parse. */
   #playChunk(
-    { step: { entry, facts, message }, text, channel }: DueFrame,
+    { step: { entry, facts, message }, text, channel, isLate }: DueFrame,
     played: PlayedState,
     own: Subscriber | undefined,
   ): boolean {
     const chunk = chunkIn(message);
-    if (!chunk || channel === undefined || facts.serverSeq === undefined) return false;
+    if (!chunk || isLate || channel === undefined || facts.serverSeq === undefined) return false;
     this.state.sequence.reach(facts.serverSeq);
     const live = renumber(text, [], this.#renumbering);
     played.takeChunk(channel, this.state.sequence.live(facts.serverSeq), chunk, live);

@@ -32,6 +32,7 @@ export class SessionPlaylist implements Playlist {
   steps: Iterator<Step> = [][Symbol.iterator]();
   /** By channel: its last recorded `serverSeq`, and the client that got it. Other clients' copies of an action are left out. */
   readonly #last = new Map<string, { seq: number; client: string }>();
+  readonly #viewers = new Set<string>();
   #isCut = false;
 
   constructor(private readonly parts: SessionParts) {}
@@ -40,9 +41,14 @@ export class SessionPlaylist implements Playlist {
     return this.parts.chats;
   }
 
-  /** A session that has been played and closed starts again. */
-  rewindIfOver(): void {
-    if (this.status !== 'played' || this.#watchers(this.chats).length > 0) return;
+  /**
+   * A session that is over and closed starts again for a new client. One that has watched it gets it as it ended, since an
+   * editor shows some faults, such as a turn that was erased, only when it builds the chat anew.
+   */
+  rewindFor(client: string): void {
+    const hasWatched = this.#viewers.has(client);
+    this.#viewers.add(client);
+    if (hasWatched || this.status !== 'played' || this.#watchers(this.chats).length > 0) return;
     for (const channel of this.#last.keys())
       if (this.#watchers([channel]).length === 0) this.parts.played.forget(channel);
     this.#last.clear();

@@ -18,6 +18,8 @@ export class SessionSurvey {
   readonly #sessionOf = new Map<string, string>();
   readonly #providers = new Map<string, string>();
   readonly #models = new Set<string>();
+  /** By chat: the action that starts its first turn. */
+  readonly firstTurns = new Map<string | undefined, JsonObject>();
   /** By session, as the host's list had it last. */
   readonly summaries = new Map<unknown, JsonObject>();
 
@@ -39,6 +41,7 @@ export class SessionSurvey {
       if (chat && type.startsWith('session/')) this.#sessionOf.set(chat, channel);
       if (typeof action.turnId === 'string' && !this.#runningTurns.has(channel))
         this.#runningTurns.set(channel, type === 'chat/turnStarted' ? undefined : action.turnId);
+      if (type === 'chat/turnStarted' && !this.firstTurns.has(channel)) this.firstTurns.set(channel, action);
       const model = stringOf(objectOf(objectOf(action.message).model).id);
       if (model) this.#models.add(model);
     }
