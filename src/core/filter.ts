@@ -1,6 +1,9 @@
 // The one filter language, for `log`, `export`, faults and the inspector. docs/filters.md is its reference.
 import { UserError } from '../support/errors.js';
-import type { Range } from './entry.js';
+import { glob } from '../support/glob.js';
+import { nearest } from '../support/nearest.js';
+import type { EventBody, Range } from './entry.js';
+import { textSearch, type ChunkReader } from './search.js';
 import type { InnerAction, Row } from './step.js';
 
 export interface Filter {
@@ -8,6 +11,7 @@ export interface Filter {
   /** No entry outside this range matches, so a reader can skip the rest. */
   range: Required<Range>;
   asksForTurn?: boolean;
+  asksForText?: boolean;
 }
 
 export class FilterError extends UserError {
@@ -34,6 +38,15 @@ function withInner(name: keyof Omit<InnerAction, 'envelope'>): Key['values'] {
   return ({ facts }) => [facts[name], ...(facts.inner ?? []).map((action) => action[name])];
 }
 
+const EVENTS: Record<EventBody['event'], true> = {
+  open: true,
+  close: true,
+  eof: true,
+  refused: true,
+  fault: true,
+  hole: true,
+};
+
 export const FILTER_KEYS: Readonly<Record<string, Key>> = {
   dir: { about: '`c2s`, `s2c` or `stderr`', values: ({ entry }) => [entry.dir], oneOf: ['c2s', 's2c', 'stderr'] },
   conn: { about: 'the connection number', values: ({ entry }) => [entry.conn], numeric: true },
@@ -52,8 +65,13 @@ export const FILTER_KEYS: Readonly<Record<string, Key>> = {
   kind: {
     about: "`request`, `response`, `error`, `notification`, `invalid`, `stderr`, or an event's name such as `close`",
     values: ({ facts }) => [facts.kind],
+    oneOf: ['request', 'response', 'error', 'notification', 'invalid', 'stderr', ...Object.keys(EVENTS)],
   },
-  protocol: { about: '`ahp`, `acp` or `jsonrpc`', values: ({ facts }) => [facts.protocol] },
+  protocol: {
+    about: '`ahp`, `acp` or `jsonrpc`',
+    values: ({ facts }) => [facts.protocol],
+    oneOf: ['ahp', 'acp', 'jsonrpc'],
+  },
 };
 
 export interface Word {
@@ -62,6 +80,8 @@ export interface Word {
   position: number;
 }
 
+/** Neither a URL nor a Windows path has a key. */
+const KEY = /^(?![A-Za-z]:[\\/])([A-Za-z]+):(?!\/\/)/;
 const NESTING_LIMIT = 100;
 const EVERYWHERE = { from: 1, to: Infinity };
 
@@ -73,14 +93,14 @@ export function splitWords(text: string): Word[] {
   });
 }
 
-/** An empty filter matches everything. */
-export function parseFilter(text: string): Filter {
+/** An empty filter matches everything. With `chunksOf`, it also finds a phrase that spans chunks. */
+export function parseFilter(text: string, chunksOf?: ChunkReader): Filter {
   const words = splitWords(text);
-  return words.length === 0 ? { matches: () => true, range: EVERYWHERE } : parseWords(words, text.length);
+  return words.length === 0 ? { matches: () => true, range: EVERYWHERE } : parseWords(words, text.length, chunksOf);
 }
 
 /** `end` is the position to blame when the words run out. */
-export function parseWords(words: readonly Word[], end: number): Filter {
+export function parseWords(words: readonly Word[], end: number, chunksOf?: ChunkReader): Filter {
   let next = 0;
   const peek = (): string | undefined => words[next]?.text.toLowerCase();
   const take = (text: string): boolean => peek() === text && ++next > 0;
@@ -111,12 +131,13 @@ export function parseWords(words: readonly Word[], end: number): Filter {
       const inner = either(depth + 1);
       return take(')') ? inner : fail('")" is missing');
     }
-    return [undefined, 'or', 'and', ')'].includes(peek()) ? fail('a term is missing') : term(words[next++]!);
+    return [undefined, 'or', 'and', ')'].includes(peek()) ? fail('a term is missing') : term(words[next++]!, chunksOf);
   }
 
   const filter = either(0);
   if (next < words.length) fail('this ")" closes nothing');
-  return { ...filter, asksForTurn: words.some(({ text }) => text.startsWith('turn:')) };
+  const asksForText = words.some(({ text }) => !KEY.test(text) && !/^([()]|and|or|not)$/i.test(text));
+  return { ...filter, asksForText, asksForTurn: words.some(({ text }) => text.startsWith('turn:')) };
 }
 
 type Pick2 = (a: number, b: number) => number;
@@ -125,19 +146,16 @@ function span(filters: Filter[], from: Pick2, to: Pick2): Filter['range'] {
   return filters.map(({ range }) => range).reduce((a, b) => ({ from: from(a.from, b.from), to: to(a.to, b.to) }));
 }
 
-function term({ text, position }: Word): Filter {
-  const name = /^([A-Za-z]+):(?!\/\/)/.exec(text)?.[1];
+function term({ text, position }: Word, chunksOf: ChunkReader | undefined): Filter {
+  const name = KEY.exec(text)?.[1];
   if (name === undefined) {
-    const found = glob(`*${text.replaceAll('"', '').toLowerCase()}*`);
-    return {
-      matches: ({ entry }) => found((entry.dir ? entry.line : JSON.stringify(entry)).toLowerCase()),
-      range: EVERYWHERE,
-    };
+    return { matches: textSearch(text.replaceAll('"', '').split('*'), chunksOf), range: EVERYWHERE };
   }
   const key = Object.hasOwn(FILTER_KEYS, name) ? FILTER_KEYS[name]! : undefined;
   if (!key) {
-    const known = Object.keys(FILTER_KEYS).join(', ');
-    throw new FilterError(`"${name}" is not a key (${known}); quote it to search for it as text`, position);
+    const known = Object.keys(FILTER_KEYS);
+    const advice = `the nearest is ${nearest(name, known)}, or quote it to search for it as text`;
+    throw new FilterError(`"${name}" is not a key (${known.join(', ')}); ${advice}`, position);
   }
   const value = text.slice(name.length + 1).replaceAll('"', '');
   const fail = (problem: string): never => {
@@ -150,7 +168,9 @@ function term({ text, position }: Word): Filter {
     return { matches: (row) => key.values(row).some(inside), range: name === 'n' ? { from, to } : EVERYWHERE };
   }
   const fits = glob(value);
-  if (key.oneOf && !key.oneOf.some(fits)) fail(key.oneOf.join(', '));
+  // A recording from another tool may have events of its own, which a quoted value finds.
+  if (key.oneOf && !key.oneOf.some(fits) && !(name === 'kind' && text.endsWith('"')))
+    fail(`no "${value}"; the nearest is ${name}:${nearest(value, key.oneOf)}, of ${key.oneOf.join(', ')}`);
   return {
     matches: (row) => key.values(row).some((item) => item !== undefined && fits(String(item))),
     range: EVERYWHERE,
@@ -167,21 +187,4 @@ function numberRange(text: string): Required<Range> | undefined {
   }
   const [whole, from, to] = /^(\d*)(?:\.\.|-)(\d*)$/.exec(text) ?? [];
   return whole && (from || to) ? { from: Number(from), to: to ? Number(to) : Infinity } : undefined;
-}
-
-/** Matches by searching for each piece in turn, because a regular expression could backtrack without end. */
-function glob(pattern: string): (text: string) => boolean {
-  const [first = '', ...middle] = pattern.split('*');
-  const last = middle.pop();
-  if (last === undefined) return (text) => text === first;
-  return (text) => {
-    if (!text.startsWith(first)) return false;
-    let at = first.length;
-    for (const piece of middle) {
-      at = text.indexOf(piece, at);
-      if (at === -1) return false;
-      at += piece.length;
-    }
-    return text.length - last.length >= at && text.endsWith(last);
-  };
 }

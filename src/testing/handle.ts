@@ -3,7 +3,7 @@ import { checkEntries } from '../analysis/checker.js';
 import { foldEntries } from '../analysis/moment.js';
 import { selectViews } from '../analysis/views.js';
 import type { Entry } from '../core/entry.js';
-import { parseFilter } from '../core/filter.js';
+import { parseQuery } from '../analysis/query.js';
 import type { ChannelView } from '../core/parts/state.js';
 import type { Row } from '../core/step.js';
 import { saveCopy } from '../formats/new-recording.js';
@@ -42,7 +42,7 @@ export class HostHandle implements FakeHost {
   }
 
   pauseAt(filter: string): Promise<RecordedEntry> {
-    const { matches } = parseFilter(filter);
+    const { matches } = parseQuery(filter);
     return this.#next('paused', `no entry matched "${filter}"`, () => this.#served.host.pauseAt(matches));
   }
 

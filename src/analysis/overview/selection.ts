@@ -1,7 +1,8 @@
 // Which entries the list holds: all of them, or those that a filter lets through.
-import { parseFilter, type Filter } from '../../core/filter.js';
+import type { Filter } from '../../core/filter.js';
 import type { RowSource } from '../../core/step.js';
 import { countUpTo, hasBetween } from '../../support/sorted.js';
+import { parseQuery } from '../query.js';
 import { rowReader, type RowReader } from '../rows.js';
 import type { Overview } from './overview.js';
 import { RoleReader } from './roles.js';
@@ -53,7 +54,7 @@ export class Matches implements Selection {
   /** Throws a `FilterError`. */
   constructor(text: string, recording: RowSource, overview: Overview) {
     this.text = text;
-    this.#filter = parseFilter(text);
+    this.#filter = parseQuery(text, (range) => recording.rows(range));
     this.#recording = recording;
     this.#overview = overview;
     const { asksForTurn = false, range } = this.#filter;

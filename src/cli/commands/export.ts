@@ -4,7 +4,8 @@ import { finished } from 'node:stream/promises';
 import { checkEntries } from '../../analysis/checker.js';
 import { reportLines } from '../../analysis/report/report.js';
 import { rowReader } from '../../analysis/rows.js';
-import { parseFilter, type Filter } from '../../core/filter.js';
+import { parseQuery } from '../../analysis/query.js';
+import type { Filter } from '../../core/filter.js';
 import type { Row } from '../../core/step.js';
 import { cutRecording, type CutSelection } from '../../formats/cut.js';
 import { filteredRows } from '../../formats/filtered.js';
@@ -30,7 +31,7 @@ interface Options extends CutSelection {
 export async function run(path: string | undefined, given: Options): Promise<void> {
   const output = given.output === '-' ? undefined : given.output;
   const options = { ...given, output };
-  const filter = parseFilter(options.filter ?? '');
+  const filter = parseQuery(options.filter ?? '');
   const whole = await openForCommand(path);
   const recording = options.session === undefined && !options.turns ? whole : cut(whole, options);
   const lines = options.format === 'markdown' ? report(recording, filter, options) : text(recording, filter, options);

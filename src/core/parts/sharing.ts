@@ -1,9 +1,9 @@
-// What importing, scrubbing, cutting and reporting need to know about a protocol.
+// What importing, searching, scrubbing, cutting and reporting need to know about a protocol.
 import type { JsonPath } from '../../support/json-text.js';
 import type { Direction, Draft, Side } from '../entry.js';
 import type { Message } from '../message.js';
 import type { StreamPiece } from '../protocol.js';
-import type { Row, Step } from '../step.js';
+import type { Facts, MessageStep, Row, Step } from '../step.js';
 import type { Change, Fold } from './state.js';
 
 export interface SharingPart {
@@ -13,6 +13,10 @@ export interface SharingPart {
   directionFinder(): DirectionFinder;
   /** The program that a step names. */
   programOf(step: Step): Program | undefined;
+  /** What a step says that a person would know its recording by. */
+  labelsOf?(step: MessageStep): Labels | undefined;
+  /** The texts of a message that a reader sees joined with those of other messages. */
+  streamedTexts?(message: Message, facts: Facts): StreamPiece[];
   vocabulary: Vocabulary;
   /** By method: a key of its params that holds a credential, although its name does not say so. */
   secretParams?: ReadonlyMap<string, string>;
@@ -64,6 +68,13 @@ export interface Program {
   version: string | undefined;
   /** The versions of the protocol that a client offers, or the one that a host chose. */
   speaks: string;
+}
+
+/** Traffic, like `Program`. */
+export interface Labels {
+  agent?: string | undefined;
+  title?: string | undefined;
+  prompt?: string | undefined;
 }
 
 /** All that scrubbing keeps. Each list is words with spaces between them. */

@@ -21,7 +21,7 @@ export function askForEntry(inspector: Inspector): void {
 export function askForSearch(inspector: Inspector): void {
   inspector.prompt = new Prompt({
     label: 'search',
-    advice: 'Plain text, in any case, anywhere in a frame.',
+    advice: "Plain text, in any case, in a frame or across a stream's chunks.",
     answer(text) {
       inspector.search = text;
       if (text !== '') nextMatch(inspector, 1);

@@ -2,7 +2,9 @@
 import type { Overview } from '../../analysis/overview/overview.js';
 import type { Selection } from '../../analysis/overview/selection.js';
 import { SliceSizer } from '../../analysis/overview/slices.js';
+import { chunkReader } from '../../analysis/query.js';
 import type { Range } from '../../core/entry.js';
+import { textSearch } from '../../core/search.js';
 import type { Recording } from '../../store/recording.js';
 import { indexAfter } from '../../support/sorted.js';
 
@@ -24,18 +26,20 @@ export function searchPattern(text: string): RegExp {
 export function* seekText(ground: SeekTarget, text: string, start: number, direction: SeekDirection): Seek {
   const { recording, overview, selection } = ground;
   const { length } = overview;
-  // On the wire a quote or a backslash is escaped, and on the screen it may not be.
-  const patterns = [...new Set([text, JSON.stringify(text).slice(1, -1)])].map(searchPattern);
+  const holdsText = textSearch(
+    [text],
+    chunkReader((range) => recording.rows(range)),
+  );
   const slices = new SliceSizer();
   for (let done = 0; done < length;) {
     const near = ((start - 1 + direction * (done + 1) + 2 * length) % length) + 1;
     const size = Math.min(slices.next(), length - done, direction > 0 ? length - near + 1 : near);
     const range: Range = direction > 0 ? { from: near, to: near + size - 1 } : { from: near - size + 1, to: near };
     let found: number | undefined;
-    for (const entry of recording.entries(range)) {
+    for (const row of recording.rows(range)) {
+      const { entry } = row;
       slices.saw(entry);
-      const content = entry.dir ? entry.line : JSON.stringify(entry);
-      if (!patterns.some((pattern) => pattern.test(content)) || !selection.admits(entry.n)) continue;
+      if (!holdsText(row) || !selection.admits(entry.n)) continue;
       found = entry.n;
       if (direction > 0) break;
     }

@@ -3,6 +3,7 @@ import { isResponse, type Message, type RpcId } from '../../../core/message.js';
 import type { DirectionFinder, SharingPart } from '../../../core/parts/sharing.js';
 import { programOf } from '../../jsonrpc/sharing/index.js';
 import { AcpSurvey } from './cut.js';
+import { labelsOf, streamedTexts } from './search.js';
 import { secrets } from './secrets.js';
 import { speech } from './speech.js';
 import generated from './vocabulary.json' with { type: 'json' };
@@ -34,6 +35,8 @@ export const sharing: SharingPart = {
   isSignIn: (method) => method === 'authenticate' || method === 'auth/login' || method === 'providers/set',
   directionFinder,
   programOf,
+  labelsOf,
+  streamedTexts,
   vocabulary: {
     keys: generated.keys,
     shapes: generated.shapes,

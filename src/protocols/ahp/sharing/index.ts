@@ -1,6 +1,7 @@
 import type { SharingPart } from '../../../core/parts/sharing.js';
 import { programOf } from '../../jsonrpc/sharing/index.js';
 import { directionFinder } from './direction.js';
+import { labelsOf, streamedTexts } from './search.js';
 import { secrets } from './secrets.js';
 import { AhpSurvey } from './survey.js';
 import generated from './vocabulary.json' with { type: 'json' };
@@ -9,6 +10,8 @@ export const sharing: SharingPart = {
   isSignIn: (method) => method === 'authenticate',
   directionFinder,
   programOf,
+  labelsOf,
+  streamedTexts,
   vocabulary: {
     keys: `${generated.keys} maximumFrameBytes`,
     shapes: generated.shapes,
