@@ -12,6 +12,7 @@ export function terminalWatcher(): ImportWatcher {
       // A pipe has no size.
       if (bytesInAll > 0) (progress ??= startProgress('reading', bytesInAll)).update(bytesRead);
     },
+    recognised: tell,
     done(notes) {
       progress?.stop();
       notes.forEach(tell);

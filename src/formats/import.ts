@@ -8,6 +8,10 @@ import { mergeByTime } from './readers/merge.js';
 
 export interface ImportWatcher {
   progress(bytesRead: number, bytesInAll: number): void;
+  /** Hears what each log was taken to be, before it is read. */
+  recognised?(text: string): void;
+  /** A text file is read as it grows, until this is aborted. */
+  follow?: AbortSignal;
   /** Called once at the end, with what the user should know of an import that succeeded. */
   done(notes: readonly string[]): void;
 }
@@ -17,7 +21,12 @@ export async function importInto(db: Database, paths: readonly string[], watcher
   const notes: string[] = [];
   let bytesRead = 0;
   let succeeded = false;
-  const inputs = new Inputs({ read: (bytes) => (bytesRead += bytes), note: (text) => notes.push(text) });
+  const inputs = new Inputs({
+    read: (bytes) => (bytesRead += bytes),
+    note: (text) => notes.push(text),
+    recognised: (text) => watcher?.recognised?.(text),
+    follow: watcher?.follow,
+  });
   try {
     const writer = new RecordingWriter(db);
     for await (const drafts of joined(await inputs.open(paths))) {

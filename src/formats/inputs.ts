@@ -5,12 +5,16 @@ import type { Draft } from '../core/entry.js';
 import { isSqliteFile, openForReading } from '../store/database.js';
 import { logFilesUnder } from '../store/location.js';
 import { Recording } from '../store/recording.js';
+import { DIRECTIONS } from '../store/schema.js';
 import { reasonOf, UserError } from '../support/errors.js';
 import { isPartialPath } from '../support/new-file.js';
-import { isPlainMessage, readPlain } from './readers/plain.js';
-import { readRecords, type FileRecord, type ReadWatcher } from './readers/records.js';
+import { objectOf } from '../support/json.js';
+import { openAnyLog } from './readers/any-log.js';
+import { isWhole, readRecords, type FileRecord } from './readers/records.js';
+import { NotALogError, rejoined, type ReadWatcher } from './readers/source.js';
+import { NO_SURROUNDINGS } from './readers/surroundings.js';
 import { isVscodeLogLine, readVscodeLogs, startOfLogs, type LogFile } from './readers/vscode.js';
-import { isZedMessage, readZedMessage } from './readers/zed.js';
+import { messagesIn } from './readers/wrapping.js';
 import { isTextEntry, readTextEntry } from './text.js';
 
 /** Entries that share a clock and a set of connection numbers. */
@@ -62,37 +66,45 @@ export class Inputs {
     const logs: LogFile[] = [];
     for (const path of logFilesUnder(folder)) {
       const file = await this.#openRecords(path);
-      if (file && isVscodeLogLine(file.first.value)) logs.push(file);
+      if (file && isVscodeLogLine(file.first.value)) logs.push(this.#vscodeLog(file));
     }
     if (logs.length === 0) throw new UserError(`${folder} is a folder with none of VS Code's AHP logs in it`);
+    this.#watcher.recognised(`read ${folder} as a folder of VS Code's AHP logs`);
     return logs;
   }
 
   async #openFile(path: string): Promise<Input | LogFile> {
     if (kindOf(path) === 'stored') return this.#openStored(path);
     const file = await this.#openRecords(path);
-    if (!file) throw new UserError(`${path} is not a recording: it is empty`);
+    if (!file) throw new NotALogError(path, 'empty');
     const { first, records } = file;
-    if (isVscodeLogLine(first.value)) return file;
-    if (isZedMessage(first.value)) return { startedAt: undefined, batches: readEach(records, readZedMessage) };
-    if (isTextEntry(first.value)) {
-      return { startedAt: startOf(readTextEntry(first)[0]), batches: readEach(records, readTextEntry) };
+    if (isVscodeLogLine(first.value)) {
+      this.#watcher.recognised(`read ${path} as VS Code's AHP log`);
+      return this.#vscodeLog(file);
     }
-    if (isPlainMessage(first)) return { startedAt: undefined, batches: readPlain(records, this.#watcher) };
-    throw new UserError(`${path} is not a recording: line ${first.line} is JSON, but of no format that we read`);
+    if (!isOwnFormat(first)) return openAnyLog(path, records, this.#watcher);
+    const read = (record: FileRecord): Draft[] => (isWhole(record, this.#watcher) ? readTextEntry(record) : []);
+    return { startedAt: startOf(readTextEntry(first)[0]), batches: readEach(records, read) };
   }
 
+  /** A last line that is still being written is left out. */
+  #vscodeLog(file: LogFile): LogFile {
+    const keep = (record: FileRecord): FileRecord[] =>
+      !record.isOpen || isWhole(record, this.#watcher) ? [record] : [];
+    return { ...file, records: readEach(file.records, keep) };
+  }
+
+  /** `first` is the first line, or the one soon after a banner that shows the format. */
   async #openRecords(path: string): Promise<LogFile | undefined> {
     const rest = readRecords(path, this.#watcher);
     this.#closers.push(() => rest.return(undefined));
-    const head = await rest.next();
+    let head = await rest.next();
+    while (!head.done && head.value.length === 0) head = await rest.next();
     if (head.done) return undefined;
     this.bytes += statSync(path).size;
-    async function* records(): AsyncGenerator<FileRecord[]> {
-      yield head.value as FileRecord[];
-      yield* rest;
-    }
-    return { path, first: head.value[0]!, records: records() };
+    const firstJson = head.value.find(({ value }) => value !== undefined);
+    const first = head.value.find(({ value }) => isVscodeLogLine(value)) ?? firstJson ?? head.value[0]!;
+    return { path, first, records: rejoined([head.value], rest) };
   }
 
   #openStored(path: string): Input {
@@ -102,7 +114,7 @@ export class Inputs {
     this.bytes += size;
     const bytesPerEntry = size / recording.length;
     return {
-      startedAt: recording.startedAt?.getTime() ?? startOf(recording.row(1)?.entry),
+      startedAt: startOfRecording(recording),
       batches: readStored(recording, (entries) => this.#watcher.read(entries * bytesPerEntry)),
     };
   }
@@ -118,14 +130,34 @@ export function kindOf(path: string): 'folder' | 'stored' | 'text' {
   }
 }
 
+/** By its content, since other files have such names too. */
+export async function isVscodeLog(path: string): Promise<boolean> {
+  for await (const records of readRecords(path, { read() {}, note() {}, recognised() {} }))
+    return records.some(({ value }) => isVscodeLogLine(value));
+  return false;
+}
+
+/** Another tool's records may have a `conn` and a `dir` too, with a time or a message of another form. */
+function isOwnFormat({ value }: FileRecord): boolean {
+  const { t, dir, line, agentTape } = objectOf(value);
+  if (!isTextEntry(value)) return false;
+  if (typeof line === 'string' && DIRECTIONS.some((own) => own === dir)) return true;
+  return (t ?? agentTape) !== undefined && messagesIn(value, NO_SURROUNDINGS).length === 0;
+}
+
+/** When `t` was zero, in milliseconds since 1970, if the recording says. */
+export function startOfRecording(recording: Recording): number | undefined {
+  return recording.startedAt?.getTime() ?? startOf(recording.row(1)?.entry);
+}
+
 function startOf(first: Draft | undefined): number | undefined {
   return first?.event === 'open' && first.at !== undefined ? Date.parse(first.at) - first.t : undefined;
 }
 
-async function* readEach(
+async function* readEach<T>(
   batches: AsyncIterable<FileRecord[]>,
-  read: (record: FileRecord) => Draft[],
-): AsyncGenerator<Draft[]> {
+  read: (record: FileRecord) => T[],
+): AsyncGenerator<T[]> {
   for await (const records of batches) yield records.flatMap(read);
 }
 

@@ -19,6 +19,12 @@ export async function openRecording(path: string = newestRecording(), watcher?: 
   return new Recording(db, path);
 }
 
+/** Opens a text file that is still being written. `reading` settles when `watcher.follow` is aborted, or on a bad line. */
+export function followText(path: string, watcher: ImportWatcher): { recording: Recording; reading: Promise<void> } {
+  const db = openTemporary();
+  return { recording: new Recording(db, path), reading: importInto(db, [path], watcher) };
+}
+
 /** Numbers the entries afresh, in a recording that lives only as long as it is open. */
 export function temporaryRecording(entries: Iterable<Draft>, name: string): Recording {
   const db = openTemporary();

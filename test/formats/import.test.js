@@ -18,6 +18,7 @@ import {
   request,
   response,
   s2c,
+  stderr as logLine,
   textOf,
 } from '../support/frames.js';
 import { fileWith, findingsOf, imported, statesOf } from '../support/recordings.js';
@@ -77,24 +78,21 @@ describe.each(Object.keys(FORMATS))('the %s format', (format) => {
     expect(await imported(fileWith(SAVED_AS[variant](text)))).toEqual(await imported(fileWith(text)));
   });
 
-  test('cut short anywhere in its last entry reads as the entries before', async () => {
+  test('cut short anywhere in its last entry reads as the entries before, and says so', async () => {
     const bytes = Buffer.from(await write(TALK.slice(0, -1)));
     const emoji = bytes.lastIndexOf('🙂');
     for (const end of [emoji - 20, emoji, emoji + 2, emoji + 5]) {
       const { entries, notes } = await imported(fileWith(bytes.subarray(0, end)));
-      expect(wire(entries)).toEqual(wire(TALK.slice(0, -2)));
-      expect(notes).toEqual([expect.stringMatching(/line \d+: the file ends inside this entry/)]);
+      expect(wire(entries.filter(({ damaged }) => !damaged))).toEqual(wire(TALK.slice(0, -2)));
+      expect([...notes, entries.at(-1).damaged].join()).toMatch(
+        /line \d+: the file ends inside this entry|the log cut it short/,
+      );
     }
   });
 
-  test('names a bad line, and leaves no recording', async () => {
-    const lines = (await write(TALK)).split('\n');
-    const at = format === 'zed' ? lines.indexOf('  {', 2) : 2;
-    const folder = scratch();
-    const input = fileWith(lines.with(at, `oops ${lines[at]}`).join('\n'));
-    const { status, stderr } = await cli(['import', input, '-o', join(folder, 'a.tape')]);
-    expect([status, stderr]).toEqual([2, `agent-tape: ${input}, line ${at + 1}: this is not JSON\n`]);
-    expect(readdirSync(folder)).toEqual([]);
+  test.skipIf(format === 'text')('keeps another line as a log line', async () => {
+    const { entries } = await imported(fileWith(`Log opened\n${await write(TALK)}\nLog closed\n`));
+    expect(wire(entries)).toEqual(wire([logLine('Log opened'), ...TALK, logLine('Log closed')]));
   });
 
   test('with any damage is read or refused, and what is read can be used', async () => {
@@ -131,6 +129,15 @@ async function readOrRefused(path) {
 }
 
 describe('the text format', () => {
+  test('names a bad line, and leaves no recording', async () => {
+    const lines = textOf(TALK).split('\n');
+    const folder = scratch();
+    const input = fileWith(lines.with(2, `oops ${lines[2]}`).join('\n'));
+    const result = await cli(['import', input, '-o', join(folder, 'a.tape')]);
+    expect([result.status, result.stderr]).toEqual([2, `agent-tape: ${input}, line 3: this is not JSON\n`]);
+    expect(readdirSync(folder)).toEqual([]);
+  });
+
   test('keeps keys and events that it does not know', async () => {
     const drafts = [
       { t: 1, conn: 7, event: 'bookmark', note: { a: [1] } },
@@ -218,12 +225,17 @@ describe("Zed's log", () => {
   test.each([
     ['brace', (text) => text.replace('\n  },', ',')],
     ['quote', (text) => text.replace('"incoming"', '"incoming')],
-  ])('with a lost %s does not pass for one cut short', async (_what, damage) => {
+  ])('with a lost %s loses only that message', async (_what, damage) => {
     const text = zedOf(TALK);
     const half = text.indexOf('session/new');
-    await expect(imported(fileWith(text.slice(0, half) + damage(text.slice(half))))).rejects.toThrow(
-      /line \d+: this is not JSON/,
-    );
+    const { entries } = await imported(fileWith(text.slice(0, half) + damage(text.slice(half))));
+    expect(entries.filter(({ damaged }) => damaged)).toHaveLength(1);
+    expect(wire(entries).slice(-4)).toEqual(wire(TALK.slice(-4)));
+  });
+
+  test('has both sides, even if the agent never answered', async () => {
+    const { entries } = await imported(fileWith(zedOf(TALK.slice(0, 1))));
+    expect(findingsOf(entries).map(({ rule }) => rule)).toEqual(['rpc/unanswered']);
   });
 });
 
@@ -313,14 +325,18 @@ describe('several files', () => {
 });
 
 describe('what cannot be imported', () => {
+  const notALog = (what) =>
+    `is not a recording: it is ${what}. Accepted are recordings, and text or JSON logs with JSON-RPC messages in them, plain or in gzip`;
+
   test.each([
-    ['', 'is not a recording: it is empty'],
-    ['\ufeff\r\n', 'is not a recording: it is empty'],
-    ['[]', 'is not a recording: it is empty'],
-    ['Dear diary', 'is not a recording: line 1 is not JSON'],
-    ['[INFO] started\n', 'is not a recording: line 1 is not JSON'],
-    ['{"name":"x"}\n', 'is not a recording: line 1 is JSON, but of no format that we read'],
-    [Buffer.from(`\ufeff${textOf(TALK)}`, 'utf16le'), 'is not a recording: line 1 is not UTF-8'],
+    ['', notALog('empty')],
+    ['\ufeff\r\n', notALog('empty')],
+    ['[]', notALog('empty')],
+    ['[INFO] started\n', notALog('text with no JSON-RPC message in it')],
+    ['{\n  "name": "x"\n}\n', notALog('JSON with no JSON-RPC message in it')],
+    ['PK\x03\x04', notALog('a zip archive')],
+    ['\x01\x02\0\x03', notALog('binary data')],
+    [Buffer.from(textOf(TALK), 'utf16le'), notALog('UTF-16 with no byte order mark')],
     ['{"agentTape":2}\nanything', 'is from a newer agent-tape (format 2; this one reads 1): upgrade to open it'],
     ['{"agentTape":2}\nanything\n', 'is from a newer agent-tape (format 2; this one reads 1): upgrade to open it'],
   ])('gives one line and status 2: %#', async (content, problem) => {

@@ -1,9 +1,10 @@
 // Imports in this process, which is quicker than running the command.
-import { writeFileSync } from 'node:fs';
+import { rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { openTemporary } from '../../src/store/database.js';
+import { openNew, openTemporary } from '../../src/store/database.js';
 import { importInto } from '../../src/formats/import.js';
 import { Recording } from '../../src/store/recording.js';
+import { RecordingWriter } from '../../src/store/writer.js';
 import { checkEntries } from '../../src/analysis/checker.js';
 import { foldEntries } from '../../src/analysis/moment.js';
 import { scratch } from './cli.js';
@@ -24,14 +25,30 @@ export function tapeOf(drafts) {
 /** The entries and rows of the files imported together, and what the user was told. */
 export async function imported(...paths) {
   const db = openTemporary();
-  let notes;
+  let [notes, takenAs] = [];
   try {
-    await importInto(db, paths, { progress() {}, done: (told) => (notes = told) });
+    await importInto(db, paths, {
+      progress() {},
+      recognised: (text) => (takenAs = text.replace(/^read .*? as /, '')),
+      done: (told) => (notes = told),
+    });
     const recording = new Recording(db, 'imported');
-    return { entries: [...recording.entries()], rows: [...recording.rows()], notes };
+    return { entries: [...recording.entries()], rows: [...recording.rows()], notes, takenAs };
   } finally {
     db.close();
   }
+}
+
+/** Puts a recording into a state folder. With `age`, in milliseconds, it was last written that long ago. */
+export function store(home, name, drafts, age = 0) {
+  const path = join(home, name);
+  rmSync(path, { force: true });
+  const db = openNew(path);
+  new RecordingWriter(db).append(drafts.map(({ n: _number, ...draft }) => draft));
+  db.close();
+  const time = new Date(Date.now() - age);
+  utimesSync(path, time, time);
+  return path;
 }
 
 export const renumbered = (drafts) => Array.from(drafts, (draft, index) => ({ ...draft, n: index + 1 }));

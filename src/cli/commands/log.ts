@@ -1,9 +1,11 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeRow } from '../../analysis/describe.js';
+import { parseQuery } from '../../analysis/query.js';
 import { rowReader } from '../../analysis/rows.js';
-import { parseFilter } from '../../core/filter.js';
 import type { Row } from '../../core/step.js';
+import { kindOf } from '../../formats/inputs.js';
+import { followText } from '../../formats/open.js';
 import { safeJson } from '../../support/display.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
@@ -18,21 +20,33 @@ interface Options {
 const FOLLOW_POLL_MS = 100;
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
-  const { matches, range, asksForTurn } = parseFilter(options.filter ?? '');
+  const { matches, range, asksForTurn } = parseQuery(options.filter ?? '', (rows) => recording.rows(rows));
   if (options.follow && path !== undefined) await appearanceOf(path);
-  const recording = await openForCommand(path);
+  const following = new AbortController();
+  const { recording, reading } =
+    options.follow && path !== undefined && kindOf(path) === 'text'
+      ? followText(path, { progress() {}, done() {}, recognised: tell, follow: following.signal })
+      : { recording: await openForCommand(path), reading: undefined };
+  let failure: unknown;
+  const stopped = reading?.catch((error: unknown) => (failure = error));
   const rows = rowReader(recording, asksForTurn || options.json === true);
   function* lines(from: number, to: number): Generator<string> {
     for (const row of rows({ from, to })) if (matches(row)) yield options.json ? rowJson(row) : rowText(row, colors);
   }
 
-  for (let from = range.from; ; await sleep(FOLLOW_POLL_MS)) {
-    const to = Math.min(range.to, recording.length);
-    await printLines(lines(from, to));
-    from = Math.max(from, to + 1);
-    if (!options.follow || from > range.to) break;
+  try {
+    for (let from = range.from; ; await sleep(FOLLOW_POLL_MS)) {
+      const to = Math.min(range.to, recording.length);
+      await printLines(lines(from, to));
+      from = Math.max(from, to + 1);
+      if (failure) throw failure;
+      if (!options.follow || from > range.to) break;
+    }
+  } finally {
+    following.abort();
+    await stopped;
+    recording.close();
   }
-  recording.close();
 }
 
 /** A recorder makes its file with the first entry. */

@@ -6,7 +6,7 @@ export function defineExchange(program: Command): void {
   program
     .command('import')
     .description('make one recording from logs')
-    .argument('<FILE...>', "recordings, VS Code's AHP logs or their folder, Zed's ACP log, or JSON-RPC lines")
+    .argument('<FILE...>', "recordings, any logs with JSON-RPC messages in them, or a folder of VS Code's logs")
     .requiredOption('-o, --output <FILE>', 'the new recording')
     .action(lazily(() => import('../commands/import.js')));
 

@@ -31,7 +31,7 @@ export class Handshakes {
   }
 }
 
-function isHandshake(request: Request): boolean {
+export function isHandshake(request: Request): boolean {
   const row: Row = {
     entry: { n: 0, t: 0, conn: 0, dir: 'c2s', line: '' },
     facts: { kind: 'request', method: request.method },

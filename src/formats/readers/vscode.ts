@@ -21,7 +21,7 @@ interface Logged {
   t: number;
   /** The logger that wrote it. Its `connectionId` is not enough: two windows give the same one to the same host. */
   writer: string;
-  body: { dir: Direction; line: string; damaged?: string; chars?: number } | Hole;
+  body: { dir: Direction; line: string; damaged?: string; chars?: number } | { dir: 'stderr'; line: string } | Hole;
 }
 
 interface Hole {
@@ -77,7 +77,12 @@ async function* readPieces(log: string, files: readonly LogFile[]): AsyncGenerat
       ];
     }
     expected = pieceOf(file).piece + 1;
-    for await (const records of file.records) yield records.map((record) => loggedOf(record, log));
+    let last = loggedOf(file.first, log);
+    for await (const records of file.records)
+      yield records.map(
+        (record) =>
+          (last = isVscodeLogLine(record.value) ? loggedOf(record, log) : { ...last, body: otherLine(record) }),
+      );
   }
 }
 
@@ -94,6 +99,13 @@ function loggedOf(record: FileRecord, log: string): Logged {
   const damage = truncated ? 'shortened' : BLANKED.test(line) && 'blanked';
   if (!damage) return { ...stamp, body: { dir, line } };
   return { ...stamp, body: { dir, line, damaged: `VS Code's log ${damage} this message`, chars: countOf(byteLength) } };
+}
+
+/** A banner, or a message that has lost its end, and with it its direction. */
+function otherLine({ text }: FileRecord): Logged['body'] {
+  return text.includes('"jsonrpc"')
+    ? { event: 'hole', reason: 'a line of the log is broken', dropped: 1 }
+    : { dir: 'stderr', line: text };
 }
 
 function countOf(value: unknown): number | undefined {
@@ -121,7 +133,8 @@ class Connections {
   draftsOf({ t: time, writer: name, body }: Logged): Draft[] {
     const t = time - this.#start;
     const writer = obtain(this.#writers, name, (): Writer => ({ handshakes: new Handshakes() }));
-    const isStart = 'line' in body && writer.handshakes.startsConnection(parseFrame(body.line));
+    const isStart =
+      'line' in body && body.dir !== 'stderr' && writer.handshakes.startsConnection(parseFrame(body.line));
     const drafts: Draft[] = [];
     const close = (conn: number | undefined): void => {
       if (conn === undefined || this.#closed.has(conn)) return;

@@ -1,8 +1,6 @@
-// What "Copy All Messages" in Zed's ACP log view puts on the clipboard. It has no times.
-import type { Draft, FrameBody } from '../../core/entry.js';
-import { isObject, objectOf, type JsonObject } from '../../support/json.js';
-import { frameText } from './rebuilt.js';
-import { badLine, type FileRecord } from './records.js';
+// What "Copy All Messages" in Zed's ACP log view puts on the clipboard: the parts of each message, and no times.
+import type { FrameBody } from '../../core/entry.js';
+import { objectOf, type JsonObject } from '../../support/json.js';
 
 /** As Zed, the client, sees them. */
 const DIRECTIONS = new Map<unknown, FrameBody['dir']>([
@@ -11,26 +9,20 @@ const DIRECTIONS = new Map<unknown, FrameBody['dir']>([
   ['stderr', 'stderr'],
 ]);
 
-export function isZedMessage(value: unknown): boolean {
-  return isObject(value) && '_direction' in value;
+export function isZedMessage({ _direction, _type }: JsonObject): boolean {
+  return DIRECTIONS.has(_direction) && ['request', 'response', 'notification', 'stderr'].includes(_type as string);
 }
 
-export function readZedMessage(record: FileRecord): Draft[] {
-  const item = objectOf(record.value);
-  const dir = DIRECTIONS.get(item._direction);
-  if (!dir) throw badLine(record, '"_direction" must be one of incoming, outgoing, stderr');
-  if (dir !== 'stderr') return [{ t: 0, conn: 1, dir, line: frameText(messageOf(item, record), record) }];
-  if (typeof item.params !== 'string') throw badLine(record, 'a stderr line has its text in "params"');
-  return [{ t: 0, conn: 1, dir, line: item.params }];
-}
-
-function messageOf({ _type: type, id = null, method, params = null }: JsonObject, record: FileRecord): object {
-  if (type === 'response') return { jsonrpc: '2.0', id, [isError(params) ? 'error' : 'result']: params };
-  if (type !== 'request' && type !== 'notification') {
-    throw badLine(record, '"_type" must be one of request, response, notification');
-  }
-  if (typeof method !== 'string') throw badLine(record, '"method" must be a string');
-  return { jsonrpc: '2.0', id: type === 'request' ? id : undefined, method, params: params ?? undefined };
+export function zedItem(item: JsonObject): { kind: 'message' | 'other'; text: string; dir: FrameBody['dir'] } {
+  const { _direction: direction, _type: type, id = null, method, params = null } = item;
+  const dir = DIRECTIONS.get(direction)!;
+  if (dir === 'stderr')
+    return { kind: 'other', dir, text: typeof params === 'string' ? params : JSON.stringify(params) };
+  const members =
+    type === 'response'
+      ? { id, [isError(params) ? 'error' : 'result']: params }
+      : { id: type === 'request' ? id : undefined, method, params: params ?? undefined };
+  return { kind: 'message', dir, text: JSON.stringify({ jsonrpc: '2.0', ...members }) };
 }
 
 /** Zed writes a result and an error alike, so only the shape tells. */

@@ -1,0 +1,123 @@
+// Finds the messages in a JSON value or a text, however they are wrapped.
+import type { FrameBody } from '../../core/entry.js';
+import { containerEnd, stringEnd, tokenText } from '../../support/json-text.js';
+import { isObject, objectOf, parseJson, type JsonObject } from '../../support/json.js';
+import { aroundMembers, aroundText, marksIn, within, type Surroundings } from './surroundings.js';
+import { timeInMembers } from './times.js';
+import { isZedMessage, zedItem } from './zed.js';
+
+/** A message, one that was cut short, or another line of a log. */
+export interface LogItem extends Surroundings {
+  text: string;
+  kind: 'message' | 'cut' | 'other';
+  /** How it was wrapped, in words for the user. Absent for a message that stands alone. */
+  shape?: string | undefined;
+  /** It has no `jsonrpc` member, so it may only look like a message. */
+  isLoose?: boolean;
+  /** Where the format itself says. */
+  dir?: FrameBody['dir'] | undefined;
+}
+
+const MEMBERS = new Set(['jsonrpc', 'id', 'method', 'params', 'result', 'error']);
+const WRAPPER_DEPTH = 8;
+/** How many broken objects of one text are searched for messages inside them. It keeps the work linear. */
+const BROKEN_WRAPPERS = 4;
+
+/** Whether text that is not JSON begins as a message does. */
+export function startsAsMessage(text: string): boolean {
+  return /^\{\s*("(type|id)"\s*:[^,{]*,\s*){0,2}"(jsonrpc"\s*:\s*"\d|(method|result|params|_direction)"\s*:|error"\s*:\s*\{\s*"code")/.test(
+    text.slice(0, 300),
+  );
+}
+
+/** With `isExact`, a message that stands in the text keeps its white space. */
+export function messagesInText(text: string, outer: Surroundings, isExact: boolean, depth = 0): LogItem[] {
+  const items: LogItem[] = [];
+  // An object, or one that is escaped as inside a quoted string.
+  const opener = /\{(\\"|\s*")/g;
+  let [around, shape, prefixStart]: [Surroundings, string | undefined, number] = [outer, undefined, 0];
+  for (let match, broken = 0; (match = opener.exec(text));) {
+    const start = match.index;
+    const isEscaped = match[1] === '\\"';
+    const end = isEscaped ? stringEnd(text, start) : containerEnd(text, start);
+    const json = text.slice(start, end);
+    const value = isEscaped ? tokenText(`"${json}`) : parseJson(json);
+    if (value === undefined && !startsAsMessage(json) && broken++ < BROKEN_WRAPPERS) continue;
+    opener.lastIndex = end;
+
+    const prefix = text.slice(Math.max(prefixStart, start - 1000), start);
+    if (/[^\s[\],]/.test(prefix)) [around, shape] = [within(outer, aroundText(prefix)), 'text lines with a prefix'];
+    const suffix = text.slice(end, end + 200);
+    const inner = /^[\s\],]*$|\{/.test(suffix) ? around : { ...around, marks: [...around.marks, ...marksIn(suffix)] };
+    const found: LogItem[] =
+      value !== undefined
+        ? messagesIn(value, inner, isExact && !json.includes('\n') ? json : undefined, depth + 1)
+        : startsAsMessage(json)
+          ? [{ ...inner, kind: 'cut', text: json }]
+          : [];
+    for (const item of found) items.push({ ...item, shape: item.shape ?? (depth === 0 ? shape : undefined) });
+    if (found.length > 0) prefixStart = end;
+  }
+  return items;
+}
+
+/** `text` is the value as it was written, where that is known and fits on a line. */
+export function messagesIn(value: unknown, around: Surroundings, text?: string, depth = 0): LogItem[] {
+  if (depth > WRAPPER_DEPTH) return [];
+  if (typeof value === 'string') return messagesInText(value, around, true, depth + 1);
+  if (Array.isArray(value)) return messagesInArray(value, around, depth);
+  if (!isObject(value)) return [];
+  if (isZedMessage(value)) return [{ ...around, ...zedItem(value), shape: "Zed's ACP log" }];
+
+  const extras = Object.entries(value).filter(([key]) => !MEMBERS.has(key));
+  const inner = extras.length === 0 ? around : within(around, aroundMembers(Object.fromEntries(extras)));
+  const isLoose = typeof value.jsonrpc !== 'string' || value.jsonrpc.includes('{');
+  const itself = (): LogItem[] => [{ ...inner, kind: 'message', text: text ?? JSON.stringify(value), isLoose }];
+  const isResponse = 'id' in value && ('result' in value || isObject(value.error));
+  if ((typeof value.method === 'string' || isResponse) && (!isLoose || extras.length === 0)) return itself();
+  const wrapped = messagesInMembers(value, inner, depth);
+  if (wrapped.length > 0) return wrapped;
+  return !isLoose || isResponse || (typeof value.method === 'string' && 'params' in value) ? itself() : [];
+}
+
+/** A record, or a line of text, that has no message. */
+export function otherItem(value: unknown, text: string): LogItem {
+  // A date further on in a line is more likely a part of what the line says.
+  const { time, stream } = isObject(value) ? aroundMembers(value) : aroundText(text.slice(0, 50));
+  return { kind: 'other', text, marks: [], time, stream };
+}
+
+/** A list of records, or one record such as `[12, "out", {…}]`. */
+function messagesInArray(values: readonly unknown[], around: Surroundings, depth: number): LogItem[] {
+  const labels = values.slice(0, 8).filter((item) => typeof item === 'string' && !item.includes('{'));
+  const own = aroundText(labels.join(' '));
+  const inner = within(around, { ...own, time: own.time ?? timeInMembers({ t: values[0] }) });
+  const found = values.map((item) => messagesIn(item, inner, undefined, depth + 1));
+  if (found.filter((items) => items.length > 0).length < 2) return found.flat();
+  return found.flatMap((items, index) => {
+    const item = values[index];
+    return items.length > 0 ? items : otherItem(item, typeof item === 'string' ? item : JSON.stringify(item));
+  });
+}
+
+function messagesInMembers(record: JsonObject, around: Surroundings, depth: number): LogItem[] {
+  const found = Object.entries(record).flatMap(([key, member]) => {
+    if (typeof member === 'string' ? !member.includes('{') : typeof member !== 'object') return [];
+    const items = messagesIn(member, within(around, { marks: marksIn(key) }), undefined, depth + 1)
+      .filter(({ isLoose }) => !(isLoose && MEMBERS.has(key)))
+      .map((item) => ({ ...item, shape: item.shape ?? `JSON records with a message in "${key}"` }));
+    const whole = items.filter(({ kind, isLoose }) => kind === 'message' && !isLoose).length;
+    // A record may have its message twice. The string has the exact bytes, unless it was cut short.
+    return items.length > 0 ? [{ items, rank: whole * 4 + items.length + (typeof member === 'string' ? 0.5 : 0) }] : [];
+  });
+  const [first, second] = found.map(({ items }) => items);
+  if (found.length === 2 && isExchange([...first!, ...second!])) return [...first!, ...second!];
+  return found.sort((a, b) => b.rank - a.rank)[0]?.items ?? [];
+}
+
+/** Whether a record holds a request and then its response. */
+function isExchange(items: readonly LogItem[]): boolean {
+  if (items.length !== 2 || items.some(({ kind, isLoose }) => kind !== 'message' || isLoose)) return false;
+  const [request, response] = items.map(({ text }) => objectOf(parseJson(text)));
+  return 'method' in request! && !('method' in response!);
+}
