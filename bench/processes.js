@@ -23,15 +23,15 @@ export const metered = ([node, ...args]) => [
 /** Of the last metered process that has exited. */
 export const peakMb = () => Number(readFileSync(PEAK_MEMORY_FILE, 'utf8'));
 
-export function launch([program, ...args], stdio = 'ignore') {
-  const child = spawn(program, args, { stdio, env: { ...process.env, PEAK_MEMORY_FILE, AGENT_TAPE_HOME: folder } });
+export function launch([program, ...args], stdio = 'ignore', home = folder) {
+  const child = spawn(program, args, { stdio, env: { ...process.env, PEAK_MEMORY_FILE, AGENT_TAPE_HOME: home } });
   return Object.assign(child, { exited: once(child, 'exit') });
 }
 
 /** The milliseconds that a command takes. */
-export async function timed(command) {
+export async function timed(command, home) {
   const start = performance.now();
-  const [status] = await launch(command).exited;
+  const [status] = await launch(command, 'ignore', home).exited;
   if (status !== 0) throw new Error(`${command.join(' ')} exited with ${status}`);
   return performance.now() - start;
 }

@@ -1,17 +1,18 @@
-// Measures every target of docs/performance.md beside its floor. Name `wire`, `files` or a part of a shape's name to run less.
+// Measures every target of docs/performance.md beside its floor. Name `wire`, `list`, `files` or a part of a shape's name to run less.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { buildSync } from 'esbuild';
 import { hasPty, startInTerminal } from '../test/support/terminal.js';
+import { makeLibrary } from './library.js';
 import { dialWhenUp, freePort, lossAtKill, overStdio, overWebSocket } from './load.js';
 import { peerCommand } from './peer.js';
 import { launch, median, metered, newFile, peakMb, sideBySide, tape, timed } from './processes.js';
 import { makeRecording, SHAPES } from './recordings.js';
 
 const [MILLION, STREAM] = [1_000_000, 200_000];
-const parts = process.argv.length > 2 ? process.argv.slice(2) : ['wire', 'files'];
+const parts = process.argv.length > 2 ? process.argv.slice(2) : ['wire', 'list', 'files'];
 const shapes = Object.keys(SHAPES).filter((shape) => parts.some((part) => part === 'files' || shape.includes(part)));
 const figure = (value) =>
   value.toLocaleString('en-US', value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
@@ -208,7 +209,23 @@ async function files() {
   rmSync(seekScript);
 }
 
+async function list() {
+  const home = await makeLibrary(2000);
+  const listed = (...args) => timed(tape('list', ...args), home);
+  await listed();
+  const times = await sideBySide(
+    15,
+    () => timed(tape('--version')),
+    () => listed('--since', '2d', '--rule', 'acp/cancel*'),
+    () => listed('--grep', 'question 7 of 1234'),
+  );
+  const [version, byRule, byText] = times.map(median);
+  row('`list --since --rule` of 2,000 recordings, against `--version`', byRule, version, 'ms', { most: 3 });
+  row('`list --grep` of 2,000 recordings, against `--version`', byText, version, 'ms', { most: 3 });
+}
+
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`);
 console.log('| Measure | agent-tape | Against | Ratio | Target | |\n| --- | ---: | ---: | ---: | ---: | --- |');
 if (parts.includes('wire')) await wire();
+if (parts.includes('list')) await list();
 if (shapes.length > 0) await files();

@@ -1,11 +1,16 @@
 // What is known of each recording that has been kept, and of VS Code's logs.
-import { statSync } from 'node:fs';
-import { logFilesUnder, storedRecordings, vscodeLogFolders } from '../store/location.js';
+import { existsSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { setImmediate as giveWay } from 'node:timers/promises';
+import type { RecordingSummary } from '../analysis/summary.js';
+import { searchable } from '../core/search.js';
+import { logFilesUnder, recordingsFolder, storedFiles, vscodeLogFolders, type StoredFile } from '../store/location.js';
+import { RecordingIndex } from '../store/recording-index.js';
 import { SqliteLoadError } from '../store/sqlite.js';
 import { reasonOf } from '../support/errors.js';
-import { openRecording } from './open.js';
+import { glob } from '../support/glob.js';
 
-export interface Listing {
+export interface Listing extends Partial<RecordingSummary> {
   path: string;
   /** Absent for our own recordings. */
   source?: 'vscode';
@@ -18,39 +23,103 @@ export interface Listing {
   problem?: string;
 }
 
-/** Our own recordings first, and the newest of each kind first. */
-export async function listRecordings(): Promise<Listing[]> {
-  const listings: Listing[] = [];
-  for (const path of storedRecordings()) listings.push(await listingOf(path));
-  const logs = vscodeLogFolders().map(listingOfLogs);
-  return [...listings, ...logs.sort((a, b) => b.started.localeCompare(a.started))];
+export interface ListQuery {
+  /** In milliseconds since 1970. */
+  since?: number | undefined;
+  rule?: string | undefined;
+  grep?: string | undefined;
+  /** Like `grep`, but a rule, a name or a folder in the row matches too. */
+  search?: string | undefined;
 }
 
-async function listingOf(path: string): Promise<Listing> {
+export interface ListWatcher {
+  /** Hears of each recording that must be read, before it is. `false` gives up, and the list is then empty. */
+  progress(done: number, total: number): boolean | void;
+  /** Hears of each recording that a search leaves out because it cannot be read. */
+  unsearched?(problem: string): void;
+}
+
+/** Our own recordings first, and the newest of each kind first. VS Code's logs are not opened, so only `since` finds them. */
+export async function listRecordings(query: ListQuery, watcher: ListWatcher): Promise<Listing[]> {
+  const { since = -Infinity, rule, grep, search } = query;
+  const stored = existsSync(recordingsFolder()) ? await listStored(query, watcher) : [];
+  const logs = rule || grep || search ? [] : vscodeLogFolders().flatMap((folder) => listingOfLogs(folder, since) ?? []);
+  return [...stored, ...logs.sort((a, b) => b.started.localeCompare(a.started))];
+}
+
+async function listStored(
+  { since = -Infinity, rule, grep, search }: ListQuery,
+  watcher: ListWatcher,
+): Promise<Listing[]> {
+  const phrase = searchable(grep ?? search ?? '');
+  const fitsRule = glob(rule ?? '');
+  const found: { listing: Listing; time: number }[] = [];
+  for (const { file, listing, isSaid } of await summariesSince(since, phrase, watcher)) {
+    const { findings, problem, started, milliseconds = 0 } = listing;
+    if (problem && (rule || phrase)) watcher.unsearched?.(problem);
+    if (rule !== undefined && !findings?.some((finding) => fitsRule(finding.rule))) continue;
+    if (phrase && !isSaid && !(search && rowText(listing).includes(phrase))) continue;
+    // A copy or an import is written later than its traffic was.
+    const time = Math.min(file.modifiedAt, started ? Date.parse(started) + milliseconds : Infinity);
+    if (time >= since) found.push({ listing, time });
+  }
+  return found.sort((a, b) => b.time - a.time).map(({ listing }) => listing);
+}
+
+/** From the index, and from the recordings that it lacks. `isSaid` is whether `phrase` was. */
+async function summariesSince(
+  since: number,
+  phrase: string,
+  watcher: ListWatcher,
+): Promise<{ file: StoredFile; listing: Listing; isSaid: boolean | undefined }[]> {
+  const all = storedFiles();
+  const files = all.filter(({ modifiedAt }) => modifiedAt >= since);
+  const bytes = Buffer.from(phrase);
+  const index = new RecordingIndex();
   try {
-    const recording = await openRecording(path);
-    const connections = recording.connections();
-    const { size, mtime } = statSync(path);
-    const listing = {
-      path,
-      started: (recording.startedAt ?? mtime).toISOString(),
-      protocols: [...new Set(connections.flatMap(({ protocol }) => protocol ?? []))],
-      connections: connections.length,
-      entries: recording.length,
-      milliseconds: recording.row(recording.length)?.entry.t ?? 0,
-      bytes: size,
-    };
-    recording.close();
-    return listing;
-  } catch (error) {
-    if (error instanceof SqliteLoadError) throw error;
-    return { path, problem: reasonOf(error) };
+    index.keepOnly(all);
+    const listings = index.each(files, 'summary', (value) => JSON.parse(value.toString()) as Listing);
+    const hits = phrase ? index.each(files, 'said', (said) => said.includes(bytes)) : new Map<StoredFile, boolean>();
+    const unknown = files.filter((file) => !listings.has(file) || (phrase && !hits.has(file)));
+    for (const [done, file] of unknown.entries()) {
+      if (watcher.progress(done, unknown.length) === false) return [];
+      await giveWay();
+      const { listing, said, mayChange } = await read(file);
+      listings.set(file, listing);
+      hits.set(file, said.includes(bytes));
+      if (mayChange) continue;
+      index.put(file, 'summary', Buffer.from(JSON.stringify(listing)));
+      index.put(file, 'said', said);
+    }
+    return files.map((file) => ({ file, listing: listings.get(file)!, isSaid: hits.get(file) }));
+  } finally {
+    index.close();
   }
 }
 
+/** Only a fault of the file's content lasts as long as the file does. A lock or a full disk does not. */
+async function read(file: StoredFile): Promise<{ listing: Listing; said: Buffer; mayChange?: boolean }> {
+  try {
+    return await (await import('./summarised.js')).summarised(file);
+  } catch (error) {
+    if (error instanceof SqliteLoadError) throw error;
+    const problem = reasonOf(error);
+    return {
+      listing: { path: file.path, problem },
+      said: Buffer.alloc(0),
+      mayChange: !/ is (damaged|not a recording)/.test(problem),
+    };
+  }
+}
+
+function rowText({ path, editor, agent, folder, title, findings = [] }: Listing): string {
+  return searchable([basename(path), editor, agent, folder, title, ...findings.map(({ rule }) => rule)].join('\0'));
+}
+
 /** From the files' sizes and times alone: VS Code keeps up to 500 MB of logs for each run. */
-function listingOfLogs(folder: string): Listing & { started: string } {
+function listingOfLogs(folder: string, since: number): (Listing & { started: string }) | undefined {
   const files = logFilesUnder(folder, 0).flatMap((path) => statSync(path, { throwIfNoEntry: false }) ?? []);
+  if (files.every(({ mtimeMs }) => mtimeMs < since)) return undefined;
   const times = files.map(({ birthtimeMs, mtimeMs }) => Math.min(birthtimeMs || Infinity, mtimeMs));
   return {
     path: folder,

@@ -2,13 +2,13 @@
 import { open } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { setImmediate as giveWay } from 'node:timers/promises';
+import { listRecordings } from '../formats/listing.js';
 import { openRecording } from '../formats/open.js';
-import { storedRecordings } from '../store/location.js';
 import { writeNewFile } from '../support/new-file.js';
 import type { Files } from './model/inspector.js';
 
 export const files: Files = {
-  recordings: storedRecordings,
+  recordings: (search, progress) => listRecordings({ search }, { progress }),
   open: (path) => openRecording(expanded(path)),
   save: (path, pieces) =>
     writeNewFile(expanded(path), async (partial) => {

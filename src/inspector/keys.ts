@@ -1,7 +1,8 @@
 // Every key. Dispatch, the help, the hint bar and the table in docs/inspector.md all come from here.
-import { listRecordings, saveFrame, saveView } from './actions/files.js';
+import { saveFrame, saveView } from './actions/files.js';
 import { listFindings } from './actions/findings.js';
 import { toggleMark } from './actions/marks.js';
+import { listRecordings } from './actions/picker.js';
 import { askForFilter, clearSomething, listChannels } from './actions/narrowing.js';
 import type { Inspector, Mode } from './model/inspector.js';
 import type { SeekDirection } from './model/seeking.js';
@@ -252,7 +253,12 @@ export const KEYS: readonly KeyGroup[] = [
     bindings: [
       { keys: [['s']], does: "save the frame's bytes", run: saveFrame, hint: hint(75, 'save') },
       { keys: [['S']], does: 'save the entries in the list, as a recording in the text format', run: saveView },
-      { keys: [['o']], does: 'open another recording', run: listRecordings, hint: hint(80, 'open') },
+      {
+        keys: [['o']],
+        does: 'open another recording',
+        run: (inspector) => listRecordings(inspector),
+        hint: hint(80, 'open'),
+      },
     ],
   },
   {
@@ -308,6 +314,13 @@ export const KEYS: readonly KeyGroup[] = [
             { isText: true },
           ),
         hint: hint(100, 'help'),
+      },
+      {
+        keys: [['/']],
+        does: 'search the list of recordings',
+        modes: ['menu'],
+        run: ({ menu }) => menu?.search?.(),
+        hint: hint(20, 'search', ({ menu }) => menu?.search !== undefined),
       },
       {
         keys: [['Esc', 'q', '?']],

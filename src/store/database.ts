@@ -140,6 +140,28 @@ export function removeIfEmpty(path: string): void {
   db?.close();
 }
 
+/** Removes a recording, unless another process has it open for writing. Returns whether it did. */
+export function removeUnlessLive(path: string): boolean {
+  let db: Database | undefined;
+  try {
+    // A writer always has a write-ahead log, and a lock that goes when its process does.
+    if (fs.existsSync(`${path}-wal`)) {
+      db = connect(resolve(path), { fileMustExist: true, timeout: 0 });
+      db.pragma('locking_mode = EXCLUSIVE');
+      isBlank(db);
+    }
+  } catch (error) {
+    if (!/^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error))) {
+      if (isLocked(error)) return false;
+      throw explain(error, path);
+    }
+  } finally {
+    db?.close();
+  }
+  for (const suffix of ['', '-wal', '-shm']) fs.rmSync(path + suffix, { force: true });
+  return true;
+}
+
 /** Turns what SQLite throws about a file into one line for the user. */
 export function explain(error: unknown, path: string): unknown {
   const code = codeOf(error);

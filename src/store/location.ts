@@ -1,7 +1,7 @@
 // Where recordings live when the user names no file, and where VS Code keeps its logs.
-import { existsSync, mkdirSync, readdirSync, statSync, type Dirent } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, statSync, type Dirent, type Stats } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, sep } from 'node:path';
 import envPaths from 'env-paths';
 import { cannotWrite, codeOf, UserError } from '../support/errors.js';
 
@@ -35,30 +35,58 @@ export function makeFolder(folder: string): void {
   }
 }
 
+export interface StoredFile {
+  name: string;
+  path: string;
+  /** With its write-ahead log. */
+  bytes: number;
+  modifiedAt: number;
+  /** It changes whenever the content may have. */
+  stamp: string;
+}
+
 /** The most recently written first. */
-export function storedRecordings(): string[] {
+export function storedFiles(): StoredFile[] {
   const folder = recordingsFolder();
   if (!existsSync(folder)) return [];
-  return readdirSync(folder)
+  const names = new Set(readdirSync(folder));
+  // `join` for each of thousands of names would take a good part of a list's time.
+  const prefix = join(folder, sep);
+  return [...names]
     .filter((name) => name.endsWith(EXTENSION))
-    .map((name) => join(folder, name))
-    .map((path) => ({ path, time: Math.max(modifiedAt(path), modifiedAt(`${path}-wal`)) }))
-    .sort((a, b) => b.time - a.time)
-    .map(({ path }) => path);
+    .map((name) => storedFile(name, prefix + name, names.has(`${name}-wal`) ? ['', '-wal'] : ['']))
+    .sort((a, b) => b.modifiedAt - a.modifiedAt);
+}
+
+function storedFile(name: string, path: string, suffixes: readonly string[]): StoredFile {
+  const file = { name, path, bytes: 0, modifiedAt: 0, stamp: '' };
+  for (const suffix of suffixes) {
+    const stats = statsOf(path + suffix);
+    if (!stats?.size || !stats.isFile()) continue;
+    file.bytes += stats.size;
+    file.modifiedAt = Math.max(file.modifiedAt, stats.mtimeMs);
+    file.stamp += `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs};`;
+  }
+  return file;
 }
 
 export function newestRecording(): string {
-  const [newest] = storedRecordings();
+  const newest = storedFiles()[0]?.path;
   if (!newest) throw new UserError(`no recordings in ${recordingsFolder()}: name a file, or make one with "record"`);
   return newest;
 }
 
 /** The files in a folder, or a little below it, that are named as VS Code names its AHP logs. */
 export function logFilesUnder(folder: string, depth = LOG_DEPTH): string[] {
+  return filesUnder(folder, /^ahp-.*\.jsonl$/s, depth);
+}
+
+/** By name, in a folder or a little below it, but not among installed packages or a repository's own files. */
+export function filesUnder(folder: string, name: RegExp, depth = LOG_DEPTH): string[] {
   return childrenOf(folder).flatMap((child) => {
     const path = join(folder, child.name);
-    if (child.isDirectory()) return depth > 0 ? logFilesUnder(path, depth - 1) : [];
-    return /^ahp-.*\.jsonl$/s.test(child.name) ? [path] : [];
+    if (!child.isDirectory()) return name.test(child.name) ? [path] : [];
+    return depth > 0 && child.name !== 'node_modules' && child.name !== '.git' ? filesUnder(path, name, depth - 1) : [];
   });
 }
 
@@ -88,7 +116,11 @@ function childrenOf(folder: string): Dirent[] {
   }
 }
 
-function modifiedAt(path: string): number {
-  const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
-  return stats?.size ? stats.mtimeMs : 0;
+/** None for a file that has gone, or a link that leads nowhere. */
+function statsOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
+  }
 }

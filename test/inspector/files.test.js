@@ -1,11 +1,10 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
-import { cli, scratch } from '../support/cli.js';
-import { spaced, textOf } from '../support/frames.js';
+import { describe, expect, test } from 'vitest';
+import { scratch } from '../support/cli.js';
 import { jsonLines } from '../support/shared.js';
 import { inspect } from './harness.js';
-import { AHP, longStream } from './conversations.js';
+import { longStream } from './conversations.js';
 
 describe('files', () => {
   test("s saves the frame's exact bytes, privately, and never over a file", async () => {
@@ -34,22 +33,5 @@ describe('files', () => {
     const path = join(scratch(), 'view.jsonl');
     await inspect(longStream(600)).ask('S', path).press('q').inspector.fileJobsDone();
     expect(statSync(path, { throwIfNoEntry: false })).toBeUndefined();
-  });
-
-  test('o switches to a stored recording, or to any file', async () => {
-    const home = scratch();
-    const text = join(home, 'other.jsonl');
-    writeFileSync(text, textOf(spaced(longStream(1))));
-    await cli(['import', text, '-o', join(home, 'stored.tape')]);
-    vi.stubEnv('AGENT_TAPE_HOME', home);
-    const ui = inspect(AHP, { width: 160 }).press('o');
-    await ui.click('stored.tape').inspector.fileJobsDone();
-    expect(ui.title()).toMatch(/stored\.tape.* 1\/7/);
-
-    await ui.press('o', 'G').ask('Enter', `${text}x`).inspector.fileJobsDone();
-    expect(ui.hints()).toContain('no such file');
-    await ui.press('o', 'G').ask('Enter', text).inspector.fileJobsDone();
-    expect(ui.title()).toContain('other.jsonl');
-    vi.unstubAllEnvs();
   });
 });

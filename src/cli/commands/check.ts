@@ -1,10 +1,20 @@
-import { checkEntries, rulesMatching } from '../../analysis/checker.js';
+import { rulesMatching } from '../../analysis/checker.js';
+import {
+  checkAlone,
+  checkTogether,
+  relatedGroups,
+  type CheckedFile,
+  type FileFinding,
+} from '../../analysis/together.js';
+import { recordingsAmong, type FoundFile } from '../../formats/folders.js';
+import { kindOf, startOfRecording } from '../../formats/inputs.js';
+import { NotALogError } from '../../formats/readers/source.js';
 import type { Recording } from '../../store/recording.js';
-import { count, safeJson } from '../../support/display.js';
+import { count, safeJson, safeLine } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { findingLines, findingMessage, findingsSummary } from '../finding-text.js';
 import { openForCommand } from '../open.js';
-import { colors, printLines } from '../output.js';
+import { colors, printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
 
 interface Options {
@@ -13,36 +23,105 @@ interface Options {
   ignore?: string[];
 }
 
-export async function run(path: string | undefined, { json, failOn, ignore = [] }: Options): Promise<number> {
+class NoFramesError extends UserError {}
+
+export async function run(paths: string[], { json, failOn, ignore = [] }: Options): Promise<number> {
   const ignored = new Set(ignore.flatMap(rulesMatching));
-  const recording = await openForCommand(path);
-  const { length } = recording;
-  if (!hasFrames(recording)) {
-    throw new UserError(
-      `${recording.name} has no frames, so there is nothing to check; if it was copied while it was recorded, copy its -wal file too`,
-    );
-  }
-  const all = checkEntries(withProgress('checking', length, recording.entries({ to: length })));
-  recording.close();
+  const files = await recordingsAmong(paths);
+  const isSeveral = paths.length > 1 || files.some(({ isGuess }) => isGuess);
+  const { checked, failures } = isSeveral ? await checkSeveral(files) : await checkOne(paths[0]);
+  const all = checked.flatMap(({ findings }) => findings);
   const findings = all.filter(({ rule }) => !ignored.has(rule));
 
   if (json) {
-    const items = findings.map((finding) => {
-      const { rule, severity, n, related } = finding;
-      return { rule, severity, n, message: findingMessage(finding), related };
-    });
-    await printLines([safeJson(items, 2)]);
-  } else {
-    const leftOut = all.length > findings.length ? ` (${all.length - findings.length} ignored)` : '';
     await printLines([
-      ...findings.flatMap((finding) => [...findingLines(finding, colors), '']),
-      `${findingsSummary(findings)} in ${count(length, 'entry', 'entries')}${leftOut}`,
+      safeJson(
+        findings.map((finding) => jsonOf(finding, isSeveral)),
+        2,
+      ),
+    ]);
+  } else {
+    const entries = count(
+      checked.reduce((sum, { length }) => sum + length, 0),
+      'entry',
+      'entries',
+    );
+    const where = isSeveral ? ` of ${count(checked.length, 'recording')}` : '';
+    const leftOut = all.length > findings.length ? ` (${all.length - findings.length} ignored)` : '';
+    const unchecked = failures > 0 ? `; ${count(failures, 'other')} could not be checked` : '';
+    await printLines([
+      ...findings.flatMap((finding) => [...linesOf(finding, isSeveral), '']),
+      `${findingsSummary(findings)} in ${entries}${where}${leftOut}${unchecked}`,
     ]);
   }
+  if (failures > 0) return 2;
   return findings.some(({ severity }) => severity === 'error' || severity === failOn) ? 1 : 0;
 }
 
-function hasFrames(recording: Recording): boolean {
-  for (const { dir } of recording.entries()) if (dir === 'c2s' || dir === 's2c') return true;
-  return false;
+function jsonOf(finding: FileFinding, namesFile: boolean): object {
+  const { file, rule, severity, n, related, elsewhere } = finding;
+  return { ...(namesFile && { file }), rule, severity, n, message: findingMessage(finding), related, elsewhere };
+}
+
+function linesOf(finding: FileFinding, namesFile: boolean): string[] {
+  const [first, ...rest] = findingLines(finding, colors);
+  const others = (finding.elsewhere ?? []).map(({ file, related }) =>
+    colors.dim(`  see ${related.length === 1 ? 'entry' : 'entries'} ${related.join(', ')} of ${safeLine(file)}`),
+  );
+  return [namesFile ? `${safeLine(finding.file)}  ${first}` : first!, ...rest, ...others];
+}
+
+async function checkOne(path: string | undefined): Promise<{ checked: CheckedFile[]; failures: number }> {
+  const recording = await openForCommand(path);
+  const checked = checkRecording(recording);
+  recording.close();
+  return { checked: [checked], failures: 0 };
+}
+
+/** A file that cannot be read is named, and does not keep the others from being checked. */
+async function checkSeveral(files: readonly FoundFile[]): Promise<{ checked: CheckedFile[]; failures: number }> {
+  const checked: CheckedFile[] = [];
+  /** A log stays open, since it may be a pipe. A stored recording is opened again, since there may be thousands. */
+  const logs = new Map<CheckedFile, Recording>();
+  let failures = 0;
+  for (const { path, isGuess } of files) {
+    let recording: Recording | undefined;
+    try {
+      const result = checkRecording((recording = await openForCommand(path)));
+      checked.push(result);
+      if (result.sessions.size > 0 && kindOf(path) !== 'stored') logs.set(result, recording);
+      else recording.close();
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      recording?.close();
+      const isSomethingElse =
+        error instanceof NoFramesError || (error instanceof NotALogError && !path.endsWith('.tape'));
+      if (isGuess && isSomethingElse) {
+        tell(`skipped ${path}, which has no traffic in it`);
+        continue;
+      }
+      tell(error.message);
+      failures++;
+    }
+  }
+  if (checked.length === 0) throw new UserError('there is no recording to check');
+
+  for (const group of relatedGroups(checked)) {
+    tell(`checked together, as they share a session: ${group.map(({ file }) => file).join(', ')}`);
+    const recordings = await Promise.all(group.map((member) => logs.get(member) ?? openForCommand(member.file)));
+    checkTogether(group, recordings);
+    for (const recording of recordings) recording.close();
+  }
+  for (const recording of logs.values()) recording.close();
+  return { checked, failures };
+}
+
+function checkRecording(recording: Recording): CheckedFile {
+  const { name, length } = recording;
+  const entries = withProgress('checking', length, recording.entries({ to: length }));
+  const checked = checkAlone(name, entries, startOfRecording(recording));
+  if (checked.hasFrames) return checked;
+  throw new NoFramesError(
+    `${name} has no frames, so there is nothing to check; if it was copied while it was recorded, copy its -wal file too`,
+  );
 }

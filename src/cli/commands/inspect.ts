@@ -2,7 +2,8 @@ import { files } from '../../inspector/files.js';
 import { Inspector } from '../../inspector/model/inspector.js';
 import { runOnTerminal } from '../../inspector/terminal/loop.js';
 import { terminalSize } from '../../inspector/terminal/terminal.js';
-import { shellWord } from '../../support/display.js';
+import { storedFiles } from '../../store/location.js';
+import { count, shellWord } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { openForCommand } from '../open.js';
 import { tell } from '../output.js';
@@ -21,6 +22,9 @@ export async function run(path: string | undefined, options: Options = {}): Prom
     inspector.size = terminalSize();
     inspector.arrange();
     if (options.goto !== undefined) inspector.goTo(options.goto);
+    const stored = path === undefined ? storedFiles().length : 0;
+    if (stored > 1)
+      inspector.tell(`This is the newest of ${count(stored, 'recording')}. Press o to list and search them all.`);
     return await runOnTerminal(inspector);
   } finally {
     await reportLateSaves(inspector);

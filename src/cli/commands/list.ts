@@ -1,22 +1,33 @@
+import { LISTING_HEADINGS, listingCells } from '../../formats/listing-cells.js';
 import { listRecordings } from '../../formats/listing.js';
 import { recordingsFolder } from '../../store/location.js';
 import { safeJson, safeLine } from '../../support/display.js';
-import { duration } from '../../support/duration.js';
 import { printLines, table, tell } from '../output.js';
+import { startProgress, type Progress } from '../progress.js';
+import { timeOfOption } from '../time-option.js';
 
-export async function run(options: { json?: boolean }): Promise<void> {
-  const listings = await listRecordings();
-  if (options.json) return printLines([safeJson(listings, 2)]);
-  if (listings.length === 0) return tell(`no recordings in ${recordingsFolder()}`);
-  const rows = listings.map(({ path, started, protocols, connections, entries, milliseconds, problem }) =>
-    [
-      started ? new Date(started).toLocaleString('sv') : '',
-      protocols?.join('+') ?? 'unreadable',
-      String(connections ?? ''),
-      String(entries ?? ''),
-      milliseconds === undefined ? '' : duration(milliseconds),
-      problem ?? path,
-    ].map(safeLine),
-  );
-  await printLines(table([['STARTED', 'PROTOCOL', 'CONNECTIONS', 'ENTRIES', 'LENGTH', 'FILE'], ...rows]));
+interface Options {
+  json?: boolean;
+  since?: string;
+  rule?: string;
+  grep?: string;
+}
+
+export async function run({ json, since, rule, grep }: Options): Promise<void> {
+  let progress: Progress | undefined;
+  const query = { since: since === undefined ? undefined : timeOfOption('--since', since), rule, grep };
+  const problems: string[] = [];
+  const listings = await listRecordings(query, {
+    progress: (done, total) => (progress ??= startProgress('indexing', total)).update(done),
+    unsearched: (problem) => problems.push(problem),
+  });
+  progress?.stop();
+  for (const problem of problems) tell(`not searched: ${problem}`);
+  // Loading the rules is slow, and a name that matched a finding is a rule's.
+  if (rule !== undefined && listings.length === 0) (await import('../../analysis/checker.js')).rulesMatching(rule);
+  if (json) return printLines([safeJson(listings, 2)]);
+  const isNarrowed = (since ?? rule ?? grep) !== undefined;
+  if (listings.length === 0) return tell(`no recordings in ${recordingsFolder()}${isNarrowed ? ' match' : ''}`);
+  const rows = listings.map((listing) => [...listingCells(listing), safeLine(listing.problem ?? listing.path)]);
+  await printLines(table([[...LISTING_HEADINGS, 'FILE'], ...rows]));
 }

@@ -1,19 +1,38 @@
-import type { Command } from '@commander-js/extra-typings';
+import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
 import { entryNumber, failOn, lazily, REC_ARGUMENT, repeated } from '../options.js';
+
+/** A size needs its unit: with `500` meant as megabytes, everything would go. */
+function byteCount(text: string): number {
+  if (text === '0') return 0;
+  const [, amount, prefix = '', binary] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?b?|b)$/i.exec(text) ?? [];
+  if (amount === undefined) throw new InvalidArgumentError('It takes a size with its unit, such as 500MB or 2GiB.');
+  return Number(amount) * (binary ? 1024 : 1000) ** (prefix ? 'kmgt'.indexOf(prefix.toLowerCase()) + 1 : 0);
+}
 
 export function defineReading(program: Command): void {
   program
     .command('list')
     .description('list the stored recordings, newest first')
+    .option('--since <TIME>', 'only those with traffic since, such as 2d, 90m, yesterday or 2030-01-31')
+    .option('--rule <RULE>', 'only those with a finding of this rule, or of a glob such as "acp/cancel*"')
+    .option('--grep <TEXT>', 'only those in which this was said, in any case')
     .option('--json', 'print JSON')
     .action(lazily(() => import('../commands/list.js')));
+
+  program
+    .command('prune')
+    .description('remove stored recordings, by age or total size')
+    .option('--older-than <TIME>', 'those last written before, such as 30d or 2030-01-31')
+    .option('--max-size <SIZE>', 'the oldest, until the rest fit in this, such as 500MB', byteCount)
+    .option('--dry-run', 'say what would go, and remove nothing')
+    .action(lazily(() => import('../commands/prune.js')));
 
   program
     .command('log')
     .description('print one line per entry')
     .argument('[REC]', REC_ARGUMENT)
     .option('--filter <Q>', 'only the entries that match, such as "dir:s2c type:chat/turn*" or n:100..150')
-    .option('-f, --follow', 'keep printing as the recording grows')
+    .option('-f, --follow', 'keep printing as the recording or log grows')
     .option('--json', 'print one JSON object per entry')
     .action(lazily(() => import('../commands/log.js')));
 
@@ -32,7 +51,7 @@ export function defineReading(program: Command): void {
   program
     .command('check')
     .description('name what went wrong')
-    .argument('[REC]', REC_ARGUMENT)
+    .argument('[REC...]', 'recordings, logs, or folders of them (default: the newest recording)')
     .option('--json', 'print JSON')
     .addOption(failOn)
     .option(

@@ -1,15 +1,13 @@
-// The keys that save something, or open another recording.
+// The keys that save something.
 import { basename, extname } from 'node:path';
 import { SliceSizer } from '../../analysis/overview/slices.js';
+import { parseQuery } from '../../analysis/query.js';
 import { bytesOf } from '../../core/entry.js';
-import { parseFilter } from '../../core/filter.js';
 import { textLine } from '../../formats/text.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import type { Inspector } from '../model/inspector.js';
-import type { PaneLine } from '../model/pane.js';
 import { Prompt } from '../model/prompt.js';
-import { faint, span } from '../text/line.js';
 
 export function saveFrame(inspector: Inspector): void {
   const { recording, entry: n } = inspector.session;
@@ -25,7 +23,7 @@ export function saveFrame(inspector: Inspector): void {
 
 export function saveView(inspector: Inspector): void {
   const { recording, selection, overview } = inspector.session;
-  const { matches, range } = parseFilter(selection.text);
+  const { matches, range } = parseQuery(selection.text, (rows) => recording.rows(rows));
   const name = `${basename(recording.name, extname(recording.name))}-view.jsonl`;
   askForPath(inspector, 'save the view as', name, (path) =>
     inspector.startFileJob('saving', async (job) => {
@@ -51,31 +49,12 @@ export function saveView(inspector: Inspector): void {
   );
 }
 
-export function listRecordings(inspector: Inspector): void {
-  const open = (path: string): void => {
-    inspector.menu = undefined;
-    inspector.startFileJob('opening', async () => inspector.switchTo(await inspector.files.open(path)));
-  };
-  const stored = inspector.files.recordings().map((path): PaneLine => ({
-    spans: [span(basename(path)), faint(path === inspector.session.recording.name ? '  (open)' : '')],
-    activate: () => open(path),
-  }));
-  const other: PaneLine = {
-    spans: [span('Another file…', 'accent')],
-    activate() {
-      const advice = 'A recording, or any file that "import" reads.';
-      inspector.prompt = new Prompt({ label: 'open', advice, answer: (text) => open(pathIn(text)) });
-    },
-  };
-  inspector.openMenu('Recordings, newest first', [...stored, other]);
-}
-
 function askForPath(inspector: Inspector, label: string, initial: string, save: (path: string) => void): void {
   const advice = 'A new file, which only you can read. Nothing is overwritten.';
   inspector.prompt = new Prompt({ label, initial, advice, answer: (text) => save(pathIn(text)) });
 }
 
-function pathIn(text: string): string {
+export function pathIn(text: string): string {
   if (text.trim() === '') throw new UserError('a file name is missing');
   return text.trim();
 }

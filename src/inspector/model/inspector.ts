@@ -1,4 +1,5 @@
 // Everything that the screen shows. It knows no terminal and no clock: keys come in, and `work` is called while idle.
+import type { Listing } from '../../formats/listing.js';
 import type { Recording } from '../../store/recording.js';
 import { UserError } from '../../support/errors.js';
 import { Detail } from '../tabs/detail.js';
@@ -11,8 +12,8 @@ import type { Seek } from './seeking.js';
 import { OpenRecording } from './session.js';
 
 export interface Files {
-  /** The stored recordings, newest first. */
-  recordings(): string[];
+  /** The stored recordings, newest first, that have `search` in their row or in what was said. `goesOn` hears the progress. */
+  recordings(search: string, goesOn: (done: number, total: number) => boolean): Promise<Listing[]>;
   open(path: string): Promise<Recording>;
   /** Never overwrites. It gives way to other work between the pieces. */
   save(path: string, pieces: Iterable<string | Buffer>): Promise<void>;
@@ -25,6 +26,8 @@ export interface Menu {
   pane: Pane;
   /** It is read and scrolled, and has no cursor. */
   isText: boolean;
+  /** Asks what to narrow it to, if it can be narrowed. */
+  search?: () => void;
 }
 
 export interface Job {

@@ -1,0 +1,134 @@
+// What a list shows of a recording, and all that was said in it, from one pass.
+import { unescape } from 'node:querystring';
+import type { Entry } from '../core/entry.js';
+import { isResponse } from '../core/message.js';
+import type { Finding, Severity } from '../core/parts/rule.js';
+import { searchable, unescaped } from '../core/search.js';
+import { hasMessage, type Step } from '../core/step.js';
+import { jsonrpc } from '../protocols/jsonrpc/index.js';
+import { clip } from '../support/display.js';
+import { obtain } from '../support/maps.js';
+import { Checker } from './checker.js';
+import { Moment } from './moment.js';
+import { streamedTextsOf } from './query.js';
+
+export interface RecordingSummary {
+  editor?: string | undefined;
+  agent?: string | undefined;
+  folder?: string | undefined;
+  /** The session's title, or else the first prompt. */
+  title?: string | undefined;
+  turns: number;
+  /** The first of each rule, the worst first. */
+  findings: { rule: string; severity: Severity; n: number }[];
+}
+
+const SEVERITIES: readonly Severity[] = ['error', 'warning', 'info'];
+const LABEL_CHARS = 200;
+/** A longer string of nothing but base64 is an image, or other data that nobody said. */
+const WORD_CHARS = 4096;
+
+/** `said` is searchable text in UTF-8, with each stream's chunks joined, and a NUL after each text. */
+export function summarise(entries: Iterable<Entry>): { summary: RecordingSummary; said: Buffer } {
+  const [moment, checker, names, said] = [new Moment(), new Checker(), new Names(), new Said()];
+  const turns = new Set<string>();
+  for (const entry of entries) {
+    const applied = moment.apply(entry);
+    checker.see(applied);
+    for (const { key } of applied.step.started) turns.add(key);
+    names.see(applied.step);
+    said.see(applied.step);
+  }
+
+  const worstFirst = checker.finish().sort((a, b) => rankOf(a) - rankOf(b));
+  const findings = new Map<string, RecordingSummary['findings'][number]>();
+  for (const { rule, severity, n } of worstFirst) obtain(findings, rule, () => ({ rule, severity, n }));
+  return { summary: { ...names.labels, turns: turns.size, findings: [...findings.values()] }, said: said.bytes };
+}
+
+/** At one level, a protocol's own rule says more than one of JSON-RPC, which often follows from it. */
+function rankOf({ severity, rule }: Finding): number {
+  return 2 * SEVERITIES.indexOf(severity) + Number(jsonrpc.rules.some(({ id }) => id === rule));
+}
+
+/** The first name of each kind, and the latest title of the first session that has one. */
+class Names {
+  readonly #first: Partial<
+    Record<'client' | 'host' | 'clientId' | 'command' | 'agent' | 'folder' | 'prompt', string | undefined>
+  > = {};
+  #title: { text: string; channel: string | undefined } | undefined;
+
+  get labels(): Omit<RecordingSummary, 'turns' | 'findings'> {
+    const { client, clientId, host, command, agent, folder, prompt } = this.#first;
+    return {
+      editor: label(client ?? clientId),
+      agent: label(agent ?? host ?? command),
+      folder: label(folder && pathOf(folder)),
+      title: label(this.#title?.text ?? prompt),
+    };
+  }
+
+  see(step: Step): void {
+    const { entry, facts, protocol } = step;
+    const first = this.#first;
+    if (entry.event === 'open') first.command ??= entry.command?.map((word) => word.split(/[\\/]/).at(-1)).join(' ');
+    if (!hasMessage(step)) return;
+    const program = protocol.sharing.programOf(step);
+    if (program) first[program.side] ||= program.name;
+    first.clientId ??= facts.client;
+    if (step.message.kind === 'request')
+      first.folder ??= step.ids.find(({ kind, value }) => kind === 'folder' && value)?.value;
+    const { agent, title, prompt } = protocol.sharing.labelsOf?.(step) ?? {};
+    first.agent ??= agent || undefined;
+    first.prompt ??= prompt || undefined;
+    if (title && facts.channel === (this.#title ?? facts).channel)
+      this.#title = { text: title, channel: facts.channel };
+  }
+}
+
+function label(text: string | undefined): string | undefined {
+  return (
+    text &&
+    clip(
+      text
+        .trim()
+        .slice(0, 4 * LABEL_CHARS)
+        .replace(/\s+/g, ' '),
+      LABEL_CHARS,
+    )
+  );
+}
+
+/** A `file:` URI as a path. It may be of another system than ours, which `fileURLToPath` would refuse. */
+function pathOf(folder: string): string {
+  if (!folder.startsWith('file://')) return folder;
+  return unescape(folder.slice('file://'.length)).replace(/^\/(?=[a-z]:)/i, '');
+}
+
+/** Each text once. Housekeeping and handshakes are left out: every recording has the same commands and capabilities. */
+class Said {
+  readonly #texts = new Set<string>();
+  readonly #streams = new Map<string, string[]>();
+
+  get bytes(): Buffer {
+    for (const pieces of this.#streams.values()) this.#collect(pieces.splice(0).join(''));
+    return Buffer.concat(Array.from(this.#texts, (text) => Buffer.from(`${searchable(text)}\0`)));
+  }
+
+  see(step: Step): void {
+    const { entry, message, role } = step;
+    if (entry.dir && !message && !step.piece) this.#collect(entry.line);
+    if (!message || role === 'housekeeping' || role === 'handshake') return;
+    const pieces = streamedTextsOf(message, step);
+    for (const { stream, text } of pieces) obtain(this.#streams, stream, () => []).push(text);
+    if (role !== 'chunk' || pieces.length === 0)
+      this.#collect(isResponse(message) ? [message.json.result, message.error] : message.json.params);
+  }
+
+  #collect(value: unknown): void {
+    if (typeof value === 'object' && value !== null) for (const member of Object.values(value)) this.#collect(member);
+    if (typeof value !== 'string' || (value.length > WORD_CHARS && !/[^\w+/=-]/.test(value))) return;
+    this.#texts.add(value);
+    if (/^\s*[{[]/.test(value)) this.#texts.add(unescaped(value));
+  }
+}

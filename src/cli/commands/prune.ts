@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { isSqliteFile, removeUnlessLive } from '../../store/database.js';
+import { recordingsFolder, storedFiles } from '../../store/location.js';
+import { RecordingIndex } from '../../store/recording-index.js';
+import { count, safeLine } from '../../support/display.js';
+import { reasonOf, UserError } from '../../support/errors.js';
+import { printLines, tell } from '../output.js';
+import { timeOfOption } from '../time-option.js';
+
+interface Options {
+  olderThan?: string;
+  maxSize?: number;
+  dryRun?: boolean;
+}
+
+export async function run({ olderThan, maxSize, dryRun }: Options): Promise<number> {
+  if (olderThan === undefined && maxSize === undefined)
+    throw new UserError('say what to remove, with --older-than 30d or --max-size 500MB');
+  const before = olderThan === undefined ? -Infinity : timeOfOption('--older-than', olderThan);
+  const files = storedFiles().reverse();
+  const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
+  const verb = dryRun ? 'would remove' : 'removed';
+  const lines: string[] = [];
+  let [freed, status] = [0, 0];
+
+  for (const { path, bytes, modifiedAt } of files) {
+    // An empty file is one that a recorder has just claimed.
+    if (bytes === 0 || (modifiedAt >= before && total - freed <= (maxSize ?? Infinity))) continue;
+    try {
+      if (!isSqliteFile(path)) {
+        tell(`kept ${path}, which is not a SQLite recording`);
+        continue;
+      }
+      // Taking the lock could change the file, which a dry run must not.
+      if (dryRun ? existsSync(`${path}-wal`) : !removeUnlessLive(path)) {
+        tell(dryRun ? `would keep ${path} if it is still being recorded` : `kept ${path}, which is in use`);
+        continue;
+      }
+      freed += bytes;
+      lines.push(`${verb} ${safeLine(path)} (${sizeText(bytes)})`);
+    } catch (error) {
+      tell(`cannot remove ${path}: ${reasonOf(error)}`);
+      status = 2;
+    }
+  }
+  if (total - freed > (maxSize ?? Infinity)) tell('what is kept is still over --max-size');
+  if (!dryRun && existsSync(recordingsFolder())) {
+    const index = new RecordingIndex();
+    index.keepOnly(storedFiles());
+    index.close();
+  }
+  const left = `${count(files.length - lines.length, 'recording')} (${sizeText(total - freed)}) left`;
+  await printLines([...lines, `${verb} ${count(lines.length, 'recording')} (${sizeText(freed)}); ${left}`]);
+  return status;
+}
+
+function sizeText(bytes: number): string {
+  return bytes < 1e6 ? `${Math.round(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
