@@ -69,9 +69,9 @@ export class RecordingIndex {
     closeSync(openSync(this.#path, 'a', 0o600));
     chmodSync(this.#path, 0o600);
     const db = (this.#db = new (loadSqlite())(this.#path, { timeout: LOCK_WAIT_MS }));
-    db.exec('PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA journal_mode = MEMORY');
+    db.exec('PRAGMA cache_size = -512; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA journal_mode = MEMORY');
     if (db.pragma('user_version', { simple: true }) !== VERSION) {
-      db.exec(`PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE; DROP TABLE IF EXISTS kept;
+      db.exec(`PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE; DROP TABLE IF EXISTS kept;
         CREATE TABLE kept (kind TEXT, name TEXT, checksum INTEGER, value BLOB, PRIMARY KEY (kind, name));
         CREATE INDEX kept_by_name ON kept (name); PRAGMA user_version = ${VERSION}; COMMIT`);
     }
