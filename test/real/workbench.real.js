@@ -25,8 +25,12 @@ async function expectPlayed(replay) {
 
 describe.skipIf(!hasWorkbench)('an editor window', { timeout: 900_000 }, () => {
   const TURNS = [
-    ...['think shell say', '@allow', '@see:sees the old text', '@see:Completed 2 steps'],
-    ...['client:usages say', '@see:Provide either'],
+    'think shell say',
+    '@allow',
+    '@see:sees the old text',
+    '@see:Completed 2 steps',
+    'client:usages say',
+    '@see:Provide either',
   ];
 
   test('is recorded, and the recording replays to it and to another profile', async () => {
