@@ -1,13 +1,15 @@
 // What a list shows of a recording, and all that was said in it, from one pass.
 import { unescape } from 'node:querystring';
-import type { Entry } from '../core/entry.js';
+import type { Entry, Side } from '../core/entry.js';
 import { isResponse } from '../core/message.js';
 import type { Finding, Severity } from '../core/parts/rule.js';
+import type { Labels } from '../core/parts/sharing.js';
 import { searchable, unescaped } from '../core/search.js';
 import { hasMessage, type Step } from '../core/step.js';
 import { jsonrpc } from '../protocols/jsonrpc/index.js';
 import { clip } from '../support/display.js';
 import { obtain } from '../support/maps.js';
+import { UUID } from '../support/patterns.js';
 import { Checker } from './checker.js';
 import { Moment } from './moment.js';
 import { streamedTextsOf } from './query.js';
@@ -53,18 +55,16 @@ function rankOf({ severity, rule }: Finding): number {
 
 /** The first name of each kind, and the latest title of the first session that has one. */
 class Names {
-  readonly #first: Partial<
-    Record<'client' | 'host' | 'clientId' | 'command' | 'agent' | 'folder' | 'prompt', string | undefined>
-  > = {};
-  #title: { text: string; channel: string | undefined } | undefined;
+  readonly #first: Labels & Partial<Record<Side | 'clientId' | 'command', string | undefined>> = {};
+  #titledChannel: string | undefined;
 
   get labels(): Omit<RecordingSummary, 'turns' | 'findings'> {
-    const { client, clientId, host, command, agent, folder, prompt } = this.#first;
+    const { client, clientId = '', host, command, agent, folder, title, prompt, earlier } = this.#first;
     return {
-      editor: label(client ?? clientId),
-      agent: label(agent ?? host ?? command),
+      editor: label(client || (UUID.test(clientId) ? undefined : clientId)),
+      agent: label(agent || host || command),
       folder: label(folder && pathOf(folder)),
-      title: label(this.#title?.text ?? prompt),
+      title: label(title || prompt || earlier),
     };
   }
 
@@ -77,26 +77,24 @@ class Names {
     if (program) first[program.side] ||= program.name;
     first.clientId ??= facts.client;
     if (step.message.kind === 'request')
-      first.folder ??= step.ids.find(({ kind, value }) => kind === 'folder' && value)?.value;
-    const { agent, title, prompt } = protocol.sharing.labelsOf?.(step) ?? {};
-    first.agent ??= agent || undefined;
-    first.prompt ??= prompt || undefined;
-    if (title && facts.channel === (this.#title ?? facts).channel)
-      this.#title = { text: title, channel: facts.channel };
+      first.folder ||= step.ids.find(({ kind, value }) => kind === 'folder' && value)?.value;
+    const labels = protocol.sharing.labelsOf?.(step);
+    if (!labels) return;
+    for (const key of ['agent', 'folder', 'prompt', 'earlier'] as const) first[key] ||= labels[key];
+    if (labels.title && facts.channel === (this.#titledChannel ??= facts.channel)) first.title = labels.title;
   }
 }
 
 function label(text: string | undefined): string | undefined {
-  return (
-    text &&
-    clip(
-      text
-        .trim()
-        .slice(0, 4 * LABEL_CHARS)
-        .replace(/\s+/g, ' '),
-      LABEL_CHARS,
-    )
-  );
+  return text
+    ? clip(
+        text
+          .trim()
+          .slice(0, 4 * LABEL_CHARS)
+          .replace(/\s+/g, ' '),
+        LABEL_CHARS,
+      )
+    : undefined;
 }
 
 /** A `file:` URI as a path. It may be of another system than ours, which `fileURLToPath` would refuse. */

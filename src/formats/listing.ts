@@ -54,7 +54,7 @@ async function listStored(
   const phrase = searchable(grep ?? search ?? '');
   const fitsRule = glob(rule ?? '');
   const found: { listing: Listing; time: number }[] = [];
-  for (const { file, listing, isSaid } of await summariesSince(since, phrase, watcher)) {
+  for (const { file, listing, isSaid } of await summariesSince(since, phrase, !search, watcher)) {
     const { findings, problem, started, milliseconds = 0 } = listing;
     if (problem && (rule || phrase)) watcher.unsearched?.(problem);
     if (rule !== undefined && !findings?.some((finding) => fitsRule(finding.rule))) continue;
@@ -66,20 +66,25 @@ async function listStored(
   return found.sort((a, b) => b.time - a.time).map(({ listing }) => listing);
 }
 
-/** From the index, and from the recordings that it lacks. `isSaid` is whether `phrase` was. */
+/** From the index, and from the recordings that it lacks. With `isNeeded`, it may leave out those where `phrase` was not said. */
 async function summariesSince(
   since: number,
   phrase: string,
+  isNeeded: boolean,
   watcher: ListWatcher,
 ): Promise<{ file: StoredFile; listing: Listing; isSaid: boolean | undefined }[]> {
   const all = storedFiles();
-  const files = all.filter(({ modifiedAt }) => modifiedAt >= since);
+  const recent = all.filter(({ modifiedAt }) => modifiedAt >= since);
   const bytes = Buffer.from(phrase);
   const index = new RecordingIndex();
   try {
     index.keepOnly(all);
+    // Nothing was said in a recording that cannot be read, and its problem is still wanted.
+    const hits = index.each(phrase ? recent : [], 'said', (said) =>
+      said.length > 0 ? said.includes(bytes) : undefined,
+    );
+    const files = isNeeded ? recent.filter((file) => hits.get(file) !== false) : recent;
     const listings = index.each(files, 'summary', (value) => JSON.parse(value.toString()) as Listing);
-    const hits = phrase ? index.each(files, 'said', (said) => said.includes(bytes)) : new Map<StoredFile, boolean>();
     const unknown = files.filter((file) => !listings.has(file) || (phrase && !hits.has(file)));
     for (const [done, file] of unknown.entries()) {
       if (watcher.progress(done, unknown.length) === false) return [];

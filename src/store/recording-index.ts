@@ -13,7 +13,7 @@ import { loadSqlite } from './sqlite.js';
 
 export type IndexKind = 'summary' | 'said';
 
-type Statements = Record<'all' | 'put' | 'names' | 'remove', BetterSqlite.Statement>;
+type Statements = Record<'get' | 'put' | 'names' | 'remove', BetterSqlite.Statement>;
 
 const VERSION = 1;
 const LOCK_WAIT_MS = 200;
@@ -31,17 +31,17 @@ export class RecordingIndex {
     for (let attempt = 0; attempt < 2 && !this.#statements; attempt++) this.#guarded(() => this.#open());
   }
 
-  /** What `read` makes of each file's value, in one query. */
+  /** What `read` makes of each file's value, for those that have one. */
   each<T>(files: readonly StoredFile[], kind: IndexKind, read: (value: Buffer) => T): Map<StoredFile, T> {
-    const byName = new Map<unknown, StoredFile>(files.map((file) => [file.name, file]));
     const results = new Map<StoredFile, T>();
-    this.#guarded(() => {
-      for (const [name, checksum, value] of (this.#statements?.all.iterate(kind) ?? []) as Iterable<unknown[]>) {
-        const file = byName.get(name);
-        if (file && Buffer.isBuffer(value) && checksum === this.#checksum(file, kind, value))
-          results.set(file, read(value));
+    const readAll = (): void => {
+      for (const file of files) {
+        const [checksum, value] = (this.#statements?.get.get(kind, file.name) ?? []) as unknown[];
+        if (Buffer.isBuffer(value) && checksum === this.#checksum(file, kind, value)) results.set(file, read(value));
       }
-    });
+    };
+    // In one transaction, the file is locked only once.
+    this.#guarded(() => this.#db?.transaction(readAll)());
     return results;
   }
 
@@ -69,14 +69,16 @@ export class RecordingIndex {
     closeSync(openSync(this.#path, 'a', 0o600));
     chmodSync(this.#path, 0o600);
     const db = (this.#db = new (loadSqlite())(this.#path, { timeout: LOCK_WAIT_MS }));
-    db.exec('PRAGMA cache_size = -512; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA journal_mode = MEMORY');
+    db.exec(
+      'PRAGMA cache_size = -512; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA journal_mode = MEMORY',
+    );
     if (db.pragma('user_version', { simple: true }) !== VERSION) {
       db.exec(`PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE; DROP TABLE IF EXISTS kept;
         CREATE TABLE kept (kind TEXT, name TEXT, checksum INTEGER, value BLOB, PRIMARY KEY (kind, name));
         CREATE INDEX kept_by_name ON kept (name); PRAGMA user_version = ${VERSION}; COMMIT`);
     }
     this.#statements = {
-      all: db.prepare('SELECT name, checksum, value FROM kept WHERE kind = ?').raw(),
+      get: db.prepare('SELECT checksum, value FROM kept WHERE kind = ? AND name = ?').raw(),
       put: db.prepare('INSERT OR REPLACE INTO kept VALUES (?, ?, ?, ?)'),
       names: db.prepare('SELECT DISTINCT name FROM kept').pluck(),
       remove: db.prepare('DELETE FROM kept WHERE name = ?'),

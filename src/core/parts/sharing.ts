@@ -73,8 +73,11 @@ export interface Program {
 /** Traffic, like `Program`. */
 export interface Labels {
   agent?: string | undefined;
+  folder?: string | undefined;
   title?: string | undefined;
   prompt?: string | undefined;
+  /** A title or a prompt from before the recording. */
+  earlier?: string | undefined;
 }
 
 /** All that scrubbing keeps. Each list is words with spaces between them. */

@@ -7,7 +7,7 @@ import { containerEnd, stringEnd } from '../../support/json-text.js';
 import { isObject, parseJson } from '../../support/json.js';
 import { badLine, LINE_LIMIT_BYTES, tooLong, type FileRecord } from './records.js';
 import { aroundText, NO_SURROUNDINGS } from './surroundings.js';
-import { messagesIn, messagesInText, otherItem, startsAsMessage, type LogItem } from './wrapping.js';
+import { messagesIn, messagesInText, otherItem, startsAsMessage, withPlainSpaces, type LogItem } from './wrapping.js';
 
 export interface ScannedItem extends LogItem {
   /** The line on which it starts. */
@@ -72,7 +72,7 @@ export class Scanner {
     const first = records[0]!;
     const text = records.map((record) => record.text).join('');
     const json = text.slice(start, containerEnd(text, start));
-    if (startsAsMessage(json) || this.retries === 0 || parseJson(json) !== undefined) {
+    if (startsAsMessage(json) || this.retries === 0 || parseJson(withPlainSpaces(json)) !== undefined) {
       const [isUtf8, isOpen] = [records.every((record) => record.isUtf8), records.at(-1)!.isOpen];
       return this.#scan({ ...first, text, isUtf8, isOpen }, records.length > 1);
     }

@@ -40,7 +40,7 @@ export function messagesInText(text: string, outer: Surroundings, isExact: boole
     const start = match.index;
     const isEscaped = match[1] === '\\"';
     const end = isEscaped ? stringEnd(text, start) : containerEnd(text, start);
-    const json = text.slice(start, end);
+    const json = isEscaped ? text.slice(start, end) : withPlainSpaces(text.slice(start, end));
     const value = isEscaped ? tokenText(`"${json}`) : parseJson(json);
     if (value === undefined && !startsAsMessage(json) && broken++ < BROKEN_WRAPPERS) continue;
     opener.lastIndex = end;
@@ -59,6 +59,18 @@ export function messagesInText(text: string, outer: Surroundings, isExact: boole
     if (found.length > 0) prefixStart = end;
   }
   return items;
+}
+
+/** JSON that was copied from a web page may have no-break spaces between its tokens. */
+export function withPlainSpaces(json: string): string {
+  if (!json.includes('\u00a0')) return json;
+  let [plain, at] = ['', 0];
+  for (let quote; (quote = json.indexOf('"', at)) !== -1;) {
+    const end = stringEnd(json, quote);
+    plain += json.slice(at, quote).replaceAll('\u00a0', ' ') + json.slice(quote, end);
+    at = end;
+  }
+  return plain + json.slice(at).replaceAll('\u00a0', ' ');
 }
 
 /** `text` is the value as it was written, where that is known and fits on a line. */

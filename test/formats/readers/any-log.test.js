@@ -193,6 +193,11 @@ describe('directions', () => {
   });
 });
 
+test('a paste from a web page reads with its no-break spaces', async () => {
+  const text = SHAPES['a paste in Markdown'](OPENING).replaceAll(' ', '\u00a0');
+  expect(wire((await read(text)).entries)).toEqual(wire(OPENING));
+});
+
 describe('a packed log', () => {
   const text = SHAPES['a JetBrains log'](TALK);
   const utf16 = Buffer.from(`\ufeff${text}`, 'utf16le');

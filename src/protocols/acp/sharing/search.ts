@@ -9,8 +9,11 @@ import { contentText, updateOf } from '../frames.js';
 
 export function labelsOf({ message, facts: { type } }: MessageStep): Labels | undefined {
   if (type === 'session_info_update') return { title: stringOf(updateOf(message).title) };
-  // A process that only loads a session has its prompts in the history.
-  if (type === 'user_message_chunk') return { prompt: contentText(updateOf(message).content) };
+  if (type === 'user_message_chunk') {
+    // An agent may put its own context, in tags, before the first prompt of a history.
+    const text = contentText(updateOf(message).content);
+    return text.startsWith('<') ? undefined : { earlier: text };
+  }
   if (message.method !== 'session/prompt') return undefined;
   const texts = objectsOf(message.params.prompt).map(({ text }) => stringOf(text));
   return { prompt: texts.find(Boolean) ?? contentText(message.params.prompt) };

@@ -3,7 +3,7 @@ import { isResponse, type Message } from '../../../core/message.js';
 import type { Labels } from '../../../core/parts/sharing.js';
 import type { StreamPiece } from '../../../core/protocol.js';
 import type { MessageStep } from '../../../core/step.js';
-import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { arrayOf, objectOf, objectsOf, stringOf } from '../../../support/json.js';
 import { streamPiece } from '../describe.js';
 import { snapshotsIn } from '../frames.js';
 
@@ -14,10 +14,12 @@ export function labelsOf({ message, facts: { type } }: MessageStep): Labels | un
   if (type !== undefined) return undefined;
   if (message.method === 'createSession') return { agent: stringOf(message.params.provider) };
   // A session that was made before the recording is known only by its snapshot.
-  const session = snapshotsIn(message).find(({ state }) => 'provider' in objectOf(state));
-  return (
-    session && { agent: stringOf(objectOf(session.state).provider), prompt: stringOf(objectOf(session.state).title) }
-  );
+  const session = snapshotsIn(message)
+    .map(({ state }) => objectOf(state))
+    .find((state) => 'provider' in state);
+  if (!session) return undefined;
+  const folder = stringOf(session.workingDirectory ?? arrayOf(session.workingDirectories)[0]);
+  return { agent: stringOf(session.provider), folder, earlier: stringOf(session.title) };
 }
 
 /** A response part brings the first of its text with it, and a reconnect's result brings the chunks that were missed. */
