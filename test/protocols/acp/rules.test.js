@@ -152,6 +152,16 @@ const cases = {
         prompt.end('cancelled');
         close.answer();
       },
+      'the user refused a permission'(s) {
+        const [line, prompt] = inTurn(s);
+        line.tool('call', 'pending');
+        const options = [{ optionId: 'stop', name: 'No', kind: 'reject_once' }];
+        line
+          .request('s2c', 'session/request_permission', { sessionId: 'one', toolCall: { toolCallId: 'call' }, options })
+          .answer({ outcome: { outcome: 'selected', optionId: 'stop' } });
+        line.toolUpdate('call', 'failed');
+        prompt.end('cancelled');
+      },
       'the client cancelled the request'(s) {
         const [line, prompt] = inTurn(s);
         line.notify('c2s', '$/cancel_request', { requestId: prompt.id });

@@ -7,29 +7,11 @@ import {
   requestLine,
   responseLine,
 } from '../../../core/message.js';
-import type { ClientPart, Dialogue, ToolNews } from '../../../core/parts/client-model.js';
+import type { ClientPart, Dialogue } from '../../../core/parts/client-model.js';
 import type { MessageStep } from '../../../core/step.js';
-import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
-import { contentText, toolCallOf, updateOf } from '../frames.js';
-import { isToolOver } from '../parts.js';
-
-export const PERMISSION = 'session/request_permission';
-
-function toolNews({ message, request }: MessageStep): ToolNews[] {
-  if (message.method === PERMISSION) return [{ toolCall: toolCallOf(message.params).toolCallId, permission: 'open' }];
-  if (request?.message.method === PERMISSION && isResponse(message)) {
-    const { params } = request.message;
-    const { optionId } = objectOf(message.result.outcome);
-    const kind = stringOf(objectsOf(params.options).find((option) => option.optionId === optionId)?.kind);
-    const permission = optionId === undefined ? 'cancelled' : kind?.startsWith('reject') ? 'refused' : 'granted';
-    return [{ toolCall: toolCallOf(params).toolCallId, permission }];
-  }
-  const update = updateOf(message);
-  if (update.toolCallId === undefined) return [];
-  return [
-    { toolCall: update.toolCallId, status: isToolOver(update) ? (update.status as ToolNews['status']) : undefined },
-  ];
-}
+import { objectOf } from '../../../support/json.js';
+import { contentText } from '../frames.js';
+import { toolNews } from '../tool-news.js';
 
 function dialogue(prompts: readonly string[], newUuid: () => string): Dialogue {
   const sessionId = newUuid();

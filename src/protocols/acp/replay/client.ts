@@ -8,7 +8,7 @@ import { runsOnly } from '../../jsonrpc/command.js';
 import { PlainClient } from '../../jsonrpc/replay.js';
 import { refusalOf } from '../faults.js';
 import { toolCallOf, updateOf } from '../frames.js';
-import { PERMISSION } from './client-part.js';
+import { PERMISSION } from '../tool-news.js';
 import { Reloading } from './recovery.js';
 
 /** What each permission request is about. It may name only an id, and leave the rest to earlier updates. */

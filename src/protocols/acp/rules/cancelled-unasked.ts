@@ -1,6 +1,7 @@
 import type { Connection } from '../../../core/conversation.js';
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
 import type { Turn } from '../../../core/turns.js';
+import { toolNews } from '../tool-news.js';
 import type { AcpRule } from './rule.js';
 
 const ENDS_WORK = new Set<unknown>(['session/close', 'session/delete', 'session/load', 'session/resume']);
@@ -8,7 +9,7 @@ const ENDS_WORK = new Set<unknown>(['session/close', 'session/delete', 'session/
 export const cancelledUnasked: AcpRule = {
   id: 'acp/cancelled-unasked',
   severity: 'warning',
-  firesWhen: 'A prompt ends as cancelled with no cancel, close or newer prompt.',
+  firesWhen: 'A prompt ends as cancelled with no cancel, close, refusal or newer prompt.',
   explanation:
     'The answer stops with no reason given. Look for a cancel flag that outlives its turn or is shared between ' +
     'sessions, or for an error that the agent reports as a cancel.',
@@ -21,7 +22,11 @@ export const cancelledUnasked: AcpRule = {
     return {
       action({ sessionId, action }, { connection: { turns } }) {
         if (action.type === 'prompt') excuse(turns.running(sessionId).slice(0, -1));
-        if (action.type === 'permitted' && action.outcome === 'cancelled') excuse(turns.running(sessionId));
+      },
+      response(step) {
+        // A refusal may mean "stop, and let me say what to do instead", as it does to codex-acp.
+        if (toolNews(step).some(({ permission }) => permission !== 'granted'))
+          excuse(step.connection.turns.running(step.facts.channel ?? ''));
       },
       turnEnded(turn, { entry }) {
         const { channel, prompt, cancel, outcome } = turn;
