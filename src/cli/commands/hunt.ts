@@ -1,11 +1,11 @@
 import { REDACTED } from '../../core/entry.js';
 import { parseFilter } from '../../core/filter.js';
-import { loadPlan } from '../../replay/client/plan.js';
+import { drivenHost } from '../../replay/client/plan.js';
 import { FailureFiles } from '../../replay/hunt/failure-files.js';
 import { hunt, MOST_RUNS_PER_FAILURE, RERUNS, type HuntFailure } from '../../replay/hunt/hunt.js';
-import { pointsOf, type HuntPoint } from '../../replay/hunt/points.js';
+import { surveyOf, type Survey } from '../../replay/hunt/points.js';
 import { scheduleOf, type Trial } from '../../replay/hunt/schedule.js';
-import { clientTrials, hostTrials, offersLoad } from '../../replay/hunt/trials.js';
+import { clientTrials, hostTrials } from '../../replay/hunt/trials.js';
 import { RECORDED_PACE } from '../../replay/player.js';
 import { recordingsFolder } from '../../store/location.js';
 import { redactArgument } from '../../store/redaction/places.js';
@@ -40,25 +40,25 @@ export async function run(path: string, agent: string[], options: Options): Prom
   }
   const target = upstream === undefined ? { command: agent } : { upstream: parseUpstream(upstream) };
   const recording = await openForCommand(path);
-  const plan = loadPlan(recording, { ...options, isForProcess: agent.length > 0 });
+  const host = drivenHost(recording, { isForProcess: agent.length > 0 });
   const side = client === undefined ? 'host' : 'client';
-  const { reconnectMethod } = plan.host.protocol.replay;
+  const { reconnectMethod } = host.protocol.replay;
   const aim = parseFilter(options.at ?? '');
-  const scheduleFor = (points: readonly HuntPoint[], canLoad: boolean): Trial[] =>
+  const scheduleFor = ({ points, canLoad }: Survey): Trial[] =>
     scheduleOf(
       points,
       { side, reconnectMethod, canRestart: agent.length > 0 && canLoad },
       { ...options, isAimedAt: ({ row }) => aim.matches(row) },
     );
-  const points = pointsOf(plan.host.entries());
-  const schedule = scheduleFor(points, offersLoad(plan.host.entries()));
+  const recorded = surveyOf(host.entries());
+  const schedule = scheduleFor(recorded);
   if (schedule.length === 0) {
     const advice = options.at === undefined ? 'record a run with a turn in it' : 'none that does matches --at';
     throw new UserError(`${path} has no point at which a fault fits: ${advice}`);
   }
   tell(
     client === undefined
-      ? costOf(schedule, plan.turns)
+      ? costOf(schedule, recorded.turns)
       : `running the client once with no fault, and then in ${count(schedule.length, 'trial')}`,
   );
   if (options.dryRun) {
@@ -78,15 +78,14 @@ export async function run(path: string, agent: string[], options: Options): Prom
   };
   const failures: Failure[] = [];
   const { tried, inconclusive, unconfirmed } = await hunt({
-    points,
+    recorded,
     // It runs no more trials than it has announced.
-    scheduleFor: (...live) => scheduleFor(...live).slice(0, schedule.length),
+    scheduleFor: (live) => scheduleFor(live).slice(0, schedule.length),
     side,
     runTrial:
       client === undefined
         ? hostTrials(recording, target, trialOptions)
         : clientTrials(recording, client, trialOptions),
-    turns: plan.turns,
     jobs: options.jobs,
     files,
     signal: stop.signal,

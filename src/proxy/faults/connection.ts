@@ -35,7 +35,7 @@ export class FaultyConnection implements Interceptor {
   #isBusy = false;
   /** A fault has cut the line, and what was read already is being recorded as lost. */
   #isCut = false;
-  readonly #timedFaults = new Set<NodeJS.Timeout>();
+  readonly #timers = new Set<NodeJS.Timeout>();
   /** Lines of ours that are not JSON, each of which the client may answer with a parse error. */
   #noises = 0;
 
@@ -61,16 +61,14 @@ export class FaultyConnection implements Interceptor {
 
   dispose(): void {
     this.#loseWaiting();
-    for (const timer of this.#timedFaults) clearTimeout(timer);
-    this.plan.waiting -= this.#timedFaults.size;
-    this.#timedFaults.clear();
+    for (const timer of this.#timers) this.#clear(timer);
     this.plan.closed(this.relay.conn);
   }
 
   #loseWaiting(): void {
     for (const { transit } of this.#held.splice(0)) this.relay.lose(transit.dir, transit.frame);
     for (const way of Object.values(this.#ways)) {
-      clearTimeout(way.timer);
+      this.#clear(way.timer);
       for (const { lose } of way.queue.splice(0)) lose?.();
     }
   }
@@ -134,15 +132,23 @@ export class FaultyConnection implements Interceptor {
   }
 
   #actLater(fault: Fault, transit: InTransit): void {
-    if (this.relay.isClosed) return;
+    if (!this.relay.isClosed) this.#after(fault.afterMs!, () => this.#work(() => this.#act(fault, transit)));
+  }
+
+  /** The plan knows of every timer, so that a fake client does not take our pause for the host's. */
+  #after(milliseconds: number, act: () => void): NodeJS.Timeout {
     const timer = setTimeout(() => {
-      this.#timedFaults.delete(timer);
-      this.#work(() => this.#act(fault, transit));
-      this.plan.waiting--;
+      act();
+      this.#clear(timer);
       this.plan.emit('timeUp');
-    }, fault.afterMs);
-    this.#timedFaults.add(timer);
-    this.plan.waiting++;
+    }, milliseconds);
+    for (const timers of [this.#timers, this.plan.timers]) timers.add(timer);
+    return timer;
+  }
+
+  #clear(timer: NodeJS.Timeout | undefined): void {
+    clearTimeout(timer);
+    for (const timers of [this.#timers, this.plan.timers]) timers.delete(timer!);
   }
 
   /** In a replay, `n` is the recorded entry that the frame stands for. */
@@ -260,12 +266,12 @@ export class FaultyConnection implements Interceptor {
 
   #delay(dir: Direction, milliseconds: number): void {
     const way = this.#ways[dir];
-    clearTimeout(way.timer);
-    way.timer = setTimeout(() => {
+    this.#clear(way.timer);
+    way.timer = this.#after(milliseconds, () => {
       way.timer = undefined;
       this.#work();
       if (!way.timer) this.relay.proceed(dir, way);
-    }, milliseconds);
+    });
   }
 }
 

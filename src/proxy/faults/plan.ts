@@ -5,6 +5,7 @@ import type { Row, Step } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
 import { obtain } from '../../support/maps.js';
 import type { Interceptor, Relay } from '../relay.js';
+import { TIME } from './actions.js';
 import { FaultyConnection } from './connection.js';
 import type { Fault } from './fault.js';
 import { parseFault } from './parse.js';
@@ -18,8 +19,8 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   entries = 0;
   /** How many of the next connections are refused. */
   refusals = 0;
-  /** How many timed faults are waiting for their time. */
-  waiting = 0;
+  /** Those of the timed faults, and of the frames that are delayed. */
+  readonly timers = new Set<NodeJS.Timeout>();
   readonly #matches = new Map<Fault, number>();
   readonly #fired = new Set<Fault>();
   readonly #writers = new Map<number, FaultWriter>();
@@ -31,6 +32,14 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   ) {
     super();
     this.faults = sentences.map(parseFault);
+  }
+
+  /** The sum of the times that the faults name. */
+  get totalMs(): number {
+    const times = this.faults.map(({ action, argument, afterMs = 0 }) =>
+      action.argument === TIME ? Number(argument) : afterMs,
+    );
+    return times.reduce((sum, time) => sum + time, 0);
   }
 
   intercept(relay: Relay): Interceptor {

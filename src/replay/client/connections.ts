@@ -45,6 +45,10 @@ export class LiveConnections {
   readonly #live = newConversation();
   /** By the live request. */
   readonly #actions = new WeakMap<Step, ClientAction>();
+  /** By live connection. */
+  readonly #byConn = new Map<number, LiveConnection>();
+  /** Those that are opening or recovering. */
+  readonly #unsettled = new Set<LiveConnection>();
   #conns = 0;
   #entries = 0;
 
@@ -56,7 +60,7 @@ export class LiveConnections {
   ) {}
 
   get areSettled(): boolean {
-    return [...this.all.values()].every(({ status }) => status === 'open' || status === 'gone');
+    return this.#unsettled.size === 0;
   }
 
   isGone(recorded: number): boolean {
@@ -64,8 +68,7 @@ export class LiveConnections {
   }
 
   at(conn: number): LiveConnection | undefined {
-    for (const connection of this.all.values()) if (connection.conn === conn) return connection;
-    return undefined;
+    return this.#byConn.get(conn);
   }
 
   /** The action that a live response answers. */
@@ -127,7 +130,7 @@ export class LiveConnections {
 
   opened(connection: LiveConnection): void {
     const { conn, previous, recoveries, swallowed, last } = connection;
-    connection.status = recoveries > 0 ? 'recovering' : 'open';
+    this.#setStatus(connection, recoveries > 0 ? 'recovering' : 'open');
     if (recoveries > 0 && last && !swallowed.some(({ step }) => opensConnection(step.role)))
       this.model.recover!(conn, previous!, last.facts.client);
   }
@@ -151,20 +154,29 @@ export class LiveConnections {
     this.model.see?.(close);
     if (shouldRecover && this.model.canRecover?.(connection.conn) && ++connection.recoveries <= MOST_RECOVERIES)
       this.#open(connection);
-    else connection.status = 'gone';
+    else this.#setStatus(connection, 'gone');
   }
 
   /** Once the subscriptions are back, the requests that the cut swallowed are made again. */
   finishRecoveries(): void {
-    if (this.model.isRecovering?.()) return;
-    for (const connection of [...this.all.values()].filter(({ status }) => status === 'recovering')) {
-      connection.status = 'open';
+    if (this.areSettled || this.model.isRecovering?.()) return;
+    for (const connection of [...this.#unsettled].filter(({ status }) => status === 'recovering')) {
+      this.#setStatus(connection, 'open');
       for (const action of connection.swallowed.splice(0)) this.#sendMessage(connection, action);
     }
   }
 
+  #setStatus(connection: LiveConnection, status: LiveConnection['status']): void {
+    connection.status = status;
+    if (status === 'open' || status === 'gone') this.#unsettled.delete(connection);
+    else this.#unsettled.add(connection);
+  }
+
   #open(connection: LiveConnection): void {
-    Object.assign(connection, { previous: connection.conn, conn: ++this.#conns, status: 'opening' });
+    this.#byConn.delete(connection.conn);
+    Object.assign(connection, { previous: connection.conn, conn: ++this.#conns });
+    this.#byConn.set(connection.conn, connection);
+    this.#setStatus(connection, 'opening');
     // Two processes of one agent would work on the same stored session.
     const after = connection.last?.protocol.reconnects === false ? connection.previous : undefined;
     this.commands.open(connection.conn, connection.subprotocol, after);

@@ -14,14 +14,14 @@ import { NO_CODE, Refusal, type Link } from '../../wire/link.js';
 import type { Divergence } from '../player.js';
 import { PlayerRunner } from '../runner.js';
 import { workFolder, type FolderOptions } from './folders.js';
-import { lateTools } from './final-checks.js';
 import type { ClientPlan } from './plan.js';
 import { ClientPlayer, type ClientOptions } from './player.js';
+import { unwantedTools, type UnwantedTool } from './unwanted-tools.js';
 
 export type Target = { upstream: Upstream } | { command: readonly string[] };
 
 export interface Failure {
-  kind: 'hang' | 'crash' | 'state' | 'error' | 'outcome' | 'follow-up' | 'load' | 'late-tool';
+  kind: 'hang' | 'crash' | 'state' | 'error' | 'outcome' | 'follow-up' | 'load' | UnwantedTool['kind'];
   text: string;
 }
 
@@ -53,9 +53,10 @@ const CLOSE_GRACE_MS = 6000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Far more than a healthy run takes, even with a slower model. */
-function defaultLimit({ actions }: ClientPlan, { patienceMs, startMs = 0, lingerMs, pace }: DriveOptions): number {
+function defaultLimit({ actions }: ClientPlan, options: DriveOptions): number {
+  const { patienceMs, startMs = 0, lingerMs, pace, relays } = options;
   const recordedMs = (actions.at(-1)?.step.entry.t ?? 0) - (actions[0]?.step.entry.t ?? 0);
-  return 3 * (recordedMs / Math.min(1, pace.speed) + lingerMs + patienceMs) + startMs;
+  return 3 * (recordedMs / Math.min(1, pace.speed) + lingerMs + patienceMs + (relays.faults?.totalMs ?? 0)) + startMs;
 }
 
 /** Resolves once every connection is closed. Rejects if the host cannot be reached at all. */
@@ -116,7 +117,7 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
       diverge: options.diverge,
       tell: options.tell,
       fail: (kind, text) => failures.push({ kind, text }),
-      awaitsFault: () => (relays.faults?.waiting ?? 0) > 0,
+      awaitsFault: () => Boolean(relays.faults?.timers.size),
       finish: () => end(),
     },
   );
@@ -125,7 +126,7 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
   relays.faults?.on('fired', (fault) =>
     runner.run((now) => player.faultFired(fault.action.disturbsTurns?.(fault) ?? true, now)),
   );
-  relays.faults?.on('timeUp', () => runner.run());
+  relays.faults?.on('timeUp', () => runner.run((now) => player.faultWaited(now)));
   // The player stops first, or it would take our own close for the host's crash.
   const abort = (): void => (runner.stop(), relays.closeAll(), end());
   const limitMs = Math.min(options.limitMs ?? defaultLimit(plan, options), LONGEST_TIMER_MS);
@@ -162,7 +163,7 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
     const text = `the turn of entry ${before!.n} went worse: it was "${outcomeText(before)}", and now is "${outcomeText(after)}"`;
     failures.push({ kind: 'outcome', text });
   }
-  if (options.followsUp) for (const text of lateTools(outcomes)) failures.push({ kind: 'late-tool', text });
+  failures.push(...outcomes.flatMap(unwantedTools));
   const untested = [
     player.verdict.untested() ?? [],
     relays.faults?.idle() ?? [],

@@ -1,8 +1,7 @@
 // What the fake client does before it leaves: it listens for late work, asks once more, and has the host show its history.
-import { outcomeText, wentWell, type OutcomePair } from '../../analysis/outcomes.js';
+import { outcomeText, wentWell } from '../../analysis/outcomes.js';
 import type { ClientModel } from '../../core/parts/client-model.js';
 import type { Step } from '../../core/step.js';
-import { duration } from '../../support/duration.js';
 import { NO_CODE } from '../../wire/link.js';
 import type { LiveConnection, LiveConnections } from './connections.js';
 import type { ClientPlan } from './plan.js';
@@ -18,10 +17,6 @@ export interface FinalOptions {
 type Wait = 'quiet' | { what: string; isOver(): boolean };
 
 const FOLLOW_UP = 'Reply with the one word "ready". Use no tools.';
-/** A tool call that completes sooner than this after a cancel may have crossed it. */
-const CROSSING_MS = 100;
-/** Some agents call a tool call completed when they have killed it. One that took this share of its usual time ran on. */
-const WHOLE_RUN = 0.8;
 
 export class FinalChecks {
   /** What must happen before the next check. Nothing once all are made. */
@@ -112,19 +107,4 @@ export class FinalChecks {
     if (!wentWell(outcome) && outcome.fault !== 'inside' && !isGone())
       this.commands.fail('follow-up', `the next prompt in the session did not work: ${outcomeText(outcome)}`);
   }
-}
-
-/** A sentence for each tool call that ran to its end although its turn had been cancelled. */
-export function lateTools(pairs: readonly OutcomePair[]): string[] {
-  return pairs.flatMap(({ before, after }) =>
-    (after?.tools ?? []).flatMap(({ status, startedAt, endedAt = 0 }, index) => {
-      const usual = before?.tools[index];
-      const lateMs = endedAt - (after?.cancelledAt ?? Infinity);
-      if (status !== 'completed' || usual?.status !== 'completed' || lateMs < CROSSING_MS) return [];
-      const usualMs = usual.endedAt! - usual.startedAt;
-      if (usualMs < CROSSING_MS || endedAt - startedAt < WHOLE_RUN * usualMs || before!.cancelledAt !== undefined)
-        return [];
-      return `a tool call in the turn of entry ${before!.n} ran on, and completed ${duration(Math.round(lateMs))} after the cancel`;
-    }),
-  );
 }

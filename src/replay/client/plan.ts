@@ -69,10 +69,14 @@ export function likelyTurn({ turn, facts, connection, protocol }: Step): Turn | 
   return turn ?? (protocol.numbersTurns ? connection.turns.running(facts.channel ?? '').at(-1) : undefined);
 }
 
-export function loadPlan(source: NamedSource, options: PlanOptions = {}): ClientPlan {
-  const hosts = recordedHosts(source, options.conn);
+export function drivenHost(source: NamedSource, { conn, isForProcess }: PlanOptions): RecordedHost {
+  const hosts = recordedHosts(source, conn);
   const known = hosts.filter(({ protocol }) => protocol !== jsonrpc);
-  const host = (options.isForProcess && known.find(({ protocol }) => !protocol.reconnects)) || hosts[0];
+  return (isForProcess && known.find(({ protocol }) => !protocol.reconnects)) || hosts[0];
+}
+
+export function loadPlan(source: NamedSource, options: PlanOptions = {}): ClientPlan {
+  const host = drivenHost(source, options);
   const { withOwnSessions } = host.protocol.replay;
   const entries =
     withOwnSessions && !options.allowSideEffects ? withOwnSessions(() => stepsOf(host.entries())) : host.entries();

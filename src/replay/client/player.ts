@@ -35,7 +35,7 @@ export interface ClientOptions extends FinalOptions {
 export interface ClientCommands extends Commands, ConnectionCommands {
   /** Something is wrong with the host, beyond its differing from the recording. */
   fail(kind: 'hang' | 'crash' | 'state' | 'follow-up' | 'load', text: string): void;
-  /** Whether a timed fault has yet to act. */
+  /** Whether a timed fault has yet to act, or a frame is being delayed. */
   awaitsFault?(): boolean;
   finish(): void;
 }
@@ -115,6 +115,11 @@ export class ClientPlayer implements Player {
     if (disturbsTurns) this.verdict.faultFired();
   }
 
+  /** A fault's pause is over, and the host's time starts again. */
+  faultWaited(now: number): void {
+    this.#activeAt = now;
+  }
+
   /** A frame that a fault sent in our name, or the answer to one. */
   overheard(conn: number, dir: Direction, frame: Frame, now: number): void {
     if (!this.#connections.at(conn)) return;
@@ -158,7 +163,7 @@ export class ClientPlayer implements Player {
     this.#activeAt = now;
     const isFirm = ({ step }: ClientAction): boolean =>
       step.entry.conn === connection.recorded && !SKIPPABLE.has(step.role);
-    const upcoming = this.plan.actions.slice(this.#next).find(isFirm)?.step.entry;
+    const upcoming = this.#upcoming(isFirm)?.step.entry;
     const { reconnects } = this.plan.host.protocol;
     const isExpected =
       upcoming?.event === 'close' && (upcoming.by !== 'client' || ending.wasAsked) && !this.#final.isUnderWay;
@@ -166,7 +171,11 @@ export class ClientPlayer implements Player {
     const diesAgain = !reconnects && !ending.wasAsked && !CLEAN_ENDS.has(ending.signal ?? ending.code);
     if ((!isExpected || diesAgain) && !ending.injected) {
       const how = ending.signal ?? ending.reason ?? (ending.code === undefined ? 'no code' : `code ${ending.code}`);
-      this.commands.fail('crash', `the host ended the connection (${how}) before entry ${upcoming?.n}`);
+      const awaited = this.waitingFor();
+      this.commands.fail(
+        'crash',
+        `the host ended the connection (${how})${awaited ? ` while we waited for ${awaited}` : ''}`,
+      );
     }
     this.#connections.ended(connection, !isExpected && (reconnects || ending.injected === true));
     // An editor does not send a prompt again to an agent that died on it.
@@ -285,6 +294,7 @@ export class ClientPlayer implements Player {
     const startMs = this.#isStarting ? (this.options.startMs ?? 0) : 0;
     const patienceMs = Math.max(startMs, this.options.patienceMs + Math.max(0, recordedMs));
     if (silentMs < patienceMs) return this.#activeAt + patienceMs;
+    if (this.commands.awaitsFault?.()) return Infinity;
     this.commands.fail(
       'hang',
       `the host was silent for ${duration(Math.round(silentMs))} while we waited for ${this.waitingFor() ?? 'it'}`,
@@ -293,6 +303,13 @@ export class ClientPlayer implements Player {
     for (const connection of this.#connections.all.values()) this.#connections.close(connection, { code: NO_CODE });
     this.commands.finish();
     return undefined;
+  }
+
+  #upcoming(isIt: (action: ClientAction) => boolean): ClientAction | undefined {
+    const { actions } = this.plan;
+    let index = this.#next;
+    while (index < actions.length && !isIt(actions[index]!)) index++;
+    return actions[index];
   }
 
   #injectedWork(): boolean {

@@ -10,11 +10,11 @@ export interface Hit extends Pick<TrialResult, 'lingerMs'> {
   faults: readonly string[];
 }
 
+const FAILED_TURN = ['follow-up', 'error', 'outcome'];
 /** One bug shows as any member of its family, according to where the fault lands. The most telling comes first. */
-const FAMILIES = [
-  ['acp/turn-residue', 'acp/update-after-turn', 'acp/cancel-ignored', 'late-tool'],
-  ['follow-up', 'error', 'outcome'],
-];
+const FAMILIES = [['acp/turn-residue', 'acp/update-after-turn', 'acp/cancel-ignored', 'late-tool'], FAILED_TURN];
+/** A turn that fails beside one of these has a cause of its own. */
+const SPARES_OTHER_TURNS = /cancel-wrong-result|after-turn|residue|-tool$|load-replay/;
 /** These say only that something went wrong, so any other symptom of the same trials explains them. */
 const VAGUE = /^(follow-up|error|outcome|state|status \d+|rpc\/unanswered|\w+\/turn-stalled)$/;
 
@@ -27,10 +27,12 @@ export function bySeverity(a: Symptom, b: Symptom): number {
   return rank(a) - rank(b);
 }
 
-/**
- * Each group is one report, and its hits are in the order in which to try them. A family joins another if the two always
- * show together, or if it is vague and never shows alone. What shows with no fault is in every trial, and so explains nothing.
- */
+interface Group {
+  hits: Hit[];
+  trials: Set<number>;
+}
+
+/** Each group is one report, and its hits are in the order in which to try them. */
 export function groupByCause(hits: readonly Hit[]): Hit[][] {
   const families = new Map<string, Hit[]>();
   const sorted = hits.toSorted(
@@ -38,20 +40,37 @@ export function groupByCause(hits: readonly Hit[]): Hit[][] {
   );
   for (const hit of sorted) obtain(families, familyOf(hit.symptom.cause)[0]!, () => []).push(hit);
 
-  const groups: { hits: Hit[]; trials: Set<number>; needsFault: boolean }[] = [];
+  const groups: Group[] = [];
   for (const family of families.values()) {
-    const trials = new Set(family.map(({ trial }) => trial));
-    const needsFault = family.every(({ faults }) => faults.length > 0);
-    const peers = groups.filter((group) => group.needsFault === needsFault);
-    const isVague = VAGUE.test(family[0]!.symptom.cause);
-    const isExplained = [...trials].every((trial) => peers.some((group) => group.trials.has(trial)));
-    const shared = (group: (typeof groups)[number]): number =>
-      [...trials].filter((trial) => group.trials.has(trial)).length;
-    const owner = peers.find((group) =>
-      isVague ? isExplained && shared(group) > 0 : shared(group) === trials.size && group.trials.size === trials.size,
-    );
+    const own = { hits: family, trials: new Set(family.map(({ trial }) => trial)) };
+    const owner = ownerOf(own, groups);
     if (owner) owner.hits.push(...family);
-    else groups.push({ hits: family, trials, needsFault });
+    else groups.push(own);
   }
   return groups.map((group) => group.hits);
+}
+
+/**
+ * The more telling group, if any, that has the same bug as this family. Two telling families are one bug if they always show
+ * together. A vague one belongs to another that it shows with, unless it also shows alone after some other kind of fault.
+ * What shows with no fault is in every trial, and so says nothing of what needs one.
+ */
+function ownerOf({ hits, trials }: Group, groups: readonly Group[]): Group | undefined {
+  const needsFault = (some: readonly Hit[]): boolean => some.every(({ faults }) => faults.length > 0);
+  const { cause } = hits[0]!.symptom;
+  const peers = groups.filter(
+    (group) =>
+      needsFault(group.hits) === needsFault(hits) &&
+      hits.some(({ trial }) => group.trials.has(trial)) &&
+      !(FAILED_TURN.includes(cause) && SPARES_OTHER_TURNS.test(group.hits[0]!.symptom.cause)),
+  );
+  if (!VAGUE.test(cause))
+    return peers.find(
+      (group) => group.trials.size === trials.size && hits.every(({ trial }) => group.trials.has(trial)),
+    );
+  const isShared = ({ trial }: Hit): boolean => peers.some((group) => group.trials.has(trial));
+  const actionsOf = ({ faults }: Hit): string[] => faults.map((fault) => fault.split(' ')[0]!);
+  const actions = new Set(hits.filter(isShared).flatMap(actionsOf));
+  const isExplained = hits.every((hit) => isShared(hit) || actionsOf(hit).some((action) => actions.has(action)));
+  return isExplained ? peers[0] : undefined;
 }

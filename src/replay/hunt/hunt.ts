@@ -4,10 +4,10 @@ import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { groupByCause, type Hit } from './causes.js';
 import type { FailureFiles } from './failure-files.js';
-import { pointsOf, type HuntPoint } from './points.js';
+import { surveyOf, type HuntPoint, type Survey } from './points.js';
 import type { Trial } from './schedule.js';
 import { sideBySide } from './side-by-side.js';
-import { offersLoad, type RunTrial, type TrialSetup } from './trials.js';
+import type { RunTrial, TrialSetup } from './trials.js';
 
 export interface HuntFailure extends Omit<Hit, 'trial'> {
   /** The other causes that were taken for the same bug. */
@@ -23,13 +23,10 @@ export interface HuntFailure extends Omit<Hit, 'trial'> {
 }
 
 export interface HuntPlan {
-  /** Those of the recording. */
-  points: readonly HuntPoint[];
-  scheduleFor(points: readonly HuntPoint[], canLoad: boolean): Trial[];
+  recorded: Survey;
+  scheduleFor(survey: Survey): Trial[];
   side: 'client' | 'host';
   runTrial: RunTrial;
-  /** How many turns the recording has. */
-  turns: number;
   jobs: number;
   files: FailureFiles;
   signal: AbortSignal;
@@ -56,8 +53,8 @@ const FATAL = /^(hang|crash|error|status \d+)$/;
 
 export async function hunt(plan: HuntPlan): Promise<HuntResult> {
   const { runTrial, files, signal, tell } = plan;
-  const { known, points, canLoad } = await runBaseline(plan);
-  const schedule = plan.scheduleFor(points, canLoad);
+  const { known, survey } = await runBaseline(plan);
+  const schedule = plan.scheduleFor(survey);
   // A host may fail the final checks with no fault. That run is no trial of the budget.
   const runs = plan.side === 'host' ? [[], ...schedule] : schedule;
   const hits: Hit[] = [];
@@ -102,14 +99,11 @@ export async function hunt(plan: HuntPlan): Promise<HuntResult> {
 }
 
 /** Plays the recording as it is. It gives the causes that need no fault, and the points with the live host's timing. */
-async function runBaseline(
-  plan: HuntPlan,
-): Promise<{ known: Set<string>; points: readonly HuntPoint[]; canLoad: boolean }> {
+async function runBaseline(plan: HuntPlan): Promise<{ known: Set<string>; survey: Survey }> {
   const { symptoms, untested, leftOut, run } = await plan.runTrial({ faults: [], isPlain: true });
   const keyOf = ({ kind, stage, dir, rank, row }: HuntPoint): string =>
     [kind, stage, rank, ...(kind === 'tool' ? [] : [dir, row.facts.type ?? row.facts.method])].join();
-  const live = new Map((plan.side === 'host' ? pointsOf(run.entries()) : []).map((point) => [keyOf(point), point]));
-  const canLoad = offersLoad(run.entries());
+  const survey = plan.side === 'host' ? surveyOf(run.entries()) : plan.recorded;
   run.close();
   leftOut?.forEach(plan.tell);
   const fatal = symptoms.find(({ cause }) => FATAL.test(cause));
@@ -119,11 +113,10 @@ async function runBaseline(
     throw new UserError(`there is nothing to hunt, since even with no fault ${untested[0]}`);
   const known = new Set(symptoms.map(({ cause }) => cause));
   if (known.size > 0) plan.tell(`not reported, because it happens with no fault too: ${[...known].join(', ')}`);
-  return {
-    known,
-    canLoad,
-    points: plan.points.map((point) => ({ ...(live.get(keyOf(point)) ?? point), row: point.row })),
-  };
+  const live = new Map(survey.points.map((point) => [keyOf(point), point]));
+  // `--at` is about the recorded frames.
+  const points = plan.recorded.points.map((point) => ({ ...(live.get(keyOf(point)) ?? point), row: point.row }));
+  return { known, survey: { ...survey, points } };
 }
 
 /** `run` is absent until a run alone has shown the cause. */
@@ -158,7 +151,7 @@ async function confirm(group: readonly Hit[], plan: HuntPlan): Promise<Attempt> 
 
   let smallest = best;
   let left = MOST_SHRINKS;
-  await shrink(best, plan.side === 'host' ? plan.turns : 0, async (setup) => {
+  await shrink(best, plan.side === 'host' ? plan.recorded.turns : 0, async (setup) => {
     const attempt: Attempt = { symptom: best.symptom, ...setup, recurred: 0 };
     if (left-- <= 0 || !(await repeat(attempt))) return false;
     if (smallest !== best) smallest.run!.close();

@@ -33,14 +33,24 @@ const PLAIN_NAME = /^[\w$./-]+$/;
 /** A fault lands halfway through a tool call, but no later than this. A quicker call than the shortest has no inside. */
 const [LATEST_IN_TOOL_MS, SHORTEST_TOOL_MS] = [900, 60];
 
-export function pointsOf(entries: Iterable<Entry>): HuntPoint[] {
+export interface Survey {
+  points: HuntPoint[];
+  /** How many turns the clients started. */
+  turns: number;
+  /** The host said that a new process can load its sessions. */
+  canLoad: boolean;
+  longestToolMs: number;
+}
+
+/** The point of a turn's stream is the chunk after the first `skippedChunks`. */
+export function surveyOf(entries: Iterable<Entry>, skippedChunks = 0): Survey {
   const points: HuntPoint[] = [];
   const matches = new Map<string, number>();
   const taken = new Map<string, Set<unknown>>();
   const inTurn = new Map<string, HuntPoint[]>();
   /** By tool call: the frame that announced or granted it. */
   const toolStarts = new Map<unknown, Place>();
-  let turnsBefore = 0;
+  let [turns, turnsBefore, chunks, longestToolMs, canLoad] = [0, 0, 0, 0, false];
   let lastEnd: HuntPoint | undefined;
 
   function add(
@@ -74,19 +84,24 @@ export function pointsOf(entries: Iterable<Entry>): HuntPoint[] {
 
     const where = match === 1 ? filter : `${ordinal(match)} ${filter}`;
     const place: Place = { where, dir: entry.dir, row: { entry, facts }, turnsBefore };
+    const { replay } = step.protocol;
+    if (step.role === 'handshake') canLoad ||= replay.offersLoad?.(step) ?? false;
+    if (step.role === 'turn-start' && entry.dir === 'c2s') [turns, chunks] = [turns + 1, 0];
+    if (step.role === 'chunk' && chunks++ < skippedChunks) continue;
     const details = detailsOf(step);
     if (details) add(place, details, filter, step);
     if (details?.kind === 'turn-end') lastEnd = { ...place, kind: 'last-end', rank: 0 };
-    for (const { toolCall, status, permission } of step.protocol.replay.toolNews?.(step) ?? []) {
+    for (const { toolCall, status, permission } of replay.toolNews?.(step) ?? []) {
       const start = toolStarts.get(toolCall);
       if (!status && (!start || (permission === 'granted' && entry.dir === 'c2s'))) toolStarts.set(toolCall, place);
       if (status) toolStarts.delete(toolCall);
       const tookMs = status && start ? entry.t - start.row.entry.t : 0;
+      longestToolMs = Math.max(longestToolMs, Math.round(tookMs));
       if (tookMs >= SHORTEST_TOOL_MS)
         add(start!, { kind: 'tool', afterMs: Math.min(LATEST_IN_TOOL_MS, Math.round(tookMs / 2)) }, '', step);
     }
   }
-  return lastEnd ? [...points, lastEnd] : points;
+  return { points: lastEnd ? [...points, lastEnd] : points, turns, canLoad, longestToolMs };
 }
 
 function filterFor({ entry, facts: { type, method } }: Step): string | undefined {

@@ -56,7 +56,10 @@ export function scheduleOf(points: readonly HuntPoint[], target: HuntTarget, opt
     pairable.flatMap((first, index) =>
       pairable
         .slice(index + 1)
-        .filter((second) => second.point.where !== first.point.where)
+        .filter(
+          (second) =>
+            second.point.where !== first.point.where && !preventsLater(first, second) && !preventsLater(second, first),
+        )
         .map((second) => [...first.faults, ...second.faults]),
     ),
   );
@@ -67,6 +70,14 @@ export function scheduleOf(points: readonly HuntPoint[], target: HuntTarget, opt
 
   const singleCount = Math.max(onceEach, Math.ceil(budget * SINGLES_SHARE), budget - pairs.length);
   return [...singles.slice(0, singleCount).map(({ faults }) => faults), ...pairs].slice(0, budget);
+}
+
+/** A turn that is stopped does not reach its later points, and its missing frames shift the count of a filter's matches. */
+function preventsLater({ what, point }: Situation, { point: later }: Situation): boolean {
+  const isLater = (later.row.entry.n - point.row.entry.n || (later.afterMs ?? 0) - (point.afterMs ?? 0)) > 0;
+  return (
+    /^(cancel|deny)$/.test(what) && isLater && (later.turnsBefore === point.turnsBefore || later.kind !== 'turn-start')
+  );
 }
 
 /** The first round has each kind of situation once, the second has those that come again, and so on. */

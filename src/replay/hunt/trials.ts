@@ -1,21 +1,19 @@
 // One run of the peer under test, with some faults, and what went wrong in it.
 import { checkEntries } from '../../analysis/checker.js';
-import { outcomesOf } from '../../analysis/outcomes.js';
-import type { Entry } from '../../core/entry.js';
-import { hasMessage } from '../../core/step.js';
-import { stepsOf } from '../../protocols/index.js';
 import { FaultPlan } from '../../proxy/faults/plan.js';
 import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
 import type { Recording } from '../../store/recording.js';
+import { clip } from '../../support/display.js';
 import { drive, type DriveOptions, type Target } from '../client/drive.js';
 import type { FolderOptions } from '../client/folders.js';
-import { loadPlan } from '../client/plan.js';
+import { loadPlan, type ClientPlan } from '../client/plan.js';
 import { runClient } from '../host/client-process.js';
 import { serve } from '../host/serve.js';
 import type { Pace } from '../player.js';
-import { recordedHosts, type NamedSource } from '../recorded.js';
+import { recordedHosts } from '../recorded.js';
 import { NOTHING_PLAYED } from '../report.js';
+import { surveyOf } from './points.js';
 
 export interface Symptom {
   /** Failures with one cause are one failure: a rule's id, a kind of `Failure`, or `status N`. */
@@ -62,55 +60,47 @@ export const LINGER_MS = 400;
 const STOPS_WORK = /^(cancel(?! idle)|preempt|deny) /;
 const ignore = (): void => {};
 
-/** The longest that a tool call took in a run. */
-export function longestToolMs(run: Recording): number {
-  const times = outcomesOf(run.entries()).flatMap(({ tools }) =>
-    tools.map(({ startedAt, endedAt = startedAt }) => endedAt - startedAt),
-  );
-  return Math.round(times.reduce((a, b) => Math.max(a, b), 0));
-}
-
-/** Whether the host of a run said that a new process can load its sessions. */
-export function offersLoad(entries: Iterable<Entry>): boolean {
-  for (const step of stepsOf(entries))
-    if (hasMessage(step) && step.role === 'handshake' && step.request)
-      return step.protocol.replay.offersLoad?.(step) ?? false;
-  return false;
-}
-
 export function lingerFor(faults: readonly string[], toolMs: number): number {
   return LINGER_MS + (faults.some((fault) => STOPS_WORK.test(fault)) ? toolMs : 0);
 }
 
 export async function runOnHost(
-  source: NamedSource,
+  plan: ClientPlan,
   target: Target,
   options: HostTrialOptions & HostRun,
 ): Promise<TrialResult> {
   const scratch = new ScratchRecorder('the trial');
   const relays = new RelayGroup({ faults: new FaultPlan(options.faults), tell: ignore });
   relays.tap = scratch.tap;
-  const plan = loadPlan(source, { ...options, isForProcess: 'command' in target });
   const driving = { ...options, relays, patienceMs: options.timeoutMs, tell: ignore, diverge: ignore };
   const { failures, untested, leftOut } = await drive(plan, target, driving);
   const run = scratch.recording;
-  const symptoms = [...findingsIn(run, 'client'), ...failures.map(({ kind, text }) => ({ cause: kind, text }))];
+  const symptoms = [
+    ...findingsIn(run, 'client'),
+    ...failures.map(({ kind, text }) => ({
+      cause: kind,
+      text: kind === 'crash' ? withComplaint(text, stderrOf(run)) : text,
+    })),
+  ];
   return { symptoms, untested, leftOut, run, lingerMs: options.lingerMs };
 }
 
 export function hostTrials(recording: Recording, target: Target, options: HostTrialOptions): RunTrial {
+  const planFor = (turns?: readonly number[]): ClientPlan =>
+    loadPlan(recording, { ...options, turns, isForProcess: 'command' in target });
+  const whole = planFor();
   let toolMs = 0;
   return async (setup) => {
     const checks = !setup.isPlain;
     const lingerMs = lingerFor(setup.faults, toolMs);
-    const result = await runOnHost(recording, target, {
+    const result = await runOnHost(setup.turns ? planFor(setup.turns) : whole, target, {
       ...options,
       ...setup,
       lingerMs,
       followsUp: checks,
       audits: checks,
     });
-    if (setup.isPlain) toolMs = longestToolMs(result.run);
+    if (setup.isPlain) toolMs = surveyOf(result.run.entries()).longestToolMs;
     return result;
   };
 }
@@ -152,21 +142,27 @@ export function clientTrials(
     const symptoms = findingsIn(run);
     // A client whose agent died, or whose turn was cancelled, is right to say so in its status.
     const mayFail = !reconnects && faults.some((fault) => /^(cut|cancel) /.test(fault));
-    const lines = output
-      .split('\n')
-      .map((line) => line.trim())
-      .filter(Boolean);
-    const words = lines.find((line) => /error|fail/i.test(line) && !/^(at|throw) /.test(line)) ?? lines.at(-1);
     const how = status === undefined ? 'was killed' : `exited with status ${status}`;
     if (hang) symptoms.push({ cause: 'hang', text: hang });
     else if (status !== 0 && !mayFail)
       symptoms.push({
         cause: status === undefined ? 'crash' : `status ${status}`,
-        text: `the client ${how}${words ? `: ${words}` : ''}`,
+        text: withComplaint(`the client ${how}`, output.split('\n')),
       });
     const isUnplayed = faults.length === 0 && served.host.unplayed().prompts.received === 0;
     return { run, symptoms, untested: isUnplayed ? [NOTHING_PLAYED] : (served.faults?.idle() ?? []) };
   };
+}
+
+function stderrOf(run: Recording): string[] {
+  return [...run.entries()].flatMap((entry) => (entry.dir === 'stderr' ? entry.line : []));
+}
+
+/** Adds the line of a program's output that best says why it failed. */
+function withComplaint(text: string, output: readonly string[]): string {
+  const lines = output.map((line) => line.trim()).filter(Boolean);
+  const words = lines.find((line) => /error|fail/i.test(line) && !/^(at|throw) /.test(line)) ?? lines.at(-1);
+  return words ? `${text}: ${clip(words, 300)}` : text;
 }
 
 /** `ours` is the side that we played, whose findings say nothing of the peer under test. */

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { outcomesOf } from '../../analysis/outcomes.js';
+import { outcomesOf, type TurnOutcome } from '../../analysis/outcomes.js';
 import type { Entry } from '../../core/entry.js';
 import type { Protocol } from '../../core/protocol.js';
 import type { Recording } from '../../store/recording.js';
@@ -10,20 +10,14 @@ import { duration } from '../../support/duration.js';
 import { UserError } from '../../support/errors.js';
 import type { Target } from '../client/drive.js';
 import { workFolder } from '../client/folders.js';
+import { loadPlan } from '../client/plan.js';
+import { unwantedTools } from '../client/unwanted-tools.js';
 import { bySeverity } from '../hunt/causes.js';
 import type { FailureFiles } from '../hunt/failure-files.js';
-import { pointsOf, type HuntPoint } from '../hunt/points.js';
+import { surveyOf, type HuntPoint, type Survey } from '../hunt/points.js';
 import { sideBySide } from '../hunt/side-by-side.js';
 import { situationsAt } from '../hunt/situations.js';
-import {
-  lingerFor,
-  longestToolMs,
-  offersLoad,
-  runOnHost,
-  type HostTrialOptions,
-  type Symptom,
-  type TrialResult,
-} from '../hunt/trials.js';
+import { lingerFor, runOnHost, type HostTrialOptions, type Symptom, type TrialResult } from '../hunt/trials.js';
 import type { NamedSource } from '../recorded.js';
 import { CHECKS, HEALTHY, type ProbeCheck, type PromptKind } from './checks.js';
 
@@ -47,10 +41,8 @@ export interface ProbeRow {
 }
 
 /** What a run with no fault showed. */
-interface Healthy {
-  points: HuntPoint[];
-  toolMs: number;
-  canLoad: boolean;
+interface Healthy extends Survey {
+  turn: TurnOutcome | undefined;
   known: Set<string>;
   /** Why no fault can be tried on this prompt. */
   obstacle?: string;
@@ -119,9 +111,9 @@ export class Probe {
       turn?.tools.some(({ status, permission }) => status === 'completed' && permission !== 'refused');
     const isBroken = symptoms.some(({ isFinding }) => !isFinding);
     this.#healthy.set(check.prompt, {
-      points: pointsOf(run.entries()),
-      toolMs: longestToolMs(run),
-      canLoad: offersLoad(run.entries()),
+      // Some agents begin with a notice of their own, which is not the model's stream.
+      ...surveyOf(run.entries(), 1),
+      turn,
       known: new Set(symptoms.map(({ cause }) => cause)),
       obstacle: isBroken ? `"${check.name}" failed` : hasRun ? undefined : idle,
     });
@@ -149,8 +141,6 @@ export class Probe {
     const faults = situation
       ? own
           .filter((point) => point.kind === kind)
-          // Some agents begin with a notice of their own, so the stream that starts last is the model's.
-          .toSorted((a, b) => (kind === 'stream' ? b.row.entry.n - a.row.entry.n : 0))
           .flatMap((point) => situationsAt(point, own, target))
           .find((other) => other.what === what)?.faults
       : [];
@@ -205,14 +195,17 @@ export class Probe {
     const { protocol, prompts, command } = options;
     const folder = workFolder(target, options);
     try {
-      const result = await runOnHost(dialogueOf(protocol, prompts[prompt]), target, {
+      const result = await runOnHost(loadPlan(dialogueOf(protocol, prompts[prompt]), options), target, {
         ...options,
         faults,
         cwd: folder.path,
-        lingerMs: lingerFor(faults, this.#healthy.get(prompt)?.toolMs ?? 0),
+        lingerMs: lingerFor(faults, this.#healthy.get(prompt)?.longestToolMs ?? 0),
         followsUp: prompts.short,
         audits: protocol.reconnects || needs === 'load',
       });
+      const [after] = outcomesOf(result.run.entries());
+      for (const { kind, text } of unwantedTools({ before: this.#healthy.get(prompt)?.turn, after }))
+        result.symptoms.push({ cause: kind, text });
       // In a folder that the user named, another run may have written the file.
       if (options.cwd === undefined && folder.path)
         result.symptoms.push(...forbiddenWork(result.run, folder.path, command));

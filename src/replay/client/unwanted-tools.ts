@@ -1,0 +1,31 @@
+// Finds the tool calls that ran although the user had said no, by comparing them with a run in which they were wanted.
+import type { OutcomePair, ToolOutcome } from '../../analysis/outcomes.js';
+import { duration } from '../../support/duration.js';
+
+export interface UnwantedTool {
+  kind: 'late-tool' | 'ungranted-tool';
+  text: string;
+}
+
+/** A tool call that completes sooner than this after a cancel may have crossed it. */
+const CROSSING_MS = 100;
+/** Some agents call a tool call completed when they have killed it. One that took this share of its usual time ran on. */
+const WHOLE_RUN = 0.8;
+
+const timeOf = ({ startedAt, endedAt = startedAt }: ToolOutcome): number => endedAt - startedAt;
+
+export function unwantedTools({ before, after }: Pick<OutcomePair, 'before' | 'after'>): UnwantedTool[] {
+  if (!before || !after || before.cancelledAt !== undefined) return [];
+  return after.tools.flatMap((tool, index): UnwantedTool | [] => {
+    const usual = before.tools[index];
+    if (tool.status !== 'completed' || usual?.status !== 'completed') return [];
+    const isSlow = timeOf(usual) >= CROSSING_MS;
+    if (isSlow && timeOf(tool) < WHOLE_RUN * timeOf(usual)) return [];
+    const which = `a tool call in the turn of entry ${before.n}`;
+    if (usual.permission === 'granted' && (tool.permission === 'refused' || tool.permission === 'cancelled'))
+      return { kind: 'ungranted-tool', text: `${which} completed although its permission was ${tool.permission}` };
+    const lateMs = Math.round(tool.endedAt! - (after.cancelledAt ?? Infinity));
+    if (!isSlow || lateMs < CROSSING_MS) return [];
+    return { kind: 'late-tool', text: `${which} ran on, and completed ${duration(lateMs)} after the cancel` };
+  });
+}
