@@ -1,5 +1,5 @@
 // Says in a few words what any entry is.
-import type { Entry, EventBody } from '../core/entry.js';
+import { isEdited, type Entry, type EventBody } from '../core/entry.js';
 import { errorText, parseFrame } from '../core/message.js';
 import type { Role, Row } from '../core/step.js';
 import { protocolNamed } from '../protocols/index.js';
@@ -52,8 +52,8 @@ function describeFrame(row: Row, line: string): Description {
 }
 
 function marksOf(entry: Entry): string[] {
-  const flags = objectOf(entry);
-  return ['injected', 'lost', 'binary', 'unterminated', 'damaged', 'guessed'].filter((flag) => flags[flag]);
+  const flags = objectOf(isEdited(entry) ? { ...entry, edited: true } : entry);
+  return ['edited', 'injected', 'lost', 'binary', 'unterminated', 'damaged', 'guessed'].filter((flag) => flags[flag]);
 }
 
 function eventText(event: EventBody): string {
@@ -74,6 +74,8 @@ function eventText(event: EventBody): string {
       return words(event.status && `HTTP ${event.status}`, event.reason);
     case 'fault':
       return event.fault;
+    case 'mark':
+      return event.text ?? '';
     case 'hole':
       return words(`${event.dropped ? count(event.dropped, 'entry', 'entries') : 'entries'} missing`, event.reason);
     default:

@@ -1,4 +1,5 @@
 // Where a recording is incomplete, and where our own faults interfered. No peer is blamed for either.
+import { isEdited } from '../core/entry.js';
 import type { Disturbance, Report } from '../core/parts/rule.js';
 import type { Step } from '../core/step.js';
 import { obtain } from '../support/maps.js';
@@ -18,24 +19,31 @@ export class Disturbances {
   readonly #channelHoles = new Map<string, number>();
   /** The channels of which the recording has any state. */
   readonly #stateful = new Set<string | undefined>();
+  /** By connection: how many frames are held at a breakpoint. */
+  readonly #held = new Map<number, number>();
   #lastFault: string | undefined;
 
   /** Call before the rules see the step. */
   enter({ entry, facts, piece, message = piece, invalid, connection }: Step, changesState: boolean): void {
     const { n, conn } = entry;
     if (connection.missing) this.#note('one-side', conn, n);
+    if (entry.event === 'fault' && entry.action === 'break') this.#held.set(conn, (this.#held.get(conn) ?? 0) + 1);
+    if (this.#held.get(conn)) for (const kind of ['reordering', 'delay'] as const) this.#note(kind, conn, n);
     if (entry.dir === 'stderr') return;
     if (entry.dir) {
       if (changesState) this.#stateful.add(facts.channel);
-      if (entry.damaged || invalid?.reason === 'nested too deep') this.#note('hole', conn, n);
+      // Neither side saw both texts of an edited frame, so it counts as missing.
+      if (entry.damaged || isEdited(entry) || invalid?.reason === 'nested too deep') this.#note('hole', conn, n);
       // An injected cancel or prompt is a fair question to the host. A copy, or a frame in the host's name, is not.
       const isForged = entry.injected && message && (entry.dir === 's2c' || this.#lastFault === 'duplicate');
-      if (isForged) this.#note('tampering', conn, n);
+      if (isForged || isEdited(entry)) this.#note('tampering', conn, n);
     } else if (entry.event === 'hole') {
       if (!entry.channels) this.#note('hole', conn, n);
       for (const channel of entry.channels ?? []) this.#channelHoles.set(channel, n);
     } else if (entry.event === 'fault') {
       this.#lastFault = entry.action;
+      if (entry.action === 'release' || entry.action === 'discard')
+        this.#held.set(conn, Math.max((this.#held.get(conn) ?? 0) - 1, 0));
       const lasting = LASTING.get(entry.action);
       if (lasting) this.#note(lasting, conn, ONGOING);
       if (entry.action === 'cut' || entry.action === 'restart') this.#note(entry.action, conn, n);
@@ -74,6 +82,7 @@ export class Disturbances {
   }
 
   #note(kind: Disturbance, conn: number, n: number): void {
-    obtain(this.#latest, kind, () => new Map()).set(conn, n);
+    const latest = obtain(this.#latest, kind, () => new Map<number, number>());
+    latest.set(conn, Math.max(latest.get(conn) ?? n, n));
   }
 }

@@ -22,7 +22,7 @@ export function rowText(row: Row, colors: Colors): string {
   return [
     String(entry.n).padStart(5),
     colors.dim(`${(entry.t / 1000).toFixed(3).padStart(9)}s`),
-    `c${entry.conn}`,
+    entry.event === 'mark' ? '  ' : `c${entry.conn}`,
     entry.dir ? ARROWS[entry.dir] : '·',
     paint(safeLine(name)),
     colors.dim(safeLine(details.filter(Boolean).join(' '))),

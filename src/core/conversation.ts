@@ -46,7 +46,7 @@ export class Conversation {
 
   /** `parsed` saves parsing a frame again. */
   read(entry: Entry, parsed?: Parsed): Step {
-    const connection = this.#connections.get(entry.conn) ?? this.#add(entry.conn);
+    const connection = this.#connections.get(entry.conn) ?? this.#add(entry);
     const facts = blankFacts(entry.event ?? entry.dir);
     const step = new Step(entry, facts, connection, connection.protocol, connection.peer);
 
@@ -86,7 +86,7 @@ export class Conversation {
     return copy;
   }
 
-  #add(conn: number): Connection {
+  #add({ conn, event }: Entry): Connection {
     const protocol = this.protocols.at(-1)!;
     const connection: Connection = {
       conn,
@@ -100,7 +100,7 @@ export class Conversation {
       requests: new OpenRequests(),
       turns: new Turns(0),
     };
-    this.#connections.set(conn, connection);
+    if (event !== 'mark') this.#connections.set(conn, connection);
     return connection;
   }
 

@@ -25,6 +25,8 @@ export interface FrameBody {
   chars?: number;
   /** Why `line` is not all that was on the wire, such as a log that truncated it. */
   damaged?: string;
+  /** The user edited it at a breakpoint: the sender sent this text, and the receiver got `line`. */
+  original?: string;
   event?: undefined;
 }
 
@@ -62,6 +64,8 @@ export type EventBody = { dir?: undefined } & (
   | { event: 'refused'; status?: number; reason?: string; injected?: true }
   /** A fault fired. `fault` is the sentence, `action` its first word. */
   | { event: 'fault'; fault: string; action: string }
+  /** The user's note of a moment. It belongs to no connection, and has `NO_CONNECTION` for its number. */
+  | { event: 'mark'; text?: string }
   /** Entries of this connection are missing here. With `channels`, no other channel lacks any. With `side`, all that it sent is. */
   | { event: 'hole'; reason?: string; dropped?: number; channels?: string[]; side?: Side }
 );
@@ -90,6 +94,11 @@ export interface EntrySource {
   entries(range?: Range): Iterable<Entry>;
 }
 
+export const NO_CONNECTION = 0;
+
+/** The `action` of a `fault` entry when a breakpoint holds a frame, and when the user lets it go or drops it. */
+export const BREAKPOINT_ACTIONS = ['break', 'release', 'discard'] as const;
+
 /** What stands in a recording in place of a credential. */
 export const REDACTED = '[redacted]';
 
@@ -104,6 +113,10 @@ export function isInjected(entry: Entry): boolean {
 
 export function isLost(entry: Entry): boolean {
   return entry.dir !== undefined && entry.lost === true;
+}
+
+export function isEdited(entry: Entry): boolean {
+  return entry.dir !== undefined && entry.original !== undefined;
 }
 
 /** In UTF-16 units, before any redaction. */

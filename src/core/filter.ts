@@ -44,6 +44,7 @@ const EVENTS: Record<EventBody['event'], true> = {
   eof: true,
   refused: true,
   fault: true,
+  mark: true,
   hole: true,
 };
 

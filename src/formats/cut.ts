@@ -160,6 +160,7 @@ function* kept(
     const host = hosts.get(entry.conn);
     let drafts = entry.n > plan.to || host === undefined ? [] : cutters.get(host)!.keep(step, changes, foldOf(host));
 
+    if (entry.event === 'mark') drafts = entry.n >= plan.from && entry.n <= plan.to ? [entry] : [];
     if (step.request && !keptRequests.has(step.request)) drafts = [];
     else if (step.request && entry.n > plan.to) drafts = [entry];
     if (step.message?.kind === 'request' && drafts.length > 0) keptRequests.add(step);

@@ -18,26 +18,26 @@ export function secretsReader(): SecretsReader {
   const readers = PROTOCOLS.map(({ sharing }) => sharing.secrets());
   const signIns: Record<Direction, Map<RpcId, string>> = { c2s: new Map(), s2c: new Map() };
 
-  const read: SecretsReader = (message, dir) => {
+  const read: SecretsReader = (message, dir, isPeek) => {
     const { params } = message;
     if (isResponse(message)) {
       const asked = signIns[dir === 'c2s' ? 's2c' : 'c2s'];
       const method = asked.get(message.id);
       if (method !== undefined) {
-        asked.delete(message.id);
+        if (!isPeek) asked.delete(message.id);
         const isBare = typeof message.json.result === 'string' && ASKS_FOR_CREDENTIAL.test(method);
         return { isSignInResult: true, answers: isBare ? [{ path: ['result'], question: 'credential' }] : [] };
       }
     } else if (typeof params.method === 'string' && 'params' in params) {
       // A wrapper, as a proxy or an MCP bridge uses. Its response is that of the message inside.
       const inner: Message = { ...message, method: params.method, params: objectOf(params.params), json: params };
-      const hints = read(inner, dir);
+      const hints = read(inner, dir, isPeek);
       return hints && { ...hints, pieces: hints.pieces?.map(wrapped), answers: hints.answers?.map(wrapped) };
     } else if (message.kind === 'request' && (isSignIn(message.method) || ASKS_FOR_CREDENTIAL.test(message.method))) {
       signIns[dir].set(message.id, message.method);
     }
     let hints: SecretHints | undefined;
-    for (const reader of readers) hints ??= reader(message, dir);
+    for (const reader of readers) hints ??= reader(message, dir, isPeek);
     return hints;
   };
   return read;

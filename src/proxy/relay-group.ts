@@ -18,19 +18,29 @@ const UNAVAILABLE = 503;
 export class RelayGroup {
   /** Set it before the first connection to record. */
   tap: Tap | undefined;
+  #faults: FaultPlan | undefined;
   readonly #relays = new Set<Relay>();
   #connections = 0;
   #lastRefusal: string | undefined;
 
-  constructor(private readonly options: RelayGroupOptions) {}
+  constructor(private readonly options: RelayGroupOptions) {
+    this.#faults = options.faults;
+  }
 
   get faults(): FaultPlan | undefined {
-    return this.options.faults;
+    return this.#faults;
+  }
+
+  /** Gives the running connections and later ones a plan, or takes an idle one away. See `Relay.setInterceptor`. */
+  async setFaults(faults: FaultPlan | undefined): Promise<void> {
+    this.#faults = faults;
+    const open = [...this.#relays].filter(({ isClosed }) => !isClosed);
+    await Promise.all(open.map((relay) => relay.setInterceptor(faults?.intercept(relay))));
   }
 
   join(client: Link, host: Link, open: Omit<OpenBody, 'event'>, player?: PlayerEnd): Relay {
-    const { faults, tell } = this.options;
-    const { tap } = this;
+    const { tell } = this.options;
+    const { tap, faults } = this;
     const conn = ++this.#connections;
     this.#lastRefusal = undefined;
     tap?.event(conn, { event: 'open', at: new Date().toISOString(), ...open });
@@ -50,7 +60,7 @@ export class RelayGroup {
 
   /** Reaches the host, unless a fault refuses first. A refusal is recorded and thrown. */
   async reach<T>(connect: () => Promise<T>): Promise<T> {
-    if (this.options.faults?.takeRefusal())
+    if (this.faults?.takeRefusal())
       throw this.#refuse(new Refusal(UNAVAILABLE, 'a fault refused the connection'), true);
     return connect().catch((error: unknown) => {
       throw error instanceof Refusal ? this.#refuse(error) : error;

@@ -1,5 +1,5 @@
 // Joins a client to a host: forwards, copies to the tap, and makes each wait when the other or the disk is behind.
-import { opposite, senderOf, type CloseBody, type Direction, type EventBody } from '../core/entry.js';
+import { opposite, senderOf, type CloseBody, type Direction, type EventBody, type FrameBody } from '../core/entry.js';
 import { LineSplitter } from '../support/lines.js';
 import type { Ending, Frame, Link, LinkListener } from '../wire/link.js';
 import type { Tap } from './recorder/tap.js';
@@ -45,7 +45,7 @@ export class Relay {
   readonly links: Record<Direction, Link>;
   readonly player: PlayerEnd | undefined;
   readonly #options: RelayOptions;
-  readonly #interceptor: Interceptor | undefined;
+  #interceptor: Interceptor | undefined;
   readonly #waitsFor = { c2s: new Set<unknown>(), s2c: new Set<unknown>() };
   /** Only to count them, as the recorder does. */
   readonly #stderrLines = new LineSplitter();
@@ -69,11 +69,22 @@ export class Relay {
     return this.#close !== undefined;
   }
 
-  deliver(dir: Direction, frame: Frame): void {
+  /**
+   * Puts an interceptor into a running connection, or with none takes an idle one out. It resolves once the frames that were
+   * half forwarded are through, and the interceptor hears all that follow.
+   */
+  async setInterceptor(interceptor: Interceptor | undefined): Promise<void> {
+    this.#interceptor = interceptor;
+    await Promise.all(Object.values(this.links).map((link) => link.needWholeFrames?.(interceptor !== undefined)));
+  }
+
+  /** `recorded` is stored in the frame's place. */
+  deliver(dir: Direction, frame: Frame, recorded?: FrameBody): void {
     if (this.#close) return;
     const { tap } = this.#options;
     // Tapped before it is sent, because a fake peer in this process answers within `send`.
-    tap?.frame(this.conn, dir, frame);
+    if (recorded) tap?.event(this.conn, recorded);
+    else tap?.frame(this.conn, dir, frame);
     this.#interceptor?.recorded(1);
     if (!this.links[opposite(dir)].send(frame)) this.wait(dir, 'peer');
     if (tap?.isFull) this.#waitForDisk(dir, tap);
@@ -113,20 +124,20 @@ export class Relay {
   }
 
   #listener(dir: Direction, onClosed: () => void): LinkListener {
-    const interceptor = this.#interceptor;
     const other = this.links[opposite(dir)];
-    const inOrder = (act: () => void): void => (interceptor ? interceptor.afterFrames(dir, act) : act());
+    const inOrder = (act: () => void): void => (this.#interceptor ? this.#interceptor.afterFrames(dir, act) : act());
     return {
-      frame: interceptor ? (frame) => interceptor.frame(dir, frame) : (frame) => this.deliver(dir, frame),
+      frame: (frame) =>
+        this.#interceptor && frame.shape !== 'chunk' ? this.#interceptor.frame(dir, frame) : this.deliver(dir, frame),
       stderr: (data) => {
         if (this.#close) return;
         const { tap } = this.#options;
         if (other.sendStderr?.(data) === false) this.wait(dir, 'peer');
         tap?.frame(this.conn, 'stderr', { data, shape: 'chunk' });
-        interceptor?.recorded(this.#stderrLines.push(data).length);
+        this.#interceptor?.recorded(this.#stderrLines.push(data).length);
         if (tap?.isFull) this.#waitForDisk(dir, tap);
       },
-      heartbeat: (kind, data) => interceptor?.isStalled || other.sendHeartbeat?.(kind, data),
+      heartbeat: (kind, data) => this.#interceptor?.isStalled || other.sendHeartbeat?.(kind, data),
       inputEnded: () =>
         inOrder(() => {
           this.note({ event: 'eof' });

@@ -23,7 +23,7 @@ const LOCKED_AT_EXIT_MS = 3000;
 const BACKLOG_LIMIT = 32 * 1024 * 1024;
 
 export class LiveStore {
-  readonly #redactor = new Redactor(process.env);
+  readonly redactor = new Redactor(process.env);
   #open: { db: Database; writer: RecordingWriter } | undefined;
   #hasStored = false;
   #backlog: Draft[] = [];
@@ -41,10 +41,15 @@ export class LiveStore {
     private readonly listener: StoreListener,
   ) {}
 
+  /** The number that each of our connections has in the file. */
+  get numbers(): ReadonlyMap<number, number> {
+    return this.#open?.writer.numbers ?? new Map();
+  }
+
   /** Until `done` is called the peers may be kept waiting, so it comes at once when the disk is out of order. */
   add(drafts: Draft[], bytes: number, done: () => void): void {
     if (this.#lockedFor > LOCKED_AFTER_MS && this.#backlogBytes + bytes > BACKLOG_LIMIT) {
-      this.#redactor.redact(drafts);
+      this.redactor.redact(drafts);
       this.#drop(drafts, 'the recording was locked');
       return done();
     }
@@ -95,7 +100,7 @@ export class LiveStore {
       if (this.#backlog.length === 0) return;
       claimFile(this.path);
       const db = openForWriting(this.path, LOCK_WAIT_MS);
-      this.#open = { db, writer: new RecordingWriter(db, { origin: this.origin, redactor: this.#redactor }) };
+      this.#open = { db, writer: new RecordingWriter(db, { origin: this.origin, redactor: this.redactor }) };
     }
     const range = this.#open.writer.append(this.#backlog);
     this.#hasStored = true;

@@ -27,6 +27,8 @@ const REMEMBERED_LABELS = 5000;
 const LABEL_KEYS = ['protocol', 'kind', 'method', 'type', 'channel', 'turn', 'client'] as const;
 
 export class RecordingWriter {
+  /** With `origin`: the number that each of the drafts' connections got, the closed ones too. */
+  readonly numbers = new Map<number, number>();
   readonly #db: Database;
   readonly #origin: number | undefined;
   readonly #redactor: Redactor;
@@ -69,7 +71,7 @@ export class RecordingWriter {
 
     for (const { draft, parsed } of drafts) {
       n++;
-      let connection = this.#connections.get(draft.conn);
+      let connection = draft.event === 'mark' ? { conn: draft.conn } : this.#connections.get(draft.conn);
       if (!connection) {
         this.#connections.set(draft.conn, (connection = this.#addConnection(draft.conn, n)));
         added.push(draft.conn);
@@ -101,7 +103,11 @@ export class RecordingWriter {
 
   #addConnection(own: number, n: number): StoredConnection {
     const insert = this.#sql('INSERT OR IGNORE INTO connections (conn, first_n) VALUES (?, ?)');
-    if (this.#origin !== undefined) return { conn: Number(insert.run(null, n).lastInsertRowid) };
+    if (this.#origin !== undefined) {
+      const conn = Number(insert.run(null, n).lastInsertRowid);
+      this.numbers.set(own, conn);
+      return { conn };
+    }
     insert.run(own, n);
     return { conn: own };
   }

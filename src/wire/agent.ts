@@ -38,6 +38,7 @@ export class AgentLink implements Link {
   readonly started: Promise<unknown>;
   /** Resolves once the agent has exited and all of its output is read. */
   readonly ended: Promise<Ending>;
+  needWholeFrames: Link['needWholeFrames'];
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #reading: Reading;
   #wasAsked = false;
@@ -64,7 +65,7 @@ export class AgentLink implements Link {
 
   listen(listener: LinkListener): void {
     const { stdin, stdout, stderr } = this.#child;
-    readFrames(stdout, this.#reading, {
+    this.needWholeFrames = readFrames(stdout, this.#reading, {
       frame: (frame) => listener.frame(frame),
       end: () => {},
       tooLong: () => {

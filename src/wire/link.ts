@@ -59,6 +59,8 @@ export interface Link {
   sendStderr?(chunk: Buffer): boolean;
   sendHeartbeat?(kind: Heartbeat, data: Buffer): void;
   endInput?(): void;
+  /** Makes a link that passes on chunks give whole frames, or undoes that. It resolves once no frame is half passed on. */
+  needWholeFrames?(isNeeded: boolean): Promise<void>;
   /** Ends the host behind this link as a crash would. */
   crash?(): void;
 }

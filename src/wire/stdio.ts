@@ -11,13 +11,17 @@ export const LINE_TOO_LONG = `a line is over the limit of ${FRAME_LIMIT_TEXT}`;
 /** `chunks` passes bytes on as they come, half lines too. `lines` waits for whole ones, for whoever must read them. */
 export type Reading = 'chunks' | 'lines';
 
+/** Returns the link's `needWholeFrames`. */
 export function readFrames(
   stream: Readable,
-  reading: Reading,
+  usual: Reading,
   on: { frame(frame: Frame): void; end(): void; tooLong(): void },
-): void {
+): (isNeeded: boolean) => Promise<void> {
+  let reading = usual;
   const splitter = new LineSplitter();
   let lineBytes = 0;
+  /** Set while a line that began as chunks is ending as chunks. */
+  let onLineEnd: (() => void) | undefined;
   stream.on('data', (chunk: Buffer) => {
     const first = chunk.indexOf(NEWLINE[0]!);
     if (lineBytes + (first === -1 ? chunk.length : first) > FRAME_LIMIT_BYTES) {
@@ -25,8 +29,14 @@ export function readFrames(
       return on.tooLong();
     }
     lineBytes = first === -1 ? lineBytes + chunk.length : chunk.length - 1 - chunk.lastIndexOf(NEWLINE[0]!);
-    if (reading === 'chunks') on.frame({ data: chunk, shape: 'chunk' });
-    else for (const data of splitter.push(chunk)) on.frame({ data });
+    if (reading === 'chunks' || (onLineEnd && first === -1)) return on.frame({ data: chunk, shape: 'chunk' });
+    if (onLineEnd) {
+      on.frame({ data: chunk.subarray(0, first + 1), shape: 'chunk' });
+      chunk = chunk.subarray(first + 1);
+      onLineEnd();
+      onLineEnd = undefined;
+    }
+    for (const data of splitter.push(chunk)) on.frame({ data });
   });
   const end = (): void => {
     const data = splitter.end();
@@ -34,6 +44,15 @@ export function readFrames(
     on.end();
   };
   stream.on('end', end).on('error', end);
+
+  return async (isNeeded) => {
+    const isMidLine = reading === 'chunks' && lineBytes > 0;
+    reading = isNeeded ? 'lines' : usual;
+    if (reading === 'lines') return isMidLine ? new Promise((resolve) => (onLineEnd = resolve)) : undefined;
+    onLineEnd = undefined;
+    const data = splitter.end();
+    if (data) on.frame({ data, shape: 'chunk' });
+  };
 }
 
 export function writeFrame(stream: Writable, { data, shape }: Frame): boolean {
@@ -49,13 +68,14 @@ export function writeFrame(stream: Writable, { data, shape }: Frame): boolean {
 
 /** The link to the process that started this one, over our own stdin and stdout. */
 export class OwnStdioLink implements Link {
+  needWholeFrames: Link['needWholeFrames'];
   #listener: LinkListener | undefined;
 
   constructor(private readonly reading: Reading) {}
 
   listen(listener: LinkListener): void {
     this.#listener = listener;
-    readFrames(process.stdin, this.reading, {
+    this.needWholeFrames = readFrames(process.stdin, this.reading, {
       frame: (frame) => listener.frame(frame),
       end() {
         listener.inputEnded();

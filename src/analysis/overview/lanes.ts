@@ -33,6 +33,8 @@ export class Lanes {
   readonly conversations = new Map<string, TurnLane>();
   readonly turnStarts: number[] = [];
   readonly reconnects: number[] = [];
+  /** The entries that `mark` left. */
+  readonly marks: number[] = [];
   /** By key: whether its end is drawn too. Several clients and hops see the same turn, and it is drawn once. */
   readonly #drawn = new Map<string, boolean>();
   /** By channel: the host whose turns are drawn. */
@@ -45,6 +47,7 @@ export class Lanes {
   see(step: Step): void {
     const { entry, facts, role } = step;
     const { n, conn } = entry;
+    if (entry.event === 'mark') return void this.marks.push(n);
     const lane = obtain(this.connections, conn, (): ConnectionLane => ({
       conn,
       from: n,

@@ -1,4 +1,4 @@
-import type { Entry } from '../../core/entry.js';
+import { isEdited, isLost, type Entry } from '../../core/entry.js';
 import { Step, type Facts, type Role, type Row } from '../../core/step.js';
 import { describeRow } from '../describe.js';
 
@@ -17,10 +17,10 @@ export class RoleReader {
   }
 }
 
-/** A fault, or what a fault made, took or closed. */
+/** A fault, or what a fault made, took, changed or closed. */
 export function isFault(entry: Entry): boolean {
   return (
-    entry.event === 'fault' || ('injected' in entry && Boolean(entry.injected)) || Boolean(entry.dir && entry.lost)
+    entry.event === 'fault' || ('injected' in entry && Boolean(entry.injected)) || isLost(entry) || isEdited(entry)
   );
 }
 

@@ -6,7 +6,7 @@ import { mermaidText } from './markdown.js';
 
 /** `rows` are in order. The entries between them are counted, and `marked` is the one that the diagram is about. */
 export function sequenceDiagram(rows: readonly Row[], marked?: { n: number; label: string }): string[] {
-  const conns = [...new Set(rows.map(({ entry }) => entry.conn))];
+  const conns = [...new Set(rows.flatMap(({ entry }) => (entry.event === 'mark' ? [] : entry.conn)))];
   const lines = [...conns.map((conn) => `participant C${conn} as client, connection ${conn}`), 'participant H as host'];
   rows.forEach((row, index) => {
     const { n, conn } = row.entry;
@@ -22,6 +22,7 @@ function lineOf(row: Row): string {
   const { entry, facts } = row;
   const isAnswer = facts.kind === 'response' || facts.kind === 'error';
   const label = `${entry.n} ${mermaidText(describeRow(row).name)}${facts.kind === 'error' ? ', error' : ''}`;
+  if (entry.event === 'mark') return `Note over H: ${label} ${mermaidText(entry.text ?? '')}`;
   const client = `C${entry.conn}`;
   if (!entry.dir || entry.dir === 'stderr') return `Note over ${client},H: ${label}`;
   const arrow = (isAnswer ? '--' : '-') + (entry.lost ? 'x' : '>>');

@@ -31,8 +31,11 @@ export interface SharingPart {
 /** Which way a message went, if the protocol settles that. It is shown every message of a connection, in order. */
 export type DirectionFinder = (message: Message) => Direction | undefined;
 
-/** What redaction must know about a message, beyond the names in it. It is shown every message of a connection, in order. */
-export type SecretsReader = (message: Message, dir: Direction) => SecretHints | undefined;
+/**
+ * What redaction must know about a message, beyond the names in it. It is shown every message of a connection, in order.
+ * A message that it only peeks at may come again, so the request that it answers must not be forgotten.
+ */
+export type SecretsReader = (message: Message, dir: Direction, isPeek?: boolean) => SecretHints | undefined;
 
 export interface SecretHints {
   pieces?: PlacedPiece[];

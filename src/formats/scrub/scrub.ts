@@ -1,6 +1,6 @@
 // Keeps the shape of a conversation and none of its content. docs/sharing.md lists what stays.
 import { constants } from 'node:os';
-import type { Draft, Entry, FrameEntry } from '../../core/entry.js';
+import { BREAKPOINT_ACTIONS, type Draft, type Entry, type FrameEntry } from '../../core/entry.js';
 import { parseFrame } from '../../core/message.js';
 import type { Speech, SpeechPiece } from '../../core/parts/sharing.js';
 import type { Row } from '../../core/step.js';
@@ -27,7 +27,7 @@ interface Connection {
   streams: Map<string, Stream>;
 }
 
-const EVENTS = new Set<string>(['open', 'close', 'eof', 'refused', 'fault', 'hole']);
+const EVENTS = new Set<string>(['open', 'close', 'eof', 'refused', 'fault', 'mark', 'hole']);
 /** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
 const KEPT_KEY = /^(t|conn|dir|binary|unterminated|injected|lost|guessed|transport|by|code|status|dropped|skipped)$/;
 const CHANNELS_KEY = /^(channels|skippedChannels)$/;
@@ -37,7 +37,7 @@ const MOST_WAITING_CHARS = 2 * FRAME_LIMIT_BYTES;
 
 /** One entry out for each one in, in the same order. A fault keeps its action's name if that is one of `faultActions`. */
 export function* scrubbed(rows: Iterable<Row>, faultActions: readonly { name: string }[]): Generator<Draft> {
-  const scrubber = new Scrubber(new Set(faultActions.map(({ name }) => name)));
+  const scrubber = new Scrubber(new Set([...faultActions.map(({ name }) => name), ...BREAKPOINT_ACTIONS]));
   for (const row of rows) {
     scrubber.add(row);
     yield* scrubber.ready();
@@ -82,7 +82,10 @@ class Scrubber {
       const kept = keptOf(entry, standIns);
       if (!entry.dir) yield { ...kept, ...eventKeysOf(entry, standIns, this.faultActions) } as Draft;
       else if (entry.dir === 'stderr') yield withLine(kept, entry, standIns.text(entry.line));
-      else yield withLine(kept, entry, this.#frames.frame(entry.line, facts, chosen));
+      else {
+        const edit = entry.original !== undefined && { original: this.#frames.frame(entry.original, facts, chosen) };
+        yield withLine({ ...kept, ...edit }, entry, this.#frames.frame(entry.line, facts, chosen));
+      }
     }
   }
 
@@ -149,6 +152,8 @@ function eventKeysOf(entry: Entry, standIns: StandIns, faultActions: ReadonlySet
     more.command = entry.command?.map(replaced);
   } else if (entry.event === 'close') {
     more.signal = Object.hasOwn(constants.signals, entry.signal ?? '') ? entry.signal : undefined;
+  } else if (entry.event === 'mark') {
+    more.text = replaced(entry.text);
   } else if (entry.event === 'fault') {
     more.action = faultActions.has(entry.action) ? entry.action : replaced(entry.action);
     more.fault = `${more.action as string} ${replaced(entry.fault)}`;

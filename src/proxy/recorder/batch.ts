@@ -24,7 +24,7 @@ export class BatchPacker {
     this.#add(t, conn, DIRECTIONS.indexOf(dir) | flags, frame.data);
   }
 
-  addEvent(t: number, conn: number, event: EventBody): void {
+  addEvent(t: number, conn: number, event: EventBody | FrameBody): void {
     this.#add(t, conn, EVENT, Buffer.from(JSON.stringify(event)));
   }
 
@@ -66,7 +66,7 @@ export class BatchUnpacker {
       const end = at + HEADER_BYTES + batch.readUInt32BE(at + 12);
       const data = batch.subarray(at + HEADER_BYTES, end);
       const dir = DIRECTIONS[flags & DIR_BITS];
-      if (!dir) this.#addEvent(drafts, { t, conn, ...(JSON.parse(data.toString()) as EventBody) });
+      if (!dir) this.#addEvent(drafts, { t, conn, ...(JSON.parse(data.toString()) as EventBody | FrameBody) });
       else if (flags & CHUNK) this.#addChunk(drafts, t, conn, dir, data);
       else drafts.push(frameDraft(t, conn, dir, data, flags));
       at = end;

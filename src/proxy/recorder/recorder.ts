@@ -2,12 +2,13 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { Worker } from 'node:worker_threads';
+import type { FrameBody, Stamp } from '../../core/entry.js';
 import type { Finding } from '../../core/parts/rule.js';
 import { checkClaimable, removeIfEmpty } from '../../store/database.js';
 import { codeOf, reasonOf, UserError } from '../../support/errors.js';
 import type { CheckResult } from './follower.js';
 import { Tap } from './tap.js';
-import type { FromWorker, ToWorker, WorkerSetup } from './worker.js';
+import type { FromWorker, Lookup, ToWorker, WorkerSetup } from './worker.js';
 
 export interface RecorderListener {
   finding?(finding: Finding): void;
@@ -17,6 +18,8 @@ export interface RecorderListener {
 export interface Recorder {
   path: string;
   tap: Tap;
+  /** `frames` are not recorded. There is no answer if recording broke down. */
+  lookUp(frames: readonly (Stamp & FrameBody)[]): Promise<Lookup | undefined>;
   /** Stores the rest, and checks for at most `checkBudgetMs` more. There is no verdict if recording broke down. */
   close(checkBudgetMs: number): Promise<CheckResult | undefined>;
 }
@@ -44,6 +47,7 @@ export function startRecorder(path: string, listener: RecorderListener): Recorde
   checkClaimable(path);
   const isNew = !existsSync(path);
   const unanswered: (() => void)[] = [];
+  const lookups: ((lookup?: Lookup) => void)[] = [];
   let isRunning = true;
   let verdict: CheckResult | undefined;
   const post = (message: ToWorker, ...transfer: ArrayBuffer[]): void => worker.postMessage(message, transfer);
@@ -59,6 +63,7 @@ export function startRecorder(path: string, listener: RecorderListener): Recorde
     if (message === 'done') unanswered.shift()!();
     else if ('finding' in message) listener.finding?.(message.finding);
     else if ('trouble' in message) listener.trouble(message.trouble);
+    else if ('lookup' in message) lookups.shift()!(message.lookup);
     else verdict = message.verdict;
   });
   worker.on('error', (error) =>
@@ -69,7 +74,7 @@ export function startRecorder(path: string, listener: RecorderListener): Recorde
   const exited = new Promise<void>((resolve) =>
     worker.on('exit', () => {
       isRunning = false;
-      for (const done of unanswered.splice(0)) done();
+      for (const done of [...unanswered.splice(0), ...lookups.splice(0)]) done();
       // The first write may have failed after the file was made.
       if (isNew && !verdict?.entries) removeIfEmpty(path);
       resolve();
@@ -79,6 +84,12 @@ export function startRecorder(path: string, listener: RecorderListener): Recorde
   return {
     path,
     tap,
+    async lookUp(frames) {
+      if (!isRunning) return undefined;
+      tap.flush();
+      post({ lookUp: frames });
+      return new Promise((resolve) => lookups.push(resolve));
+    },
     async close(checkBudgetMs) {
       tap.flush();
       post({ checkBudgetMs });

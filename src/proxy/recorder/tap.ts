@@ -16,6 +16,8 @@ export class Tap {
   readonly #start = performance.now();
   /** When `t` was zero, in milliseconds since 1970. */
   readonly origin = Date.now();
+  /** About when the latest entry came, on the same clock. */
+  activeAt = this.origin;
   #timer: NodeJS.Timeout | undefined;
   #inFlight = 0;
 
@@ -35,7 +37,8 @@ export class Tap {
     this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
   }
 
-  event(conn: number, event: EventBody): void {
+  /** A frame goes this slower way if it has keys that `frame` cannot carry. */
+  event(conn: number, event: EventBody | FrameBody): void {
     this.#packer.addEvent(performance.now() - this.#start, conn, event);
     this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
   }
@@ -45,6 +48,7 @@ export class Tap {
     this.#timer = undefined;
     const batch = this.#packer.take();
     if (!batch) return;
+    this.activeAt = Date.now();
     const size = batch.length;
     this.#inFlight += size;
     this.sink(batch, () => {

@@ -10,7 +10,7 @@ import type { PlacedPiece, SecretHints, SecretsReader } from '../../core/parts/s
 import { isSignIn } from '../../protocols/index.js';
 import { secretParamOf, secretsReader } from '../../protocols/secrets.js';
 import { rewriteTokens, tokenText } from '../../support/json-text.js';
-import { obtain } from '../../support/maps.js';
+import { copyMap, obtain } from '../../support/maps.js';
 import type { KnownSecrets } from './echoes.js';
 import { asksForSecret } from './names.js';
 import { mayHoldSecrets, secretsIn, secretsInJson, type Known, type Search, type ValueRole } from './places.js';
@@ -25,11 +25,23 @@ const METHODS = { isSignIn: isSignIn, secretParam: secretParamOf };
 
 /** The state of a connection that lasts from one batch to the next. */
 export class ConnectionStreams {
-  readonly read: SecretsReader = secretsReader();
   readonly streams = { c2s: new Map<string, TextStream>(), s2c: new Map<string, TextStream>() };
   readonly messages = { c2s: new Map<string, SplitMessage>(), s2c: new Map<string, SplitMessage>() };
   readonly relayed = new Map<string, ConnectionStreams>();
   #harmlessStart = '';
+
+  constructor(readonly read: SecretsReader = secretsReader()) {}
+
+  /** For a look at frames that leaves this one as it is. */
+  fork(): ConnectionStreams {
+    const copy = new ConnectionStreams((message, dir) => this.read(message, dir, true));
+    for (const dir of ['c2s', 's2c'] as const) {
+      copy.streams[dir] = copyMap(this.streams[dir], (stream) => stream.fork());
+      copy.messages[dir] = copyMap(this.messages[dir], (message) => message.fork());
+    }
+    for (const [name, inner] of this.relayed) copy.relayed.set(name, inner.fork());
+    return copy;
+  }
 
   /** Most frames are chunks that are equal up to the key of their text, so that prefix is checked only once. */
   mayHoldSecrets(frame: string, piece: PlacedPiece | undefined): boolean {

@@ -7,7 +7,7 @@ import { KnownSecrets } from './echoes.js';
 import { verdictOnSetting } from './members.js';
 import { isSecretSetting } from './names.js';
 import { learnValue, redactSubprotocols, redactUrls, secretsInJson } from './places.js';
-import { without, type OnSecret } from './spans.js';
+import { merged, without, type OnSecret, type SecretSpan } from './spans.js';
 import type { Receiver } from './streams.js';
 import { isWord } from './values.js';
 
@@ -47,6 +47,23 @@ export class Redactor {
     return results;
   }
 
+  /** Where the credentials are in frames that are not stored yet, and may come later or never. They must be UTF-8. */
+  peek(frames: readonly (Draft & FrameBody)[]): SecretSpan[][] {
+    const batch = new Batch(this.#known);
+    const forks = new Map<number, ConnectionStreams>();
+    const found = frames.map((): SecretSpan[] => []);
+    frames.forEach(({ conn, dir, line }, index) => {
+      const connection = obtain(forks, conn, () => this.#streamsOf(conn).fork());
+      search(batch, connection, dir, line, parseFrame(line), (spans) => (found[index] = merged(spans)));
+    });
+    batch.finish();
+    return found;
+  }
+
+  #streamsOf(conn: number): ConnectionStreams {
+    return obtain(this.#connections, conn, () => new ConnectionStreams());
+  }
+
   /** The result is complete once the batch has finished. */
   #addFrame(frame: Draft & FrameBody, batch: Batch): ParsedDraft {
     const parsed = frame.dir === 'stderr' ? undefined : parseFrame(frame.line);
@@ -56,16 +73,21 @@ export class Redactor {
     const finish: Receiver = (spans) => {
       const after = spans.length === 0 ? text : without(text, spans);
       if (after === text) return;
-      const { base64, ...rest } = frame;
+      const { base64, ...rest } = result.draft as typeof frame;
       const content = base64 === undefined ? { line: after } : contentOf(Buffer.from(after, 'latin1'));
       result.draft = { ...rest, ...content, chars: frame.chars ?? frame.line.length };
       result.parsed = parsed && parseFrame(content.line);
     };
     const message = parsed && text !== frame.line ? parseFrame(text) : parsed;
-    const connection = obtain(this.#connections, frame.conn, () => new ConnectionStreams());
-    if (frame.dir === 'stderr') batch.addStderr(text, connection, finish);
-    else if (!message || message.kind === 'invalid') batch.addNoise(text, finish);
-    else batch.addFrame(text, message, connection, frame.dir, finish);
+    const connection = this.#streamsOf(frame.conn);
+    const { dir, original } = frame;
+    // The sender's streams go on from what it sent, and not from the user's edit.
+    search(batch, original === undefined ? connection : connection.fork(), dir, text, message, finish);
+    if (original !== undefined) {
+      search(batch, connection, dir, original, parseFrame(original), (spans) => {
+        result.draft = { ...(result.draft as typeof frame), original: without(original, spans) };
+      });
+    }
     return result;
   }
 
@@ -97,4 +119,17 @@ export class Redactor {
     const spans = this.#known.inJson(text);
     return { draft: spans.length === 0 ? event : (JSON.parse(without(text, spans)) as Draft) };
   }
+}
+
+function search(
+  batch: Batch,
+  connection: ConnectionStreams,
+  dir: FrameBody['dir'],
+  text: string,
+  message: Parsed | undefined,
+  finish: Receiver,
+): void {
+  if (dir === 'stderr') batch.addStderr(text, connection, finish);
+  else if (!message || message.kind === 'invalid') batch.addNoise(text, finish);
+  else batch.addFrame(text, message, connection, dir, finish);
 }

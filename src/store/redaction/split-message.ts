@@ -32,6 +32,15 @@ export class SplitMessage {
     this.#isWhole = isLast;
   }
 
+  /** A copy, as the last batch left it. */
+  fork(): SplitMessage {
+    const copy = new SplitMessage();
+    copy.#earlier = this.#earlier;
+    copy.#context = this.#context;
+    copy.#endedInSecret = this.#endedInSecret;
+    return copy;
+  }
+
   /** Hands the spans of `text` to the new pieces. */
   finish(found: readonly SecretSpan[]): void {
     const { text } = this;

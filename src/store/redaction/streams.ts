@@ -53,6 +53,15 @@ export class TextStream {
     this.#parts = [];
   }
 
+  /** A copy, as the last batch left it. */
+  fork(): TextStream {
+    const copy = new TextStream();
+    copy.text = this.text.slice(0, this.#offset);
+    copy.#offset = this.#offset;
+    copy.#openGroup = this.#openGroup;
+    return copy;
+  }
+
   #append(text: string, receive: Receiver): void {
     this.text += text;
     this.#parts.push({ length: text.length, receive });

@@ -18,14 +18,15 @@ export function secrets(): SecretsReader {
   const sessionsOfPrompts = new Map<RpcId, unknown>();
   const forms = new Map<RpcId, { askedBy: string; answers: SecretHints['answers'] }>();
 
-  return (message, dir) => {
+  return (message, dir, isPeek) => {
     const { method, params } = message;
     if (isResponse(message)) {
       const session = sessionsOfPrompts.get(message.id);
-      if (dir === 's2c' && sessionsOfPrompts.delete(message.id)) turns.set(session, (turns.get(session) ?? 0) + 1);
+      if (dir === 's2c' && !isPeek && sessionsOfPrompts.delete(message.id))
+        turns.set(session, (turns.get(session) ?? 0) + 1);
       const form = forms.get(message.id);
       if (!form || form.askedBy === dir) return undefined;
-      forms.delete(message.id);
+      if (!isPeek) forms.delete(message.id);
       return { answers: form.answers };
     }
     if (method === 'session/prompt' && message.kind === 'request') sessionsOfPrompts.set(message.id, params.sessionId);
