@@ -23,7 +23,8 @@ function transportOver(dial) {
     onClose: closes.event,
     async connect() {
       line = await dial(
-        (text) => isDisposed || messages.fire(parseProtocolMessage(text)),
+        // A frame that is not JSON is the transport's to drop.
+        (text) => isDisposed || !text.startsWith('{') || messages.fire(parseProtocolMessage(text)),
         () => isDisposed || closes.fire(),
       );
     },

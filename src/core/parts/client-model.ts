@@ -43,6 +43,8 @@ export interface ClientContext {
   command?: string;
   /** Says which live channel stands for a recorded one. */
   pairChannels(recorded: string, live: string): void;
+  /** The same for a channel that is paired already. */
+  renameChannel(recorded: string, live: string): void;
   fail(text: string): void;
   send(conn: number, text: string): void;
   /** Recorded JSON text, or one id, with the live ids. */
@@ -65,6 +67,8 @@ export interface ClientModel {
   seeRecorded?(recorded: MessageStep): void;
   /** Sees every live step, in both directions. */
   see?(live: Step): void;
+  /** Whether a host's frame may only be news of other clients' work, and so no sign that ours goes on. */
+  isBroadcast?(live: Step): boolean;
   /** The id to use in place of one that the recorded client chose. */
   freshId?(recorded: Id): string;
   /** The frame to send for a recorded one, whose `text` has the live ids already. `undefined` leaves it out. */

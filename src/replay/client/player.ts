@@ -85,6 +85,7 @@ export class ClientPlayer implements Player {
       command: options.command,
       pairChannels: (recorded, live) =>
         void this.#ids.learn([{ kind: 'channel', value: recorded }], [{ kind: 'channel', value: live }]),
+      renameChannel: (recorded, live) => this.#ids.rebind(recorded, live),
       fail: (text) => commands.fail('load', text),
       send: (conn, text) => this.#connections.send(conn, { data: Buffer.from(text) }),
       translate: (text) => this.#ids.translate(text),
@@ -142,7 +143,7 @@ export class ClientPlayer implements Player {
     this.#final.see(step);
     const connection = this.#connections.at(conn);
     if (!connection) return;
-    if (step.role !== 'housekeeping') this.#activeAt = now;
+    if (step.role !== 'housekeeping' && !this.#model.isBroadcast?.(step)) this.#activeAt = now;
     if (!hasMessage(step)) return;
 
     this.#host.see(step, this.#connections.answeredBy(step)?.step.entry.n);

@@ -32,6 +32,10 @@ interface Group {
   trials: Set<number>;
 }
 
+const causeOf = ({ hits }: Group): string => hits[0]!.symptom.cause;
+const needsFault = ({ hits }: Group): boolean => hits.every(({ faults }) => faults.length > 0);
+const isWithin = (group: Group, other: Group): boolean => [...group.trials].every((trial) => other.trials.has(trial));
+
 /** Each group is one report, and its hits are in the order in which to try them. */
 export function groupByCause(hits: readonly Hit[]): Hit[][] {
   const families = new Map<string, Hit[]>();
@@ -47,7 +51,17 @@ export function groupByCause(hits: readonly Hit[]): Hit[][] {
     if (owner) owner.hits.push(...family);
     else groups.push(own);
   }
-  return groups.map((group) => group.hits);
+  // A hang that comes in only some of the trials of a telling cause is one more effect of that.
+  const hang = groups.find((group) => causeOf(group) === 'hang');
+  const isBehind = (group: Group): boolean =>
+    group !== hang &&
+    !VAGUE.test(causeOf(group)) &&
+    !SPARES_OTHER_TURNS.test(causeOf(group)) &&
+    needsFault(group) &&
+    isWithin(hang!, group);
+  const behind = hang && groups.find(isBehind);
+  behind?.hits.push(...hang!.hits);
+  return groups.filter((group) => !behind || group !== hang).map((group) => group.hits);
 }
 
 /**
@@ -55,19 +69,15 @@ export function groupByCause(hits: readonly Hit[]): Hit[][] {
  * together. A vague one belongs to another that it shows with, unless it also shows alone after some other kind of fault.
  * What shows with no fault is in every trial, and so says nothing of what needs one.
  */
-function ownerOf({ hits, trials }: Group, groups: readonly Group[]): Group | undefined {
-  const needsFault = (some: readonly Hit[]): boolean => some.every(({ faults }) => faults.length > 0);
-  const { cause } = hits[0]!.symptom;
+function ownerOf(family: Group, groups: readonly Group[]): Group | undefined {
+  const { hits } = family;
   const peers = groups.filter(
     (group) =>
-      needsFault(group.hits) === needsFault(hits) &&
+      needsFault(group) === needsFault(family) &&
       hits.some(({ trial }) => group.trials.has(trial)) &&
-      !(FAILED_TURN.includes(cause) && SPARES_OTHER_TURNS.test(group.hits[0]!.symptom.cause)),
+      !(FAILED_TURN.includes(causeOf(family)) && SPARES_OTHER_TURNS.test(causeOf(group))),
   );
-  if (!VAGUE.test(cause))
-    return peers.find(
-      (group) => group.trials.size === trials.size && hits.every(({ trial }) => group.trials.has(trial)),
-    );
+  if (!VAGUE.test(causeOf(family))) return peers.find((group) => isWithin(family, group) && isWithin(group, family));
   const isShared = ({ trial }: Hit): boolean => peers.some((group) => group.trials.has(trial));
   const actionsOf = ({ faults }: Hit): string[] => faults.map((fault) => fault.split(' ')[0]!);
   const actions = new Set(hits.filter(isShared).flatMap(actionsOf));

@@ -49,6 +49,8 @@ export class AhpFakeClient extends PlainClient {
   readonly #mainChats = new MainChats(this.context);
   /** The chats in which a fault has acted in our name. */
   readonly #disturbed = new Set<unknown>();
+  /** The recorded `createSession` requests that have been sent. */
+  readonly #creations = new Set<Step>();
   #ownDispatches = 0;
   #protocolVersions: unknown;
 
@@ -86,6 +88,10 @@ export class AhpFakeClient extends PlainClient {
     return live.message.method === 'ping' ? responseLine(live.message.id!, null) : super.answer(live, recorded);
   }
 
+  isBroadcast({ facts: { kind, channel, method = '' } }: Step): boolean {
+    return kind === 'notification' && (channel === ROOT || method.startsWith('root/'));
+  }
+
   prompt(channel: string, text: string): string {
     return this.#dispatch(channel, turnStart(this.context.newUuid(), text));
   }
@@ -105,10 +111,7 @@ export class AhpFakeClient extends PlainClient {
       const client = this.#fold.clients.get(this.context.translate(step.facts.client ?? ''));
       return client ? withMember(text, ['params', 'lastSeenServerSeq'], client.highestSeq) : text;
     }
-    if (method === 'createSession' && this.context.command !== undefined) {
-      const [agent] = objectsOf(this.#subscriptions().find(({ channel }) => channel === ROOT)?.confirmed?.agents);
-      return agent ? withMember(text, ['params', 'provider'], stringOf(agent.provider) ?? '') : text;
-    }
+    if (method === 'createSession') return this.#createSession(step, text);
     const { type, approved, toolCallId } = objectOf(params.action);
     if (!NEEDS_RUNNING_TURN.test(stringOf(type) ?? '')) return text;
     const live = objectOf(objectOf(parseJson(text)).params);
@@ -195,6 +198,22 @@ export class AhpFakeClient extends PlainClient {
           .map((difference) => differenceText(difference)),
       );
     };
+  }
+
+  #createSession(step: MessageStep, translated: string): string {
+    let text = translated;
+    // A cut took the answer, so the host may have the session already, and would refuse it again.
+    if (this.#creations.has(step)) {
+      const recorded = stringOf(step.message.params.channel) ?? '';
+      const channel = this.freshId({ kind: 'channel', value: recorded });
+      this.context.renameChannel(recorded, channel);
+      text = withMember(text, ['params', 'channel'], channel);
+    }
+    this.#creations.add(step);
+    // A dialogue does not know the host's providers.
+    if (this.context.command === undefined) return text;
+    const [agent] = objectsOf(this.#subscriptions().find(({ channel }) => channel === ROOT)?.confirmed?.agents);
+    return agent ? withMember(text, ['params', 'provider'], stringOf(agent.provider) ?? '') : text;
   }
 
   #hearResponse(connection: ConnectionState, { facts }: Step, { kind, result }: Response): void {
