@@ -28,7 +28,7 @@ export interface ListQuery {
   since?: number | undefined;
   rule?: string | undefined;
   grep?: string | undefined;
-  /** Like `grep`, but a rule, a name or a folder in the row matches too. */
+  /** Like `grep`, but a rule matches too and comes first, and then so does a name or a folder in the row. */
   search?: string | undefined;
 }
 
@@ -53,17 +53,18 @@ async function listStored(
 ): Promise<Listing[]> {
   const phrase = searchable(grep ?? search ?? '');
   const fitsRule = glob(rule ?? '');
-  const found: { listing: Listing; time: number }[] = [];
+  const found: { listing: Listing; rank: number; time: number }[] = [];
   for (const { file, listing, isSaid } of await summariesSince(since, phrase, !search, watcher)) {
     const { findings, problem, started, milliseconds = 0 } = listing;
     if (problem && (rule || phrase)) watcher.unsearched?.(problem);
     if (rule !== undefined && !findings?.some((finding) => fitsRule(finding.rule))) continue;
-    if (phrase && !isSaid && !(search && rowText(listing).includes(phrase))) continue;
+    const rank = !search ? 0 : findingFor(listing, phrase) ? 2 : Number(rowText(listing).includes(phrase));
+    if (phrase && !isSaid && rank === 0) continue;
     // A copy or an import is written later than its traffic was.
     const time = Math.min(file.modifiedAt, started ? Date.parse(started) + milliseconds : Infinity);
-    if (time >= since) found.push({ listing, time });
+    if (time >= since) found.push({ listing, rank, time });
   }
-  return found.sort((a, b) => b.time - a.time).map(({ listing }) => listing);
+  return found.sort((a, b) => b.rank - a.rank || b.time - a.time).map(({ listing }) => listing);
 }
 
 /** From the index, and from the recordings that it lacks. With `isNeeded`, it may leave out those where `phrase` was not said. */
@@ -117,8 +118,14 @@ async function read(file: StoredFile): Promise<{ listing: Listing; said: Buffer;
   }
 }
 
-function rowText({ path, editor, agent, folder, title, findings = [] }: Listing): string {
-  return searchable([basename(path), editor, agent, folder, title, ...findings.map(({ rule }) => rule)].join('\0'));
+/** The worst finding whose rule has these words in its name. */
+export function findingFor({ findings }: Listing, words: string): RecordingSummary['findings'][number] | undefined {
+  const name = searchable(words).replaceAll(' ', '-');
+  return findings?.find(({ rule }) => rule.includes(name));
+}
+
+function rowText({ path, editor, agent, folder, title }: Listing): string {
+  return searchable([basename(path), editor, agent, folder, title].join('\0'));
 }
 
 /** From the files' sizes and times alone: VS Code keeps up to 500 MB of logs for each run. */

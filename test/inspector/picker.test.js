@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { library, talk } from '../support/library.js';
-import { tapeOf } from '../support/recordings.js';
+import { store, tapeOf } from '../support/recordings.js';
 import { AHP } from './conversations.js';
 import { inspect } from './harness.js';
 
@@ -18,14 +18,14 @@ describe('the picker', () => {
       /1m 1s +test-editor +test-agent +project +Refactor the parser +1 +acp\/cancel-ignored +hung\.tape/,
     );
     const narrow = await done(inspect(AHP).press('o'));
-    expect(narrow.line(/Refactor/)).toMatch(/project +Refactor the parser +acp\/cancel-ignored/);
+    expect(narrow.line(/Refactor/)).toMatch(/project +Refactor the parser +acp\/cancel-ignored +$/);
     expect((await done(narrow.click('Say hello'))).title()).toContain('old.tape');
   });
 
-  test('finds a rule, even before the list is there, and opens at its finding', async () => {
-    library();
+  test("puts a rule's recordings first, and opens at its finding, however fast the keys come", async () => {
+    store(library(), 'newer.tape', talk('Hi', 'You can cancel at any time'));
     const ui = await done(inspect(AHP).press('o').ask('/', 'cancel'));
-    expect(ui.text()).toContain('1 recording with "cancel"');
+    expect(ui.text()).toContain('2 recordings with "cancel"');
     await done(ui.press('Enter'));
     expect(ui.title()).toContain('hung.tape');
     expect(ui.detail()).toContain('acp/cancel-ignored');

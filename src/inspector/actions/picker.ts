@@ -1,8 +1,7 @@
 // The list of recordings, to search and to open one from.
 import { basename } from 'node:path';
-import { searchable } from '../../core/search.js';
 import { LISTING_HEADINGS, listingCells } from '../../formats/listing-cells.js';
-import type { Listing } from '../../formats/listing.js';
+import { findingFor, type Listing } from '../../formats/listing.js';
 import { count, safeLine } from '../../support/display.js';
 import type { Inspector } from '../model/inspector.js';
 import type { PaneLine } from '../model/pane.js';
@@ -16,9 +15,11 @@ import { pathIn } from './files.js';
 
 const HEADINGS = [...LISTING_HEADINGS, 'FILE'];
 /** A narrow screen loses its columns in this order. The title takes the room that is left. */
-const DISPENSABLE = ['FILE', 'EDITOR', 'LENGTH', 'TURNS', 'AGENT', 'PROJECT'];
+const DISPENSABLE = ['FILE', 'EDITOR', 'TURNS', 'LENGTH', 'AGENT', 'PROJECT'];
 const [TITLE, WORST] = [HEADINGS.indexOf('TITLE'), HEADINGS.indexOf('WORST')];
-const SHORTEST_TITLE = 20;
+const SHORTEST_TITLE = 18;
+const NAMES = ['EDITOR', 'AGENT', 'PROJECT'].map((name) => HEADINGS.indexOf(name));
+const [WIDE, NARROW_NAME] = [120, 10];
 const GAP = 2;
 
 /** The menu opens at once, so that the next keys are its own, and is filled when the list is there. */
@@ -26,7 +27,7 @@ export function listRecordings(inspector: Inspector, search = ''): void {
   inspector.openMenu('Recordings', [{ spans: [faint('Reading the recordings…')] }]);
   const menu = inspector.menu!;
   menu.search = () => {
-    const advice = 'Words that were said, or a rule, project, editor or agent. Nothing lists them all.';
+    const advice = 'A rule, project, editor or agent, or words that were said.';
     inspector.prompt = new Prompt({ label: 'find', advice, answer: (text) => listRecordings(inspector, text.trim()) });
   };
   inspector.startFileJob('listing', async (job) => {
@@ -42,16 +43,20 @@ export function listRecordings(inspector: Inspector, search = ''): void {
 }
 
 function linesOf(inspector: Inspector, listings: readonly Listing[], search: string): PaneLine[] {
-  const rows = listings.map((listing) => {
+  const shown = listings.map((listing) => findingFor(listing, search) ?? listing.findings?.[0]);
+  const rows = listings.map((listing, index) => {
     const file = safeLine(basename(listing.path));
     const cells = [...listingCells(listing), file];
-    return cells.with(TITLE, cells[TITLE] || file);
+    return cells.with(TITLE, cells[TITLE] || file).with(WORST, shown[index]?.rule ?? cells[WORST]!);
   });
-  const widths = widthsOf([HEADINGS, ...rows], inspector.size.width - 4);
+  const headings = search ? HEADINGS.with(WORST, 'FINDING') : HEADINGS;
+  const widths = widthsOf([headings, ...rows], inspector.size.width - 4);
   const columns = (cells: Line): Line =>
-    cells.flatMap((cell, column) => (widths[column] ? [...fit([cell], widths[column]), span(' '.repeat(GAP))] : []));
+    cells
+      .flatMap((cell, column) => (widths[column] ? [span(' '.repeat(GAP)), ...fit([cell], widths[column])] : []))
+      .slice(1);
   const lines = listings.map((listing, index): PaneLine => {
-    const severity = listing.findings?.[0]?.severity;
+    const severity = shown[index]?.severity;
     const cells = rows[index]!.map((text, column) =>
       span(text, column === WORST && severity ? SEVERITY_TONES[severity] : undefined),
     );
@@ -60,12 +65,14 @@ function linesOf(inspector: Inspector, listings: readonly Listing[], search: str
       activate: () => open(inspector, listing, search),
     };
   });
-  return [{ spans: [span('  '), ...columns(HEADINGS.map((heading) => faint(heading)))] }, ...lines];
+  return [{ spans: [span('  '), ...columns(headings.map((heading) => faint(heading)))] }, ...lines];
 }
 
 /** Zero for a column that is left out. */
 function widthsOf(rows: readonly string[][], width: number): number[] {
   const widths = HEADINGS.map((_, column) => rows.reduce((most, row) => Math.max(most, widthOf(row[column]!)), 0));
+  // One long name must not cost the others their column.
+  if (width < WIDE) for (const column of NAMES) widths[column] = Math.min(widths[column]!, NARROW_NAME);
   const excess = (): number => widths.reduce((sum, own) => sum + (own && own + GAP), -GAP) - width;
   for (const name of DISPENSABLE) {
     const spare = name === 'FILE' ? 0 : Math.max(widths[TITLE]! - SHORTEST_TITLE, 0);
@@ -89,13 +96,13 @@ function otherFile(inspector: Inspector): PaneLine {
 }
 
 /** After a search, it goes to the finding or the words that matched. */
-function open(inspector: Inspector, { path, findings }: Listing, search: string): void {
+function open(inspector: Inspector, listing: Listing, search: string): void {
   inspector.menu = undefined;
   inspector.startFileJob('opening', async () => {
-    inspector.switchTo(await inspector.files.open(path));
+    inspector.switchTo(await inspector.files.open(listing.path));
     if (search === '') return;
     inspector.arrange();
-    const finding = findings?.find(({ rule }) => rule.includes(searchable(search)));
+    const finding = findingFor(listing, search);
     if (finding) {
       inspector.detail.tab = findingTab;
       return inspector.goTo(finding.n);
