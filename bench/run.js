@@ -218,10 +218,12 @@ async function list() {
     () => timed(tape('--version')),
     () => listed('--since', '2d', '--rule', 'acp/cancel*'),
     () => listed('--grep', 'question 7 of 1234'),
+    () => listed('--grep', 'question'),
   );
-  const [version, byRule, byText] = times.map(median);
+  const [version, byRule, byText, byAny] = times.map(median);
   row('`list --since --rule` of 2,000 recordings, against `--version`', byRule, version, 'ms', { most: 3 });
   row('`list --grep` of 2,000 recordings, against `--version`', byText, version, 'ms', { most: 3 });
+  row('The same, where every recording matches', byAny, version, 'ms', { most: 3 });
 }
 
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`);

@@ -116,6 +116,7 @@ class Said {
   see(step: Step): void {
     const { entry, message, role } = step;
     if (entry.dir && !message && !step.piece) this.#collect(entry.line);
+    if (entry.event === 'mark') this.#collect(entry.text);
     if (!message || role === 'housekeeping' || role === 'handshake') return;
     const pieces = streamedTextsOf(message, step);
     for (const { stream, text } of pieces) obtain(this.#streams, stream, () => []).push(text);

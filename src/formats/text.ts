@@ -60,6 +60,7 @@ const KEYS = new Map<string, Kind>(
     text: TEXT,
     dropped: COUNT,
     channels: TEXTS,
+    side: oneOf('client', 'host'),
     skipped: COUNT,
     skippedChannels: TEXTS,
     injected: FLAG,

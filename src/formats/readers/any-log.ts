@@ -1,10 +1,11 @@
 // Reads any log that has JSON-RPC messages in it. It looks ahead first, to learn the log's marks and whose side it has.
 import { opposite, senderOf, type Draft, type FrameBody } from '../../core/entry.js';
-import { parseFrame, requestsNamedIn, type Message } from '../../core/message.js';
+import { parseFrame, type Message } from '../../core/message.js';
 import { PROTOCOLS } from '../../protocols/index.js';
 import { clip, count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { arrayOf, parseJson } from '../../support/json.js';
+import { rewriteTokens } from '../../support/json-text.js';
+import { arrayOf, objectOf, parseJson } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
 import { Directions, settler, type DirectionVerdict } from './directions.js';
 import { LogSurvey, type ParsedItem } from './log-survey.js';
@@ -23,6 +24,7 @@ interface Stream {
 const AHEAD_MESSAGES = 5000;
 const AHEAD_MIB = 16;
 const SEARCHED_MIB = 64;
+const OUTLINE_CHARS = 500;
 const DAY_MS = 86_400_000;
 const CUT_MARK = /(\.\.\.|…|truncated.{0,30})$/i;
 
@@ -72,10 +74,25 @@ async function* itemsOf(batches: AsyncIterable<FileRecord[]>): AsyncGenerator<Pa
 
 function messagesOf({ kind, text, record }: ScannedItem): Message[] {
   if (kind === 'other') return [];
-  // A `method` that follows `result` or `params` may be a part of them.
-  if (kind === 'cut') return requestsNamedIn(text.slice(0, 300).split(/"(?:result|params|error)"/)[0]!).slice(0, 1);
-  const texts = text.startsWith('[') ? arrayOf(parseJson(text)).map((item) => frameText(item, record)) : [text];
+  const texts =
+    kind === 'cut'
+      ? [outlineOf(text)]
+      : text.startsWith('[')
+        ? arrayOf(parseJson(text)).map((item) => frameText(item, record))
+        : [text];
   return texts.map(parseFrame).filter((message) => message.kind !== 'invalid');
+}
+
+/** The members that a message has up to where it was cut, two levels deep. An id that is missing becomes null. */
+function outlineOf(cut: string): string {
+  const members = new Map<unknown, unknown>([['id', null]]);
+  rewriteTokens(cut.slice(0, OUTLINE_CHARS), (token, [key, inner, deeper], isKey) => {
+    if (deeper !== undefined) return undefined;
+    const value = isKey ? {} : parseJson(token);
+    members.set(key, inner === undefined ? value : { ...objectOf(members.get(key)), [inner]: value });
+    return undefined;
+  });
+  return JSON.stringify(Object.fromEntries(members));
 }
 
 /** Gives each item its time, connection and direction. */
@@ -128,8 +145,8 @@ class AnyLog {
     if (first) this.#isKnownProtocol ||= PROTOCOLS.some((one) => one.sharing.survey && one.recognises(first.message));
     if (dir === 'c2s' || dir === 's2c') return { dir };
     const marked = this.survey.only ?? this.survey.marks.directionOf(marks);
-    const verdicts =
-      kind === 'cut' ? [] : messages.map(({ message, settled }) => stream.directions.of(message, settled, marked));
+    const paired = kind === 'cut' && first?.message.id === null ? [] : messages;
+    const verdicts = paired.map(({ message, settled }) => stream.directions.of(message, settled, marked));
     const known = first?.settled ?? marked;
     const verdict =
       verdicts.find(({ guessed }) => !guessed) ??

@@ -10,7 +10,7 @@ import { NotALogError } from './source.js';
 import type { LogTime } from './times.js';
 
 export interface ParsedItem extends ScannedItem {
-  /** One, or those of a batch. Of a message that was cut short, at most the method is known. */
+  /** One, or those of a batch. Of a message that was cut short, only the outline is known. */
   messages: { message: Message; settled: Direction | undefined }[];
 }
 
@@ -84,7 +84,7 @@ function exchangesIn(frames: readonly ParsedItem[]): [ParsedItem, Direction][] {
       const dir = settled ?? (index === 0 ? 'c2s' : undefined);
       open.set(message.id, { item, dir, isOpening: isHandshake(message) });
     }
-    if (!message || !isResponse(message)) continue;
+    if (!message || !isResponse(message) || message.id === null) continue;
     const request = open.get(message.id);
     if (!request || (settled && settled === request.dir)) return [];
     open.delete(message.id);

@@ -13,7 +13,7 @@ export interface ScannedItem extends LogItem {
   /** The line on which it starts. */
   record: FileRecord;
   /** It is the only message on that one line. */
-  isAlone?: boolean;
+  isAlone: boolean;
 }
 
 interface Held {
@@ -72,7 +72,11 @@ export class Scanner {
     const first = records[0]!;
     const text = records.map((record) => record.text).join('');
     const json = text.slice(start, containerEnd(text, start));
-    if (startsAsMessage(json) || this.retries === 0 || parseJson(withPlainSpaces(json)) !== undefined) {
+    if (
+      startsAsMessage(json) ||
+      this.retries === 0 ||
+      (json.endsWith('}') && parseJson(withPlainSpaces(json)) !== undefined)
+    ) {
       const [isUtf8, isOpen] = [records.every((record) => record.isUtf8), records.at(-1)!.isOpen];
       return this.#scan({ ...first, text, isUtf8, isOpen }, records.length > 1);
     }
@@ -92,9 +96,10 @@ export class Scanner {
     if (!FENCE.test(text)) this.#heading = items.length === 0 && value === undefined && !isJoined ? text : '';
     const shape = this.#isFramed ? FRAMED : isJoined ? 'pretty-printed messages' : undefined;
     this.#isFramed = false;
-    if (items.length === 0) return [{ ...otherItem(value, text), record }];
+    if (items.length === 0) return [Object.assign(otherItem(value, text), { record, isAlone: true })];
     const isAlone = items.length === 1 && !isJoined && !Array.isArray(value);
-    return items.map((item) => Object.assign(item, { shape: item.shape ?? shape, record, isAlone }));
+    for (const item of items) item.shape ??= shape;
+    return items.map((item) => Object.assign(item, { record, isAlone }));
   }
 
   #messagesIn(record: FileRecord, isJoined: boolean): LogItem[] {

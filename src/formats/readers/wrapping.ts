@@ -23,6 +23,11 @@ const WRAPPER_DEPTH = 8;
 /** How many broken objects of one text are searched for messages inside them. It keeps the work linear. */
 const BROKEN_WRAPPERS = 4;
 
+/** Every key is there from the start, so that all items share one shape and stay fast. */
+function itemOf(kind: LogItem['kind'], text: string, { marks, time, stream }: Surroundings, isLoose = false): LogItem {
+  return { kind, text, marks, time, stream, isLoose, shape: undefined, dir: undefined };
+}
+
 /** Whether text that is not JSON begins as a message does. */
 export function startsAsMessage(text: string): boolean {
   return /^\{\s*("(type|id)"\s*:[^,{]*,\s*){0,2}"(jsonrpc"\s*:\s*"\d|(method|result|params|_direction)"\s*:|error"\s*:\s*\{\s*"code")/.test(
@@ -41,7 +46,8 @@ export function messagesInText(text: string, outer: Surroundings, isExact: boole
     const isEscaped = match[1] === '\\"';
     const end = isEscaped ? stringEnd(text, start) : containerEnd(text, start);
     const json = isEscaped ? text.slice(start, end) : withPlainSpaces(text.slice(start, end));
-    const value = isEscaped ? tokenText(`"${json}`) : parseJson(json);
+    // A parse that fails is slow.
+    const value = isEscaped ? tokenText(`"${json}`) : json.endsWith('}') ? parseJson(json) : undefined;
     if (value === undefined && !startsAsMessage(json) && broken++ < BROKEN_WRAPPERS) continue;
     opener.lastIndex = end;
 
@@ -53,9 +59,12 @@ export function messagesInText(text: string, outer: Surroundings, isExact: boole
       value !== undefined
         ? messagesIn(value, inner, isExact && !json.includes('\n') ? json : undefined, depth + 1)
         : startsAsMessage(json)
-          ? [{ ...inner, kind: 'cut', text: json }]
+          ? [itemOf('cut', json, inner)]
           : [];
-    for (const item of found) items.push({ ...item, shape: item.shape ?? (depth === 0 ? shape : undefined) });
+    for (const item of found) {
+      if (depth === 0) item.shape ??= shape;
+      items.push(item);
+    }
     if (found.length > 0) prefixStart = end;
   }
   return items;
@@ -84,7 +93,7 @@ export function messagesIn(value: unknown, around: Surroundings, text?: string, 
   const extras = Object.entries(value).filter(([key]) => !MEMBERS.has(key));
   const inner = extras.length === 0 ? around : within(around, aroundMembers(Object.fromEntries(extras)));
   const isLoose = typeof value.jsonrpc !== 'string' || value.jsonrpc.includes('{');
-  const itself = (): LogItem[] => [{ ...inner, kind: 'message', text: text ?? JSON.stringify(value), isLoose }];
+  const itself = (): LogItem[] => [itemOf('message', text ?? JSON.stringify(value), inner, isLoose)];
   const isResponse = 'id' in value && ('result' in value || isObject(value.error));
   if ((typeof value.method === 'string' || isResponse) && (!isLoose || extras.length === 0)) return itself();
   const wrapped = messagesInMembers(value, inner, depth);
@@ -96,7 +105,7 @@ export function messagesIn(value: unknown, around: Surroundings, text?: string, 
 export function otherItem(value: unknown, text: string): LogItem {
   // A date further on in a line is more likely a part of what the line says.
   const { time, stream } = isObject(value) ? aroundMembers(value) : aroundText(text.slice(0, 50));
-  return { kind: 'other', text, marks: [], time, stream };
+  return itemOf('other', text, { marks: [], time, stream });
 }
 
 /** A list of records, or one record such as `[12, "out", {…}]`. */
@@ -115,9 +124,10 @@ function messagesInArray(values: readonly unknown[], around: Surroundings, depth
 function messagesInMembers(record: JsonObject, around: Surroundings, depth: number): LogItem[] {
   const found = Object.entries(record).flatMap(([key, member]) => {
     if (typeof member === 'string' ? !member.includes('{') : typeof member !== 'object') return [];
-    const items = messagesIn(member, within(around, { marks: marksIn(key) }), undefined, depth + 1)
-      .filter(({ isLoose }) => !(isLoose && MEMBERS.has(key)))
-      .map((item) => ({ ...item, shape: item.shape ?? `JSON records with a message in "${key}"` }));
+    const items = messagesIn(member, within(around, { marks: marksIn(key) }), undefined, depth + 1).filter(
+      ({ isLoose }) => !(isLoose && MEMBERS.has(key)),
+    );
+    for (const item of items) item.shape ??= `JSON records with a message in "${key}"`;
     const whole = items.filter(({ kind, isLoose }) => kind === 'message' && !isLoose).length;
     // A record may have its message twice. The string has the exact bytes, unless it was cut short.
     return items.length > 0 ? [{ items, rank: whole * 4 + items.length + (typeof member === 'string' ? 0.5 : 0) }] : [];

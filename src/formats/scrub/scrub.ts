@@ -29,7 +29,8 @@ interface Connection {
 
 const EVENTS = new Set<string>(['open', 'close', 'eof', 'refused', 'fault', 'mark', 'hole']);
 /** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
-const KEPT_KEY = /^(t|conn|dir|binary|unterminated|injected|lost|guessed|transport|by|code|status|dropped|skipped)$/;
+const KEPT_KEY =
+  /^(t|conn|dir|binary|unterminated|injected|lost|guessed|transport|by|side|code|status|dropped|skipped)$/;
 const CHANNELS_KEY = /^(channels|skippedChannels)$/;
 /** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
 const MOST_WAITING = 100_000;

@@ -152,6 +152,16 @@ describe('messages that the logger cut short', () => {
     expect(new Set(rulesOf(entries))).toEqual(new Set(['rpc/not-judged']));
   });
 
+  test.each([bare, SHAPES['Python logging']])(
+    'show both sides, even where every response is one: %#',
+    async (write) => {
+      const cut = OPENING.map((frame) =>
+        frame.dir === 's2c' ? { ...frame, line: `${frame.line.slice(0, 40)}...` } : frame,
+      );
+      expect(wire((await read(write(cut))).entries)).toEqual(wire(cut));
+    },
+  );
+
   test.each([0, 4])('leave the rest of a document, indented by %i, to be read', async (indent) => {
     const text = JSON.stringify(JSON.parse(SHAPES['a document'](TALK)), undefined, indent);
     const { entries } = await read(text.slice(0, text.indexOf('session/cancel')));
@@ -191,6 +201,11 @@ describe('directions', () => {
     const { entries } = await read(`{"request":${asked.line},"response":${answered.line}}`);
     expect(wire(entries)).toEqual(wire([asked, answered]));
   });
+});
+
+test('a log of one side is still one after it was scrubbed', async () => {
+  const { stdout } = await cli(['export', '--scrub', fileWith(bare(UNMARKED.filter(({ dir }) => dir === 's2c')))]);
+  expect([...stepsOf((await read(stdout)).entries)].flatMap(({ ended }) => ended)).toHaveLength(1);
 });
 
 test('a paste from a web page reads with its no-break spaces', async () => {
