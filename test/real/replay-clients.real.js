@@ -55,7 +55,14 @@ test.each(['opencode', 'gemini', 'claude', 'codex'])(
   async (name) => {
     const mock = spawn(process.execPath, [shared('lab/model-mock.mjs'), '0']);
     onTestFinished(() => void mock.kill());
-    const env = { AGENT_LAB: LAB, AGENT_HOME: scratch(), MOCK_URL: String(await once(mock.stdout, 'data')).trim() };
+    // codex-acp needs a later Node than 20.
+    const PATH = `${join(LAB, 'node24/bin')}:${process.env.PATH}`;
+    const env = {
+      PATH,
+      AGENT_LAB: LAB,
+      AGENT_HOME: scratch(),
+      MOCK_URL: String(await once(mock.stdout, 'data')).trim(),
+    };
     const [recorded, replayed] = ['recorded.tape', 'replayed.tape'].map((file) => join(scratch(), file));
 
     const live = await threeProcesses('record', recorded, ['--', shared('lab/acp-agents.sh'), 'start', name], env);

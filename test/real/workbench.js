@@ -14,7 +14,7 @@ export const ORIGIN = ['--allow-origin', 'http://127.0.0.1:8090'];
 /** Runs in the driver, in place of its loop over the arguments. */
 const STEP_LOOP = `
 Object.assign(steps, {
-  see: (text) => chat.first().getByText(text).last().waitFor(),
+  see: (text) => chat.first().getByText(text).filter({ visible: true }).last().waitFor(),
   list: () => page.locator('.agent-status-badge-section.unread').click(),
   open: () => page.locator('.agent-session-item-row').first().click().then(() => page.mouse.move(500, 100)),
   text: () => chat.first().innerText(),

@@ -32,6 +32,8 @@ export interface SharedProgress {
 
 export interface Playlist {
   steps: Iterator<Step>;
+  /** A pause before the first step, which the pace shortens like a recorded one. */
+  leadInMs?: number;
   /** `now` skips the recorded pause, and `blocked` waits for the client. */
   timing(step: Step): 'paced' | 'now' | 'blocked';
   play(step: Step): void;

@@ -17,6 +17,7 @@ import type { Unplayed } from './unplayed.js';
 
 interface Playing {
   playlist: Playlist;
+  startsAt: number;
   /** The step that is next, once it is read. */
   next?: Step;
   /** The recorded time of the last step, and when it was due. Absent after a wait, so that the pace starts afresh. */
@@ -56,7 +57,8 @@ export class Autoplayer implements HostSide {
       firstStates,
       progress: options.progress ?? progressInMemory(),
       steps: () => stepsOf(host.entries()),
-      start: (playlist) => this.#playing.add({ playlist }),
+      start: (playlist) =>
+        this.#playing.add({ playlist, startsAt: this.#now + pause(options.pace, playlist.leadInMs ?? 0) }),
       send: (conn, text, n) => run.send(conn, { data: Buffer.from(text), n }),
       stderr: (conn, { entry }) => entry.dir && commands.stderr(conn, stderrBytes(entry)),
       close: (conn, ending) => this.#close(conn, ending),
@@ -128,7 +130,8 @@ export class Autoplayer implements HostSide {
 
   /** Returns when to go on, if only time stands in the way. */
   #advance(playing: Playing, now: number): number {
-    const { playlist } = playing;
+    const { playlist, startsAt } = playing;
+    if (startsAt > now) return startsAt;
     const isBehind = (conn: number): boolean =>
       this.commands.isBehind(conn) || (this.#model.backlog?.(conn) ?? 0) > BACKLOG_CHARS;
     for (let played = 0; played < BURST; played++) {

@@ -49,10 +49,12 @@ describe('over AHP', () => {
       },
       { pace: RECORDED, epoch: Date.parse('2030-01-01T00:00:00Z') },
     );
-    const first = open(client).wait(SECOND).take();
+    const first = open(client)
+      .wait(2 * SECOND)
+      .take();
     expect(first.at(-1).params.action).toEqual(turnComplete('t1'));
-    expect(first[1].params.action.startedAt).toMatch(/^2030-01-01T00:00:00/);
-    expect(client.wait(3 * SECOND).take()[0].params.action.startedAt).toMatch(/^2030-01-01T00:00:03/);
+    expect(first[1].params.action.startedAt).toMatch(/^2030-01-01T00:00:01/);
+    expect(client.wait(3 * SECOND).take()[0].params.action.startedAt).toMatch(/^2030-01-01T00:00:04/);
   });
 
   test('it makes the recorded cut, and the reconnect gets what was missed and the rest', () => {

@@ -29,6 +29,8 @@ export interface SessionParts {
  */
 export class SessionPlaylist implements Playlist {
   status: 'new' | 'playing' | 'played' = 'new';
+  /** An editor draws a chat some time after it subscribes, and does not show what came and went before that. */
+  readonly leadInMs = 1000;
   steps: Iterator<Step> = [][Symbol.iterator]();
   /** By channel: its last recorded `serverSeq`, and the client that got it. Other clients' copies of an action are left out. */
   readonly #last = new Map<string, { seq: number; client: string }>();

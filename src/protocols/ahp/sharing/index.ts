@@ -20,6 +20,7 @@ export const sharing: SharingPart = {
       method: `${generated.words.method} setClientManagedSettingsPermissions`,
       name: 'vscode-agent-host vscode-editor-window vscode-agents-window',
       provider: 'copilotcli claude codex',
+      displayName: 'Copilot Claude Codex',
     },
     streamed: 'content partialInput data value output',
     freeForm:
