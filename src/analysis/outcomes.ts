@@ -173,7 +173,9 @@ function wasStopped({ cancelledAt, isOverlapped }: TurnOutcome): boolean {
 function endingRank(turn: TurnOutcome): number {
   const { ending, reason = 'end_turn', cancelledAt } = turn;
   if (ending === 'complete') return cancelledAt === undefined && reason === 'end_turn' ? 3 : 2;
-  if (ending === 'cancelled') return wasStopped(turn) ? 3 : 2;
+  // To some agents a refusal means stop.
+  const wasRefused = turn.tools.some(({ permission }) => permission === 'refused');
+  if (ending === 'cancelled') return wasStopped(turn) || wasRefused ? 3 : 2;
   return ending === 'failed' || ending === 'rejected' ? 1 : 0;
 }
 

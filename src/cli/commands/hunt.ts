@@ -5,7 +5,7 @@ import { FailureFiles } from '../../replay/hunt/failure-files.js';
 import { hunt, MOST_RUNS_PER_FAILURE, RERUNS, type HuntFailure } from '../../replay/hunt/hunt.js';
 import { surveyOf, type Survey } from '../../replay/hunt/points.js';
 import { scheduleOf, type Trial } from '../../replay/hunt/schedule.js';
-import { clientTrials, hostTrials } from '../../replay/hunt/trials.js';
+import { clientTrials, hostTrials, speedFor } from '../../replay/hunt/trials.js';
 import { RECORDED_PACE } from '../../replay/player.js';
 import { recordingsFolder } from '../../store/location.js';
 import { redactArgument } from '../../store/redaction/places.js';
@@ -43,14 +43,14 @@ export async function run(path: string, agent: string[], options: Options): Prom
   const host = drivenHost(recording, { isForProcess: agent.length > 0 });
   const side = client === undefined ? 'host' : 'client';
   const { reconnectMethod } = host.protocol.replay;
-  const aim = parseFilter(options.at ?? '');
-  const scheduleFor = ({ points, canLoad }: Survey): Trial[] =>
+  const scheduleFor = ({ points, lastEnd, canLoad }: Survey): Trial[] =>
     scheduleOf(
       points,
-      { side, reconnectMethod, canRestart: agent.length > 0 && canLoad },
-      { ...options, isAimedAt: ({ row }) => aim.matches(row) },
+      { side, reconnectMethod, restartAfter: agent.length > 0 && canLoad ? lastEnd : undefined },
+      options,
     );
-  const recorded = surveyOf(host.entries());
+  const aim = options.at === undefined ? undefined : parseFilter(options.at);
+  const recorded = surveyOf(host.entries(), { aim });
   const schedule = scheduleFor(recorded);
   if (schedule.length === 0) {
     const advice = options.at === undefined ? 'record a run with a turn in it' : 'none that does matches --at';
@@ -78,9 +78,13 @@ export async function run(path: string, agent: string[], options: Options): Prom
   };
   const failures: Failure[] = [];
   const { tried, inconclusive, unconfirmed } = await hunt({
-    recorded,
-    // It runs no more trials than it has announced.
-    scheduleFor: (live) => scheduleFor(live).slice(0, schedule.length),
+    turns: recorded.turns,
+    scheduleFor(live) {
+      // A live model has its own words and timing, but `--at` names recorded frames.
+      const points = side === 'host' && !aim ? live.points : recorded.points;
+      // It runs no more trials than it has announced.
+      return scheduleFor({ ...live, points }).slice(0, schedule.length);
+    },
     side,
     runTrial:
       client === undefined
@@ -165,7 +169,8 @@ function commandFor(
   agent: string[],
   options: Options,
 ): string {
-  const { client, upstream, cwd, speed, timeout, startTimeout, allowSideEffects } = options;
+  const { client, upstream, cwd, timeout, startTimeout, allowSideEffects } = options;
+  const speed = speedFor(faults, options.speed);
   const when = (condition: unknown, ...words: string[]): string[] => (condition ? words : []);
   const shared = [
     path,

@@ -67,8 +67,8 @@ export interface ClientModel {
   seeRecorded?(recorded: MessageStep): void;
   /** Sees every live step, in both directions. */
   see?(live: Step): void;
-  /** Whether a host's frame may only be news of other clients' work, and so no sign that ours goes on. */
-  isBroadcast?(live: Step): boolean;
+  /** Whether a host's frame is about none of our sessions, and so no sign that their work goes on. */
+  isUnrelated?(live: Step): boolean;
   /** The id to use in place of one that the recorded client chose. */
   freshId?(recorded: Id): string;
   /** The frame to send for a recorded one, whose `text` has the live ids already. `undefined` leaves it out. */

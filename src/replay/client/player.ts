@@ -143,7 +143,7 @@ export class ClientPlayer implements Player {
     this.#final.see(step);
     const connection = this.#connections.at(conn);
     if (!connection) return;
-    if (step.role !== 'housekeeping' && !this.#model.isBroadcast?.(step)) this.#activeAt = now;
+    if (step.role !== 'housekeeping' && !this.#model.isUnrelated?.(step)) this.#activeAt = now;
     if (!hasMessage(step)) return;
 
     this.#host.see(step, this.#connections.answeredBy(step)?.step.entry.n);

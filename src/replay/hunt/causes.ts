@@ -60,6 +60,9 @@ export function groupByCause(hits: readonly Hit[]): Hit[][] {
     needsFault(group) &&
     isWithin(hang!, group);
   const behind = hang && groups.find(isBehind);
+  // Otherwise it has a cause of its own, which the trials that show nothing else have.
+  const isShared = ({ trial }: Hit): boolean => groups.some((group) => group !== hang && group.trials.has(trial));
+  hang?.hits.sort((a, b) => bySeverity(a.symptom, b.symptom) || Number(isShared(a)) - Number(isShared(b)));
   behind?.hits.push(...hang!.hits);
   return groups.filter((group) => !behind || group !== hang).map((group) => group.hits);
 }

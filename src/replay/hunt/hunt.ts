@@ -4,7 +4,7 @@ import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { groupByCause, type Hit } from './causes.js';
 import type { FailureFiles } from './failure-files.js';
-import { surveyOf, type HuntPoint, type Survey } from './points.js';
+import { surveyOf, type Survey } from './points.js';
 import type { Trial } from './schedule.js';
 import { sideBySide } from './side-by-side.js';
 import type { RunTrial, TrialSetup } from './trials.js';
@@ -23,8 +23,10 @@ export interface HuntFailure extends Omit<Hit, 'trial'> {
 }
 
 export interface HuntPlan {
-  recorded: Survey;
-  scheduleFor(survey: Survey): Trial[];
+  /** How many turns the recording has. */
+  turns: number;
+  /** It is given the run with no fault. */
+  scheduleFor(live: Survey): Trial[];
   side: 'client' | 'host';
   runTrial: RunTrial;
   jobs: number;
@@ -98,12 +100,10 @@ export async function hunt(plan: HuntPlan): Promise<HuntResult> {
   return result;
 }
 
-/** Plays the recording as it is. It gives the causes that need no fault, and the points with the live host's timing. */
+/** Plays the recording as it is. It gives the causes that need no fault, and the live peer's own points. */
 async function runBaseline(plan: HuntPlan): Promise<{ known: Set<string>; survey: Survey }> {
   const { symptoms, untested, leftOut, run } = await plan.runTrial({ faults: [], isPlain: true });
-  const keyOf = ({ kind, stage, dir, rank, row }: HuntPoint): string =>
-    [kind, stage, rank, ...(kind === 'tool' ? [] : [dir, row.facts.type ?? row.facts.method])].join();
-  const survey = plan.side === 'host' ? surveyOf(run.entries()) : plan.recorded;
+  const survey = surveyOf(run.entries());
   run.close();
   leftOut?.forEach(plan.tell);
   const fatal = symptoms.find(({ cause }) => FATAL.test(cause));
@@ -113,10 +113,7 @@ async function runBaseline(plan: HuntPlan): Promise<{ known: Set<string>; survey
     throw new UserError(`there is nothing to hunt, since even with no fault ${untested[0]}`);
   const known = new Set(symptoms.map(({ cause }) => cause));
   if (known.size > 0) plan.tell(`not reported, because it happens with no fault too: ${[...known].join(', ')}`);
-  const live = new Map(survey.points.map((point) => [keyOf(point), point]));
-  // `--at` is about the recorded frames.
-  const points = plan.recorded.points.map((point) => ({ ...(live.get(keyOf(point)) ?? point), row: point.row }));
-  return { known, survey: { ...survey, points } };
+  return { known, survey };
 }
 
 /** `run` is absent until a run alone has shown the cause. */
@@ -151,7 +148,7 @@ async function confirm(group: readonly Hit[], plan: HuntPlan): Promise<Attempt> 
 
   let smallest = best;
   let left = MOST_SHRINKS;
-  await shrink(best, plan.side === 'host' ? plan.recorded.turns : 0, async (setup) => {
+  await shrink(best, plan.side === 'host' ? plan.turns : 0, async (setup) => {
     const attempt: Attempt = { symptom: best.symptom, ...setup, recurred: 0 };
     if (left-- <= 0 || !(await repeat(attempt))) return false;
     if (smallest !== best) smallest.run!.close();

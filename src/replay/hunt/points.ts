@@ -1,5 +1,6 @@
 // The distinct points of a recording at which a fault can land, each named by a filter that also finds it in another run.
 import type { Direction, Entry } from '../../core/entry.js';
+import type { Filter } from '../../core/filter.js';
 import { hasMessage, type MessageStep, type Row, type Step } from '../../core/step.js';
 import { stepsOf } from '../../protocols/index.js';
 import { ordinal } from '../../proxy/faults/parse.js';
@@ -35,30 +36,38 @@ const [LATEST_IN_TOOL_MS, SHORTEST_TOOL_MS] = [900, 60];
 
 export interface Survey {
   points: HuntPoint[];
+  /** The end of the last turn, whether it is aimed at or not. */
+  lastEnd: HuntPoint | undefined;
   /** How many turns the clients started. */
   turns: number;
   /** The host said that a new process can load its sessions. */
   canLoad: boolean;
+  /** How long it took to get to the first prompt. */
+  startMs: number;
   longestToolMs: number;
 }
 
-/** The point of a turn's stream is the chunk after the first `skippedChunks`. */
-export function surveyOf(entries: Iterable<Entry>, skippedChunks = 0): Survey {
+export interface SurveyOptions {
+  /** Only the frames that it matches are points. */
+  aim?: Filter;
+  /** The point of a turn's stream is the chunk after so many. */
+  skippedChunks?: number;
+}
+
+export function surveyOf(entries: Iterable<Entry>, { aim, skippedChunks = 0 }: SurveyOptions = {}): Survey {
   const points: HuntPoint[] = [];
   const matches = new Map<string, number>();
   const taken = new Map<string, Set<unknown>>();
   const inTurn = new Map<string, HuntPoint[]>();
   /** By tool call: the frame that announced or granted it. */
   const toolStarts = new Map<unknown, Place>();
-  let [turns, turnsBefore, chunks, longestToolMs, canLoad] = [0, 0, 0, 0, false];
+  let [turns, turnsBefore, chunks, startMs, longestToolMs, canLoad] = [0, 0, 0, 0, 0, false];
   let lastEnd: HuntPoint | undefined;
 
-  function add(
-    place: Place,
-    details: Pick<HuntPoint, 'kind' | 'stage' | 'afterMs'>,
-    key: string,
-    { turn, entry }: Step,
-  ): void {
+  function add(place: Place, details: Pick<HuntPoint, 'kind' | 'stage' | 'afterMs'>, key: string, step: Step): void {
+    const { turn, entry } = step;
+    // A running tool call is aimed at by the frame that began it, or by the one that ended it.
+    if (aim && !aim.matches(place.row) && !aim.matches(step)) return;
     const times = obtain(taken, `${details.kind} ${details.stage} ${key}`, () => new Set());
     if (times.size >= TIMES_TRIED || times.has(turn?.key ?? entry.n)) return;
     const point: HuntPoint = { ...place, ...details, rank: times.size };
@@ -91,6 +100,7 @@ export function surveyOf(entries: Iterable<Entry>, skippedChunks = 0): Survey {
     const details = detailsOf(step);
     if (details) add(place, details, filter, step);
     if (details?.kind === 'turn-end') lastEnd = { ...place, kind: 'last-end', rank: 0 };
+    if (turns === 0) startMs = entry.t;
     for (const { toolCall, status, permission } of replay.toolNews?.(step) ?? []) {
       const start = toolStarts.get(toolCall);
       if (!status && (!start || (permission === 'granted' && entry.dir === 'c2s'))) toolStarts.set(toolCall, place);
@@ -101,7 +111,8 @@ export function surveyOf(entries: Iterable<Entry>, skippedChunks = 0): Survey {
         add(start!, { kind: 'tool', afterMs: Math.min(LATEST_IN_TOOL_MS, Math.round(tookMs / 2)) }, '', step);
     }
   }
-  return { points: lastEnd ? [...points, lastEnd] : points, turns, canLoad, longestToolMs };
+  if (lastEnd && (aim?.matches(lastEnd.row) ?? true)) points.push(lastEnd);
+  return { points, lastEnd, turns, canLoad, startMs, longestToolMs };
 }
 
 function filterFor({ entry, facts: { type, method } }: Step): string | undefined {

@@ -10,8 +10,6 @@ export interface ScheduleOptions {
   seed: number;
   /** The default is `DEFAULT_BUDGET`, or more if it takes more to try each kind of situation once. */
   budget?: number;
-  /** Whether a point is one of those that the hunt is aimed at. */
-  isAimedAt?(point: HuntPoint): boolean;
 }
 
 export const DEFAULT_BUDGET = 40;
@@ -22,10 +20,7 @@ const NEVER_PAIRED = /^restart$|idle/;
 export function scheduleOf(points: readonly HuntPoint[], target: HuntTarget, options: ScheduleOptions): Trial[] {
   const urgency = ({ rank, turnLeftMs, kind }: HuntPoint): number =>
     2 * rank + Number(turnLeftMs === undefined && !kind.endsWith('-end'));
-  const all = points
-    .filter((point) => options.isAimedAt?.(point) ?? true)
-    .sort((a, b) => urgency(a) - urgency(b))
-    .flatMap((point) => situationsAt(point, points, target));
+  const all = points.toSorted((a, b) => urgency(a) - urgency(b)).flatMap((point) => situationsAt(point, target));
   const rounds = inRounds(all);
   const singles = rounds.flat();
   const onceEach = rounds[0]?.length ?? 0;

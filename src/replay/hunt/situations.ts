@@ -5,8 +5,8 @@ export interface HuntTarget {
   side: 'client' | 'host';
   /** The method with which a client takes its sessions up again on a new connection, if it can. */
   reconnectMethod?: string;
-  /** The host is a process of ours, and a new one can load its sessions. */
-  canRestart?: boolean;
+  /** The end of the last turn, if the host is a process of ours and a new one can load its sessions. */
+  restartAfter?: HuntPoint;
   /** The words of a prompt or message that a fault adds. By default it repeats the turn's own. */
   text?: string;
 }
@@ -23,9 +23,8 @@ const CANCEL_MARGIN_MS = 25;
 
 type Options = Record<string, string[] | false>;
 
-/** `points` are all those of the run, since some situations span two. */
-export function situationsAt(point: HuntPoint, points: readonly HuntPoint[], target: HuntTarget): Situation[] {
-  const options = target.side === 'host' ? forHost(point, points, target) : forClient(point, target);
+export function situationsAt(point: HuntPoint, target: HuntTarget): Situation[] {
+  const options = target.side === 'host' ? forHost(point, target) : forClient(point, target);
   return Object.entries(options).flatMap(([what, faults]) => (faults ? { what, point, faults } : []));
 }
 
@@ -33,18 +32,17 @@ function after({ afterMs, where }: HuntPoint): string {
   return `${afterMs === undefined ? '' : `${afterMs}ms `}after ${where}`;
 }
 
-function forHost(point: HuntPoint, points: readonly HuntPoint[], target: HuntTarget): Options {
+function forHost(point: HuntPoint, target: HuntTarget): Options {
   const { kind, dir, where, turnLeftMs, turnsBefore } = point;
   const reconnects = target.reconnectMethod !== undefined;
-  const restarts = target.canRestart === true;
+  const restarts = target.restartAfter !== undefined;
   const words = target.text === undefined ? '' : `"${target.text.replace(/["\s]+/g, ' ')}" `;
   const [cancel, preempt] = [`cancel ${after(point)}`, `preempt ${words}${after(point)}`];
   const isInTurn = turnLeftMs !== undefined;
   const canCancel = kind === 'question' || (turnLeftMs ?? 0) >= CANCEL_MARGIN_MS;
   const isBusy = canCancel && (kind === 'stream' || kind === 'tool' || kind === 'question');
-  const lastEnd = points.find((other) => other.kind === 'last-end');
   // The pause lets an agent store the turn that it has just ended.
-  const restart = `restart 200ms after ${lastEnd?.where}`;
+  const restart = `restart 200ms after ${target.restartAfter?.where}`;
   // The pause keeps the cancel apart from the prompt, so that it cannot be meant for that.
   const idleCancel = [`cancel idle before ${where}`, `delay 50ms on ${where}`];
   const isPrompt = kind === 'turn-start' && dir === 'c2s';
@@ -65,7 +63,7 @@ function forHost(point: HuntPoint, points: readonly HuntPoint[], target: HuntTar
       (dir === 's2c' || isInTurn) && [`cut before ${where}`],
     // An agent need not have stored a session in which no turn has ended.
     restart: restarts && (kind === 'last-end' ? [restart] : isBusy && turnsBefore > 0 && [`restart ${after(point)}`]),
-    'cancel and restart': restarts && isBusy && lastEnd !== undefined && [cancel, restart],
+    'cancel and restart': restarts && isBusy && [cancel, restart],
     delay: kind === 'question' && [`delay 200ms on ${where}`],
   };
 }

@@ -13,7 +13,7 @@ import { serve } from '../host/serve.js';
 import type { Pace } from '../player.js';
 import { recordedHosts } from '../recorded.js';
 import { NOTHING_PLAYED } from '../report.js';
-import { surveyOf } from './points.js';
+import { surveyOf, type Survey } from './points.js';
 
 export interface Symptom {
   /** Failures with one cause are one failure: a rule's id, a kind of `Failure`, or `status N`. */
@@ -55,13 +55,24 @@ export type HostTrialOptions = TrialOptions & FolderOptions & Pick<DriveOptions,
 export type HostRun = Pick<DriveOptions, 'followsUp' | 'audits' | 'lingerMs' | 'cwd'> & TrialSetup;
 
 /** How long a host must be quiet before we believe that it has finished what a fault set off. */
-export const LINGER_MS = 400;
+const LINGER_MS = 400;
+/** Beside other trials, a start may take this many times as long as it did alone. */
+const SLOWEST_START = 20;
 /** After these, a tool call that should have stopped may still be running. */
 const STOPS_WORK = /^(cancel(?! idle)|preempt|deny) /;
 const ignore = (): void => {};
 
-export function lingerFor(faults: readonly string[], toolMs: number): number {
-  return LINGER_MS + (faults.some((fault) => STOPS_WORK.test(fault)) ? toolMs : 0);
+/** How long a trial listens for late work, and waits for a start, in the light of a run with no fault. */
+export function timesFor(
+  faults: readonly string[],
+  healthy: Survey | undefined,
+  { timeoutMs, startMs }: TrialOptions,
+): Pick<DriveOptions, 'lingerMs'> & Pick<TrialOptions, 'startMs'> {
+  if (!healthy) return { lingerMs: LINGER_MS, startMs };
+  return {
+    lingerMs: LINGER_MS + (faults.some((fault) => STOPS_WORK.test(fault)) ? healthy.longestToolMs : 0),
+    startMs: Math.min(startMs, timeoutMs + SLOWEST_START * healthy.startMs),
+  };
 }
 
 export async function runOnHost(
@@ -89,20 +100,25 @@ export function hostTrials(recording: Recording, target: Target, options: HostTr
   const planFor = (turns?: readonly number[]): ClientPlan =>
     loadPlan(recording, { ...options, turns, isForProcess: 'command' in target });
   const whole = planFor();
-  let toolMs = 0;
+  let healthy: Survey | undefined;
   return async (setup) => {
     const checks = !setup.isPlain;
-    const lingerMs = lingerFor(setup.faults, toolMs);
     const result = await runOnHost(setup.turns ? planFor(setup.turns) : whole, target, {
       ...options,
       ...setup,
-      lingerMs,
+      ...timesFor(setup.faults, healthy, options),
       followsUp: checks,
       audits: checks,
     });
-    if (setup.isPlain) toolMs = surveyOf(result.run.entries()).longestToolMs;
+    if (setup.isPlain) healthy = surveyOf(result.run.entries());
     return result;
   };
+}
+
+/** Frames can come in one tick with a reconnect's answer only if the host is still streaming then, so it keeps the recorded pace. */
+export function speedFor(faults: readonly string[], speed: number): number {
+  const isBatchedAfterCut = ['cut ', 'batch '].every((action) => faults.some((fault) => fault.startsWith(action)));
+  return isBatchedAfterCut ? Math.min(1, speed) : speed;
 }
 
 export function clientTrials(
@@ -111,13 +127,15 @@ export function clientTrials(
   options: TrialOptions & { allowSideEffects?: boolean },
 ): RunTrial {
   const { reconnects } = recordedHosts(recording)[0].protocol;
+  const recordedMs = (recording.row(recording.length)?.entry.t ?? 0) / Math.min(1, options.pace.speed);
   let healthyMs: number | undefined;
   return async ({ faults }) => {
-    const served = await serve(recording, { ...options, faults, tell: ignore });
+    const pace = { ...options.pace, speed: speedFor(faults, options.pace.speed) };
+    const served = await serve(recording, { ...options, pace, faults, tell: ignore });
     const start = performance.now();
     // The first run has no faults, and shows how long the client needs.
-    const limitMs =
-      options.timeoutMs + (healthyMs ?? options.startMs + (recording.row(recording.length)?.entry.t ?? 0));
+    const isUnmeasured = healthyMs === undefined || pace.speed !== options.pace.speed;
+    const limitMs = options.timeoutMs + (healthyMs ?? options.startMs) + (isUnmeasured ? recordedMs : 0);
     const stop = new AbortController();
     let hang: string | undefined;
     const timer = setTimeout(() => {

@@ -17,7 +17,7 @@ import type { FailureFiles } from '../hunt/failure-files.js';
 import { surveyOf, type HuntPoint, type Survey } from '../hunt/points.js';
 import { sideBySide } from '../hunt/side-by-side.js';
 import { situationsAt } from '../hunt/situations.js';
-import { lingerFor, runOnHost, type HostTrialOptions, type Symptom, type TrialResult } from '../hunt/trials.js';
+import { timesFor, runOnHost, type HostTrialOptions, type Symptom, type TrialResult } from '../hunt/trials.js';
 import type { NamedSource } from '../recorded.js';
 import { CHECKS, HEALTHY, type ProbeCheck, type PromptKind } from './checks.js';
 
@@ -112,7 +112,7 @@ export class Probe {
     const isBroken = symptoms.some(({ isFinding }) => !isFinding);
     this.#healthy.set(check.prompt, {
       // Some agents begin with a notice of their own, which is not the model's stream.
-      ...surveyOf(run.entries(), 1),
+      ...surveyOf(run.entries(), { skippedChunks: 1 }),
       turn,
       known: new Set(symptoms.map(({ cause }) => cause)),
       obstacle: isBroken ? `"${check.name}" failed` : hasRun ? undefined : idle,
@@ -141,7 +141,7 @@ export class Probe {
     const faults = situation
       ? own
           .filter((point) => point.kind === kind)
-          .flatMap((point) => situationsAt(point, own, target))
+          .flatMap((point) => situationsAt(point, target))
           .find((other) => other.what === what)?.faults
       : [];
     if (!faults) return skip(MISSING[kind!] ?? 'the turn was over too soon');
@@ -199,7 +199,7 @@ export class Probe {
         ...options,
         faults,
         cwd: folder.path,
-        lingerMs: lingerFor(faults, this.#healthy.get(prompt)?.longestToolMs ?? 0),
+        ...timesFor(faults, this.#healthy.get(prompt), options),
         followsUp: prompts.short,
         audits: protocol.reconnects || needs === 'load',
       });

@@ -67,6 +67,10 @@ export class AcpClient extends PlainClient {
     return isUnknown && this.context.command !== undefined ? undefined : text;
   }
 
+  isUnrelated({ facts: { kind, channel } }: Step): boolean {
+    return kind === 'notification' && channel === undefined;
+  }
+
   prompt(sessionId: string, text: string): string {
     return requestLine(`follow-up-${++this.#prompts}`, 'session/prompt', {
       sessionId,

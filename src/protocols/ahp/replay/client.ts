@@ -88,7 +88,7 @@ export class AhpFakeClient extends PlainClient {
     return live.message.method === 'ping' ? responseLine(live.message.id!, null) : super.answer(live, recorded);
   }
 
-  isBroadcast({ facts: { kind, channel, method = '' } }: Step): boolean {
+  isUnrelated({ facts: { kind, channel, method = '' } }: Step): boolean {
     return kind === 'notification' && (channel === ROOT || method.startsWith('root/'));
   }
 
