@@ -2,6 +2,93 @@
 import type { Disturbance, Rule } from '../src/core/parts/rule.js';
 import { RULES } from '../src/analysis/checker.js';
 import { MOST_FINDINGS_PER_RULE, MOST_RELATED } from '../src/analysis/findings.js';
+import { JUST_BEFORE_MS, MOST_LOGGED } from '../src/analysis/host-errors.js';
+
+/** Every rule is under at least one. */
+export const SYMPTOMS: Record<string, string[]> = {
+  'It just failed': [
+    'turn/failed',
+    'rpc/refused',
+    'acp/cancel-wrong-result',
+    'acp/cancelled-unasked',
+    'ahp/host-restarted',
+  ],
+  'It spins for ever': [
+    'turn/tool-left-open',
+    'turn/tool-runs-long',
+    'turn/answer-left-open',
+    'ahp/turn-stalled',
+    'acp/turn-stalled',
+    'ahp/client-tool-dropped',
+    'ahp/tool-owner-gone',
+    'ahp/client-tool-mishandled',
+    'ahp/approval-unseen',
+    'acp/permission-left-open',
+    'rpc/unanswered',
+    'rpc/unknown-response',
+  ],
+  'Stop does nothing': [
+    'turn/stop-unanswered',
+    'acp/cancel-ignored',
+    'acp/update-after-turn',
+    'ahp/action-after-turn-end',
+    'acp/contract',
+  ],
+  'Nothing came': [
+    'turn/empty',
+    'acp/empty-turn-after-cancel',
+    'ahp/echo-missing',
+    'ahp/no-target',
+    'ahp/subscription-lost',
+    'ahp/replay-gap',
+    'acp/update-before-session',
+  ],
+  'It says it twice': [
+    'turn/repeated-output',
+    'turn/tool-in-two-sessions',
+    'acp/resume-replays-history',
+    'acp/announced-twice',
+    'ahp/duplicate-action',
+    'ahp/applied-twice',
+  ],
+  'My message was lost': [
+    'ahp/steering-stuck',
+    'ahp/removed-message-ran',
+    'ahp/dispatch-skipped',
+    'ahp/echo-missing',
+    'ahp/turn-overwritten',
+    'turn/failed',
+  ],
+  'It shows the wrong conversation': [
+    'acp/turn-residue',
+    'acp/prompt-overlap',
+    'acp/load-replay-differs',
+    'acp/load-replay-late',
+    'acp/unknown-tool-call',
+    'ahp/state-drift',
+    'ahp/seq-regressed',
+  ],
+  'It keeps disconnecting, or flickers': [
+    'rpc/disconnected',
+    'rpc/large-frame',
+    'ahp/invalid-credit',
+    'ahp/window-exceeded',
+    'ahp/dispatch-storm',
+  ],
+  'It works with one editor or agent, and not another': [
+    'acp/not-offered',
+    'acp/contract',
+    'acp/lifecycle',
+    'acp/schema',
+    'ahp/invalid-action',
+    'ahp/delivery-contract',
+    'ahp/command-contract',
+    'rpc/malformed',
+    'rpc/not-json',
+    'rpc/id-reused',
+  ],
+  'Something is wrong, and `check` names nothing': ['rpc/not-judged'],
+};
 
 const DISTURBANCES: Record<Disturbance, string> = {
   hole: 'The recording lacks entries, or has only part of a frame.',
@@ -10,6 +97,7 @@ const DISTURBANCES: Record<Disturbance, string> = {
   delay: 'A `delay` or `stall` fault made frames late. It counts until its connection ends.',
   cut: 'A fault closed or refused the connection.',
   restart: 'A fault restarted the host.',
+  'one-side': "The log has only one side's frames.",
 };
 
 export function rulesMarkdown(): string {
@@ -27,16 +115,38 @@ agent-tape check bug.tape --json
 
 It exits with 1 if there is a finding at the \`--fail-on\` level (\`error\` by default) or above, with 0 if there is none,
 and with 2 if it could not run or the recording has no frames. What it could not judge is an \`rpc/not-judged\` warning.
-\`--json\` prints an array of \`{rule, severity, n, message, related}\`, where \`n\` is the
-entry that the finding is about and \`related\` lists up to ${MOST_RELATED} more.
 
-An **error** is provable from the wire. A **warning** rests on a threshold, or on a point where the specification is
-silent. **Info** explains. Repeats of one cause make one finding, whose message ends with their number. After
-${MOST_FINDINGS_PER_RULE} findings of one rule, one more counts the rest. The \`rpc/\` rules hold for every protocol.
+## By symptom
+
+| The user notices | Look for |
+| --- | --- |
+${Object.entries(SYMPTOMS)
+  .map(([symptom, ids]) => `| ${symptom} | ${ids.map(link).join(', ')} |`)
+  .join('\n')}
+
+## A finding
+
+\`--json\` prints an array of these:
+
+| Member | Meaning |
+| --- | --- |
+| \`rule\`, \`message\` | The rule's id, and what happened. Repeats of one cause make one finding, whose message ends with their number. |
+| \`severity\` | An \`error\` is provable from the wire. A \`warning\` rests on a threshold or a possible race, or is something that peers may get by with. \`info\` explains. |
+| \`n\`, \`related\` | The entry that it is about, and up to ${MOST_RELATED} more. |
+| \`side\` | Who is at fault: \`client\` or \`host\`. Absent where neither is, as when the network broke. |
+| \`logged\` | Up to ${MOST_LOGGED} errors, as \`{n, text}\`, that the host logged or wrote to stderr in the ${JUST_BEFORE_MS / 1000} seconds before that entry or the last related one. Absent if there are none. |
+
+One cause gives one finding. Where a rule names the cause, its symptoms are left out: a prompt that hangs on an unanswered
+permission is the client's \`acp/permission-left-open\`, and not the host's \`rpc/unanswered\` too. So a finding that \`record\` printed
+while it ran may be gone from \`check\`, if later traffic explained it. After ${MOST_FINDINGS_PER_RULE} findings of one rule, one more counts the rest.
+
+## All rules
+
+The \`turn/\` rules hold for AHP and ACP, and the \`rpc/\` rules for every protocol.
 
 | Rule | Level | Fires when |
 | --- | --- | --- |
-${RULES.map(({ id, severity, firesWhen }) => `| [\`${id}\`](#${id.replace('/', '')}) | ${severity} | ${firesWhen} |`).join('\n')}
+${RULES.map(({ id, severity, firesWhen }) => `| ${link(id)} | ${severity} | ${firesWhen} |`).join('\n')}
 
 ## Holes and faults
 
@@ -53,6 +163,11 @@ ${Object.entries(DISTURBANCES)
 ${RULES.map(section).join('\n')}`;
 }
 
-function section({ id, severity, firesWhen, explanation, silencedBy }: Rule): string {
-  return `## ${id}\n\n${firesWhen}\n\n${explanation}\n\nLevel: ${severity}. Silenced by: ${silencedBy.join(', ')}.\n`;
+function link(id: string): string {
+  return `[\`${id}\`](#${id.replace('/', '')})`;
+}
+
+function section({ id, severity, firesWhen, explanation, silencedBy, judgesOneSide }: Rule): string {
+  const silencers = [...silencedBy, ...(judgesOneSide ? [] : ['one-side'])];
+  return `## ${id}\n\n${firesWhen}\n\n${explanation}\n\nLevel: ${severity}. Silenced by: ${silencers.join(', ') || 'nothing'}.\n`;
 }

@@ -5,14 +5,16 @@ import type { Finding, Report, Rule, RuleContext, Tracker } from '../core/parts/
 import type { Fold } from '../core/parts/state.js';
 import { PROTOCOLS } from '../protocols/index.js';
 import { jsonrpc } from '../protocols/jsonrpc/index.js';
+import { TURN_RULES } from '../protocols/rules/index.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
 import { anyOf } from '../support/patterns.js';
 import { Disturbances } from './disturbances.js';
-import { Findings } from './findings.js';
+import { Findings, type FindingListener } from './findings.js';
+import { HostErrors } from './host-errors.js';
 import { Moment, type Applied } from './moment.js';
 
-export const RULES: readonly Rule[] = PROTOCOLS.flatMap(({ rules }) => rules);
+export const RULES: readonly Rule[] = [...TURN_RULES, ...PROTOCOLS.flatMap(({ rules }) => rules)];
 
 /** Rules that wait for something look at the time no more often than this. */
 const TICK_MS = 1000;
@@ -30,15 +32,15 @@ interface RuleSet {
 export class Checker {
   readonly #findings: Findings;
   readonly #disturbances = new Disturbances();
+  readonly #hostErrors = new HostErrors();
   readonly #forAll: RuleSet;
   readonly #byHost = new Map<number, RuleSet>();
   readonly #clocks = new Map<number, { now: number; lastTick: number }>();
   readonly #open = new Map<number, Connection>();
   #injectedFrame = 0;
 
-  /** `onFinding` hears each cause once, when it is first seen. */
-  constructor(onFinding?: (finding: Finding) => void) {
-    this.#findings = new Findings(onFinding);
+  constructor(onFinding?: FindingListener['onFinding'], onWithdrawn?: FindingListener['onWithdrawn']) {
+    this.#findings = new Findings({ onFinding, onWithdrawn });
     this.#forAll = this.#watch(jsonrpc.rules, undefined);
   }
 
@@ -53,10 +55,11 @@ export class Checker {
     if (isInjected(entry)) this.#injectedFrame = entry.n;
     const isTickDue = this.#advanceClock(entry, connection);
 
+    this.#hostErrors.see(step);
     this.#disturbances.enter(step, changes.length > 0);
     if (protocol !== jsonrpc) {
       let own = this.#byHost.get(peer.host);
-      if (!own) this.#byHost.set(peer.host, (own = this.#watch(protocol.rules, peer.host)));
+      if (!own) this.#byHost.set(peer.host, (own = this.#watch([...protocol.rules, ...TURN_RULES], peer.host)));
       run(own, applied, isTickDue);
     }
     run(this.#forAll, applied, isTickDue);
@@ -83,6 +86,7 @@ export class Checker {
           add(tracker.watcher);
           return tracker;
         }) as T,
+      excuse: (subject) => this.#findings.explain([subject]),
       timeOn: (conn) => this.#clocks.get(conn)?.now ?? 0,
       connections: () => [...this.#open.values()].filter(({ peer }) => peer.host === (host ?? peer.host)),
     };
@@ -105,15 +109,23 @@ export class Checker {
   }
 
   #hear(rule: Rule, report: Report, host: number | undefined): void {
-    const { n, related = [], conn, cause } = report;
-    if (n === this.#injectedFrame) return;
+    if (!this.#isSilenced(rule, report, host)) {
+      const cause = report.cause && `${host} ${report.cause}`;
+      this.#findings.add(rule, { ...report, cause }, () => this.#hostErrors.before(report, host));
+    }
+    // A cause that may be our own doing takes its symptoms with it.
+    this.#findings.explain(report.explains);
+  }
+
+  #isSilenced(rule: Rule, report: Report, host: number | undefined): boolean {
+    const { n, related = [], conn } = report;
+    if (n === this.#injectedFrame) return true;
     const since = report.since ?? related.reduce<number>((lowest, other) => Math.min(lowest, other || n), n);
-    if (!rule.judgesOneSide && this.#disturbances.includes(['one-side'], since, conn)) return;
+    if (!rule.judgesOneSide && this.#disturbances.includes(['one-side'], since, conn)) return true;
     // A channel's hole has whole exchanges only, so the rules of JSON-RPC miss nothing there.
     const isBlind =
       host !== undefined && rule.silencedBy.includes('hole') && this.#disturbances.hasChannelHole(report, since);
-    if (!isBlind && !this.#disturbances.includes(rule.silencedBy, since, conn))
-      this.#findings.add(rule, { ...report, cause: cause && `${host} ${cause}` });
+    return isBlind || this.#disturbances.includes(rule.silencedBy, since, conn);
   }
 }
 

@@ -95,7 +95,11 @@ export function checkTogether(group: readonly CheckedFile[], sources: readonly E
           return !place ? digits : place.owner === owner ? String(place.n) : `${place.n} of ${place.owner.file}`;
         }),
     );
-    owner.findings.push({ ...finding, ...own!, n, message, ...(elsewhere.length > 0 && { elsewhere }) });
+    const logged = finding.logged?.flatMap(({ n: at, text }) => {
+      const place = joined.placeOfEntry(at);
+      return place.owner === owner ? [{ n: place.n, text }] : [];
+    });
+    owner.findings.push({ ...finding, ...own!, n, message, logged, ...(elsewhere.length > 0 && { elsewhere }) });
   }
   for (const { findings } of group) findings.sort((a, b) => a.n - b.n);
 }

@@ -20,10 +20,11 @@ export function selectViews(views: readonly ChannelView[], { client, channel }: 
   return [holders.find(({ state }) => state !== undefined) ?? holders[0]!];
 }
 
-/** By the whole name, else by the short form that `log` prints, the kind, or a part of the name. */
+/** By the whole name, else by the short form that `log` prints, the kind, or a part of the name. Of a kind, a main one comes first. */
 function named(views: readonly ChannelView[], key: 'client' | 'channel', name: string): ChannelView[] {
   const tests: ((view: ChannelView) => boolean)[] = [
     (view) => view[key] === name,
+    (view) => key === 'channel' && view.kind === name && isMain(view, views),
     (view) => key === 'channel' && (shortChannel(view.channel) === name || view.kind === name),
     (view) => view[key].includes(name),
   ];
@@ -33,6 +34,12 @@ function named(views: readonly ChannelView[], key: 'client' | 'channel', name: s
   const list = names.slice(0, NAMES_SHOWN).join(', ') + (names.length > NAMES_SHOWN ? ', …' : '');
   if (found.length > 0) throw new UserError(`"${name}" fits more than one ${key}: ${list}`);
   throw new UserError(`no ${key} "${name}" at this entry; there is ${list || 'none'}`);
+}
+
+function isMain({ host, channel }: ChannelView, views: readonly ChannelView[]): boolean {
+  return views.some(
+    (other) => other.host === host && protocolNamed(other.protocol).state.mainPartOf?.(other.state) === channel,
+  );
 }
 
 /** The view, and those that its state lists as its own, such as a session's chats. */

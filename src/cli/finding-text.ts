@@ -13,11 +13,12 @@ export function findingMessage({ message, count: times }: Finding): string {
 
 /** Safe to print. */
 export function findingLines(finding: Finding, colors: Colors): string[] {
-  const { n, severity, rule, related } = finding;
+  const { n, severity, rule, related, logged = [] } = finding;
   const see = `  see ${related.length === 1 ? 'entry' : 'entries'} ${related.join(', ')}`;
   return [
     `${colors.bold(`entry ${n}`)}  ${colors[PAINTS[severity]](severity)}  ${rule}`,
     `  ${safeLine(findingMessage(finding))}`,
+    ...logged.map((error) => `  ${colors.dim(`the host logged at entry ${error.n}:`)} ${safeLine(error.text)}`),
     ...(related.length > 0 ? [colors.dim(see)] : []),
   ];
 }

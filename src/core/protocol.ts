@@ -2,7 +2,7 @@
 import type { Message } from './message.js';
 import type { FaultWriter } from './parts/faults.js';
 import type { ReplayPart } from './parts/replay.js';
-import type { Rule } from './parts/rule.js';
+import type { Rule, RuleHints } from './parts/rule.js';
 import type { SharingPart } from './parts/sharing.js';
 import type { StatePart } from './parts/state.js';
 import type { Facts, Id, Role, Row, Step } from './step.js';
@@ -32,6 +32,7 @@ export interface Protocol extends ProtocolBasics {
   /** Whether a member has no bearing on what a frame of this method means; with no method, on what a state means. */
   isIncidental(key: string, method: string | undefined): boolean;
   rules: readonly Rule[];
+  hints?: RuleHints;
   state: StatePart;
   replay: ReplayPart;
   faults(): FaultWriter;

@@ -94,7 +94,11 @@ export class Turns {
 
   /** A running turn, or one that ended lately. */
   named(channel: string, name: string): Turn | undefined {
-    const isIt = (turn: Turn): boolean => turn.name === name;
+    return this.latest(channel, (turn) => turn.name === name);
+  }
+
+  /** The latest that fits, of those that are running or ended lately. */
+  latest(channel: string, isIt: (turn: Turn) => boolean): Turn | undefined {
     return this.running(channel).findLast(isIt) ?? this.#historyOf(channel).ended.findLast(isIt);
   }
 

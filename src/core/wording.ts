@@ -1,6 +1,7 @@
 // Pieces that the messages of all rules share.
 import { clip } from '../support/display.js';
-import { senderOf, type Entry, type Side } from './entry.js';
+import { duration } from '../support/duration.js';
+import { senderOf, type CloseBody, type Entry, type Side } from './entry.js';
 
 const NAME_LIMIT = 60;
 const LIST_LIMIT = 5;
@@ -22,4 +23,21 @@ export function senderOfFrame({ dir }: Entry): Side {
 
 export function otherSide(side: Side): Side {
   return side === 'client' ? 'host' : 'client';
+}
+
+/** Such as "2s later". A log with no times has 0 between all its entries, and then no time is claimed. */
+export function later(milliseconds: number): string {
+  return milliseconds > 0 ? `${duration(milliseconds)} later` : 'then';
+}
+
+/** Who ended a connection, and why, as a clause. */
+export function closeText({ by, code, reason, signal }: CloseBody): string {
+  const why = [signal ?? (code !== undefined && `code ${code}`), reason && `"${clip(reason, 120)}"`].filter(Boolean);
+  const what =
+    by === 'network' ? 'the connection broke' : by ? `the ${by} ended the connection` : 'the connection ended';
+  return why.length > 0 ? `${what} (${why.join(', ')})` : what;
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }

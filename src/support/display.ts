@@ -46,5 +46,7 @@ export function shellWord(word: string): string {
 /** A channel's scheme and tail, which is enough to tell it from the others and to name it to `--channel`. */
 export function shortChannel(channel: string): string {
   if (channel.length <= 24) return channel;
-  return `${/^[\w.+-]{1,20}:/.exec(channel)?.[0] ?? ''}…${channel.slice(-8)}`;
+  // A changeset lives under its chat's URI, and would look like that chat.
+  const scheme = channel.includes('/changeset/') ? 'changeset:' : /^[\w.+-]{1,20}:/.exec(channel)?.[0];
+  return `${scheme ?? ''}…${channel.slice(-8)}`;
 }

@@ -40,6 +40,8 @@ export interface ReportedFinding {
   n: number;
   message: string;
   related: number[];
+  /** Who is at fault, where one side is. */
+  side?: 'client' | 'host';
 }
 
 export interface StateOptions {

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Checker } from '../../src/analysis/checker.js';
+import { Checker, RULES } from '../../src/analysis/checker.js';
 import { MOST_FINDINGS_PER_RULE, MOST_RELATED } from '../../src/analysis/findings.js';
 import { Moment } from '../../src/analysis/moment.js';
-import { rulesMarkdown } from '../../scripts/rules-markdown.js';
+import { rulesMarkdown, SYMPTOMS } from '../../scripts/rules-markdown.js';
 import { cli, scratch } from '../support/cli.js';
 import { Script, turnStarted } from '../support/script.js';
 
@@ -29,11 +29,12 @@ describe('the check command', () => {
     expect(stdout).toContain(String.raw`a\u001b[2J\u202e`);
   });
 
-  test('--json prints the five members of each finding', async () => {
+  test('--json prints the members of each finding', async () => {
     const { stdout } = await check(withError, '--json');
     const finding = {
       rule: 'ahp/turn-overwritten',
       severity: 'error',
+      side: 'host',
       n: 6,
       message: expect.any(String),
       related: [5],
@@ -77,6 +78,21 @@ describe('the checker', () => {
     expect(checker.finish()).toMatchObject([{ n: 1, count: 100, related: { length: MOST_RELATED } }]);
   });
 
+  test('withdraws a symptom that it has told of, when the cause shows', () => {
+    const script = new Script();
+    const line = script.acp().newSession();
+    line.prompt().end();
+    line.say('late');
+    const [moment, heard] = [new Moment(), []];
+    const checker = new Checker(
+      ({ rule }) => heard.push(rule),
+      ({ rule }) => heard.push(`not ${rule}`),
+    );
+    for (const entry of script.entries) checker.see(moment.apply(entry));
+    expect(heard).toEqual(['turn/empty', 'acp/update-after-turn', 'not turn/empty']);
+    expect(checker.finish()).toHaveLength(1);
+  });
+
   test('counts the findings of a rule past its limit in one more', () => {
     const script = new Script();
     for (let conn = 0; conn < MOST_FINDINGS_PER_RULE + 50; conn++) script.line().raw('s2c', 'noise');
@@ -98,6 +114,10 @@ describe('the checker', () => {
     line.raw('s2c', `{"id":${line.ask('_x').id},"result":${'['.repeat(100_000)}${']'.repeat(100_000)}}`);
     expect(script.findings().map(({ rule }) => rule)).toEqual(['rpc/large-frame']);
   });
+});
+
+test('each rule can be found by a symptom', () => {
+  expect(new Set(Object.values(SYMPTOMS).flat())).toEqual(new Set(RULES.map(({ id }) => id)));
 });
 
 test('docs/rules.md is what the definitions say', async () => {

@@ -63,7 +63,13 @@ function faultAt({ t, conn }, action) {
 describe.each(Object.entries(DISTURBANCES))('%s at any frame', (_, disturb) => {
   sweep('adds no rule to those that %s trips', (name) => {
     const entries = captureEntries(name);
-    const known = new Set(['rpc/not-judged', ...checkEntries(entries).map(({ rule }) => rule)]);
+    // An error stays on the wire when the frame that let another rule explain it is gone.
+    const known = new Set([
+      'rpc/not-judged',
+      'rpc/refused',
+      'turn/failed',
+      ...checkEntries(entries).map(({ rule }) => rule),
+    ]);
     // Each frame costs a check of the whole capture, and the whole editor's are long.
     const stride = name.startsWith('workbench/') ? Math.ceil(entries.length / 40) : 1;
     const added = entries.flatMap((frame, index) => {

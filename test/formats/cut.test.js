@@ -151,6 +151,7 @@ describe('AHP', () => {
         const action = turnStarted(turnId, { message: { text: '"🙂"'.repeat(20) } });
         drafts.push(c2s(notification('dispatchAction', { channel, clientSeq: ++clientSeq, action })));
         act(channel, action, { clientId: 'c', clientSeq });
+        act(channel, { type: 'chat/responsePart', turnId, part: { kind: 'markdown', id: 'p', content: 'Hi' } });
         act(channel, { type: 'chat/turnComplete', turnId, duration: 1 });
       }
     }

@@ -25,10 +25,11 @@ const WRONG_VALUES = [
 
 /**
  * `cases` has, for each rule, conversations that trip it and near misses that trip nothing at all. One that trips
- * returns the entry that the finding must be about, or members that the finding must have.
+ * returns the entry that the finding must be about, or members that the finding must have. With `needsText`, what trips
+ * the rule lies in words that scrubbing takes away.
  */
 export function testRules(cases) {
-  describe.each(Object.entries(cases))('%s', (rule, { trips, spares }) => {
+  describe.each(Object.entries(cases))('%s', (rule, { trips, spares, needsText }) => {
     test.each(Object.entries(trips))('fires when %s', (_, write) => {
       const script = new Script();
       const expected = write(script);
@@ -44,7 +45,7 @@ export function testRules(cases) {
     });
 
     test('says the same of each of them when it is scrubbed', () => {
-      for (const [name, write] of Object.entries({ ...trips, ...spares })) {
+      for (const [name, write] of Object.entries({ ...(needsText ? {} : trips), ...spares })) {
         const script = new Script();
         write(script);
         const drafts = [...scrubbed(stepsOf(script.entries), FAULT_ACTIONS)];
@@ -98,3 +99,9 @@ function placesIn(value) {
 /** For a near miss that rightly trips these other rules. */
 export const apartFrom = (...rules) => ({ apartFrom: rules });
 export const saying = (words) => expect.stringContaining(words);
+
+/** For a case that trips a rule: it must be the only finding. */
+export function alone(script, expected) {
+  expect(script.findings()).toHaveLength(1);
+  return expected;
+}

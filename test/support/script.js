@@ -204,7 +204,11 @@ export class AcpLine extends Line {
   toolUpdate = (toolCallId, status) => this.update('tool_call_update', { toolCallId, status });
 
   permission(toolCallId = 'call') {
-    const params = { sessionId: this.sessionId, toolCall: { toolCallId }, options: [] };
+    const params = {
+      sessionId: this.sessionId,
+      toolCall: { toolCallId },
+      options: [{ optionId: 'yes', name: 'Yes', kind: 'allow_once' }],
+    };
     return this.request('s2c', 'session/request_permission', params);
   }
 

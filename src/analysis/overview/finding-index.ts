@@ -16,7 +16,9 @@ export class FindingIndex {
   version = 0;
   isFinished = false;
   #checker = this.#newChecker();
+  /** What only the end of the recording added, and what it withdrew. */
   #atEnd: Finding[] = [];
+  #withdrawnAtEnd: Finding[] = [];
   /** A finished checker cannot go on. Its successor reads on its own, and has nothing new up to entry `known`. */
   #recheck: { moment: Moment; slices: SliceSizer; known: number } | undefined;
 
@@ -34,11 +36,8 @@ export class FindingIndex {
 
   /** Takes back what `finish` added: the recording goes on after entry `known`. */
   reopen(known: number): void {
-    for (const finding of this.#atEnd.splice(0)) {
-      const entries = this.entries[finding.severity];
-      this.all.splice(this.all.indexOf(finding), 1);
-      entries.splice(entries.indexOf(finding.n), 1);
-    }
+    for (const finding of this.#withdrawnAtEnd.splice(0)) this.#insert(finding);
+    for (const finding of this.#atEnd.splice(0)) this.#remove(finding);
     this.version++;
     this.isFinished = false;
     this.#checker = this.#newChecker();
@@ -71,13 +70,33 @@ export class FindingIndex {
   }
 
   #newChecker(): Checker {
-    return new Checker((finding) => {
-      if (this.isFinished) this.#atEnd.push(finding);
-      else if (this.#recheck && this.#recheck.moment.n <= this.#recheck.known) return this.#replace(finding);
-      const entries = this.entries[finding.severity];
-      this.all.splice(this.#indexAfter(finding.n), 0, finding);
-      entries.splice(indexAfter(entries, finding.n, Number), 0, finding.n);
-    });
+    const isKnown = (): boolean => this.#recheck !== undefined && this.#recheck.moment.n <= this.#recheck.known;
+    return new Checker(
+      (finding) => {
+        if (this.isFinished) this.#atEnd.push(finding);
+        else if (isKnown()) return this.#replace(finding);
+        this.#insert(finding);
+      },
+      (finding) => {
+        if (this.#remove(finding) && this.isFinished) this.#withdrawnAtEnd.push(finding);
+      },
+    );
+  }
+
+  #insert(finding: Finding): void {
+    const entries = this.entries[finding.severity];
+    this.all.splice(this.#indexAfter(finding.n), 0, finding);
+    entries.splice(indexAfter(entries, finding.n, Number), 0, finding.n);
+  }
+
+  /** Whether it was there. */
+  #remove(finding: Finding): boolean {
+    const index = this.all.indexOf(finding);
+    if (index === -1) return false;
+    const entries = this.entries[finding.severity];
+    this.all.splice(index, 1);
+    entries.splice(entries.indexOf(finding.n), 1);
+    return true;
   }
 
   /** A finding's count and related entries go on growing, in the copy that the running checker holds. */

@@ -59,8 +59,18 @@ export async function run(paths: string[], { json, failOn, ignore = [] }: Option
 }
 
 function jsonOf(finding: FileFinding, namesFile: boolean): object {
-  const { file, rule, severity, n, related, elsewhere } = finding;
-  return { ...(namesFile && { file }), rule, severity, n, message: findingMessage(finding), related, elsewhere };
+  const { file, rule, severity, side, n, related, logged, elsewhere } = finding;
+  return {
+    ...(namesFile && { file }),
+    rule,
+    severity,
+    side,
+    n,
+    message: findingMessage(finding),
+    related,
+    logged,
+    elsewhere,
+  };
 }
 
 function linesOf(finding: FileFinding, namesFile: boolean): string[] {

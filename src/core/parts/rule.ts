@@ -1,6 +1,8 @@
 // What a rule is. It watches the steps of one pass, and reports what it finds.
+import type { JsonObject } from '../../support/json.js';
 import type { Connection } from '../conversation.js';
 import type { Side } from '../entry.js';
+import type { Message } from '../message.js';
 import type { MessageStep, RequestStep, Step } from '../step.js';
 import type { EndedTurn } from '../turns.js';
 import type { Change, Fold } from './state.js';
@@ -19,7 +21,18 @@ export interface Finding {
   side?: Side;
   /** How often the same cause showed. */
   count: number;
+  /** The errors that the host logged, or wrote to stderr, just before. Absent if there are none. */
+  logged?: LoggedError[];
 }
+
+export interface LoggedError {
+  n: number;
+  /** Traffic: escape it before it is shown. */
+  text: string;
+}
+
+/** What went wrong, for telling a cause from its symptoms: an entry's number, a turn's key, or a name that two rules agree on. */
+export type Subject = number | string;
 
 /**
  * What can keep a recording from showing how the peers behave by themselves: entries that are missing, frames that a
@@ -45,6 +58,10 @@ export interface Report {
   conn?: number;
   /** Set when only this channel does. */
   channel?: string;
+  /** It gives the cause of these. */
+  explains?: readonly (Subject | undefined)[];
+  /** It is only a symptom if another report explains one of these, before or after it, and then makes no finding. */
+  unlessExplained?: readonly (Subject | undefined)[];
 }
 
 /** A step calls `tick` if it is due, then the hooks of its changes, `turnEnded`, the hook of its kind, and `frame`. */
@@ -78,6 +95,8 @@ export interface Tracker {
 
 export interface RuleContext {
   report(report: Report): void;
+  /** Explains a subject with no finding, as when what seemed lost turns up. */
+  excuse(subject: Subject): void;
   use<T extends Tracker>(tracker: new () => T): T;
   /** The time of a connection's latest entry. */
   timeOn(conn: number): number;
@@ -98,6 +117,17 @@ export interface Rule<F extends Fold = Fold, C extends Change = never> {
   judgesOneSide?: true;
   /** It is called once for each host, so ids and numbers are those of one host. The `rpc/` rules see all hosts at once. */
   watch(context: RuleContext): Watcher<F, C> | Watcher<F, C>[];
+}
+
+/** What only a protocol knows, for the rules that all protocols share. */
+export interface RuleHints {
+  /** What the user typed. */
+  promptText(prompt: Message): string;
+  /**
+   * A refusal is `routine` if clients expect it, `offered` if the host had advertised what it refuses, and `mistaken` if the client
+   * asked for what cannot be. `offer` is the result of the connection's handshake, or empty.
+   */
+  refusalOf(request: Message, error: JsonObject, offer: JsonObject): 'routine' | 'offered' | 'mistaken' | undefined;
 }
 
 /** For a verdict that needs every frame, in the order in which each side sent them. */

@@ -99,7 +99,7 @@ export interface Vocabulary {
   freeForm: string;
   /** The keys of a message's params that hold a JSON-RPC id. */
   requestIds: string;
-  /** URI schemes that are the protocol's own, and the path segments that have a meaning in them. */
+  /** URI schemes that are the protocol's own, and the path segments that have a meaning in them. `word-` is a prefix. */
   schemes: string;
   segments: string;
 }

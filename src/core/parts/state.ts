@@ -1,7 +1,9 @@
 // The part of a protocol that rebuilds the state of its channels.
 import type { JsonObject } from '../../support/json.js';
 import type { Peer } from '../hosts.js';
+import type { Message } from '../message.js';
 import type { Step } from '../step.js';
+import type { Turn } from '../turns.js';
 
 export interface StatePart {
   /** A new one for each host. */
@@ -12,6 +14,10 @@ export interface StatePart {
   transcript(kind: string, state: unknown): TranscriptLine[] | undefined;
   /** The channels whose transcripts belong with this state's, such as a session's chats. */
   partsOf?(state: unknown): unknown[];
+  /** The one of those that a user means when they name none, such as a session's default chat. */
+  mainPartOf?(state: unknown): unknown;
+  /** The lines of the host's own log that a message carries. */
+  logLines?(message: Message): readonly LogLine[];
   /** Why the version in the result of a handshake may not be one that the fold knows. */
   versionDoubt?(result: JsonObject): string | undefined;
 }
@@ -26,6 +32,36 @@ export interface Fold<C extends Change = Change> {
 /** What a step did to a state. Each protocol defines its own kinds, for its own rules. */
 export interface Change {
   kind: string;
+}
+
+/** What the host does inside a turn, in the same words for every protocol. The `turn/` rules are built on it. */
+export type TurnChange = TextChange | ToolChange;
+
+export interface TextChange {
+  kind: 'text';
+  turn: Turn;
+  text: string;
+  isThought: boolean;
+}
+
+export interface ToolChange {
+  kind: 'tool';
+  channel: string;
+  /** Absent if it comes outside any turn. */
+  turn: Turn | undefined;
+  id: string;
+  /** Absent where this step does not repeat it. */
+  title: string | undefined;
+  /** It is `waiting` for the user, and `over` when the turn no longer depends on it. Absent if it has not changed. */
+  status: 'running' | 'waiting' | 'over' | undefined;
+  /** The client runs it, not the host. */
+  isClients?: boolean;
+}
+
+export interface LogLine {
+  level: string;
+  isError: boolean;
+  text: string;
 }
 
 export type SubscriptionStatus = 'pending' | 'live' | 'error' | 'missing' | 'released';

@@ -69,9 +69,11 @@ export class StandIns {
         : this.#word(text);
     }
     const isOwn = this.kept.schemes.has(scheme);
-    const segments = rest.replace(/[^/]+/g, (part) =>
-      isOwn && this.kept.segments.has(part) ? part : this.#word(part),
-    );
+    const segments = rest.replace(/[^/]+/g, (part) => {
+      const prefix = part.slice(0, part.indexOf('-') + 1);
+      if (isOwn && this.kept.segments.has(prefix)) return prefix + this.#word(part.slice(prefix.length));
+      return isOwn && this.kept.segments.has(part) ? part : this.#word(part);
+    });
     return `${isOwn || COMMON_SCHEMES.has(scheme) ? scheme : this.#word(scheme)}:${segments}`;
   }
 

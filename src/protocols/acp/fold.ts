@@ -1,23 +1,36 @@
 // Turns ACP frames into actions for the session reducer, across agent processes.
 import { isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
-import type { Fold, FoldedView, SubscriptionStatus, Uncertainty } from '../../core/parts/state.js';
+import type { Fold, FoldedView, SubscriptionStatus, TurnChange, Uncertainty } from '../../core/parts/state.js';
 import type { RequestStep, Step } from '../../core/step.js';
 import type { EndedTurn } from '../../core/turns.js';
 import { preview } from '../../support/display.js';
-import { arrayOf, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import { arrayOf, isObject, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { copyMap, obtain } from '../../support/maps.js';
-import { acceptsOnly, isUnheard, OPENS_SESSION, replaysHistory, toolCallOf, updateOf } from './frames.js';
+import {
+  acceptsOnly,
+  activityOf,
+  isCancel,
+  isUnheard,
+  OPENS_SESSION,
+  replaysHistory,
+  toolCallOf,
+  updateOf,
+} from './frames.js';
+import { terminalKey } from './part-list.js';
 import { configSettings, isKnownUpdate, reduceSession, type SessionAction } from './reducer.js';
 import { NEW_SESSION, stateOf, type Session, type Settings, type TurnState } from './state.js';
+import { turnChangesOf } from './turn-changes.js';
 
 /** Each action that a step caused, with the session before and after it. */
-export interface AcpChange {
+export interface SessionChange {
   kind: 'action';
   sessionId: string;
   action: SessionAction;
   before: Session;
   after: Session;
 }
+
+export type AcpChange = SessionChange | TurnChange;
 
 export interface HeldSession {
   session: Session;
@@ -33,6 +46,8 @@ export class AcpFold implements Fold<AcpChange> {
   sessions = new Map<string, HeldSession>();
   /** The version agreed on each connection. */
   versions = new Map<number, number>();
+  /** By connection: the sessions that it has spoken of. */
+  #spoken = new Map<number, Set<string>>();
   #changes: AcpChange[] = [];
 
   apply(step: Step): readonly AcpChange[] {
@@ -40,6 +55,7 @@ export class AcpFold implements Fold<AcpChange> {
     this.#changes = [];
     if (isUnheard(step)) return this.#changes;
 
+    if (message && facts.type === 'subagent_update') this.#hearSubagent(step, updateOf(message));
     for (const turn of step.ended) this.#endTurn(step, turn);
     for (const { channel, name, prompt } of step.started) {
       const action = { type: 'prompt', n: entry.n, name, prompt: arrayOf(prompt?.params.prompt) } as const;
@@ -50,14 +66,16 @@ export class AcpFold implements Fold<AcpChange> {
     } else if (message && facts.channel !== undefined) {
       this.#hear(step, message, facts.channel);
     }
+    if (message)
+      for (const change of turnChangesOf(step, message, (work) => this.#ownerOf(step, work)))
+        this.#changes.push(change);
     if (entry.event === 'close') this.#endProcess(step);
     const unread = step.invalid?.reason === 'nested too deep' ? TOO_DEEP : entry.dir && entry.damaged;
     const damage = entry.event === 'hole' ? 'entries are missing from the recording' : unread;
     if (damage && entry.dir !== 'stderr') {
-      for (const [sessionId, held] of this.sessions) {
+      for (const [sessionId, held] of this.#heldBy(entry.conn)) {
         const isHit = (entry.event === 'hole' && entry.channels?.includes(sessionId)) ?? true;
-        if (held.conn === entry.conn && (entry.dir ? sessionId === (facts.channel ?? sessionId) : isHit))
-          markUncertain(held, entry.n, damage);
+        if (entry.dir ? sessionId === (facts.channel ?? sessionId) : isHit) markUncertain(held, entry.n, damage);
       }
     }
     return this.#changes;
@@ -86,6 +104,7 @@ export class AcpFold implements Fold<AcpChange> {
     const copy = new AcpFold();
     copy.sessions = copyMap(this.sessions, (held) => ({ ...held }));
     copy.versions = new Map(this.versions);
+    copy.#spoken = copyMap(this.#spoken, (sessions) => new Set(sessions));
     return copy;
   }
 
@@ -100,15 +119,15 @@ export class AcpFold implements Fold<AcpChange> {
     if (method === 'session/update') {
       const update = updateOf(message);
       if (!isKnownUpdate(update)) markUncertain(held, n, `we do not know the update ${step.facts.type}`);
-      act({ type: 'update', n, update, name: step.facts.turn });
-    } else if (method === 'session/cancel') {
+      act({ type: 'update', n, update, name: step.facts.turn, version: this.versions.get(conn) ?? 1 });
+    } else if (isCancel(message)) {
       act({ type: 'cancel', n, turns: held.session.running.map((turn) => turn.n) });
     } else if (method === 'session/request_permission') {
       const toolCall = toolCallOf(params);
       act({
         type: 'permission',
         n,
-        toolCallId: stringOf(toolCall.toolCallId),
+        toolCall,
         title: stringOf(params.title ?? toolCall.title),
       });
     } else if (method === 'session/load' || method === 'session/resume') {
@@ -121,13 +140,37 @@ export class AcpFold implements Fold<AcpChange> {
     }
   }
 
+  /** Work that a process does is listed as its terminal, and not as the tool call that shows that terminal. */
+  #ownerOf({ facts }: Step, { toolCallId, terminalId }: JsonObject): unknown {
+    if (terminalId === undefined) return toolCallId;
+    const { running, ended } = this.sessions.get(facts.channel!)!.session;
+    const part = (running.at(-1) ?? ended.last())?.parts.get(terminalKey(terminalId));
+    return part?.kind === 'tool' ? part.toolCall.toolCallId : undefined;
+  }
+
+  /** A subagent's session begins with the update that first names it. */
+  #hearSubagent(step: Step, { sessionId, title, cwd }: JsonObject): void {
+    if (typeof sessionId !== 'string') return;
+    const isNew = !this.sessions.has(sessionId);
+    const held = this.#hold(step, sessionId);
+    if (isNew) held.uncertain = this.sessions.get(step.facts.channel!)?.uncertain;
+    const settings: Settings = { parent: step.facts.channel };
+    if (title !== undefined) settings.title = stringOf(title);
+    if (cwd !== undefined) settings.cwd = stringOf(cwd);
+    this.#act(sessionId, held, { type: 'settings', n: step.entry.n, settings });
+  }
+
   #endTurn({ entry: { n }, message }: Step, { channel, start, outcome }: EndedTurn): void {
-    const said = message && (isResponse(message) ? message.result : updateOf(message));
-    const members: Partial<TurnState> =
+    const said = message && (isResponse(message) ? message.result : activityOf(updateOf(message)));
+    const members: Partial<Omit<TurnState, 'parts'>> =
       outcome.ending === 'interrupted'
         ? { status: 'interrupted' }
-        : message?.kind === 'error'
-          ? { status: 'failed', error: message.error }
+        : outcome.ending === 'failed'
+          ? {
+              status: 'failed',
+              stopReason: outcome.reason,
+              error: message?.kind === 'error' ? message.error : isObject(said?.error) ? said.error : undefined,
+            }
           : { status: 'ended', stopReason: outcome.reason, usage: said?.usage };
     this.#act(channel, this.sessions.get(channel)!, { type: 'end', n, turn: start.n, outcome: members });
   }
@@ -149,11 +192,18 @@ export class AcpFold implements Fold<AcpChange> {
 
     if (method === 'session/prompt') {
       if (acceptsOnly(result))
-        act({ type: 'accepted', n, turn: request.entry.n, messageId: stringOf(result.messageId) });
+        act({
+          type: 'accepted',
+          n,
+          turn: request.turn?.start.n ?? request.entry.n,
+          messageId: stringOf(result.messageId),
+        });
     } else if (method === 'session/request_permission') {
       const { outcome, optionId } = objectOf(result.outcome);
       act({ type: 'permitted', n, request: request.entry.n, outcome: stringOf(optionId ?? outcome) ?? 'error' });
     } else if (OPENS_SESSION.test(method)) {
+      // A refused fork names its source, which goes on as it was.
+      if (method === 'session/fork' && kind === 'error') return;
       if (replaysHistory(request.message)) act({ type: 'loaded', n, succeeded: kind === 'response' });
       held.status = kind === 'response' ? 'live' : 'error';
       held.changedAt = n;
@@ -184,11 +234,20 @@ export class AcpFold implements Fold<AcpChange> {
 
   #endProcess({ entry: { n, conn } }: Step): void {
     this.versions.delete(conn);
-    for (const [sessionId, held] of this.sessions) {
-      if (held.conn !== conn || held.status === 'released' || held.status === 'error') continue;
+    for (const [sessionId, held] of this.#heldBy(conn)) {
+      if (held.status === 'released' || held.status === 'error') continue;
       if (held.session.loading) this.#act(sessionId, held, { type: 'loaded', n, succeeded: false });
       Object.assign(held, { status: 'released', changedAt: n });
     }
+    this.#spoken.delete(conn);
+  }
+
+  #heldBy(conn: number): [string, HeldSession][] {
+    const spoken = Array.from(this.#spoken.get(conn) ?? [], (id): [string, HeldSession] => [
+      id,
+      this.sessions.get(id)!,
+    ]);
+    return spoken.filter(([, held]) => held.conn === conn);
   }
 
   #hold({ entry: { n, conn }, facts }: Step, sessionId: string): HeldSession {
@@ -204,6 +263,7 @@ export class AcpFold implements Fold<AcpChange> {
       };
     });
     held.conn = conn;
+    obtain(this.#spoken, conn, () => new Set<string>()).add(sessionId);
     held.client = facts.client ?? held.client;
     return held;
   }

@@ -2,7 +2,7 @@
 import { isInjected } from '../../core/entry.js';
 import type { Message } from '../../core/message.js';
 import type { Step } from '../../core/step.js';
-import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
+import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 
 export const TEXT_CHUNKS = new Set<unknown>(['user_message_chunk', 'agent_message_chunk', 'agent_thought_chunk']);
 
@@ -44,4 +44,27 @@ export function contentText(content: unknown): string {
         : `[${[stringOf(block.type), name].filter(Boolean).join(' ')}]`;
     })
     .join('');
+}
+
+/** What a version 2 agent answers to a prompt that was cancelled before it became part of the conversation. */
+export const REQUEST_CANCELLED = -32800;
+
+/** The state that an update reports: its own session's, or that of the subagent that it names. */
+export function activityOf(update: JsonObject): JsonObject {
+  return update.sessionUpdate === 'subagent_update' ? objectOf(update.state) : update;
+}
+
+/** The option that a permission's answer selects, if the request offered it. */
+export function chosenOption(request: JsonObject, result: JsonObject): JsonObject | undefined {
+  const { optionId } = objectOf(result.outcome);
+  return objectsOf(request.options).find((option) => optionId !== undefined && option.optionId === optionId);
+}
+
+/** Sent as a request, it reaches no handler in the agent, and so cancels nothing. */
+export function isCancel({ kind, method }: Message): boolean {
+  return method === 'session/cancel' && kind === 'notification';
+}
+
+export function isWorking({ state }: JsonObject): boolean {
+  return state === 'running' || state === 'requires_action';
 }

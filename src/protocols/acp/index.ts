@@ -4,6 +4,7 @@ import type { ProtocolDefinition } from '../../core/protocol.js';
 import { classify, ids, isIncidental, streamPiece, summarise } from './describe.js';
 import { faultWriter } from './faults.js';
 import { AcpFold, versionDoubt } from './fold.js';
+import { hints } from './hints.js';
 import { AcpReader } from './reader.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
@@ -38,6 +39,7 @@ export const acp: ProtocolDefinition = {
   ids,
   isIncidental,
   rules,
+  hints,
   state: { fold: () => new AcpFold(), gist, transcript, versionDoubt },
   replay,
   faults: faultWriter,

@@ -1,7 +1,7 @@
 // Folds content updates into a turn's parts.
-import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
+import { arrayOf, isObject, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import { contentText } from './frames.js';
-import type { Part } from './state.js';
+import { messageKey, toolKey, type PartList } from './part-list.js';
 
 const TEXT_KINDS = new Map<unknown, 'message' | 'thought' | 'user'>([
   ['agent_message_chunk', 'message'],
@@ -26,38 +26,56 @@ export function isToolOver({ status }: JsonObject): boolean {
   return status === 'completed' || status === 'failed' || status === 'cancelled';
 }
 
-export function toolCallIndex(parts: readonly Part[], toolCallId: unknown): number {
-  return parts.findLastIndex((part) => part.kind === 'tool' && part.toolCall.toolCallId === toolCallId);
+/** The key of the tool call or message that an update names, if it names one. */
+export function keyOf({ sessionUpdate, toolCallId, messageId }: JsonObject): string | undefined {
+  if (toolCallId !== undefined) return toolKey(toolCallId);
+  const kind = TEXT_KINDS.get(sessionUpdate);
+  return kind && typeof messageId === 'string' ? messageKey(kind, messageId) : undefined;
 }
 
-export function addUpdate(parts: readonly Part[], update: JsonObject): readonly Part[] {
+/** Version 2's patch: `null` clears a member, and `_meta` is itself patched by key. */
+export function patched(known: JsonObject, patch: JsonObject): JsonObject {
+  const merge = (base: JsonObject, changes: JsonObject): JsonObject => withoutNulls({ ...base, ...changes });
+  return merge(known, isObject(patch._meta) ? { ...patch, _meta: merge(objectOf(known._meta), patch._meta) } : patch);
+}
+
+export function addUpdate(parts: PartList, update: JsonObject, version: number): PartList {
   const kind = TEXT_KINDS.get(update.sessionUpdate);
-  if (kind) return addText(parts, kind, update);
-  return TOOL_UPDATES.has(update.sessionUpdate) ? addToolUpdate(parts, update) : [...parts, { kind: 'other', update }];
+  if (kind) return addText(parts, kind, update, version);
+  return TOOL_UPDATES.has(update.sessionUpdate)
+    ? addToolUpdate(parts, update, version)
+    : parts.append({ kind: 'other', update });
 }
 
-function addText(parts: readonly Part[], kind: 'message' | 'thought' | 'user', update: JsonObject): readonly Part[] {
+/** A chunk joins the text that it follows. In version 2, it joins the message with its id, which a whole one replaces. */
+function addText(parts: PartList, kind: 'message' | 'thought' | 'user', update: JsonObject, version: number): PartList {
   const messageId = stringOf(update.messageId);
   const text = contentText(update.content);
   const isChunk = (update.sessionUpdate as string).endsWith('_chunk');
-  const continues = (part: Part | undefined): boolean => part?.kind === kind && part.messageId === messageId;
-  // A chunk joins the text that it follows. A whole message replaces the one with its id.
-  const index = isChunk ? parts.length - 1 : messageId === undefined ? -1 : parts.findLastIndex(continues);
-  const part = parts[index];
-  if (!part || !continues(part) || !('text' in part)) return [...parts, { kind, messageId, text }];
+  const { last } = parts;
+  if (isChunk && last?.kind === kind && last.messageId === messageId)
+    return parts.withLast({ kind, messageId, text: last.text + text });
+  const key = messageId === undefined || (isChunk && version === 1) ? undefined : messageKey(kind, messageId);
+  const known = parts.get(key);
+  if (known?.kind !== kind) return parts.append({ kind, messageId, text });
   if (!isChunk && update.content === undefined) return parts;
-  return parts.with(index, { kind, messageId, text: isChunk ? part.text + text : text });
+  return parts.with(key, { kind, messageId, text: isChunk ? known.text + text : text });
 }
 
-function addToolUpdate(parts: readonly Part[], update: JsonObject): readonly Part[] {
+function addToolUpdate(parts: PartList, update: JsonObject, version: number): PartList {
   const { sessionUpdate, ...members } = update;
-  const index = toolCallIndex(parts, update.toolCallId);
-  const part = parts[index];
-  const known = objectOf(part?.kind === 'tool' ? part.toolCall : undefined);
-  const changed =
-    sessionUpdate === 'tool_call_content_chunk'
-      ? { toolCallId: update.toolCallId, content: [...arrayOf(known.content), update.content] }
-      : Object.fromEntries(Object.entries(members).filter(([, value]) => value !== null));
-  const next: Part = { kind: 'tool', toolCall: { ...known, ...changed } };
-  return part ? parts.with(index, next) : [...parts, next];
+  const key = toolKey(update.toolCallId);
+  const part = parts.get(key);
+  const known = part?.kind === 'tool' ? part.toolCall : {};
+  let toolCall: JsonObject;
+  if (sessionUpdate === 'tool_call_content_chunk')
+    toolCall = { ...known, toolCallId: update.toolCallId, content: [...arrayOf(known.content), update.content] };
+  else if (version === 2) toolCall = patched(known, members);
+  // In version 1, `null` leaves a member as it was.
+  else toolCall = { ...known, ...withoutNulls(members) };
+  return parts.with(key, { kind: 'tool', toolCall });
+}
+
+function withoutNulls(members: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(members).filter(([, value]) => value !== null));
 }

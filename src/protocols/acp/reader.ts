@@ -2,10 +2,19 @@
 import { errorText, isResponse, type Message, type Response } from '../../core/message.js';
 import type { Reader } from '../../core/protocol.js';
 import type { Step } from '../../core/step.js';
-import { placeOf, type Outcome } from '../../core/turns.js';
+import { placeOf, type Outcome, type Turn } from '../../core/turns.js';
 import { objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import { copyMap } from '../../support/maps.js';
-import { acceptsOnly, isUnheard, replaysHistory, updateOf } from './frames.js';
+import {
+  acceptsOnly,
+  activityOf,
+  isCancel,
+  isUnheard,
+  isWorking,
+  replaysHistory,
+  REQUEST_CANCELLED,
+  updateOf,
+} from './frames.js';
 import { isUserMessage } from './parts.js';
 import { isPartOfTurn } from './reducer.js';
 
@@ -23,17 +32,23 @@ interface History {
   countBefore: number;
   /** The message id of the latest turn's prompt, for as long as more of that prompt may follow. */
   openPrompt: { messageId: unknown } | undefined;
+  /** Its last turn runs on, so what follows is live. */
+  isOver?: boolean;
 }
 
 export class AcpReader implements Reader {
   client: string | undefined;
   /** By session. */
   #histories = new Map<string, History>();
+  /** The sessions whose latest state is idle. */
+  #idle = new Set<string>();
+  #isVersion2 = false;
 
   read(step: Step, message: Message): void {
     const { facts } = step;
     const { method, params } = message;
     if (method === 'initialize') this.client = stringOf(objectOf(params.clientInfo ?? params.info).name);
+    if (facts.method === 'initialize' && isResponse(message)) this.#isVersion2 = message.result.protocolVersion === 2;
     const sessionId = stringOf(isResponse(message) ? message.result.sessionId : params.sessionId) ?? facts.channel;
     if (step.connection.missing === 'client' && isResponse(message)) endUnpromptedTurn(step, message);
     if (sessionId === undefined) return;
@@ -42,7 +57,10 @@ export class AcpReader implements Reader {
 
     const history = this.#histories.size > 0 ? this.#histories.get(sessionId) : undefined;
     if (isResponse(message)) this.#readResponse(step, message, sessionId);
-    else if (history && method === 'session/update') readHistory(step, history, updateOf(message), sessionId);
+    else if (history && facts.type === 'state_update' && !isUnheard(step))
+      this.#readResumedActivity(step, history, updateOf(message), sessionId);
+    else if (history && !history.isOver && method === 'session/update')
+      readHistory(step, history, updateOf(message), sessionId);
     else this.#readLive(step, message, sessionId);
     if (step.turn) facts.turn = step.turn.name;
   }
@@ -51,6 +69,8 @@ export class AcpReader implements Reader {
     const copy = new AcpReader();
     copy.client = this.client;
     copy.#histories = copyMap(this.#histories, (history) => ({ ...history }));
+    copy.#idle = new Set(this.#idle);
+    copy.#isVersion2 = this.#isVersion2;
     return copy;
   }
 
@@ -62,7 +82,8 @@ export class AcpReader implements Reader {
       for (const turn of turns.running(sessionId))
         if (turn.start.conn !== conn) turns.end(step, turn, { ending: 'interrupted' });
     }
-    if (method === 'session/prompt') return void (step.turn = turns.start(step, sessionId));
+    if (method === 'session/prompt')
+      return void (step.turn = retriedTurn(step, message, sessionId) ?? turns.start(step, sessionId));
     if (replaysHistory(message)) {
       const { countBefore = turns.countIn(sessionId) } = this.#histories.get(sessionId) ?? {};
       this.#histories.set(sessionId, { countBefore, openPrompt: undefined });
@@ -80,9 +101,40 @@ export class AcpReader implements Reader {
     if (running.length === 1) step.turn = running[0];
     if (isUnheard(step)) return;
     const update = updateOf(message);
-    if (method === 'session/cancel') for (const turn of running) turn.cancel ??= placeOf(step);
-    else if (update.sessionUpdate === 'state_update') readActivity(step, update, sessionId);
+    if (isCancel(message)) for (const turn of running) turn.cancel ??= placeOf(step);
+    else if (update.sessionUpdate === 'state_update') this.#readActivity(step, update, sessionId);
     else if (step.entry.dir === 's2c' && isOutput(message, update)) for (const turn of running) turn.hasOutput = true;
+    if (update.sessionUpdate === 'subagent_update' && typeof update.sessionId === 'string')
+      this.#readActivity(step, activityOf(update), update.sessionId);
+  }
+
+  /** Version 2 says when work starts and stops. An idle state ends the turns that the agent has taken up. */
+  #readActivity(step: Step, activity: JsonObject, sessionId: string): void {
+    const { turns } = step.connection;
+    const running = turns.running(sessionId);
+    if (isWorking(activity)) {
+      this.#idle.delete(sessionId);
+      const started = running.length === 0 ? turns.start(step, sessionId) : undefined;
+      if (sessionId === step.facts.channel) step.turn ??= started;
+    }
+    if (activity.state !== 'idle') return;
+    const isRepeat = this.#idle.has(sessionId);
+    this.#idle.add(sessionId);
+    for (const turn of running) {
+      const isTakenUp = turn.accepted || !turn.prompt || (turn.hasOutput && turn === running[0]);
+      // A repeated idle state is no completion, unless the agent has worked without saying so.
+      if (isTakenUp && (!isRepeat || turn.hasOutput || turn.cancel)) turns.end(step, turn, outcomeOf(step.message!));
+    }
+  }
+
+  /** Work that is under way after a replay is that of the history's last turn, which keeps its number. */
+  #readResumedActivity(step: Step, history: History, activity: JsonObject, sessionId: string): void {
+    const { turns } = step.connection;
+    if (isWorking(activity) && turns.running(sessionId).length === 0) {
+      turns.setCount(sessionId, Math.max(turns.countIn(sessionId) - 1, 0));
+      history.isOver = true;
+    }
+    this.#readActivity(step, activity, sessionId);
   }
 
   #readResponse(step: Step, response: Response, sessionId: string): void {
@@ -100,7 +152,11 @@ export class AcpReader implements Reader {
       this.#histories.delete(sessionId);
     }
     if (request.message.method !== 'session/prompt' || !running) return;
-    if (acceptsOnly(result)) running.accepted = placeOf(step);
+    if (acceptsOnly(result)) running.accepted ??= placeOf(step);
+    // What becomes of a retry does not change the turn that the first try began.
+    else if (running.accepted && request.entry.n !== running.start.n) return;
+    else if (this.#isVersion2 && response.error.code === REQUEST_CANCELLED)
+      turns.end(step, running, { ending: 'cancelled', reason: 'cancelled' });
     else turns.end(step, running, outcomeOf(response));
   }
 }
@@ -115,22 +171,23 @@ function endUnpromptedTurn(step: Step, response: Response): void {
   turns.end(step, turn, outcomeOf(response));
 }
 
-/** Version 2 says when work starts and stops. An idle state ends the turns that the agent has taken up. */
-function readActivity(step: Step, update: JsonObject, sessionId: string): void {
-  const { turns } = step.connection;
-  const running = turns.running(sessionId);
-  if (update.state === 'running' && running.length === 0) step.turn = turns.start(step, sessionId);
-  if (update.state !== 'idle') return;
-  for (const turn of running) {
-    const isTakenUp = turn.accepted || !turn.prompt || (turn.hasOutput && turn === running[0]);
-    if (isTakenUp) turns.end(step, turn, outcomeOf(step.message!));
-  }
+/** A prompt with the key of one that the agent has, or may have, is the same prompt. */
+function retriedTurn(
+  { connection }: Step,
+  { params: { idempotencyKey: key } }: Message,
+  sessionId: string,
+): Turn | undefined {
+  if (typeof key !== 'string') return undefined;
+  const turn = connection.turns.latest(sessionId, ({ prompt }) => prompt?.params.idempotencyKey === key);
+  return turn && (turn.accepted || !turn.end) ? turn : undefined;
 }
 
 /** A history's turns have numbers like any other, though they do not run. Each begins with a user message. */
 function readHistory(step: Step, history: History, update: JsonObject, sessionId: string): void {
   if (!isPartOfTurn(update) || isUnheard(step)) return;
   const { turns } = step.connection;
+  // With a prompt open beside the load, nothing says that this is not its answer.
+  for (const turn of turns.running(sessionId)) turn.hasOutput = true;
   const prompt = isUserMessage(update) ? { messageId: update.messageId } : undefined;
   const isNew = prompt && (!history.openPrompt || history.openPrompt.messageId !== prompt.messageId);
   if (isNew || turns.countIn(sessionId) === 0) turns.setCount(sessionId, turns.countIn(sessionId) + 1);
@@ -140,14 +197,16 @@ function readHistory(step: Step, history: History, update: JsonObject, sessionId
 
 function isOutput({ kind, method }: Message, update: JsonObject): boolean {
   if (method !== 'session/update') return kind === 'request';
+  if (objectOf(update.content).text === '') return false;
   return !isUserMessage(update) && !ROUTINE_UPDATES.has(update.sessionUpdate);
 }
 
 /** Of a prompt's response, or of an idle state. */
 export function outcomeOf(message: Message): Outcome {
   if (message.kind === 'error') return { ending: 'failed', error: errorText(message.error) };
-  const { stopReason, error } = isResponse(message) ? message.result : updateOf(message);
+  const { stopReason, error } = isResponse(message) ? message.result : activityOf(updateOf(message));
   const reason = stringOf(stopReason);
-  if (reason === 'error') return { ending: 'failed', reason, error: errorText(objectOf(error)) };
+  if (reason === 'error')
+    return { ending: 'failed', reason, error: error ? errorText(objectOf(error)) : 'stop reason error' };
   return { ending: reason === 'cancelled' ? 'cancelled' : 'complete', reason };
 }

@@ -1,7 +1,10 @@
 // Our reducer for an ACP session, versions 1 and 2. It is pure.
+import type { List } from 'immutable';
 import { objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
-import { addUpdate, isTurnContent, isUserMessage, toolCallIndex } from './parts.js';
-import type { Part, Session, Settings, TurnState } from './state.js';
+import { PartList, permissionKey, toolKey } from './part-list.js';
+import { addUpdate, isTurnContent, isUserMessage, keyOf } from './parts.js';
+import { NEW_SESSION, type Held, type Loading, type Session, type Settings, type TurnState } from './state.js';
+import { updateTerminal } from './terminals.js';
 
 /** `n` is the entry at which it happens, and `turn` is a turn's `n`. */
 export type SessionAction = { n: number } & (
@@ -9,14 +12,22 @@ export type SessionAction = { n: number } & (
   | { type: 'prompt'; name: string; prompt: readonly unknown[] }
   | { type: 'accepted'; turn: number; messageId: string | undefined }
   | { type: 'cancel'; turns: readonly number[] }
-  | { type: 'end'; turn: number; outcome: Partial<TurnState> }
+  | { type: 'end'; turn: number; outcome: Partial<Omit<TurnState, 'parts'>> }
   /** In a history, `name` is that of its turn. */
-  | { type: 'update'; update: JsonObject; name: string | undefined }
-  | { type: 'permission'; toolCallId: string | undefined; title: string | undefined }
+  | { type: 'update'; update: JsonObject; name: string | undefined; version: number }
+  | { type: 'permission'; toolCall: JsonObject; title: string | undefined }
   | { type: 'permitted'; request: number; outcome: string }
   | { type: 'load' }
   | { type: 'loaded'; succeeded: boolean }
 );
+
+type Update = Extract<SessionAction, { type: 'update' }>;
+
+type HeldTurn = Held<TurnState>;
+type AddPart = (parts: PartList) => PartList;
+
+/** An id is looked for in this many ended turns, and this many overlaps are noted, so that the cost does not grow with the session. */
+const REACH = 20;
 
 type SettingUpdate = (update: JsonObject, settings: Settings) => Settings;
 
@@ -32,23 +43,18 @@ const SETTING_UPDATES = new Map<unknown, SettingUpdate>([
   ['plan', (update) => ({ plan: update.entries })],
   ['plan_update', ({ plan }, settings) => ({ plan: [...otherPlans(settings, objectOf(plan).planId), plan] })],
   ['plan_removed', ({ planId }, settings) => ({ plan: otherPlans(settings, planId) })],
+  ['terminal_update', updateTerminal],
+  ['terminal_output_chunk', updateTerminal],
+  ['state_update', ({ background }) => ({ background: Array.isArray(background) ? objectsOf(background) : undefined })],
 ]);
 
 /** Shown in the turn as they came. */
-const NOTES = new Set<unknown>([
-  'notice',
-  'compaction_update',
-  'subagent_update',
-  'session_message',
-  'terminal_update',
-]);
+const NOTES = new Set<unknown>(['notice', 'compaction_update', 'subagent_update', 'session_message']);
 /** Known, and with no bearing on the state that we keep. */
 const IGNORED = new Set<unknown>([
-  'state_update',
   'replay_complete',
   'compaction_summary_chunk',
   'session_message_chunk',
-  'terminal_output_chunk',
   'prompt_suggestions_update',
   'cursor_update',
 ]);
@@ -76,10 +82,22 @@ export function reduceSession(session: Session, action: SessionAction): Session 
     case 'settings':
       return { ...session, settings: { ...session.settings, ...action.settings } };
     case 'prompt': {
-      const turn: TurnState = { n: action.n, name: action.name, prompt: action.prompt, status: 'running', parts: [] };
-      if (running.length > 0) turn.overlaps = running.map(({ n }) => n);
-      const earlier = running.map((other) => ({ ...other, overlaps: [...(other.overlaps ?? []), action.n] }));
-      return { ...session, running: [...earlier, turn] };
+      const { loading } = session;
+      if (loading?.current?.name === action.name && action.prompt.length === 0) {
+        const resumed: HeldTurn = { ...loading.current, n: action.n, status: 'running' };
+        return { ...session, running: [resumed], loading: { ...loading, current: undefined, isOver: true } };
+      }
+      const turn: HeldTurn = {
+        n: action.n,
+        name: action.name,
+        prompt: action.prompt,
+        status: 'running',
+        parts: PartList.EMPTY,
+      };
+      const latest = running.slice(-REACH);
+      if (latest.length > 0) turn.overlaps = latest.map(({ n }) => n);
+      const overlapped = latest.map((other) => ({ ...other, overlaps: [...(other.overlaps ?? []), action.n] }));
+      return { ...session, running: [...running.slice(0, -REACH), ...overlapped, turn] };
     }
     case 'accepted':
       return changeRunning(session, [action.turn], (turn) => ({ ...turn, messageId: action.messageId }));
@@ -88,14 +106,25 @@ export function reduceSession(session: Session, action: SessionAction): Session 
     case 'end': {
       const ending = running.filter(({ n }) => n === action.turn);
       if (ending.length === 0) return session;
-      const ended = [...session.ended, ...ending.map((turn) => ({ ...turn, ...action.outcome }))];
+      const ended = session.ended.push(...ending.map((turn) => ({ ...turn, ...action.outcome })));
       return { ...session, ended, running: running.filter((turn) => !ending.includes(turn)) };
     }
     case 'update':
-      return applyUpdate(session, action.n, action.update, action.name);
+      return applyUpdate(session, action);
     case 'permission': {
-      const { n, toolCallId, title } = action;
-      return addParts(session, n, toolCallId, (parts) => [...parts, { kind: 'permission', n, toolCallId, title }]);
+      const { n, toolCall, title } = action;
+      const toolCallId = stringOf(toolCall.toolCallId);
+      const key = toolCallId === undefined ? undefined : toolKey(toolCallId);
+      return addParts(session, n, key, (parts) => {
+        // Some agents announce a tool call only in its permission request.
+        const isNew = key !== undefined && toolCall.title !== undefined && !parts.get(key);
+        return (isNew ? parts.append({ kind: 'tool', toolCall }) : parts).append({
+          kind: 'permission',
+          n,
+          toolCallId,
+          title,
+        });
+      });
     }
     case 'permitted':
       return answerPermission(session, action.request, action.outcome);
@@ -103,105 +132,131 @@ export function reduceSession(session: Session, action: SessionAction): Session 
       const { ended: earlier, unowned: earlierUnowned } = session;
       return {
         ...session,
-        ended: [],
-        unowned: [],
-        loading: { earlier, earlierUnowned, ...session.loading, n: action.n, current: undefined },
+        ended: NEW_SESSION.ended,
+        unowned: NEW_SESSION.unowned,
+        loading: { earlier, earlierUnowned, ...session.loading, n: action.n, current: undefined, isOver: false },
       };
     }
     case 'loaded': {
       const { loading, ...rest } = session;
       if (!loading) return session;
       if (!action.succeeded) return { ...rest, ended: loading.earlier, unowned: loading.earlierUnowned };
-      return loading.current ? { ...rest, ended: [...rest.ended, loading.current] } : rest;
+      const { current } = loading;
+      if (!current) return rest;
+      // A history ends with the turn that is still running, if there is one.
+      const same = running.find(({ messageId }) => messageId !== undefined && messageId === current.messageId);
+      if (same) return changeRunning(rest, [same.n], (turn) => ({ ...turn, parts: current.parts }));
+      return { ...rest, ended: rest.ended.push(current) };
     }
   }
 }
 
-function changeRunning(session: Session, turns: readonly number[], change: (turn: TurnState) => TurnState): Session {
+function changeRunning(session: Session, turns: readonly number[], change: (turn: HeldTurn) => HeldTurn): Session {
   return { ...session, running: session.running.map((turn) => (turns.includes(turn.n) ? change(turn) : turn)) };
 }
 
-function applyUpdate(session: Session, n: number, update: JsonObject, name: string | undefined): Session {
+function applyUpdate(session: Session, action: Update): Session {
+  const { n, update, version } = action;
   const setting = SETTING_UPDATES.get(update.sessionUpdate);
   if (setting) return reduceSession(session, { type: 'settings', n, settings: setting(update, session.settings) });
   if (IGNORED.has(update.sessionUpdate)) return session;
-  if (session.loading) return addHistory(session, session.loading, n, update, name);
+  if (session.loading && !session.loading.isOver) return addHistory(session, session.loading, action);
   if (isUserMessage(update) && repeatsPrompt(session, update)) return session;
-  return addParts(session, n, update.toolCallId, (parts) => addUpdate(parts, update));
+  const add: AddPart = (parts) => addUpdate(parts, update, version);
+  const key = version === 2 || update.toolCallId !== undefined ? keyOf(update) : undefined;
+  // In version 2 an id holds for the whole session, so background work and corrections go back to their own turn.
+  const isOld = version === 2 && key !== undefined && !session.running.some(({ parts }) => parts.get(key));
+  const ended = isOld && changeHolder(session.ended, key, add);
+  return ended ? { ...session, ended } : addParts(session, n, key, add);
+}
+
+/** Whether a running turn, or anything lately before it, has the part with this key. */
+export function holdsPart({ running, ended, unowned }: Session, key: string): boolean {
+  const has = ({ parts }: { parts: PartList }): boolean => parts.get(key) !== undefined;
+  return running.some(has) || ended.slice(-REACH).some(has) || unowned.slice(-REACH).some(has);
+}
+
+/** Changes the parts of the latest item that has the key. `undefined` if none within reach has it. */
+function changeHolder<T extends { parts: PartList }>(list: List<T>, key: string, change: AddPart): List<T> | undefined {
+  for (let index = list.size - 1; index >= Math.max(list.size - REACH, 0); index--) {
+    const item = list.get(index)!;
+    if (item.parts.get(key)) return list.set(index, withParts(item, change));
+  }
+  return undefined;
+}
+
+function withParts<T extends { parts: PartList }>(holder: T, change: AddPart): T {
+  return { ...holder, parts: change(holder.parts) };
 }
 
 function repeatsPrompt({ running }: Session, { messageId }: JsonObject): boolean {
   return running.some((turn) =>
-    turn.messageId === undefined ? turn.parts.length === 0 && turn.prompt.length > 0 : turn.messageId === messageId,
+    turn.messageId === undefined ? !turn.parts.last && turn.prompt.length > 0 : turn.messageId === messageId,
   );
 }
 
-/** To the turn that holds the tool call, else to the only running turn. Anything more would be a guess. */
-function addParts(
-  session: Session,
-  n: number,
-  toolCallId: unknown,
-  add: (parts: readonly Part[]) => readonly Part[],
-): Session {
+/** To the turn that holds the part with this key, else to the only running turn. Anything more would be a guess. */
+function addParts(session: Session, n: number, key: string | undefined, add: AddPart): Session {
   const { settings, running, ended, unowned, loading } = session;
   // Nearly every frame of a recording comes this way, and a spread of the session was a tenth of `check`.
-  if (toolCallId === undefined && running.length === 1) {
+  if (key === undefined && running.length === 1) {
     return { settings, ended, running: [{ ...running[0]!, parts: add(running[0]!.parts) }], unowned, loading };
   }
-  const holds = ({ parts }: { parts: readonly Part[] }): boolean =>
-    toolCallId !== undefined && toolCallIndex(parts, toolCallId) !== -1;
-  const withParts = <T extends { parts: readonly Part[] }>(list: readonly T[], index: number): T[] =>
-    list.with(index, { ...list.at(index)!, parts: add(list.at(index)!.parts) });
+  const toRunning = (index: number): Session => ({
+    ...session,
+    running: running.with(index, withParts(running[index]!, add)),
+  });
 
-  const holder = running.findIndex(holds);
-  if (holder !== -1) return { ...session, running: withParts(running, holder) };
-  const last = unowned.at(-1);
-  if (last && holds(last) && running.every((turn) => turn.n < last.n))
-    return { ...session, unowned: withParts(unowned, -1) };
-  if (running.length === 1) return { ...session, running: withParts(running, 0) };
-  if (running.length === 0 && ended.length > 0 && holds(ended.at(-1)!))
-    return { ...session, ended: withParts(ended, -1) };
+  const holder = running.findIndex(({ parts }) => parts.get(key));
+  if (holder !== -1) return toRunning(holder);
+  const [last, lastEnded] = [unowned.last(), ended.last()];
+  if (last?.parts.get(key) && running.every((turn) => turn.n < last.n))
+    return { ...session, unowned: unowned.set(-1, withParts(last, add)) };
+  if (running.length === 1) return toRunning(0);
+  if (running.length === 0 && lastEnded?.parts.get(key))
+    return { ...session, ended: ended.set(-1, withParts(lastEnded, add)) };
 
   const turns = running.map((turn) => turn.n);
-  const continues =
-    last && String(last.turns) === String(turns) && (turns.length > 0 || last.n > (ended.at(-1)?.n ?? 0));
-  return { ...session, unowned: continues ? withParts(unowned, -1) : [...unowned, { n, turns, parts: add([]) }] };
+  const continues = last && String(last.turns) === String(turns) && (turns.length > 0 || last.n > (lastEnded?.n ?? 0));
+  return {
+    ...session,
+    unowned: continues ? unowned.set(-1, withParts(last, add)) : unowned.push({ n, turns, parts: add(PartList.EMPTY) }),
+  };
 }
 
 function addHistory(
   session: Session,
-  loading: NonNullable<Session['loading']>,
-  n: number,
-  update: JsonObject,
-  name = loading.current?.name ?? '1',
+  loading: Loading,
+  { n, update, version, name = loading.current?.name ?? '1' }: Update,
 ): Session {
   const last = loading.current;
-  const turn: TurnState = last?.name === name ? last : { n, name, prompt: [], status: 'loaded', parts: [] };
+  const turn: HeldTurn = last?.name === name ? last : { n, name, prompt: [], status: 'loaded', parts: PartList.EMPTY };
+  const isWhole = update.sessionUpdate === 'user_message' && update.content !== undefined;
   const current = isUserMessage(update)
-    ? { ...turn, prompt: [...turn.prompt, ...[update.content].flat()], messageId: stringOf(update.messageId) }
-    : { ...turn, parts: addUpdate(turn.parts, update) };
+    ? {
+        ...turn,
+        prompt: [...(isWhole ? [] : turn.prompt), ...[update.content ?? []].flat()],
+        messageId: stringOf(update.messageId),
+      }
+    : withParts(turn, (parts) => addUpdate(parts, update, version));
   return {
     ...session,
-    ended: last && last !== turn ? [...session.ended, last] : session.ended,
+    ended: last && last !== turn ? session.ended.push(last) : session.ended,
     loading: { ...loading, current },
   };
 }
 
 function answerPermission(session: Session, request: number, outcome: string): Session {
-  const isAsked = (part: Part): boolean => part.kind === 'permission' && part.n === request;
-  const answer = <T extends { parts: readonly Part[] }>(list: readonly T[]): readonly T[] | undefined => {
-    const index = list.findLastIndex(({ parts }) => parts.some(isAsked));
-    const holder = list[index];
-    return (
-      holder &&
-      list.with(index, { ...holder, parts: holder.parts.map((part) => (isAsked(part) ? { ...part, outcome } : part)) })
-    );
+  const key = permissionKey(request);
+  const answer: AddPart = (parts) => {
+    const asked = parts.get(key);
+    return asked?.kind === 'permission' ? parts.with(key, { ...asked, outcome }) : parts;
   };
-  const running = answer(session.running);
-  if (running) return { ...session, running };
+  const holder = session.running.find(({ parts }) => parts.get(key));
+  if (holder) return changeRunning(session, [holder.n], (turn) => withParts(turn, answer));
   return {
     ...session,
-    ended: answer(session.ended) ?? session.ended,
-    unowned: answer(session.unowned) ?? session.unowned,
+    ended: changeHolder(session.ended, key, answer) ?? session.ended,
+    unowned: changeHolder(session.unowned, key, answer) ?? session.unowned,
   };
 }

@@ -1,5 +1,7 @@
 // An ACP session's state. ACP has no official one; docs/state.md describes ours.
+import { List, type OrderedMap } from 'immutable';
 import type { JsonObject } from '../../support/json.js';
+import type { PartList } from './part-list.js';
 
 export type Part =
   | { kind: 'message' | 'thought' | 'user'; messageId?: string; text: string }
@@ -36,6 +38,13 @@ export interface Unowned {
   parts: readonly Part[];
 }
 
+/** A terminal that a version 2 agent runs, with every member sent for it. */
+export interface TerminalState extends JsonObject {
+  output: string;
+  /** The bytes, in Latin-1, of a character that the next chunk completes. */
+  unfinished?: string;
+}
+
 export interface Settings {
   cwd?: string;
   title?: string;
@@ -45,29 +54,66 @@ export interface Settings {
   commands?: unknown;
   plan?: unknown;
   usage?: unknown;
+  /** For a subagent: the session that owns it. */
+  parent?: string;
+  /** The work that the agent last listed as going on outside any turn. */
+  background?: readonly JsonObject[];
+  /** By id. */
+  terminals?: OrderedMap<unknown, TerminalState>;
 }
 
-/** The running turns stand apart, so that a chunk does not copy a long history. */
+/** A turn, or unowned content, as the reducer holds it. */
+export type Held<T> = Omit<T, 'parts'> & { parts: PartList };
+
+/** A history that a load is replaying. */
+export interface Loading {
+  n: number;
+  /** What was there before, in case the load fails. */
+  earlier: Session['ended'];
+  earlierUnowned: Session['unowned'];
+  /** The turn being read. */
+  current?: Held<TurnState>;
+  /** The history's last turn runs on, so what follows is live. */
+  isOver?: boolean;
+}
+
+/** What can grow without bound is in persistent collections, so that no change copies it. */
 export interface Session {
   settings: Settings;
-  ended: readonly TurnState[];
-  running: readonly TurnState[];
-  unowned: readonly Unowned[];
-  /** While a load replays history: what was there before, and the turn being read. */
-  loading?: { n: number; earlier: readonly TurnState[]; earlierUnowned: readonly Unowned[]; current?: TurnState };
+  ended: List<Held<TurnState>>;
+  running: readonly Held<TurnState>[];
+  unowned: List<Held<Unowned>>;
+  loading?: Loading;
 }
 
 /** What `state` shows. */
-export interface SessionState extends Settings {
+export interface SessionState extends Omit<Settings, 'terminals'> {
   sessionId: string;
   turns: TurnState[];
   unowned: readonly Unowned[];
+  terminals?: TerminalState[];
   loading?: true;
 }
 
-export const NEW_SESSION: Session = { settings: {}, ended: [], running: [], unowned: [] };
+export const NEW_SESSION: Session = { settings: {}, ended: List(), running: [], unowned: List() };
+
+/** What has not changed stays the same object from one state to the next, which makes states quick to compare. */
+const shownAs = new WeakMap<object, object>();
+
+export function shown<T>(held: Held<T>): T {
+  if (!shownAs.has(held)) shownAs.set(held, { ...held, parts: held.parts.toArray() });
+  return shownAs.get(held) as T;
+}
 
 export function stateOf(sessionId: string, { settings, ended, running, unowned, loading }: Session): SessionState {
   const turns = [...ended, ...(loading?.current ? [loading.current] : []), ...running].sort((a, b) => a.n - b.n);
-  return { sessionId, ...settings, turns, unowned, ...(loading && { loading: true }) };
+  const { terminals, ...rest } = settings;
+  return {
+    sessionId,
+    ...rest,
+    ...(terminals && { terminals: [...terminals.values()] }),
+    turns: turns.map(shown<TurnState>),
+    unowned: Array.from(unowned, shown<Unowned>),
+    ...(loading && { loading: true }),
+  };
 }

@@ -1,19 +1,20 @@
 // An ACP session as a person reads it.
 import { errorText } from '../../core/message.js';
 import type { TranscriptLine } from '../../core/parts/state.js';
-import { clip, count, preview } from '../../support/display.js';
-import { objectsOf, stringOf } from '../../support/json.js';
+import { clip, count, preview, shortChannel } from '../../support/display.js';
+import { objectOf, objectsOf, stringOf } from '../../support/json.js';
 import { contentText } from './frames.js';
-import type { Part, SessionState, TurnState, Unowned } from './state.js';
+import type { Part, SessionState, TerminalState, TurnState, Unowned } from './state.js';
 
 const TOOL_OUTPUT_LIMIT = 2000;
 const TEXT_STYLES = { message: 'agent', thought: 'thought', user: 'user' } as const;
 
 export function gist(_kind: string, state: unknown): string {
-  const { title, mode, turns, loading } = state as SessionState;
+  const { title, mode, turns, loading, parent } = state as SessionState;
   const running = turns.filter(({ status }) => status === 'running').length;
   return [
     title && preview(title, 40),
+    parent && `subagent of ${shortChannel(parent)}`,
     count(turns.length, 'turn'),
     running && `${running} running`,
     loading && 'loading',
@@ -24,7 +25,7 @@ export function gist(_kind: string, state: unknown): string {
 }
 
 export function transcript(_kind: string, state: unknown): TranscriptLine[] {
-  const { turns, unowned, plan } = state as SessionState;
+  const { turns, unowned, plan, terminals = [], background = [] } = state as SessionState;
   const numbers = new Map(turns.map(({ n, name }) => [n, name]));
   const named = (ns: readonly number[]): string =>
     ns.map((n) => `turn ${numbers.get(n) ?? `at entry ${n}`}`).join(' and ');
@@ -63,7 +64,23 @@ export function transcript(_kind: string, state: unknown): TranscriptLine[] {
     if (typeof content === 'string')
       lines.push({ style: 'note', text: `plan (${stringOf(status) ?? 'open'}): ${content}` });
   }
+  lines.push(...terminals.flatMap(terminalLines));
+  for (const { type, toolCallId, terminalId, sessionId } of background)
+    lines.push({
+      style: 'note',
+      text: `in the background: ${stringOf(type) ?? 'work'} ${stringOf(toolCallId ?? terminalId ?? sessionId) ?? ''}`,
+    });
   return lines;
+}
+
+function terminalLines({ terminalId, command, exitStatus, output }: TerminalState): TranscriptLine[] {
+  const { exitCode, signal } = objectOf(exitStatus);
+  const status = exitStatus ? `exited with ${preview(exitCode ?? signal ?? 'no status')}` : 'running';
+  const tail = output.length > TOOL_OUTPUT_LIMIT ? `…${output.slice(-TOOL_OUTPUT_LIMIT)}` : output;
+  return [
+    { style: 'heading', text: `Terminal ${stringOf(command ?? terminalId) ?? ''}: ${status}` },
+    { style: 'tool', text: tail.replaceAll('\r\n', '\n').trimEnd() },
+  ];
 }
 
 function partLine(part: Part): TranscriptLine {
@@ -79,6 +96,13 @@ function partLine(part: Part): TranscriptLine {
         text: `permission for ${part.title ?? part.toolCallId ?? 'a step'}: ${part.outcome ?? 'waiting for the user'}`,
       };
     case 'other':
+      if (part.update.sessionUpdate === 'subagent_update') {
+        const { title, sessionId, state } = part.update;
+        return {
+          style: 'note',
+          text: `subagent ${stringOf(title ?? sessionId) ?? ''}: ${stringOf(objectOf(state).state) ?? 'announced'}`,
+        };
+      }
       return { style: 'note', text: preview(part.update, 200) };
     default:
       return { style: TEXT_STYLES[part.kind], text: part.text };

@@ -6,6 +6,7 @@ import { copyMap } from '../../support/maps.js';
 import type { AhpChange } from './changes.js';
 import { canonical, envelopeOf, NOT_FOUND, snapshotOf, windowsOf, type Snapshot } from './frames.js';
 import { Subscription } from './subscription.js';
+import { envelopeChange, snapshotChanges } from './turn-changes.js';
 import { versionDoubt } from './vscode.js';
 
 const MIDWAY = 'the recording starts after this channel was subscribed';
@@ -17,11 +18,19 @@ export class AhpClient {
   highestSeq = 0;
   /** Until its `initialize` is seen, it may hold channels that we know nothing of. */
   #isKnownFromStart = false;
+  /** The version of AHP that the host chose. */
+  version: string | undefined;
+  #step!: Step;
   #doubt: string | undefined;
   #n = 0;
   #changes: AhpChange[] = [];
 
   constructor(readonly id: string) {}
+
+  /** Whether the recording proves that it never asked for the channel. */
+  neverHeld(channel: string): boolean {
+    return this.#isKnownFromStart && !this.subscriptions.has(channel);
+  }
 
   fork(): AhpClient {
     const copy = Object.assign(new AhpClient(this.id), this);
@@ -34,6 +43,7 @@ export class AhpClient {
   apply(step: Step): AhpChange[] {
     const { entry, facts, message, piece, invalid } = step;
     this.#n = entry.n;
+    this.#step = step;
     this.#changes = [];
     // This is the client's view: it never knew of a frame that we took from it, or made in its name.
     if (entry.dir === 's2c' ? entry.lost : entry.dir === 'c2s' && entry.injected) return this.#changes;
@@ -109,6 +119,7 @@ export class AhpClient {
     const serverSeq = numberOf(result.serverSeq);
     if (serverSeq !== undefined && serverSeq < this.highestSeq) this.#noteRestart('sequence-restarted');
     this.highestSeq = serverSeq ?? this.highestSeq;
+    this.version = stringOf(result.protocolVersion);
     this.#doubt = versionDoubt(result);
     for (const subscription of this.#allHeld()) {
       // A new `initialize` starts with no subscriptions but those that it answers.
@@ -167,19 +178,24 @@ export class AhpClient {
     if (!this.#isKnownFromStart && !this.subscriptions.has(channel)) this.#joinMidway(channel);
 
     const subscription = this.#held(channel);
+    const before = subscription?.confirmed;
+    const isFresh = envelope.serverSeq > (subscription?.lastSeq ?? Infinity);
     this.#changes.push({
       kind: 'envelope',
       client: this.id,
       envelope,
       via,
       subscription,
-      before: subscription?.confirmed,
+      before,
     });
     if (via === 'replay' && origin?.clientId === this.id && !envelope.rejectionReason) {
       subscription?.dropPending(({ clientSeq }) => clientSeq === origin.clientSeq);
     }
     // With no snapshot due, there is nothing to keep it for.
     if (subscription?.confirmed || subscription?.status === 'pending') subscription.receive(this.#n, envelope);
+    const change =
+      isFresh && subscription!.confirmed !== before && envelopeChange(this.#step, envelope, subscription!.confirmed);
+    if (change) this.#changes.push(change);
     if (envelope.type === 'session/chatUpdated' && action.chat !== channel) {
       this.#held(stringOf(action.chat) ?? '')?.receive(this.#n, envelope);
     }
@@ -193,6 +209,7 @@ export class AhpClient {
     subscription.takeSnapshot(this.#n, snapshot);
     this.highestSeq = Math.max(this.highestSeq, snapshot.fromSeq);
     this.#changes.push({ kind: 'snapshot', client: this.id, snapshot, before, subscription });
+    for (const change of snapshotChanges(this.#step, subscription)) this.#changes.push(change);
   }
 
   #noteRestart(sign: 'forgot-client' | 'sequence-restarted'): void {

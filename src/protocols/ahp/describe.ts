@@ -1,10 +1,11 @@
 import { isResponse, type Message } from '../../core/message.js';
 import type { StreamPiece } from '../../core/protocol.js';
 import type { Facts, Role, Row } from '../../core/step.js';
-import { count, preview } from '../../support/display.js';
-import { arrayOf, objectOf, stringOf, type JsonObject } from '../../support/json.js';
+import { clip, count, preview } from '../../support/display.js';
+import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { payloadOf, payloadText } from '../jsonrpc/describe.js';
 import { isTurnEnd } from './frames.js';
+import { logLines } from './logs.js';
 
 const CHUNKS = new Set<unknown>(['chat/delta', 'chat/reasoning', 'chat/toolCallDelta', 'terminal/data']);
 /** An editor sends these as its user types, looks and resizes, so no two runs have the same ones. */
@@ -87,6 +88,12 @@ export function summarise(message: Message, { method }: Facts): string {
       return `last saw seq ${preview(params.lastSeenServerSeq)}, holds ${count(arrayOf(params.subscriptions).length, 'channel')}`;
     case 'subscribe':
       return params.flowControl ? 'windowed' : '';
+    case 'otlp/exportLogs': {
+      const lines = logLines(message);
+      const shown = lines.find(({ isError }) => isError) ?? lines[0];
+      const more = lines.length > 1 ? ` (and ${count(lines.length - 1, 'more line')})` : '';
+      return shown ? `${shown.level} ${clip(shown.text, 300)}${more}` : payloadText(params, 'channel');
+    }
     case 'channel/snapshot':
       return `from seq ${preview(objectOf(params.snapshot).fromSeq)}`;
     case 'channel/frame':
@@ -125,6 +132,7 @@ function actionSummary(action: JsonObject): string {
     stringOf(action.content) ??
     action.data ??
     action.title ??
+    objectsOf(objectOf(action.request).questions)[0]?.message ??
     action.invocationMessage ??
     action.intention ??
     action.displayName ??

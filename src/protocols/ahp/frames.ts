@@ -102,3 +102,15 @@ export function hasTurn(chat: JsonObject | undefined, id: unknown): boolean {
   const isIt = (turn: unknown): boolean => objectOf(turn).id === id;
   return id !== undefined && (isIt(chat?.activeTurn) || arrayOf(chat?.turns).findLastIndex(isIt) !== -1);
 }
+
+/** The tool calls of a chat's active turn. */
+export function toolCallsOf(chat: JsonObject | undefined): JsonObject[] {
+  return objectsOf(objectsOf(objectOf(chat?.activeTurn).responseParts).map(({ toolCall }) => toolCall));
+}
+
+/** The search starts at the end, where the calls that are still changing are. */
+export function toolCallIn(chat: JsonObject | undefined, id: unknown): JsonObject | undefined {
+  const callOf = (part: unknown): JsonObject => objectOf(objectOf(part).toolCall);
+  const part = arrayOf(objectOf(chat?.activeTurn).responseParts).findLast((other) => callOf(other).toolCallId === id);
+  return typeof id === 'string' && part ? callOf(part) : undefined;
+}

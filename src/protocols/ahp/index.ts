@@ -5,7 +5,9 @@ import { objectOf, objectsOf } from '../../support/json.js';
 import { classify, isIncidental, streamPiece, summarise } from './describe.js';
 import { AhpFaultWriter } from './faults.js';
 import { AhpFold } from './fold.js';
+import { hints } from './hints.js';
 import { ids } from './ids.js';
+import { logLines } from './logs.js';
 import { AhpReader } from './reader.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
@@ -36,11 +38,14 @@ export const ahp: ProtocolDefinition = {
   ids,
   isIncidental,
   rules,
+  hints,
   state: {
     fold: () => new AhpFold(),
     gist,
     transcript,
     partsOf: (state) => objectsOf(objectOf(state).chats).map(({ resource }) => resource),
+    mainPartOf: (state) => objectOf(state).defaultChat ?? objectsOf(objectOf(state).chats)[0]?.resource,
+    logLines,
     versionDoubt,
   },
   replay,

@@ -76,9 +76,29 @@ function partLines(part: JsonObject): TranscriptLine[] {
       const head = `${textOf(call.displayName) || textOf(call.toolName)} (${textOf(call.status)}) ${what}`.trim();
       return [{ style: 'tool', text: [head, ...output].filter(Boolean).join('\n') }];
     }
+    case 'inputRequest':
+      return questionLines(objectOf(part.request), textOf(part.response));
     default:
       return [{ style: 'note', text: preview(part, 200) }];
   }
+}
+
+function questionLines({ message, url, questions, answers }: JsonObject, response: string): TranscriptLine[] {
+  const lead = [textOf(message), textOf(url)].filter(Boolean).join(' ');
+  const lines: TranscriptLine[] = lead ? [{ style: 'agent', text: `asks: ${lead}` }] : [];
+  for (const question of objectsOf(questions)) {
+    const labels = new Map(objectsOf(question.options).map(({ id, label }) => [id, textOf(label)]));
+    const choices = labels.size > 0 ? ` (${[...labels.values()].join(' / ')})` : '';
+    lines.push({ style: 'agent', text: `asks: ${textOf(question.message) || textOf(question.title)}${choices}` });
+    const { value, freeformValues } = objectOf(objectOf(objectOf(answers)[textOf(question.id)]).value);
+    const given = [value ?? [], arrayOf(freeformValues)]
+      .flat()
+      .map((item) => labels.get(item) ?? (textOf(item) || preview(item)));
+    if (given.length > 0) lines.push({ style: 'user', text: given.join(', ') });
+  }
+  if (response !== 'accept')
+    lines.push({ style: 'note', text: response ? `answered with ${response}` : 'no answer yet' });
+  return lines;
 }
 
 function sessionLines(session: JsonObject): TranscriptLine[] {

@@ -43,7 +43,12 @@ export function readEnvelope(step: Step, envelope: Envelope, isNews: boolean): T
     const outcome = outcomeOf(type, action.error ?? objectOf(action.part).error);
     if (running) turns.end(step, running, outcome, serverSeq);
     else if (!turn) return turns.recall(step, channel, name, outcome, serverSeq);
-  } else if (running && !envelope.origin && type !== 'chat/usage') {
+  } else if (
+    running &&
+    !envelope.origin &&
+    type !== 'chat/usage' &&
+    (action.content ?? objectOf(action.part).content) !== ''
+  ) {
     running.hasOutput = true;
   }
   return turn;
@@ -64,7 +69,8 @@ export function readSnapshot(step: Step, { channel, state }: Snapshot): void {
   }
   const name = stringOf(objectOf(chat.activeTurn).id);
   const active = turns.active(channel);
-  if (name !== undefined) accept(step, channel, name, undefined);
+  if (name !== undefined)
+    accept(step, channel, name, undefined).hasOutput ||= objectsOf(objectOf(chat.activeTurn).responseParts).length > 0;
   else if (active) turns.end(step, active, { ending: 'erased' });
 }
 

@@ -1,6 +1,8 @@
+import fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { NEW_SESSION } from '../../../src/protocols/acp/state.js';
+import { NEW_SESSION, stateOf } from '../../../src/protocols/acp/state.js';
 import { reduceSession } from '../../../src/protocols/acp/reducer.js';
+import { anyText, check } from '../../support/properties.js';
 import { Script, text } from '../../support/script.js';
 
 let script;
@@ -131,6 +133,116 @@ describe('version 2', () => {
   });
 });
 
+describe('version 2, in detail', () => {
+  const state = (line, name, members) => line.update('state_update', { state: name, ...members });
+  function working(members) {
+    const line = script.acp(2).newSession();
+    line.about('session/prompt', { prompt: [text('go')], ...members }).answer({ messageId: 'u' });
+    state(line, 'running');
+    return line;
+  }
+
+  test('a message is found by its id, past other messages and after its turn', () => {
+    const line = working();
+    line.say('one', { messageId: 'a' });
+    line.say('other', { messageId: 'b' });
+    line.say(' two', { messageId: 'a' });
+    state(line, 'idle');
+    line.update('agent_message', { messageId: 'b', content: null });
+    expect(view().state).toMatchObject({ turns: [{ parts: [said('one two'), said('')] }], unowned: [] });
+  });
+
+  test('null clears a member of a tool call, and _meta is patched by key', () => {
+    const line = working();
+    line.update('tool_call_update', { toolCallId: 'c', title: 'edit', rawOutput: 'old', _meta: { a: 1, b: 1 } });
+    line.update('tool_call_update', { toolCallId: 'c', rawOutput: null, _meta: { b: null, c: 2 } });
+    expect(turns()[0].parts).toEqual([
+      { kind: 'tool', toolCall: { toolCallId: 'c', title: 'edit', _meta: { a: 1, c: 2 } } },
+    ]);
+  });
+
+  test('a repeated idle state does not end the next turn', () => {
+    const line = working();
+    state(line, 'idle', { stopReason: 'cancelled' });
+    line.prompt().answer({ messageId: 'v' });
+    state(line, 'idle', { stopReason: 'cancelled' });
+    expect(turns().map(({ status }) => status)).toEqual(['ended', 'running']);
+  });
+
+  test('a retry is the same turn, even if it is refused', () => {
+    const line = working({ idempotencyKey: 'k' });
+    line.about('session/prompt', { prompt: [text('go')], idempotencyKey: 'k' }).fail(-32603);
+    expect(turns()).toMatchObject([{ status: 'running' }]);
+  });
+
+  test("a resume into running work goes on with the history's last turn", () => {
+    const line = script.acp(2);
+    const resume = line.about('session/resume', { cwd: '/', replayFrom: { type: 'start' } });
+    line.update('user_message', { messageId: 'u', content: [text('go')] });
+    line.say('so', { messageId: 'a' });
+    state(line, 'requires_action');
+    resume.answer();
+    line.say(' on', { messageId: 'a' });
+    expect(turns()).toMatchObject([{ name: '1', status: 'running', prompt: [text('go')], parts: [said('so on')] }]);
+  });
+
+  test('an error stop keeps its error, and the background work its list', () => {
+    const background = [{ type: 'terminal', terminalId: 't' }];
+    state(working(), 'idle', { stopReason: 'error', error: { code: 1, message: 'broke' }, background });
+    expect(view().state).toMatchObject({ background, turns: [{ status: 'failed', error: { message: 'broke' } }] });
+  });
+
+  test("a terminal's output is whole however its bytes are cut", () => {
+    check(anyText, fc.array(fc.nat(900)), (output, cuts) => {
+      script = new Script();
+      const [line, bytes] = [working(), Buffer.from(output)];
+      const edges = [0, ...cuts.sort((a, b) => a - b), Infinity];
+      for (const [index, to] of edges.slice(1).entries())
+        line.update('terminal_output_chunk', {
+          terminalId: 't',
+          data: bytes.subarray(edges[index], to).toString('base64'),
+        });
+      expect(view().state.terminals).toMatchObject([{ terminalId: 't', output }]);
+    });
+  });
+
+  test("a subagent's session has its own turn, and is certain", () => {
+    const line = working();
+    line.update('subagent_update', { sessionId: 'kid', title: 'helper', state: { state: 'running' } });
+    Object.assign(line, { sessionId: 'kid' }).say('hi', { messageId: 'a' });
+    expect(script.view('kid')).toMatchObject({
+      uncertain: undefined,
+      state: { parent: 'one', turns: [{ parts: [said('hi')] }] },
+    });
+  });
+});
+
+test('a tool call that only its permission request announces is in the turn', () => {
+  const line = script.acp().newSession();
+  line.prompt();
+  line.request('s2c', 'session/request_permission', {
+    sessionId: 'one',
+    toolCall: { toolCallId: 'c', title: 'rm' },
+    options: [],
+  });
+  line.toolUpdate('c', 'completed');
+  expect(turns()[0].parts).toMatchObject([{ toolCall: { title: 'rm', status: 'completed' } }, { kind: 'permission' }]);
+});
+
+test('each tool call keeps its place and its latest status, in any order of updates', () => {
+  check(
+    fc.array(fc.tuple(fc.nat(60), fc.constantFrom('pending', 'completed')), { maxLength: 120, size: 'max' }),
+    (updates) => {
+      script = new Script();
+      const line = script.acp().newSession();
+      line.prompt();
+      for (const [id, status] of updates) line.toolUpdate(`c${id}`, status);
+      const expected = Array.from(new Map(updates), ([id, status]) => ({ toolCallId: `c${id}`, status }));
+      expect(turns()[0].parts.map(({ toolCall }) => toolCall)).toEqual(expected);
+    },
+  );
+});
+
 describe('across agent processes', () => {
   beforeEach(() => void script.acp().newSession().exchange('first', 'one').prompt('second'));
 
@@ -202,19 +314,20 @@ describe('uncertainty', () => {
 
 test('the reducer changes no state that it is given', () => {
   const actions = [
-    { type: 'prompt', n: 1, prompt: [] },
+    { type: 'prompt', n: 1, name: '1', prompt: [] },
     { type: 'update', n: 2, update: { sessionUpdate: 'agent_message_chunk', content: text('a') } },
     { type: 'update', n: 3, update: { sessionUpdate: 'agent_message_chunk', content: text('b') } },
-    { type: 'prompt', n: 4, prompt: [] },
+    { type: 'prompt', n: 4, name: '2', prompt: [] },
     { type: 'end', n: 5, turn: 1, outcome: { status: 'ended' } },
     { type: 'load', n: 6 },
     { type: 'loaded', n: 7, succeeded: false },
   ];
   actions.reduce((before, action) => {
-    const copy = structuredClone(before);
+    const held = () => JSON.stringify(before);
+    const copy = held();
     const after = reduceSession(before, action);
-    expect(before).toEqual(copy);
-    expect(after).not.toEqual(before);
+    expect(held()).toBe(copy);
+    expect(stateOf('one', after)).not.toEqual(stateOf('one', before));
     return after;
   }, NEW_SESSION);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { rules } from '../../../src/protocols/acp/rules/index.js';
-import { apartFrom, saying, testRules } from '../../support/rule-cases.js';
+import { alone, apartFrom, saying, testRules } from '../../support/rule-cases.js';
 import { AcpLine, MINUTE, SECOND, text } from '../../support/script.js';
 
 const OURS = { injected: true };
@@ -39,6 +39,26 @@ const [FIRST, LAST] = [
   ['second', 'two'],
 ];
 
+/** A version 2 session whose prompt has been echoed, and is being worked on. */
+function working(s) {
+  const line = s.acp(2).newSession();
+  line.prompt().answer({ messageId: 'u' });
+  line.update('user_message', { messageId: 'u', content: [text('hello')] });
+  line.update('state_update', { state: 'running' });
+  return line;
+}
+const idle = (line, stopReason = 'end_turn', more) =>
+  line.update('state_update', { state: 'idle', stopReason, ...more });
+const resume = (line, more) => line.about('session/resume', { cwd: '/project', ...more });
+const select = (optionId) => ({ outcome: { outcome: 'selected', optionId } });
+const fromAgent = (line, method, params) => line.request('s2c', method, { sessionId: 'one', ...params });
+
+function offering(s, agentCapabilities, clientCapabilities = {}) {
+  const line = s.line(AcpLine);
+  line.ask('initialize', { protocolVersion: 1, clientCapabilities }).answer({ protocolVersion: 1, agentCapabilities });
+  return line.newSession({ modes: { currentModeId: 'ask', availableModes: [{ id: 'ask', name: 'Ask' }] } });
+}
+
 const cases = {
   'acp/turn-stalled': {
     trips: {
@@ -58,6 +78,7 @@ const cases = {
         s.wait(10 * MINUTE);
         line.toolUpdate('call', 'completed');
         prompt.end();
+        return apartFrom('turn/tool-runs-long');
       },
       'the time passes in another process'(s) {
         inTurn(s);
@@ -69,6 +90,7 @@ const cases = {
         const [line, prompt] = inTurn(s);
         line.fault('delay');
         s.wait(10 * MINUTE);
+        line.say('late');
         prompt.end();
       },
     },
@@ -80,6 +102,13 @@ const cases = {
         const related = [prompt.n, line.cancel()];
         s.wait(499);
         return { n: prompt.fail(-32603), related, message: saying('500ms later') };
+      },
+      'the answer may have crossed the cancel, in a log with no times'(s) {
+        const [line, prompt] = inTurn(s);
+        line.cancel();
+        const n = prompt.end();
+        for (const entry of s.entries) entry.t = 0;
+        return { n, severity: 'warning', message: saying('and then the agent') };
       },
       'our cancel is answered with end_turn, even if we lose the answer'(s) {
         const [line, prompt] = inTurn(s);
@@ -198,6 +227,7 @@ const cases = {
         const [line, first] = inTurn(s);
         Object.assign(line, { sessionId: 'two' }).newSession().exchange('a', 'b');
         first.end();
+        return apartFrom('turn/empty');
       },
     },
   },
@@ -216,6 +246,12 @@ const cases = {
         line.update('usage_update', { used: 1, size: 2 });
         line.update('current_mode_update', { currentModeId: 'plan' });
         line.update('available_commands_update', { availableCommands: [] });
+      },
+      'listed background work speaks'(s) {
+        const line = working(s);
+        line.update('tool_call_update', { toolCallId: 'call', title: 'watch' });
+        idle(line, 'end_turn', { background: [{ type: 'tool_call', toolCallId: 'call' }] });
+        line.say('changed', { messageId: 'b' });
       },
       'the recording starts inside the turn': (s) => s.line(AcpLine).say('middle'),
       'the prompt may be in a hole'(s) {
@@ -276,8 +312,9 @@ const cases = {
       'the cancel was ours': (s) => afterCancel(s, OURS).prompt().end(),
     },
     spares: {
-      'it has an answer, and a later turn has none': (s) => afterCancel(s).exchange('a', 'b').prompt().end(),
-      'it is refused': (s) => afterCancel(s).prompt().end('refusal'),
+      'it has an answer, and a later turn has none': (s) =>
+        afterCancel(s).exchange('a', 'b').prompt().end() && apartFrom('turn/empty'),
+      'it is refused': (s) => afterCancel(s).prompt().end('refusal') && apartFrom('turn/empty'),
     },
   },
   'acp/permission-left-open': {
@@ -294,7 +331,7 @@ const cases = {
         line.cancel();
         s.wait(MINUTE);
         line.close('host');
-        return n;
+        return alone(s, n);
       },
     },
     spares: {
@@ -305,6 +342,16 @@ const cases = {
         prompt.end('cancelled');
         s.wait(SECOND);
         permission.answer(CANCELLED);
+      },
+      'it is version 2'(s) {
+        const line = working(s);
+        line.request('s2c', 'session/request_permission', {
+          sessionId: 'one',
+          title: 'Run?',
+          options: [{ optionId: 'y', name: 'Y', kind: 'allow_once' }],
+        });
+        line.cancel();
+        idle(line, 'cancelled');
       },
       'the client never saw our cancel'(s) {
         const [line, prompt] = inTurn(s);
@@ -338,7 +385,10 @@ const cases = {
         line.recall('first');
         line.say('again');
         prompt.end();
+        return apartFrom('acp/announced-twice');
       },
+      'the agent reports a tool call of its own': (s) =>
+        reload(s, FIRST, LAST)[0].tool('start', 'failed') && apartFrom('acp/update-after-turn'),
     },
   },
   'acp/load-replay-differs': {
@@ -346,7 +396,10 @@ const cases = {
       'a turn is missing': (s) => ({ n: reload(s, FIRST)[1], message: saying('lacks 1 turn') }),
       'the history is empty': (s) => ({ n: reload(s)[1], message: saying('lacks 2 turns') }),
       'a turn is there twice': (s) => ({ n: reload(s, FIRST, FIRST, LAST)[1], message: saying('repeats 1 turn') }),
-      'a turn is new': (s) => ({ n: reload(s, FIRST, ['other', 'x'], LAST)[1], message: saying('adds 1 prompt') }),
+      'a turn is new': (s) => ({
+        n: reload(s, FIRST, ['other', 'x'], LAST)[1],
+        message: expect.stringMatching(/adds 1 prompt .*: "other"/),
+      }),
       'a reply is cut short': (s) => ({ n: reload(s, FIRST, ['second', 't'])[1], message: saying('alters the reply') }),
       'a reply is doubled': (s) => ({
         n: reload(s, FIRST, ['second', 'twotwo'])[1],
@@ -366,6 +419,7 @@ const cases = {
         line.recall('hello');
         line.say('Hello');
         load.answer();
+        return apartFrom('turn/failed');
       },
       'the session is older than the recording'(s) {
         const line = s.acp().exchange(...LAST);
@@ -396,6 +450,179 @@ const cases = {
       },
     },
   },
+  'acp/resume-replays-history': {
+    trips: {
+      'the conversation comes again'(s) {
+        s.acp().newSession().exchange('a', 'b').close('client');
+        const line = s.acp();
+        const request = resume(line);
+        const n = line.recall('a');
+        line.say('b');
+        request.answer();
+        return alone(s, { n, severity: 'error', count: 2 });
+      },
+    },
+    spares: {
+      'only commands come'(s) {
+        const line = s.acp();
+        const request = resume(line);
+        line.update('available_commands_update', { availableCommands: [] });
+        request.answer();
+      },
+    },
+  },
+  'acp/announced-twice': {
+    trips: {
+      'the prompt is echoed': (s) => inTurn(s)[0].recall('hello'),
+      'a tool call is announced again'(s) {
+        const [line] = inTurn(s);
+        line.tool('call', 'pending');
+        return line.tool('call');
+      },
+    },
+    spares: { 'version 2 echoes it, as it must': (s) => void working(s) },
+  },
+  'acp/unknown-tool-call': {
+    trips: {
+      'it never finishes either, which is the same cause'(s) {
+        const [line, prompt] = inTurn(s);
+        const n = line.update('tool_call_update', { toolCallId: 'call', title: 'run' });
+        prompt.end();
+        return alone(s, n);
+      },
+    },
+    spares: {
+      'its permission request announced it'(s) {
+        const [line, prompt] = inTurn(s);
+        const options = [{ optionId: 'yes', name: 'Yes', kind: 'allow_once' }];
+        fromAgent(line, 'session/request_permission', {
+          toolCall: { toolCallId: 'call', title: 'run' },
+          options,
+        }).answer(select('yes'));
+        line.toolUpdate('call', 'completed');
+        prompt.end();
+      },
+      'it is version 2': (s) => working(s).toolUpdate('call', 'completed'),
+    },
+  },
+  'acp/not-offered': {
+    trips: {
+      'the client loads, and is refused for it'(s) {
+        const load = offering(s, { loadSession: false }).load();
+        load.fail(-32601);
+        return alone(s, { n: load.n, side: 'client', message: saying('loadSession') });
+      },
+      'a prompt has an image': (s) =>
+        offering(s, {}).about('session/prompt', { prompt: [{ type: 'image', data: '', mimeType: 'image/png' }] }).n,
+      'the agent reads a file': (s) => ({
+        n: fromAgent(offering(s, {}), 'fs/read_text_file', { path: '/a' }).n,
+        side: 'host',
+      }),
+      'a mode is made up': (s) => offering(s, {}).about('session/set_mode', { modeId: 'yolo' }).n,
+      'a sign-in method is made up': (s) => s.acp().ask('authenticate', { methodId: 'key' }).n,
+      'an option is made up': (s) => ({
+        n: inTurn(s)[0].permission().answer(select('always')),
+        severity: 'error',
+        side: 'client',
+      }),
+    },
+    spares: {
+      'all was offered'(s) {
+        const line = offering(s, { loadSession: true }, { fs: { readTextFile: true } });
+        line.load().answer();
+        line.about('session/set_mode', { modeId: 'ask' }).answer();
+        fromAgent(line, 'fs/read_text_file', { path: '/a' }).fail(-32002);
+      },
+    },
+  },
+  'acp/contract': {
+    trips: {
+      'a session comes before the handshake'(s) {
+        const line = s.line(AcpLine);
+        line.event('open');
+        line.newSession();
+        return 2;
+      },
+      'a cancel is a request'(s) {
+        const [line, prompt] = inTurn(s);
+        const cancel = line.about('session/cancel');
+        cancel.fail(-32601);
+        line.say('on and on');
+        prompt.end();
+        return alone(s, { n: cancel.n, side: 'client' });
+      },
+      'a path is relative': (s) => fromAgent(inTurn(s)[0], 'fs/read_text_file', { path: 'src/a' }).n,
+      'a terminal is never released'(s) {
+        const [line, prompt] = inTurn(s);
+        const n = fromAgent(line, 'terminal/create', { command: 'ls' }).answer({ terminalId: 't' });
+        prompt.end();
+        return { n, side: 'host', severity: 'warning' };
+      },
+      'a permission is granted after the cancel'(s) {
+        const [line] = inTurn(s);
+        const permission = line.permission();
+        line.cancel();
+        return { n: permission.answer(select('yes')), side: 'client', severity: 'error' };
+      },
+    },
+    spares: {
+      'the recording starts after the handshake': (s) => void s.line(AcpLine).newSession(),
+      'paths are from Windows': (s) =>
+        s.acp().ask('session/new', { cwd: 'C:\\a', mcpServers: [] }).answer({ sessionId: 'a' }),
+      'a terminal is released after its turn'(s) {
+        const [line, prompt] = inTurn(s);
+        fromAgent(line, 'terminal/create', { command: 'ls' }).answer({ terminalId: 't' });
+        prompt.end();
+        fromAgent(line, 'terminal/release', { terminalId: 't' }).answer();
+      },
+      'the client never saw our cancel, and the tool does not run'(s) {
+        const [line, prompt] = inTurn(s);
+        line.tool('call');
+        const permission = line.permission();
+        line.cancel(OURS);
+        permission.answer(select('yes'));
+        line.toolUpdate('call', 'failed');
+        prompt.end('cancelled');
+      },
+    },
+  },
+  'acp/lifecycle': {
+    trips: {
+      'the prompt is not echoed'(s) {
+        const line = s.acp(2).newSession();
+        const n = line.prompt().answer({ messageId: 'u' });
+        line.update('state_update', { state: 'running' });
+        idle(line);
+        return { n, severity: 'warning' };
+      },
+      'the agent never says that it runs'(s) {
+        const line = s.acp(2).newSession();
+        line.prompt().answer({ messageId: 'u' });
+        line.update('user_message', { messageId: 'u' });
+        line.say('hi', { messageId: 'a' });
+        return idle(line);
+      },
+      'a resume has no state': (s) => ({ n: resume(s.acp(2)).answer(), message: saying('no state_update') }),
+      'a close is answered while work runs': (s) => working(s).about('session/close').answer(),
+      'an update follows the close'(s) {
+        const line = s.acp(2).newSession();
+        line.about('session/close').answer();
+        return alone(s, line.say('late', { messageId: 'a' }));
+      },
+    },
+    spares: {
+      'a session is closed and resumed by the book'(s) {
+        const line = working(s);
+        const close = line.about('session/close');
+        idle(line, 'cancelled');
+        close.answer();
+        const request = resume(line, { replayFrom: { type: 'start' } });
+        line.update('replay_complete');
+        idle(line, 'cancelled');
+        request.answer();
+      },
+    },
+  },
   'acp/schema': {
     trips: {
       'a stop reason is made up': (s) => ({
@@ -422,7 +649,7 @@ const cases = {
         line.say('hi', { _meta: { a: 1 }, extra: true });
         prompt.end();
       },
-      'the value was redacted': (s) => inTurn(s)[1].end('[redacted]'),
+      'the value was redacted': (s) => inTurn(s)[1].end('[redacted]') && apartFrom('turn/empty'),
       'version 2 is spoken without its handshake': (s) =>
         s.line(AcpLine).update('agent_message', { messageId: 'm', content: [text('hi')] }),
     },

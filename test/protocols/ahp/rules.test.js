@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { rules } from '../../../src/protocols/ahp/rules/index.js';
-import { apartFrom, saying, testRules } from '../../support/rule-cases.js';
+import { alone, apartFrom, saying, testRules } from '../../support/rule-cases.js';
 import {
   AhpLine,
   CHAT,
@@ -67,6 +67,30 @@ const pagedInWindow = (s) => s.ahp().subscribeWindowed(LIMITS, chatState({ turns
 const fetch = (line, cursor) => line.ask('fetchTurns', { channel: CHAT, cursor });
 const complete = (s, offset) => s.ahp().ask('completions', { channel: CHAT, text: '😀 @a', offset });
 
+const ofCall = (type, members) => ({ type: `chat/toolCall${type}`, turnId: 'a', toolCallId: 'call', ...members });
+const ready = ofCall('Ready', { confirmed: 'not-needed' });
+const failure = (message) => ofCall('Complete', { result: { success: false, error: { message } } });
+const success = ofCall('Complete', { result: { success: true } });
+const removal = { type: 'chat/pendingMessageRemoved', kind: 'queued', id: 'q' };
+const credit = (line, dir, consumedBytes) => line.notify(dir, 'channel/credit', { channel: CHAT, consumedBytes });
+const waiting = { type: 'session/inputNeededSet', request: { id: 'r', kind: 'toolConfirmation', chat: CHAT } };
+
+/** The client's own tool call is running, by serverSeq 5. */
+function withOwnTool(s) {
+  const line = inTurn(s);
+  line.actions(4, toolStart({ displayName: 'Run', contributor: { kind: 'client', clientId: 'editor' } }), ready);
+  return line;
+}
+
+/** The client has sent dispatch 1, and come back after a cut. */
+function afterCut(s) {
+  const line = s.ahp().subscribe(SESSION);
+  line.dispatch(1, titled('x'));
+  line.echo(1, 1, titled('x'));
+  line.cut();
+  return line.reconnect(1, [ROOT, SESSION]).replay();
+}
+
 const cases = {
   'ahp/turn-overwritten': {
     trips: {
@@ -120,6 +144,7 @@ const cases = {
         line.dispatch(1, turnCancelled('a'));
         line.action(4, turnComplete('a'));
         line.echo(5, 1, turnCancelled('a'));
+        return apartFrom('ahp/invalid-action');
       },
       'the chat is truncated to that turn': (s) =>
         inTurn(s).actions(4, turnComplete('a'), { type: 'chat/truncated', turnId: 'a' }),
@@ -258,6 +283,17 @@ const cases = {
           .ahp()
           .subscribe(SESSION)
           .subscribe(SESSION, sessionState({ status: 8 })),
+      'deltas are merged with no window'(s) {
+        const line = inTurn(s);
+        s.ahp('other', { serverSeq: 4 }).subscribe(CHAT, chatSaying('Hi!'), 4);
+        line.action(5, delta('a', '!?'));
+      },
+      'a terminal is trimmed to nothing'(s) {
+        const terminal = (content) => ({ title: 'sh', content, claim: {} });
+        s.ahp()
+          .subscribe('ahp-terminal:/t', terminal([{ type: 'unclassified', value: 'old' }]))
+          .subscribe('ahp-terminal:/t', terminal([]));
+      },
       'the text was redacted': (s) => void inTurn(s).subscribe(CHAT, chatSaying('[redacted]'), 3),
       'we dropped an envelope'(s) {
         const line = inTurn(s);
@@ -323,6 +359,14 @@ const cases = {
         const n = line.dispatch(1, turnStarted('a'));
         line.actions(2, part('a'), delta('a', 'Hi'));
         return n;
+      },
+      'it was sent before the snapshot, and its turn has ended'(s) {
+        const line = s.ahp();
+        const request = line.ask('subscribe', { channel: CHAT });
+        const n = line.dispatch(1, turnStarted('a'));
+        request.answer({ snapshot: { resource: CHAT, state: chatState(), fromSeq: 0 } });
+        line.actions(2, part('a'), delta('a', 'Hi'), turnComplete('a'));
+        return alone(s, { n, side: 'host', message: saying('drops it all') });
       },
       'the channel carries on'(s) {
         const line = inTurn(s);
@@ -465,11 +509,13 @@ const cases = {
         line.actions(1, ...Array(2).fill(delta('a', 'x'.repeat(300))));
         line.notify('c2s', 'channel/credit', { channel: CHAT, consumedBytes: 1300 });
         line.action(3, delta('a', 'x'.repeat(300)));
+        return apartFrom('ahp/no-target');
       },
       'a reconnect starts the count again'(s) {
         const line = s.ahp().subscribeWindowed(LIMITS);
         line.actions(1, ...Array(2).fill(delta('a', 'x'.repeat(300))));
         line.reconnect(2, [ROOT, CHAT], { windows: WINDOWS }).replay([], { windows: WINDOWS }).snapshot(chatState(), 2);
+        return apartFrom('ahp/no-target');
       },
     },
   },
@@ -522,6 +568,7 @@ const cases = {
         create(line).answer();
         create(line).fail(-32003);
         create(line, { channel: 'ahp-session:/t', provider: 'nobody' }).fail(-32002);
+        return apartFrom('rpc/refused');
       },
       'a session is created, disposed and created again'(s) {
         const line = s.ahp('editor', {
@@ -589,6 +636,10 @@ const cases = {
         idle(s, line, MINUTE);
         return n;
       },
+      'a second steering message overwrites it': (s) => ({
+        n: inTurn(s).actions(4, queued('steering', 'q'), queued('steering', 'r')),
+        message: saying('overwrite the steering message "later q"'),
+      }),
       'a whole later turn passes it over': (s) =>
         inTurn(s).actions(4, queued('queued'), turnComplete('a'), turnStarted('b'), turnComplete('b')) - 3,
     },
@@ -599,6 +650,26 @@ const cases = {
         line.actions(4, queued('queued', 'q'), queued('queued', 'r'), turnComplete('a'), ...run('q'), ...run('r'));
         idle(s, line, MINUTE);
       },
+      'it starts the turn after the one that passed it over'(s) {
+        inTurn(s).actions(
+          4,
+          queued('queued'),
+          turnComplete('a'),
+          turnStarted('b'),
+          turnComplete('b'),
+          turnStarted('q', { queuedMessageId: 'q' }),
+        );
+      },
+      'AHP 1.0 stores steering while the chat is idle'(s) {
+        const line = s.ahp().subscribe();
+        line.action(1, queued('steering'));
+        idle(s, line, MINUTE);
+      },
+      'AHP 1.1 keeps both steering messages': (s) =>
+        s
+          .ahp('editor', { protocolVersion: '1.1.0' })
+          .subscribe()
+          .actions(1, turnStarted('a'), queued('steering', 'q'), queued('steering', 'r')),
       'the turn is still running'(s) {
         const line = inTurn(s);
         line.action(4, queued('steering'));
@@ -653,6 +724,186 @@ const cases = {
         line.close('network');
         s.wait(10 * MINUTE);
         idle(s, line.reconnect(3).replay(), 5 * SECOND);
+      },
+    },
+  },
+  'ahp/no-target': {
+    trips: {
+      'a delta has no part': (s) => s.ahp().subscribe().actions(1, turnStarted('a'), delta('a', 'Hi')),
+      'a tool call was never started': (s) => inTurn(s).action(4, ready),
+      'the turn id is empty': (s) =>
+        s
+          .ahp()
+          .subscribe()
+          .action(1, toolStart({ turnId: '' })),
+    },
+    spares: {
+      'we dropped the part'(s) {
+        const line = s.ahp().subscribe();
+        line.action(1, turnStarted('a'));
+        line.action(2, part('a'), {}, { lost: true });
+        line.action(3, delta('a', 'Hi'));
+      },
+      'the recording starts midway': (s) => s.line(AhpLine).action(7, delta('a', 'Hi')),
+    },
+  },
+  'ahp/invalid-action': {
+    trips: {
+      'an idle cancel is accepted': (s) => ({
+        n: s.ahp().subscribe().echo(1, 1, turnCancelled('a')),
+        severity: 'error',
+      }),
+      'a running call is confirmed': (s) => ({
+        n: withOwnTool(s).echo(6, 1, ofCall('Confirmed', { approved: true })),
+        severity: 'info',
+      }),
+      'the client completes a turn': (s) => ({ n: inTurn(s).dispatch(1, turnComplete('a')), side: 'client' }),
+      'an option is made up'(s) {
+        const line = inTurn(s);
+        line.actions(4, toolStart(), ofCall('Ready', { options: [{ id: 'once' }] }));
+        return line.dispatch(1, ofCall('Confirmed', { approved: true, selectedOptionId: 'always' }));
+      },
+    },
+    spares: { 'an idle cancel is rejected': (s) => s.ahp().subscribe().echo(1, 1, turnCancelled('a'), REJECTED) },
+  },
+  'ahp/delivery-contract': {
+    trips: {
+      'the version was not offered': (s) => s.ahp('editor', { protocolVersion: '0.9.0' }) && 2,
+      'the window is above the offer': (s) =>
+        s
+          .ahp()
+          .ask('subscribe', { channel: CHAT, flowControl: { receive: LIMITS } })
+          .answer({ flowControl: { clientReceive: { ...LIMITS, windowBytes: 9000 } } }),
+      'an action comes before the snapshot'(s) {
+        const line = s.ahp();
+        line.ask('subscribe', { channel: CHAT }).answer({ flowControl: { clientReceive: LIMITS } });
+        return line.action(1, turnStarted('a'));
+      },
+      'the channel was never subscribed': (s) => ({ n: s.ahp().action(1, titled('x')), severity: 'warning' }),
+    },
+    spares: {
+      'an action crosses the unsubscribe'(s) {
+        const line = s.ahp().subscribe(SESSION);
+        line.notify('c2s', 'unsubscribe', { channel: SESSION });
+        line.action(1, titled('x'));
+      },
+    },
+  },
+  'ahp/invalid-credit': {
+    trips: {
+      'the host credits too much, and the client closes'(s) {
+        const line = s.ahp().subscribeWindowed(LIMITS);
+        const n = credit(line, 's2c', 10);
+        line.close('client', { code: 4000 });
+        return alone(s, { n, side: 'host', message: saying('That is why the client ended') });
+      },
+      'it credits our frame'(s) {
+        const line = s.ahp().subscribeWindowed(LIMITS);
+        line.dispatch(1e9, turnCancelled('a'), { injected: true });
+        const n = credit(line, 's2c', 10);
+        line.close('client');
+        return { n, side: undefined, severity: 'info' };
+      },
+    },
+    spares: { 'the client credits what it got': (s) => credit(s.ahp().subscribeWindowed(LIMITS), 'c2s', 10) },
+  },
+  'ahp/dispatch-skipped': {
+    trips: {
+      'a number is missing': (s) => ({ n: afterCut(s).dispatch(3, titled('z')), message: saying('clientSeq 2') }),
+    },
+    spares: {
+      'the client takes its numbers from another count'(s) {
+        const line = s.ahp().subscribe(SESSION);
+        line.dispatch(5, titled('x'));
+        line.echo(1, 5, titled('x'));
+        line.reconnect(1, [ROOT, SESSION]).replay().dispatch(8, titled('y'));
+      },
+      'it is only overtaken'(s) {
+        const line = afterCut(s);
+        line.dispatch(3, titled('z'));
+        line.dispatch(2, titled('y'));
+      },
+    },
+  },
+  'ahp/removed-message-ran': {
+    trips: {
+      'it starts the next turn'(s) {
+        const line = inTurn(s);
+        line.action(4, queued('queued'));
+        line.echo(5, 1, removal);
+        return line.actions(6, turnComplete('a'), turnStarted('b', { queuedMessageId: 'q' }));
+      },
+    },
+    spares: {
+      'the host removed it, to consume it': (s) =>
+        inTurn(s).actions(4, queued('queued'), turnComplete('a'), removal, turnStarted('b', { queuedMessageId: 'q' })),
+    },
+  },
+  'ahp/client-tool-mishandled': {
+    needsText: true,
+    trips: {
+      'it is made ready twice, and the turn hangs'(s) {
+        const line = withOwnTool(s);
+        const n = line.action(6, ofCall('Ready'));
+        line.echo(7, 1, success);
+        idle(s, line, 10 * MINUTE);
+        return alone(s, n);
+      },
+      'it is failed as disconnected': (s) => withOwnTool(s).action(6, failure('The client disconnected')),
+      'it is failed, and its owner completes it'(s) {
+        const line = withOwnTool(s);
+        const n = line.action(6, failure('gone'));
+        line.dispatch(1, success);
+        return n;
+      },
+    },
+    spares: {
+      "the host's own tool asks again": (s) => inTurn(s).actions(4, toolStart(), ready, ofCall('Ready')),
+      'its owner was away'(s) {
+        const line = withOwnTool(s);
+        line.close('network');
+        line.reconnect(5).replay([envelope(6, failure('The client disconnected'))]);
+      },
+    },
+  },
+  'ahp/client-tool-dropped': {
+    trips: {
+      'the client comes back and does nothing'(s) {
+        const line = withOwnTool(s);
+        const n = s.entries.length - 1;
+        line.cut();
+        idle(s, line.reconnect(5).replay(), 10 * MINUTE);
+        return alone(s, { n, side: 'client' });
+      },
+    },
+    spares: {
+      'the tool merely takes long'(s) {
+        const back = withOwnTool(s).reconnect(5).replay();
+        idle(s, back, MINUTE);
+        back.dispatch(1, success);
+        back.echo(6, 1, success);
+      },
+    },
+  },
+  'ahp/approval-unseen': {
+    trips: {
+      'nobody has the chat'(s) {
+        const line = s.ahp().subscribe(SESSION);
+        const n = line.action(1, waiting);
+        idle(s, line, MINUTE);
+        return { n, side: 'client' };
+      },
+    },
+    spares: {
+      'the client opens the chat'(s) {
+        const line = s.ahp().subscribe(SESSION);
+        line.action(1, waiting);
+        idle(s, line.subscribe(), MINUTE);
+      },
+      'it is answered from the session'(s) {
+        const line = s.ahp().subscribe(SESSION);
+        line.actions(1, waiting, { type: 'session/inputNeededRemoved', id: 'r' });
+        idle(s, line, MINUTE);
       },
     },
   },

@@ -1,10 +1,22 @@
 import { expect, test } from 'vitest';
 import { rules } from '../../../src/protocols/jsonrpc/rules/index.js';
-import { apartFrom, saying, testRules } from '../../support/rule-cases.js';
-import { CHAT, MINUTE, ROOT } from '../../support/script.js';
+import { alone, apartFrom, saying, testRules } from '../../support/rule-cases.js';
+import { AcpLine, CHAT, MINUTE, ROOT, SESSION } from '../../support/script.js';
 
 const LONG = 'x'.repeat(70_000);
 const GOOD = '{"jsonrpc":"2.0","method":"note"}';
+
+const newSession = (line) => line.ask('session/new', { cwd: '/', mcpServers: [] });
+
+function withSignIn(s) {
+  const line = s.line(AcpLine);
+  line.ask('initialize', { protocolVersion: 1 }).answer({
+    protocolVersion: 1,
+    agentCapabilities: { loadSession: true },
+    authMethods: [{ id: 'key', name: 'Key' }],
+  });
+  return line;
+}
 
 const cases = {
   'rpc/not-json': {
@@ -40,6 +52,18 @@ const cases = {
         line.send('s2c', { id: 90, result: { sessions: [] } });
       },
     },
+  },
+  'rpc/malformed': {
+    trips: {
+      'ACP lacks the version': (s) => s.acp().raw('c2s', '{"method":"_note"}'),
+      'params are a number': (s) => s.acp().notify('c2s', '_note', 5),
+      'there is a result and an error'(s) {
+        const line = s.acp();
+        return line.send('s2c', { id: line.ask('_x').id, result: {}, error: { code: 1, message: 'no' } });
+      },
+      'a code is a word': (s) => s.acp().ask('_x').fail('oops'),
+    },
+    spares: { "a bridge's backend leaves the version out": (s) => s.line().raw('c2s', '{"method":"note"}') },
   },
   'rpc/unknown-response': {
     trips: {
@@ -107,8 +131,82 @@ const cases = {
       },
     },
   },
+  'rpc/refused': {
+    trips: {
+      'the handshake is refused': (s) => ({
+        n: s.line().ask('initialize').fail(-32005),
+        message: saying('"error -32005: no"'),
+      }),
+      'a subscription is never tried again': (s) => ({
+        n: s.ahp().ask('subscribe', { channel: SESSION }).fail(-32001),
+        side: 'client',
+      }),
+      'the client carries on without its context'(s) {
+        const line = withSignIn(s);
+        const n = line.load().fail(-32603);
+        s.wait(MINUTE);
+        newSession(line).answer({ sessionId: 'two' });
+        return {
+          n,
+          side: 'host',
+          severity: 'warning',
+          message: expect.stringMatching(/had advertised.*carried on in a new session/),
+        };
+      },
+      'the session that is lost had no turns'(s) {
+        const line = s.acp().newSession();
+        return { n: line.load().fail(-32603), severity: 'info' };
+      },
+      'signing in does not help'(s) {
+        const line = withSignIn(s);
+        newSession(line).fail(-32000);
+        s.wait(MINUTE);
+        line.ask('authenticate', { methodId: 'key' }).answer();
+        return { n: newSession(line).fail(-32000), message: saying('sign in again and again') };
+      },
+      'the client loops'(s) {
+        const line = s.ahp();
+        const [n] = [1, 2, 3, 4].map(() => line.ask('subscribe', { channel: CHAT }).fail(-32603));
+        return { n, message: saying('keeps trying') };
+      },
+    },
+    spares: {
+      'the user signs in, and it works'(s) {
+        const line = withSignIn(s);
+        newSession(line).fail(-32000);
+        s.wait(MINUTE);
+        line.ask('authenticate', { methodId: 'key' }).answer();
+        line.newSession();
+      },
+      'the editor looks for its session under another scheme'(s) {
+        const line = s.ahp();
+        line.ask('subscribe', { channel: 'copilotcli:/s' }).fail(-32001);
+        line.subscribe(SESSION);
+      },
+      'a query is refused': (s) => s.acp().ask('_x').fail(-32601),
+      'the refusal is ours': (s) => s.acp().load().fail(-32603, { injected: true }),
+    },
+  },
   'rpc/unanswered': {
     trips: {
+      'the user quits in the middle of an answer'(s) {
+        const line = s.acp().newSession();
+        const { n } = line.prompt();
+        line.close('client');
+        return { n, severity: 'info', side: 'client' };
+      },
+      'the prompt waits for a permission, which is the one finding'(s) {
+        const line = s.acp().newSession();
+        line.prompt();
+        return { n: line.permission().n, side: 'client' };
+      },
+      'the agent crashes with a permission open'(s) {
+        const line = s.acp().newSession();
+        const { n } = line.prompt();
+        line.permission();
+        line.close('host', { code: 134 });
+        return alone(s, { n, side: 'host', message: saying('the host ended the connection (code 134)') });
+      },
       'the host exits'(s) {
         const line = s.acp().newSession();
         return { n: line.prompt().n, related: [line.close('host')], side: 'host' };
@@ -162,6 +260,21 @@ const cases = {
         line.close('client');
         return n;
       },
+      'a clean close follows it on each connection'(s) {
+        const [n] = [1, 2, 3].map(() => {
+          const line = s.ahp();
+          const big = line.notify('s2c', 'big', {}, { chars: 2_000_000 });
+          line.close('client', { code: 1000 });
+          return big;
+        });
+        return alone(s, { n, message: saying('the client ended the connection (code 1000)') });
+      },
+      'the line is longer than any WebSocket limit'(s) {
+        const line = s.acp().newSession();
+        line.prompt('big', { chars: 20_000_000 });
+        line.close('host', { code: 1 });
+        return alone(s, { message: saying('64 KiB') });
+      },
       'the frame was large before it was redacted'(s) {
         const line = s.ahp();
         const n = line.notify('s2c', 'big', {}, { chars: 20_000_000 });
@@ -172,6 +285,7 @@ const cases = {
     spares: {
       'the receiver carries on'(s) {
         s.acp().newSession().exchange(LONG, 'read it').close('host', { code: 1 });
+        return apartFrom('rpc/disconnected');
       },
       'the client simply quits afterwards'(s) {
         s.acp().newSession().exchange('write', LONG).close('client', { signal: 'SIGTERM' });
@@ -183,7 +297,27 @@ const cases = {
       },
     },
   },
-
+  'rpc/disconnected': {
+    trips: {
+      'the agent is killed': (s) => ({
+        n: s.acp().close('host', { signal: 'SIGKILL' }),
+        side: 'host',
+        message: saying('SIGKILL'),
+      }),
+      'the client objects': (s) => ({
+        n: s.ahp().close('client', { code: 1008, reason: 'no' }),
+        message: saying('(code 1008, "no")'),
+      }),
+      'the line breaks again and again': (s) => ({
+        n: [1, 2, 3].map(() => s.ahp().close('network')).at(-1),
+        side: undefined,
+      }),
+    },
+    spares: {
+      'the client ends the agent': (s) => s.acp().close('client', { code: 143 }),
+      'the cuts are ours': (s) => void [1, 2, 3].map(() => s.ahp().cut()),
+    },
+  },
   'rpc/not-judged': {
     trips: {
       'entries are missing': (s) => s.acp().event('hole', { dropped: 3 }),

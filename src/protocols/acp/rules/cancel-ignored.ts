@@ -2,6 +2,7 @@ import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
 import type { Step } from '../../../core/step.js';
 import type { Turn } from '../../../core/turns.js';
 import { duration } from '../../../support/duration.js';
+import { stopSubject } from '../../rules/rule.js';
 import { isToolOver, isTurnContent } from '../parts.js';
 import type { SessionAction } from '../reducer.js';
 import { canceller, openQuestions, type AcpRule } from './rule.js';
@@ -26,7 +27,17 @@ export const cancelIgnored: AcpRule = {
       if (!cancel || entry.t - cancel.t <= patience || reported.has(turn)) return;
       reported.add(turn);
       const message = `${canceller(cancel)} cancelled the prompt of entry ${n}, and ${duration(entry.t - cancel.t)} later the agent ${what}. To the user, stop did nothing.`;
-      report({ n: cancel.n, channel, conn, side: 'host', since: cancel.n, related: [n, entry.n], message });
+      report({
+        n: cancel.n,
+        channel,
+        conn,
+        side: 'host',
+        since: cancel.n,
+        related: [n, entry.n],
+        message,
+        explains: [turn.key, stopSubject(turn)],
+        unlessExplained: [cancel.n],
+      });
     }
 
     return {

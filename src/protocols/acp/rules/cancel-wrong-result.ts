@@ -2,9 +2,8 @@ import { isLost } from '../../../core/entry.js';
 import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
 import type { Step } from '../../../core/step.js';
 import type { Outcome, Turn } from '../../../core/turns.js';
-import { named } from '../../../core/wording.js';
+import { later, named } from '../../../core/wording.js';
 import { clip } from '../../../support/display.js';
-import { duration } from '../../../support/duration.js';
 import { outcomeOf } from '../reader.js';
 import { canceller, type AcpRule } from './rule.js';
 
@@ -17,7 +16,8 @@ export const cancelWrongResult: AcpRule = {
   firesWhen: 'A cancelled prompt ends with an error or with another stop reason than `cancelled`.',
   explanation:
     'The editor shows an error, or a finished answer, for a turn that the user stopped. Agents often let the abort ' +
-    'of a model request escape as an error. The message gives the gap, because a cancel and an answer can cross.',
+    'of a model request escape as an error. ' +
+    `A cancel and an answer can cross, so within ${CROSSING_MS} ms it is a warning.`,
   silencedBy: DISTURBED_TIMING,
   watch({ report }) {
     function judge({ start: { n }, channel: sessionId, cancel }: Turn, outcome: Outcome, { entry }: Step): void {
@@ -28,15 +28,17 @@ export const cancelWrongResult: AcpRule = {
       const effect = error
         ? 'The user sees an error for pressing stop.'
         : 'The editor shows a stopped turn as finished.';
-      const doubt = gap < CROSSING_MS ? ' With so short a gap, the two may have crossed.' : '';
+      const mayHaveCrossed = gap < CROSSING_MS;
+      const doubt = mayHaveCrossed ? ' The cancel and the answer may have crossed.' : '';
       report({
         n: entry.n,
         channel: sessionId,
         conn: entry.conn,
         side: 'host',
+        severity: mayHaveCrossed ? 'warning' : undefined,
         since: cancel.n,
         related: [n, cancel.n],
-        message: `${canceller(cancel)} cancelled the prompt of entry ${n}, and ${duration(gap)} later the agent ended it with ${result} instead of stop reason cancelled. ${effect}${doubt}`,
+        message: `${canceller(cancel)} cancelled the prompt of entry ${n}, and ${later(gap)} the agent ended it with ${result} instead of stop reason cancelled. ${effect}${doubt}`,
       });
     }
 

@@ -1,6 +1,5 @@
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
 import { wasCancelled } from '../../../core/turns.js';
-import { duration } from '../../../support/duration.js';
 import { arrayOf } from '../../../support/json.js';
 import type { AcpRule } from './rule.js';
 
@@ -13,7 +12,7 @@ export const emptyTurnAfterCancel: AcpRule = {
     'taken for the end of the new one, or the new prompt was taken as a steer and dropped.',
   silencedBy: DISTURBED_ORDER,
   watch: ({ report }) => ({
-    turnEnded({ start: { n, t, conn }, channel, prompt, previous, cancel, hasOutput, outcome }, { entry }) {
+    turnEnded({ start: { n, conn }, key, channel, prompt, previous, cancel, hasOutput, outcome }, { entry }) {
       if (hasOutput || cancel || outcome.reason !== 'end_turn' || arrayOf(prompt?.params.prompt).length === 0) return;
       if (previous?.start.conn !== conn || !wasCancelled(previous)) return;
       report({
@@ -22,8 +21,10 @@ export const emptyTurnAfterCancel: AcpRule = {
         conn,
         side: 'host',
         since: n,
+        explains: [entry.n],
+        unlessExplained: [key],
         related: [previous.start.n, previous.cancel?.n, n],
-        message: `The agent ended the prompt of entry ${n}, the first after a cancelled one, in ${duration(entry.t - t)} with no output at all. The user's message gets no answer.`,
+        message: `The agent ended the prompt of entry ${n}, the first after a cancelled one, with no output at all. The user's message gets no answer.`,
       });
     },
   }),

@@ -3,7 +3,7 @@
 import { diffArrays } from 'diff';
 import { isRedacted } from '../../../core/entry.js';
 import { listed } from '../../../core/wording.js';
-import { count } from '../../../support/display.js';
+import { count, preview } from '../../../support/display.js';
 import { objectsOf, stringOf } from '../../../support/json.js';
 import { contentText } from '../frames.js';
 import type { TurnState } from '../state.js';
@@ -12,11 +12,18 @@ import type { TurnState } from '../state.js';
 const MOST_EDITS = 2000;
 /** Each reply that is missing costs a search of the whole history. */
 const MOST_MISSES = 100;
+const QUOTE_CHARS = 80;
 
 export interface HistoryDifference {
-  /** Follows "The history". */
+  /** Follows "It", which is the history. */
   text: string;
   entries: number[];
+}
+
+/** A text that differs, and the entry of its turn. */
+interface Quote {
+  n: number;
+  text: string;
 }
 
 interface Asked {
@@ -54,39 +61,56 @@ export function historyDifferences(
   const lackingTurns = new Set(lacking.map(({ turn }) => turn));
   const kept = known.filter((turn) => mustBeKept(turn) && !lackingTurns.has(turn));
   const replies = compareReplies(kept, loaded);
+  const missingTools = toolCallsIn(kept.filter(ranToItsEnd)).slice(toolCallsIn(loaded).length);
+  const added = extra.filter((other) => !repeated.has(other));
 
-  return [
-    difference('lacks', 'turn', [...lackingTurns]),
+  const differences = [
+    difference('lacks', 'turn', [...lackingTurns].map(promptQuote)),
     difference(
       'repeats',
       'turn',
-      Array.from(repeated, ({ turn }) => turn),
+      Array.from(repeated, ({ turn }) => promptQuote(turn)),
     ),
     difference(
       'adds',
       'prompt',
-      extra.filter((other) => !repeated.has(other)).map(({ turn }) => turn),
+      added.map(({ turn }) => promptQuote(turn)),
     ),
     difference('lacks or alters the reply of', 'turn', replies.lacking),
     difference('repeats the reply of', 'turn', replies.repeated),
-    ...(toolCallsIn(loaded) < toolCallsIn(kept.filter(ranToItsEnd))
-      ? [
-          {
-            text: `lacks ${count(toolCallsIn(kept.filter(ranToItsEnd)) - toolCallsIn(loaded), 'tool call')}`,
-            entries: [],
-          },
-        ]
-      : []),
-  ].filter((found) => found !== undefined);
+    difference('lacks', 'tool call', missingTools.length > 0 ? lackingTools(kept, loaded, missingTools) : []),
+  ].flat();
+  if (differences.length === 0) return [];
+  const dropped = optional
+    .slice(-MOST_MISSES)
+    .filter((asked) => asked.whole !== '' && !history.some((other) => isAskedIn(asked, other)));
+  return [
+    ...differences,
+    ...difference(
+      'lacks',
+      'unanswered prompt',
+      dropped.map(({ turn }) => promptQuote(turn)),
+    ),
+  ];
 }
 
-function difference(verb: string, noun: string, turns: readonly TurnState[]): HistoryDifference | undefined {
-  if (turns.length === 0) return undefined;
-  const entries = turns.map(({ n }) => n);
-  return {
-    text: `${verb} ${count(turns.length, noun)} (${turns.length === 1 ? 'entry' : 'entries'} ${listed(entries)})`,
-    entries,
-  };
+function difference(verb: string, noun: string, quotes: readonly Quote[]): HistoryDifference[] {
+  if (quotes.length === 0) return [];
+  const entries = quotes.map(({ n }) => n);
+  const places = `${quotes.length === 1 ? 'entry' : 'entries'} ${listed(entries)}`;
+  const example = `${quotes.length === 1 ? ':' : ', such as'} ${preview(quotes[0]!.text, QUOTE_CHARS)}`;
+  return [{ text: `${verb} ${count(quotes.length, noun)} (${places})${example}`, entries }];
+}
+
+function promptQuote({ n, prompt }: TurnState): Quote {
+  return { n, text: contentText(prompt) };
+}
+
+/** A history may give its calls new ids. Then nothing says which are missing, and the last ones stand for them. */
+function lackingTools(kept: readonly TurnState[], loaded: readonly TurnState[], last: Quote[]): Quote[] {
+  const ids = new Set(toolCallsIn(loaded).map(({ id }) => id));
+  const byId = toolCallsIn(kept.filter(ranToItsEnd)).filter(({ id }) => !ids.has(id));
+  return byId.length === last.length ? byId : last;
 }
 
 /** An agent need not store a turn that failed, was refused, or showed the user nothing. */
@@ -116,9 +140,9 @@ function repliesOf({ parts }: TurnState): string[] {
 function compareReplies(
   turns: readonly TurnState[],
   loaded: readonly TurnState[],
-): Record<'lacking' | 'repeated', TurnState[]> {
+): Record<'lacking' | 'repeated', Quote[]> {
   const history = loaded.flatMap(repliesOf).join('');
-  const found = { lacking: [] as TurnState[], repeated: [] as TurnState[] };
+  const found = { lacking: [] as Quote[], repeated: [] as Quote[] };
   if (isRedacted(history)) return found;
   const repeats = new Set(
     loaded.flatMap(repliesOf).filter((text) => text.length > 0 && text.slice(0, text.length / 2).repeat(2) === text),
@@ -126,18 +150,23 @@ function compareReplies(
   let place = 0;
   for (const turn of turns.filter(ranToItsEnd)) {
     const replies = repliesOf(turn).filter((text) => !isRedacted(text));
-    const isKept = replies.every((reply) => {
+    const missing = replies.find((reply) => {
       const at = history.indexOf(reply.trim(), place);
       if (at !== -1) place = at + reply.trim().length;
-      return at !== -1;
+      return at === -1;
     });
-    if (!isKept) found.lacking.push(turn);
-    else if (replies.some((reply) => repeats.has(reply + reply))) found.repeated.push(turn);
+    const doubled = replies.find((reply) => repeats.has(reply + reply));
+    if (missing !== undefined) found.lacking.push({ n: turn.n, text: missing });
+    else if (doubled !== undefined) found.repeated.push({ n: turn.n, text: doubled });
     if (found.lacking.length === MOST_MISSES) break;
   }
   return found;
 }
 
-function toolCallsIn(turns: readonly TurnState[]): number {
-  return turns.reduce((sum, { parts }) => sum + parts.filter(({ kind }) => kind === 'tool').length, 0);
+function toolCallsIn(turns: readonly TurnState[]): (Quote & { id: unknown })[] {
+  return turns.flatMap(({ n, parts }) =>
+    parts.flatMap((part) =>
+      part.kind === 'tool' ? [{ n, id: part.toolCall.toolCallId, text: stringOf(part.toolCall.title) ?? '' }] : [],
+    ),
+  );
 }

@@ -1,7 +1,7 @@
 import { DISTURBED_ORDER, type Report } from '../../../core/parts/rule.js';
-import { listed } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
 import { obtain } from '../../../support/maps.js';
+import { shown, type TurnState } from '../state.js';
 import { historyDifferences } from './history-difference.js';
 import { Loads, type Load } from './loads.js';
 import type { AcpRule } from './rule.js';
@@ -20,7 +20,7 @@ export const loadReplayDiffers: AcpRule = {
   explanation:
     'The user reopens a session and finds another conversation than the one they had. To check a load against an ' +
     'earlier process, import both recordings into one. Merged chunks, dropped thoughts, and turns that failed or had ' +
-    'no output do not count.',
+    'no output do not count, and are only mentioned beside another difference.',
   silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const loads = use(Loads);
@@ -31,7 +31,7 @@ export const loadReplayDiffers: AcpRule = {
     function release(sessionId: string): void {
       const doubt = doubts.get(sessionId);
       doubts.delete(sessionId);
-      if (doubt && !doubt.load.hasLateHistory) report(doubt.finding);
+      if (doubt && !doubt.load.lateHistory) report(doubt.finding);
     }
 
     return {
@@ -49,8 +49,12 @@ export const loadReplayDiffers: AcpRule = {
         // After part of a history, what was known before is gone from the state.
         if (fold.sessions.get(sessionId)?.uncertain) return void pasts.delete(sessionId);
 
-        const known = load.earlier.filter(({ n }) => n >= past.since).sort((a, b) => a.n - b.n);
-        const differences = past.hasLiveTurns ? historyDifferences(known, after.ended, past.isComplete) : [];
+        const known = Array.from(load.earlier, shown<TurnState>)
+          .filter(({ n }) => n >= past.since)
+          .sort((a, b) => a.n - b.n);
+        const differences = past.hasLiveTurns
+          ? historyDifferences(known, Array.from(after.ended, shown<TurnState>), past.isComplete)
+          : [];
         pasts.set(sessionId, { ...past, since: Math.min(past.since, load.request), isComplete: true });
         if (differences.length === 0) return;
         const finding: Report = {
@@ -59,7 +63,7 @@ export const loadReplayDiffers: AcpRule = {
           side: 'host',
           since: past.since,
           related: [load.request, ...differences.flatMap(({ entries }) => entries)],
-          message: `The history that the agent loaded for session ${shortChannel(sessionId)} ${listed(differences.map(({ text }) => text))}, compared with what was recorded before. The user reopens another conversation than the one they had.`,
+          message: `The history that the agent loaded for session ${shortChannel(sessionId)} differs from what was recorded before. It ${differences.map(({ text }) => text).join('. It ')}. The user reopens another conversation than the one they had.`,
         };
         doubts.set(sessionId, { load, finding });
       },

@@ -6,7 +6,7 @@ import type { AcpRule } from './rule.js';
 export const loadReplayLate: AcpRule = {
   id: 'acp/load-replay-late',
   severity: 'error',
-  firesWhen: "History arrives after the load's response.",
+  firesWhen: "History arrives after the load's response. It is a warning if only its timing says that it is history.",
   explanation:
     'The response to `session/load` says that the history is complete. What comes later is dropped, or shown as if ' +
     'it were new. The agent has to wait for its replay before it answers.',
@@ -17,12 +17,14 @@ export const loadReplayLate: AcpRule = {
       action({ sessionId }, { entry: { n, t, conn } }) {
         const load = loads.lateFor;
         if (!load) return;
-        const message = `The agent sent history ${duration(t - load.t)} after it had answered the load of entry ${load.request}. The user sees a conversation that is cut short, or old messages arriving as new.`;
+        const message = `The agent sent history ${t > load.t ? `${duration(t - load.t)} ` : ''}after it had answered the load of entry ${load.request}. The user sees a conversation that is cut short, or old messages arriving as new.`;
         report({
           n,
           channel: sessionId,
           conn,
           side: 'host',
+          severity: load.lateHistory === 'likely' ? 'warning' : undefined,
+          explains: [n],
           related: [load.request, load.n],
           cause: String(load.n),
           message,

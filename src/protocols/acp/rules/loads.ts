@@ -3,8 +3,8 @@ import type { Tracker } from '../../../core/parts/rule.js';
 import type { Step } from '../../../core/step.js';
 import type { JsonObject } from '../../../support/json.js';
 import { contentText } from '../frames.js';
-import { isTurnContent, isUserMessage } from '../parts.js';
-import type { Session, TurnState } from '../state.js';
+import { isTurnContent, isUserMessage, keyOf } from '../parts.js';
+import type { Session } from '../state.js';
 import type { AcpWatcher } from './rule.js';
 
 /** Content that follows the response this closely, with nothing asked in between, is taken for history. */
@@ -16,12 +16,13 @@ export interface Load {
   t: number;
   conn: number;
   /** The turns that were known before it. */
-  earlier: readonly TurnState[];
+  earlier: Session['ended'];
   /** The agent marked the end of the history, so whatever follows is live. */
   isSealed: boolean;
   /** The client has asked for something else since. */
   isFollowed: boolean;
-  hasLateHistory: boolean;
+  /** Set once history has come late. It is `certain` if that began with a user message, which no live work sends. */
+  lateHistory?: 'certain' | 'likely';
 }
 
 export class Loads implements Tracker {
@@ -38,7 +39,7 @@ export class Loads implements Tracker {
         if (before.loading && action.update.sessionUpdate === 'replay_complete') this.#sealed.add(sessionId);
         const load = this.latest.size > 0 ? this.latest.get(sessionId) : undefined;
         if (!load || !isTurnContent(action.update) || !isHistory(action.update, load, before, step)) return;
-        load.hasLateHistory = true;
+        load.lateHistory ??= isUserMessage(action.update) ? 'certain' : 'likely';
         this.lateFor = load;
       } else if (action.type === 'loaded' && action.succeeded && before.loading) {
         const { n, t, conn } = step.entry;
@@ -54,7 +55,6 @@ export class Loads implements Tracker {
           earlier,
           isSealed,
           isFollowed: false,
-          hasLateHistory: false,
         });
       } else if (action.type === 'load' || (action.type === 'end' && before.running.length > 0)) {
         this.latest.delete(sessionId);
@@ -70,7 +70,11 @@ export class Loads implements Tracker {
 function isHistory(update: JsonObject, load: Load, { running }: Session, { entry }: Step): boolean {
   if (entry.conn !== load.conn || load.isSealed) return false;
   if (running.length === 0) {
-    return load.hasLateHistory || isUserMessage(update) || (!load.isFollowed && entry.t - load.t <= TAIL_MS);
+    if (load.lateHistory || isUserMessage(update)) return true;
+    // An agent may report work of its own, such as the start of an MCP server, as a tool call.
+    const isNewTool =
+      update.toolCallId !== undefined && !load.earlier.some(({ parts }) => parts.get(keyOf(update)) !== undefined);
+    return !load.isFollowed && entry.t - load.t <= TAIL_MS && !isNewTool;
   }
   // Inside the next turn, only an earlier prompt is beyond doubt.
   const text = isUserMessage(update) && contentText(update.content);

@@ -22,7 +22,8 @@ export const permissionLeftOpen: AcpRule = {
   firesWhen: 'The client never answers a permission request after cancelling.',
   explanation:
     'A client that cancels must answer every open permission request with the outcome `cancelled`. An agent that ' +
-    'waits for it never ends the turn. An answer that comes after the turn has ended is fine.',
+    'waits for it never ends the turn. An answer that comes after the turn ' +
+    'has ended is fine. In version 2 the client need not answer.',
   silencedBy: ANY_DISTURBANCE,
   watch({ report, timeOn, connections }) {
     const cancelled = new WeakMap<Step, Cancelled>();
@@ -35,15 +36,23 @@ export const permissionLeftOpen: AcpRule = {
         const waited = timeOn(conn) - cancel.t;
         // A request that came after the cancel may not have been read yet, whatever else has happened.
         if (waited < IN_FLIGHT_MS && (cancel.n < n || (!isLeftBehind && !hasClientLeft))) continue;
-        const message = `The client cancelled the turn at entry ${cancel.n} and never answered this permission request, in the ${duration(waited)} that followed. An agent that waits for the answer hangs, and the session with it.`;
-        report({ n, channel: request.facts.channel, conn, side: 'client', related: [cancel.n], message });
+        const message = `The client cancelled the turn at entry ${cancel.n} and never answered this permission request${waited > 0 ? `, in the ${duration(waited)} that followed` : ''}. An agent that waits for the answer hangs, and the session with it.`;
+        report({
+          n,
+          channel: request.facts.channel,
+          conn,
+          side: 'client',
+          related: [cancel.n],
+          message,
+          explains: [n, cancel.n, request.turn?.key],
+        });
       }
     }
 
     return {
-      action({ sessionId, action: { type } }, step) {
+      action({ sessionId, action: { type } }, step, fold) {
         const { entry, connection } = step;
-        if (type === 'update' || !entry.dir || isInjected(entry)) return;
+        if (type === 'update' || !entry.dir || isInjected(entry) || fold.versions.get(entry.conn) === 2) return;
         const earlier = type === 'permission' && connection.turns.running(sessionId).at(-1)?.cancel;
         if (earlier && !earlier.isInjected) cancelled.set(step, { cancel: earlier });
         for (const request of openQuestions(connection, sessionId)) {

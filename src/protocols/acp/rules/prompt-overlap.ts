@@ -2,6 +2,7 @@ import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
 import type { Turn } from '../../../core/turns.js';
 import { named } from '../../../core/wording.js';
 import { clip } from '../../../support/display.js';
+import { overlapSubject } from '../../rules/rule.js';
 import type { AcpRule } from './rule.js';
 
 export const promptOverlap: AcpRule = {
@@ -24,6 +25,8 @@ export const promptOverlap: AcpRule = {
         channel: second.channel,
         conn,
         side: 'client',
+        explains: [overlapSubject(first), overlapSubject(second)],
+        unlessExplained: [second.key],
         related: [first.start.n, first.cancel?.n, first.end?.n, second.end?.n],
         message: `The client sent a prompt while that of entry ${first.start.n} was open${first.cancel && first.cancel.n < n ? ', though cancelled' : ''}. The first ${fateOf(first)}; the second ${fateOf(second)}. Output in between may show under either.`,
       });

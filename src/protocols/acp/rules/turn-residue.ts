@@ -24,16 +24,19 @@ export const turnResidue: AcpRule = {
   watch({ report }) {
     const replaced = new Map<string, Replaced>();
     return {
-      action({ sessionId, action, before, after }, { entry: { n, conn }, ended }) {
+      action({ sessionId, action, before, after }, { entry: { n, conn }, ended }, fold) {
         const turn = action.type === 'end' && ended.find(({ start }) => start.n === action.turn);
         if (turn) {
           const isPreempted = after.running.some((other) => other.n > turn.start.n);
-          if (wasCancelled(turn) || isPreempted) replaced.set(sessionId, idsOf(turn, after.ended.at(-1)!.parts));
+          if (wasCancelled(turn) || isPreempted)
+            replaced.set(sessionId, idsOf(turn, after.ended.last()!.parts.toArray()));
           else replaced.delete(sessionId);
         }
         const old = replaced.size > 0 && replaced.get(sessionId);
         if (!old || action.type !== 'update' || before.loading || old.turn.start.conn !== conn) return;
         const { update } = action;
+        // In version 2 an id takes an update back to its own turn.
+        if (fold.versions.get(conn) === 2) return;
         const current = before.running.at(-1);
         if (!current || current.n < old.turn.start.n || !isTurnContent(update) || isUserMessage(update)) return;
         if (update.sessionUpdate === 'tool_call') old.toolCalls.delete(update.toolCallId);
@@ -49,6 +52,7 @@ export const turnResidue: AcpRule = {
           conn,
           side: 'host',
           related: [old.turn.start.n, old.turn.end?.n, current.n],
+          explains: [n],
           cause: `${sessionId} ${old.turn.start.n}`,
           message: `The agent went on with ${what}, from the prompt of entry ${old.turn.start.n}, inside the turn of entry ${current.n} that replaced it. The user sees the old turn's output under the new prompt.`,
         });

@@ -1,14 +1,11 @@
 import { duration } from '../../../support/duration.js';
-import { STALL_MS, STALLED_TURN } from '../../stalled-turn.js';
-import { isToolOver } from '../parts.js';
-import type { Part, Session } from '../state.js';
+import { STALL_MS, STALLED_TURN, stallEffect } from '../../stalled-turn.js';
+import { Progress } from '../../rules/progress.js';
 import { openQuestions, type AcpRule } from './rule.js';
 
 interface Sign {
   n: number;
   t: number;
-  /** The session at that time. By the time of a tick, the fold has moved on. */
-  session: Session;
   /** Version 2 says so when it waits on the user. */
   needsUser: boolean;
 }
@@ -19,7 +16,8 @@ export const turnStalled: AcpRule = {
   explanation:
     "The user sees a spinner and nothing else. Look in the agent's stderr for a model request that hung, or for an " +
     'end of the turn that a bridge never passed on.',
-  watch({ report }) {
+  watch({ report, use }) {
+    const progress = use(Progress);
     /** The last sign of life of each session that has a turn running. */
     const signs = new Map<string, Sign>();
     return {
@@ -29,14 +27,14 @@ export const turnStalled: AcpRule = {
         const needsUser = isActivity
           ? action.update.state === 'requires_action'
           : (signs.get(sessionId)?.needsUser ?? false);
-        signs.set(sessionId, { n, t, session: after, needsUser });
+        signs.set(sessionId, { n, t, needsUser });
       },
       response({ entry: { n, t, dir }, facts }) {
         const sign = dir === 'c2s' && signs.get(facts.channel ?? '');
         if (sign) Object.assign(sign, { n, t });
       },
       tick({ entry, connection, ended, started, request }) {
-        for (const [sessionId, { n, t, session, needsUser }] of signs) {
+        for (const [sessionId, { n, t, needsUser }] of signs) {
           if (entry.t - t < STALL_MS) continue;
           // The core has read this step already, and the silence is that before it.
           const turns = [...ended, ...connection.turns.running(sessionId)];
@@ -44,7 +42,8 @@ export const turnStalled: AcpRule = {
           if (turn?.start.conn !== entry.conn || (turn.cancel && turn.cancel.n < entry.n)) continue;
           const isAsking =
             request?.entry.dir === 's2c' || openQuestions(connection, sessionId).some((asked) => asked.entry !== entry);
-          if (needsUser || isAsking || hasToolRunning(session)) continue;
+          const hasTool = turns.some((other) => other.channel === sessionId && progress.of(other).running.size > 0);
+          if (needsUser || isAsking || hasTool) continue;
           signs.delete(sessionId);
           report({
             n,
@@ -53,16 +52,12 @@ export const turnStalled: AcpRule = {
             side: 'host',
             related: [turn.start.n, entry.n],
             cause: String(turn.start.n),
-            message: `The agent sent nothing for the prompt of entry ${turn.start.n} for ${duration(entry.t - t)}, with no tool running and no question open. The user sees a spinner and no progress.`,
+            unlessExplained: [turn.key],
+            explains: [turn.start.n],
+            message: `The agent sent nothing for the prompt of entry ${turn.start.n} for ${duration(entry.t - t)}, with no tool running and no question open. ${stallEffect(progress.of(turn))}`,
           });
         }
       },
     };
   },
 };
-
-function hasToolRunning({ running, unowned }: Session): boolean {
-  const isRunning = (part: Part): boolean => part.kind === 'tool' && !isToolOver(part.toolCall);
-  const shared = unowned.filter(({ n }) => n > running[0]!.n);
-  return [...running, ...shared].some(({ parts }) => parts.some(isRunning));
-}

@@ -70,11 +70,11 @@ class AcpCutter implements Cutter<AcpFold, AcpChange> {
     if (!this.plan.sessions.has(id)) return false;
     const session = fold.sessions.get(id)?.session;
     const update = updateOf(message);
-    if (session?.loading && isTurnContent(update)) return !this.#leftOut.get(id)?.has(session.ended.length);
+    if (session?.loading && isTurnContent(update)) return !this.#leftOut.get(id)?.has(session.ended.size);
     if (!isEarly) return true;
 
     if (session && message.method === 'session/prompt') {
-      obtain(this.#leftOut, id, () => new Set<number>()).add(session.ended.length + session.running.length - 1);
+      obtain(this.#leftOut, id, () => new Set<number>()).add(session.ended.size + session.running.length - 1);
     }
     return SETS_UP.test(message.method ?? '') || SETTING_UPDATES.has(update.sessionUpdate);
   }

@@ -28,7 +28,7 @@ export const actionAfterTurnEnd: AhpRule = {
         const { order, isNews } = feeds.latest;
         const { turnId } = action;
         if (typeof turnId !== 'string' || origin || !isNews || order !== 'next') return;
-        const { end, outcome } = connection.turns.named(channel, turnId) ?? {};
+        const { end, outcome, key } = connection.turns.named(channel, turnId) ?? {};
         // One entry can carry a turn's actions and its end.
         const isAfterEnd = end && (end.n < entry.n || (end.serial ?? -Infinity) < serverSeq);
         if (!isAfterEnd || outcome?.ending === 'interrupted') return;
@@ -40,6 +40,7 @@ export const actionAfterTurnEnd: AhpRule = {
           related: [end.n],
           cause: `${channel} ${turnId}`,
           serial: serverSeq,
+          explains: [key],
           message: `The host sent ${named(type)} for turn ${named(turnId)} of ${shortChannel(channel)} after that turn ${ENDINGS.get(outcome!.ending) ?? 'had ended'}. Clients drop it, so the user never sees what the agent went on to do.`,
         });
       },

@@ -26,6 +26,10 @@ export const appliedTwice: AhpRule = {
   watch({ report, use }) {
     const feeds = use(Feeds);
     const dispatches = recent<string, Dispatch>(2000);
+    /** The entry of each client's latest `initialize`, after which it may count afresh. */
+    const beganAt = new Map<unknown, number>();
+    const keyOf = (client: unknown, clientSeq: unknown, channel: unknown): string =>
+      [client, beganAt.get(client), clientSeq, channel].join(' ');
 
     /** Another action under the same number is another dispatch, from a client that counts afresh. */
     function dispatchOf(key: string, sketch: number): Dispatch {
@@ -35,16 +39,16 @@ export const appliedTwice: AhpRule = {
 
     return {
       dispatch({ client, channel, clientSeq, action }, { entry }) {
-        const { sent } = dispatchOf(`${client} ${clientSeq} ${channel}`, sketchOf(action));
+        const { sent } = dispatchOf(keyOf(client, clientSeq, channel), sketchOf(action));
         if (sent.length < 2) sent.push(entry.n);
       },
       notification({ entry, facts: { client, clientSeq, channel } }) {
-        const copied = entry.dir === 'c2s' && entry.injected && dispatches.get(`${client} ${clientSeq} ${channel}`);
+        const copied = entry.dir === 'c2s' && entry.injected && dispatches.get(keyOf(client, clientSeq, channel));
         if (copied) copied.copiedAt = entry.n;
       },
       envelope({ envelope: { type, action, channel, origin, serverSeq }, before }, { entry }) {
         if (!origin || origin.clientSeq <= 0 || !feeds.latest.isNews) return;
-        const key = `${origin.clientId} ${origin.clientSeq} ${channel}`;
+        const key = keyOf(origin.clientId, origin.clientSeq, channel);
         const dispatch = dispatchOf(key, sketchOf(action));
         const first = dispatch.accepted;
         dispatch.accepted ??= { n: entry.n, serverSeq };
@@ -61,10 +65,8 @@ export const appliedTwice: AhpRule = {
           message: `The host accepted ${named(type)} (clientSeq ${origin.clientSeq} of client ${named(origin.clientId)}) on ${shortChannel(channel)} a second time${dispatch.copiedAt ? ', when a fault sent it again as a client may after a reconnect' : ''}. What the user did once happens twice.`,
         });
       },
-      request({ message: { method, params } }) {
-        if (method !== 'initialize' || typeof params.clientId !== 'string') return;
-        for (const key of Array.from(dispatches.keys()))
-          if (key.startsWith(`${params.clientId} `)) dispatches.delete(key);
+      request({ entry, message: { method, params } }) {
+        if (method === 'initialize') beganAt.set(params.clientId, entry.n);
       },
     };
   },

@@ -15,12 +15,13 @@ export const commandContract: AhpRule = {
     '`createSession` must be refused with -32003 for a session that exists and with -32002 for an unknown provider; ' +
     "several working directories need the agent's capability; `activeClient` must be the caller. A `progressToken` " +
     'is unique among open requests, and progress comes under it. `disposeSession` is followed by ' +
-    '`root/sessionRemoved`. `fetchTurns` returns no turns, sends `chat/turnsLoaded` first, and refuses an unknown ' +
+    '`root/sessionRemoved`, which has no deadline, so that is a warning. ' +
+    '`fetchTurns` returns no turns, sends `chat/turnsLoaded` first, and refuses an unknown ' +
     'cursor with -32602. The offset and the ranges of `completions` lie within its text.',
   silencedBy: DISTURBED_TIMING,
   watch(context) {
     const breach = ({ clause, text, ...rest }: Breach): void =>
-      context.report({ ...rest, cause: clause, message: `The ${rest.side} ${text}` });
+      context.report({ ...rest, cause: clause, explains: [rest.n], message: `The ${rest.side} ${text}` });
     return [createSession, disposeSession, progress, fetchTurns, completions].map((contract) =>
       contract(breach, context),
     );

@@ -68,7 +68,10 @@ function turnEssence({ id, state, message, responseParts }: JsonObject): JsonObj
 function terminalEssence(state: JsonObject, other: JsonObject): JsonObject {
   const [output, otherOutput] = [outputOf(state), outputOf(other)];
   const isComparable = !isRedacted(output) && !isRedacted(otherOutput);
-  return { title: state.title, output: isComparable ? output.slice(-otherOutput.length) : undefined };
+  return {
+    title: state.title,
+    output: isComparable ? output.slice(Math.max(output.length - otherOutput.length, 0)) : undefined,
+  };
 }
 
 function outputOf(terminal: JsonObject): string {

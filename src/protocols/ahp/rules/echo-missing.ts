@@ -1,10 +1,12 @@
 import { isInjected, isLost } from '../../../core/entry.js';
+import type { Turn } from '../../../core/turns.js';
 import { named } from '../../../core/wording.js';
 import { differences } from '../../../support/differences.js';
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
+import { stopSubject, toolSubject } from '../../rules/rule.js';
 import { mayBeFrom } from '../client-names.js';
 import { clientOf } from '../fold.js';
 import { hasTurn, isTurnEnd } from '../frames.js';
@@ -33,6 +35,9 @@ interface Unechoed {
   /** A later echo, its own turn's output or a snapshot shows that it is not merely late. */
   isSkipped?: boolean;
   isFromEarlierConnection?: boolean;
+  /** It starts a turn whose output came, with no such turn in the client's state to take it. */
+  isStreamDropped?: boolean;
+  turn: Turn | undefined;
 }
 
 export const echoMissing: AhpRule = {
@@ -42,7 +47,7 @@ export const echoMissing: AhpRule = {
   explanation:
     'The editor shows the action as done, and the host knows nothing of it. After a reconnect it means that the ' +
     'dispatch was lost with the connection and the client did not send it again. A snapshot that has its effect ' +
-    'confirms it, and so does the end of the turn that it started.',
+    "confirms it. A turn's start that is not echoed is the worst case: the client drops all of that turn's output.",
   silencedBy: ['hole', 'reordering', 'delay', 'restart'],
   watch({ report, use, timeOn }) {
     const feeds = use(Feeds);
@@ -57,7 +62,7 @@ export const echoMissing: AhpRule = {
 
     function judge(feed: Feed, patience: number, isFinal: boolean): void {
       settle(feed, (dispatch, clientSeq) => {
-        const { n, type, passedAt, isFromEarlierConnection } = dispatch;
+        const { n, type, turn, passedAt, isFromEarlierConnection, isStreamDropped } = dispatch;
         const waited = timeOn(feed.conn) - dispatch.t;
         if (!passedAt || (dispatch.isLost && !isFromEarlierConnection)) return false;
         if (waited < patience && !(isFinal && dispatch.isSkipped)) return false;
@@ -65,12 +70,19 @@ export const echoMissing: AhpRule = {
         report({
           n,
           channel: feed.channel,
-          side: isFromEarlierConnection ? 'client' : 'host',
+          side: isFromEarlierConnection && !isStreamDropped ? 'client' : 'host',
+          explains: [
+            turn?.key,
+            turn && stopSubject(turn),
+            turn && toolSubject(turn.channel, dispatch.action.toolCallId),
+          ],
           related: [passedAt],
           cause: `${feed.client} ${feed.channel} ${type}`,
-          message: isFromEarlierConnection
-            ? `The client's ${what} had no echo when its connection ended, the channel came back without it, and the client did not send it again. What the user did is lost, with no error.`
-            : `The host neither confirmed nor rejected ${what} in ${duration(waited)}, although the channel went on. The editor shows it as done, and the host does not have it.`,
+          message: isStreamDropped
+            ? `The host never echoed ${what}, and went on to send that turn's output. The client has no such turn and drops it all, so the user gets no answer.`
+            : isFromEarlierConnection
+              ? `The client's ${what} had no echo when its connection ended, the channel came back without it, and the client did not send it again. What the user did is lost, with no error.`
+              : `The host neither confirmed nor rejected ${what}${waited > 0 ? ` in ${duration(waited)}` : ''}, although the channel went on. The editor shows it as done, and the host does not have it.`,
         });
         return true;
       });
@@ -82,16 +94,17 @@ export const echoMissing: AhpRule = {
     }
 
     return {
-      dispatch({ client, channel, clientSeq, type, action }, { entry }, fold) {
+      dispatch({ client, channel, clientSeq, type, action }, { entry, turn }, fold) {
         const status = fold.clients.get(client)?.subscriptions.get(channel)?.status;
-        if (clientSeq <= 0 || !WRITE_AHEAD.has(type.split('/')[0]) || status !== 'live') return;
+        if (clientSeq <= 0 || !WRITE_AHEAD.has(type.split('/')[0]) || (status !== 'live' && status !== 'pending'))
+          return;
         const { n, t, conn } = entry;
         const dispatches = obtain(waiting, feeds.of(client, channel), () => new Map<number, Unechoed>());
         // A host that echoes nothing would otherwise make each envelope cost as much as all the dispatches so far.
         if (dispatches.size >= MOST_WAITING) return;
-        dispatches.set(clientSeq, { n, t, conn, type, action, isLost: isLost(entry) });
+        dispatches.set(clientSeq, { n, t, conn, type, action, turn, isLost: isLost(entry) });
       },
-      envelope({ client, envelope: { type, action, origin } }, { entry }) {
+      envelope({ client, envelope: { type, action, origin }, subscription }, { entry }) {
         if (waiting.size === 0) return;
         const { feed } = feeds.latest;
         const echoed = origin && mayBeFrom(origin, client) ? origin.clientSeq : undefined;
@@ -99,8 +112,11 @@ export const echoMissing: AhpRule = {
         settle(feed, (dispatch, clientSeq) => {
           if (clientSeq === echoed) return true;
           const isOfItsTurn = dispatch.type === 'chat/turnStarted' && dispatch.action.turnId === action.turnId;
-          if (isOfItsTurn && isTurnEnd(type)) return true;
+          // The end of a turn, or its start with no origin, makes the client take its own start as confirmed.
+          if (isOfItsTurn && (isTurnEnd(type) || type === dispatch.type) && !dispatch.isStreamDropped) return true;
           if (isInjected(entry)) return false;
+          dispatch.isStreamDropped ||=
+            isOfItsTurn && !origin && !subscription?.awaiting && subscription?.activeTurn !== action.turnId;
           pass(dispatch, feed);
           dispatch.isSkipped ||= isOfItsTurn || dispatch.n < echoedAt;
           return false;
@@ -109,6 +125,7 @@ export const echoMissing: AhpRule = {
       snapshot({ client, snapshot, before, subscription }) {
         const feed = feeds.of(client, snapshot.channel);
         settle(feed, (dispatch) => {
+          if (dispatch.isStreamDropped) return false;
           if (!lacksEffect(subscription.kind, dispatch, before.confirmed, subscription.confirmed)) return true;
           pass(dispatch, feed);
           dispatch.isSkipped ||= dispatch.isFromEarlierConnection;

@@ -2,11 +2,15 @@
 import { isInjected } from '../../../core/entry.js';
 import type { Tracker } from '../../../core/parts/rule.js';
 import type { Step } from '../../../core/step.js';
+import type { JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
+import type { AhpChange } from '../changes.js';
 import { clientOf } from '../fold.js';
 import type { Envelope } from '../frames.js';
 import { DeliveryLog, sketchOf } from './delivery-log.js';
 import type { AhpWatcher } from './rule.js';
+
+const MOST_SHARERS = 20;
 
 /** One channel on its way to one client. */
 export class Feed {
@@ -42,6 +46,8 @@ export interface Arrival {
 
 export class Feeds implements Tracker {
   readonly #byClient = new Map<string, Map<string, Feed>>();
+  /** Only the latest, since every client that ever connected has a feed of the root. */
+  readonly #byChannel = new Map<string, Feed[]>();
   readonly log = new DeliveryLog<Feed>();
   latest!: Arrival;
 
@@ -82,7 +88,12 @@ export class Feeds implements Tracker {
     if (known) return known;
     const feed = new Feed(client, channel);
     obtain(this.#byClient, client, () => new Map()).set(channel, feed);
+    this.#byChannel.set(channel, [...this.ofChannel(channel).slice(1 - MOST_SHARERS), feed]);
     return feed;
+  }
+
+  ofChannel(channel: string): readonly Feed[] {
+    return this.#byChannel.get(channel) ?? [];
   }
 
   ofClient(client: string): Iterable<Feed> {
@@ -112,4 +123,13 @@ function touch(feed: Feed, { entry }: Step): void {
   feed.conn = entry.conn;
   feed.n = entry.n;
   feed.t = entry.t;
+}
+
+/** The state that an envelope met, if it came in order and that state is just what the host's was. */
+export function stateMet(
+  { subscription, before }: Extract<AhpChange, { kind: 'envelope' }>,
+  { isNews, order }: Arrival,
+): JsonObject | undefined {
+  const isFollowing = subscription?.status === 'live' && !subscription.awaiting && !subscription.uncertain;
+  return isFollowing && isNews && order === 'next' ? before : undefined;
 }

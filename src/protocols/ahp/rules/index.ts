@@ -1,11 +1,20 @@
 import type { Rule } from '../../../core/parts/rule.js';
 import { actionAfterTurnEnd } from './action-after-turn-end.js';
 import { appliedTwice } from './applied-twice.js';
+import { approvalUnseen } from './approval-unseen.js';
+import { clientToolDropped } from './client-tool-dropped.js';
+import { clientToolMishandled } from './client-tool-mishandled.js';
 import { commandContract } from './command-contract.js';
+import { deliveryContract } from './delivery-contract.js';
+import { dispatchSkipped } from './dispatch-skipped.js';
 import { dispatchStorm } from './dispatch-storm.js';
 import { duplicateAction } from './duplicate-action.js';
 import { echoMissing } from './echo-missing.js';
 import { hostRestarted } from './host-restarted.js';
+import { invalidAction } from './invalid-action.js';
+import { invalidCredit } from './invalid-credit.js';
+import { noTarget } from './no-target.js';
+import { removedMessageRan } from './removed-message-ran.js';
 import { replayGap } from './replay-gap.js';
 import { seqRegressed } from './seq-regressed.js';
 import { stateDrift } from './state-drift.js';
@@ -33,4 +42,13 @@ export const rules: readonly Rule[] = [
   steeringStuck,
   dispatchStorm,
   turnStalled,
+  noTarget,
+  invalidAction,
+  deliveryContract,
+  invalidCredit,
+  dispatchSkipped,
+  removedMessageRan,
+  clientToolMishandled,
+  clientToolDropped,
+  approvalUnseen,
 ];

@@ -14,7 +14,7 @@ interface Shown {
   fromSeq: number;
 }
 
-/** Windowed delivery may merge a run of these into the last one. */
+/** Any subscription may merge a run of these into the last one. */
 const COALESCED = new Set(['chat/delta', 'chat/reasoning', 'terminal/data']);
 
 export const stateDrift: AhpRule = {
@@ -58,10 +58,10 @@ export const stateDrift: AhpRule = {
         if (isComplete && before.lastSeq <= fromSeq)
           compare(own, before.confirmedUpTo(fromSeq), shown, own.earlierSnapshotAt);
 
-        for (const { id, subscriptions, highestSeq } of fold.clients.values()) {
+        for (const feed of feeds.ofChannel(channel)) {
+          const { subscriptions, highestSeq } = fold.clients.get(feed.client)!;
           const other = subscriptions.get(channel);
-          if (id === client || !other || !isFollowing(other) || other.awaiting || other.lastSeq > fromSeq) continue;
-          const feed = feeds.of(id, channel);
+          if (feed === own || !other || !isFollowing(other) || other.awaiting || other.lastSeq > fromSeq) continue;
           // A log may not say that it has two hosts. Each has a root, so only one that goes on in step is known to be the same.
           const hasAll = other.lastSeq === fromSeq || (!other.isWindowed && highestSeq >= fromSeq);
           if (hasAll && channel !== ROOT) compare(feed, other.confirmed, shown, feed.snapshotAt);
@@ -75,7 +75,7 @@ export const stateDrift: AhpRule = {
         ahead.delete(feed);
         if (via === 'replay' || !subscription || !isFollowing(subscription) || subscription.awaiting) return;
         if (serverSeq === shown.fromSeq) compare(feed, subscription.confirmed, shown, feed.snapshotAt);
-        else if (!(subscription.isWindowed && COALESCED.has(type))) compare(feed, before, shown, feed.snapshotAt);
+        else if (!COALESCED.has(type)) compare(feed, before, shown, feed.snapshotAt);
       },
     };
   },

@@ -1,6 +1,5 @@
 import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
-import { named } from '../../../core/wording.js';
-import { shortChannel } from '../../../support/display.js';
+import { preview, shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
@@ -13,55 +12,74 @@ const IDLE_MS = 5000;
 interface Waiting {
   n: number;
   isSteering: boolean;
+  /** A turn was running when it was set. */
+  isInTurn: boolean;
   text: unknown;
   /** Since when no turn has stood in its way. */
   freeSince: number | undefined;
   /** A turn that did not come from the queue has started since. */
   isPassedOver?: boolean;
+  /** The entry of the steering message that took its place, where a chat has room for only one. */
+  replacedAt?: number;
 }
 
 export const steeringStuck: AhpRule = {
   id: 'ahp/steering-stuck',
   severity: 'warning',
-  firesWhen: `A steering or queued message is still there when its chat has been idle for ${duration(IDLE_MS)}, or after a whole later turn.`,
+  firesWhen: `A steering or queued message is still there when its chat has been idle for ${duration(IDLE_MS)}, or after a whole later turn; or it was overwritten unread.`,
   explanation:
     'The user sees the message wait for ever, and the agent never reads it. A message is consumed when it is removed ' +
-    'or when it starts a turn. A queue may rest after a turn that was cancelled or failed.',
+    'or when it starts a turn. A queue may rest after a turn that was cancelled or failed. Up to AHP 1.0 a chat has one ' +
+    'steering message, so a second overwrites the first, and one that is sent while the chat is idle just waits.',
   silencedBy: DISTURBED_TIMING,
-  watch({ report, use }) {
+  watch({ report, excuse, use }) {
     const feeds = use(Feeds);
     const queues = new Map<Feed, Map<unknown, Waiting>>();
 
-    function found(feed: Feed, id: unknown, { n, isSteering }: Waiting, why: string, at: number): void {
+    function found(
+      feed: Feed,
+      id: unknown,
+      { n, isSteering, replacedAt, text }: Waiting,
+      why: string,
+      at: number,
+    ): void {
       queues.get(feed)!.delete(id);
-      const message = `The host never consumed the ${isSteering ? 'steering' : 'queued'} message ${named(stringOf(id))} in ${shortChannel(feed.channel)}, although ${why}. The user sees it wait, and the agent never reads it.`;
+      const what = `${isSteering ? 'steering' : 'queued'} message ${preview(text ?? id, 60)} in ${shortChannel(feed.channel)}`;
+      const message = replacedAt
+        ? `The host let a second steering message overwrite the ${what}, which it had not consumed. The user's message is lost, with no error.`
+        : `The host never consumed the ${what}, although ${why}. The user sees it wait, and the agent never reads it.`;
       report({
-        n,
+        n: replacedAt ?? n,
         channel: feed.channel,
         side: 'host',
-        related: [at],
+        related: [replacedAt ? n : at],
         cause: `${feed.channel} ${stringOf(id)}`,
         serial: 0,
+        unlessExplained: [subjectOf(feed, id)],
         message,
       });
     }
 
     return {
-      envelope({ envelope: { type, action } }, { entry: { n, t }, connection: { turns } }) {
+      envelope({ client, envelope: { type, action, origin } }, { entry: { n, t }, connection: { turns } }, fold) {
         const { feed, isNews } = feeds.latest;
         if (!isNews) return;
         if (type === 'chat/pendingMessageSet') {
           const queue = obtain(queues, feed, () => new Map<unknown, Waiting>());
           const isSteering = action.kind === 'steering';
-          // There is one steering message at a time.
-          if (isSteering) for (const [id, other] of queue) if (other.isSteering) queue.delete(id);
+          const isSingle = isSteering && hasOneSteeringMessage(fold.clients.get(client)?.version);
+          if (isSingle) for (const other of queue.values()) if (other.isSteering) other.replacedAt ??= n;
           queue.set(action.id, {
             n,
             isSteering,
+            isInTurn: turns.active(feed.channel) !== undefined,
             text: objectOf(action.message).text,
-            freeSince: turns.active(feed.channel) ? undefined : t,
+            freeSince: turns.active(feed.channel) || isSingle ? undefined : t,
           });
         }
+        if (type === 'chat/turnStarted' && action.queuedMessageId !== undefined)
+          excuse(subjectOf(feed, action.queuedMessageId));
+        if (type === 'chat/pendingMessageRemoved' && !origin) excuse(subjectOf(feed, action.id));
         const queue = queues.size > 0 && queues.get(feed);
         if (!queue) return;
 
@@ -91,11 +109,17 @@ export const steeringStuck: AhpRule = {
         for (const [id, waiting] of queues.get(feed) ?? []) {
           if (!ids.includes(id)) queues.get(feed)!.delete(id);
           else if (turns.active(feed.channel)) waiting.freeSince = undefined;
-          else if (waiting.isSteering) waiting.freeSince ??= entry.t;
+          else if (waiting.isSteering && waiting.isInTurn) waiting.freeSince ??= entry.t;
         }
       },
-      tick({ entry }, fold) {
+      end() {
+        for (const [feed, queue] of queues)
+          for (const [id, waiting] of queue) if (waiting.replacedAt) found(feed, id, waiting, '', feed.n);
+      },
+      tick({ entry, facts }, fold) {
         for (const [feed, queue] of queues) {
+          // This step may be the one that consumes the message, and the rules hear of that after the time.
+          if (facts.channel === feed.channel && entry.dir === 's2c') continue;
           const view = fold.clients.get(feed.client)?.subscriptions.get(feed.channel);
           if (feed.conn !== entry.conn || (view && (view.status !== 'live' || view.isRestoring))) continue;
           for (const [id, waiting] of queue) {
@@ -108,3 +132,12 @@ export const steeringStuck: AhpRule = {
     };
   },
 };
+
+function subjectOf({ channel }: Feed, id: unknown): string {
+  return `message ${stringOf(id)} ${channel}`;
+}
+
+/** A recording that starts midway does not say, and is taken for the older kind. */
+function hasOneSteeringMessage(version = '1.0.0'): boolean {
+  return /^(0|1\.0)\./.test(version);
+}

@@ -31,7 +31,7 @@ export const subscriptionLost: AhpRule = {
     'The editor keeps showing the last state and gets no more updates. Either the host refused the channel or left ' +
     'it out, or the client never asked for it again. A session that was disposed is not expected back.',
   silencedBy: ['hole', 'restart'],
-  watch({ report, use, timeOn }) {
+  watch({ report, excuse, use, timeOn }) {
     const feeds = use(Feeds);
     /** By connection, from its handshake until its channels have been judged. */
     const returns = new Map<number, Return>();
@@ -39,7 +39,7 @@ export const subscriptionLost: AhpRule = {
     const disposed = recent<string, true>(1000);
 
     function found(client: string, channel: string, n: number, side: 'client' | 'host', why: string): void {
-      if (disposed.has(channel)) return;
+      if (disposed.has(channel)) return excuse(n);
       const since = feeds.of(client, channel).snapshotAt;
       report({
         n,
@@ -49,6 +49,7 @@ export const subscriptionLost: AhpRule = {
         related: [since],
         cause: `${client} ${channel} ${since}`,
         serial: since,
+        explains: [n],
         message: `Client ${named(client)} held ${shortChannel(channel)} before it reconnected, and ${why}. The user is left with a view that no longer updates.`,
       });
     }
@@ -77,8 +78,8 @@ export const subscriptionLost: AhpRule = {
     function dispose(session: string | undefined, fold: AhpFold): void {
       if (session === undefined) return;
       disposed.set(session, true);
-      for (const { subscriptions } of fold.clients.values()) {
-        for (const { resource } of objectsOf(subscriptions.get(session)?.confirmed?.chats))
+      for (const { client } of feeds.ofChannel(session)) {
+        for (const { resource } of objectsOf(fold.clients.get(client)?.subscriptions.get(session)?.confirmed?.chats))
           disposed.set(stringOf(resource) ?? '', true);
       }
     }

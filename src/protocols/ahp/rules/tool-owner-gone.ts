@@ -3,6 +3,7 @@ import { named } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
 import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
 import { recent } from '../../../support/recent.js';
+import { toolSubject } from '../../rules/rule.js';
 import { clientOf } from '../fold.js';
 import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
@@ -16,6 +17,8 @@ interface Orphan {
   conn: number;
   channel: string;
   tool: string;
+  id: unknown;
+  turn: string | undefined;
   owner: string;
   leftAt: number;
 }
@@ -36,10 +39,18 @@ export const toolOwnerGone: AhpRule = {
     const removals = recent<string, { n: number; chats: unknown[] }>(1000);
     const orphans = new Map<string, Orphan>();
 
-    function found(key: string, { n, channel, tool, owner, leftAt }: Orphan): void {
+    function found(key: string, { n, channel, tool, id, turn, owner, leftAt }: Orphan): void {
       orphans.delete(key);
       const message = `The host gave the tool call ${named(tool)} in ${shortChannel(channel)} to client ${named(owner)}, which had left. Nobody runs it, so the user sees the turn hang or the tool fail.`;
-      report({ n, side: 'host', related: [leftAt], cause: `${owner} ${leftAt}`, serial: n, message });
+      report({
+        n,
+        side: 'host',
+        related: [leftAt],
+        cause: `${owner} ${leftAt}`,
+        serial: n,
+        message,
+        explains: [turn, toolSubject(channel, id)],
+      });
     }
 
     function comeBack(owner: string): void {
@@ -47,7 +58,7 @@ export const toolOwnerGone: AhpRule = {
     }
 
     return {
-      envelope({ envelope: { type, action, channel, origin }, subscription }, { entry: { n, t, conn } }) {
+      envelope({ envelope: { type, action, channel, origin }, subscription }, { entry: { n, t, conn }, turn }) {
         if (type === 'chat/toolCallStart') {
           const { kind, clientId: owner } = objectOf(action.contributor);
           if (kind !== 'client' || typeof owner !== 'string' || !feeds.latest.isNews) return;
@@ -56,7 +67,17 @@ export const toolOwnerGone: AhpRule = {
           const leftAt = hasLeftSession ? removal.n : disconnectedAt.get(owner);
           const key = `${channel} ${stringOf(action.toolCallId)}`;
           if (!leftAt || orphans.has(key)) return;
-          orphans.set(key, { n, t, conn, channel, owner, leftAt, tool: stringOf(action.toolName) ?? '' });
+          orphans.set(key, {
+            n,
+            t,
+            conn,
+            channel,
+            owner,
+            leftAt,
+            id: action.toolCallId,
+            turn: turn?.key,
+            tool: stringOf(action.toolName) ?? '',
+          });
         } else if (type === 'session/activeClientRemoved') {
           const chats = objectsOf(subscription?.confirmed?.chats).map(({ resource }) => resource);
           removals.set(stringOf(action.clientId) ?? '', { n, chats });

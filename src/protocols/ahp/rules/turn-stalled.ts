@@ -4,7 +4,10 @@ import { named } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
-import { STALL_MS, STALLED_TURN } from '../../stalled-turn.js';
+import { obtain } from '../../../support/maps.js';
+import { Progress } from '../../rules/progress.js';
+import { STALL_MS, STALLED_TURN, stallEffect } from '../../stalled-turn.js';
+import { clientOf } from '../fold.js';
 import { Feeds, type Feed } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
@@ -18,24 +21,27 @@ export const turnStalled: AhpRule = {
     'of the turn that was never passed on.',
   watch({ report, use }) {
     const feeds = use(Feeds);
-    /** A running turn, and its chat's state at the last sign of life. By the time of a tick, the fold has moved on. */
-    const running = new Map<Feed, { turn: Turn; state: JsonObject }>();
+    const progress = use(Progress);
+    /** By client: a running turn, and its chat's state at the last sign of life. By the time of a tick, the fold has moved on. */
+    const running = new Map<string, Map<Feed, { turn: Turn; state: JsonObject }>>();
 
     function note(feed: Feed, state: JsonObject | undefined, { connection }: Step): void {
       const turn = connection.turns.active(feed.channel);
-      if (turn && state) running.set(feed, { turn, state });
-      else running.delete(feed);
+      if (turn && state) obtain(running, feed.client, () => new Map()).set(feed, { turn, state });
+      else running.get(feed.client)?.delete(feed);
     }
 
     return {
       envelope: ({ subscription }, step) => note(feeds.latest.feed, subscription?.confirmed, step),
       snapshot: ({ client, snapshot, subscription }, step) =>
         note(feeds.of(client, snapshot.channel), subscription.confirmed, step),
-      tick({ entry }, fold) {
-        for (const [feed, { turn, state }] of running) {
+      tick(step, fold) {
+        const { entry } = step;
+        const own = running.get(clientOf(step));
+        for (const [feed, { turn, state }] of own ?? []) {
           const silence = entry.t - feed.t;
           if (feed.conn !== entry.conn || silence < STALL_MS) continue;
-          running.delete(feed);
+          own!.delete(feed);
           const view = fold.clients.get(feed.client)?.subscriptions.get(feed.channel);
           if (view?.status !== 'live' || view.uncertain || isWaiting(state)) continue;
           report({
@@ -46,7 +52,8 @@ export const turnStalled: AhpRule = {
             related: [turn.accepted!.n, entry.n],
             cause: `${feed.channel} ${turn.name}`,
             serial: feed.highestSeq,
-            message: `The host sent nothing for turn ${named(turn.name)} of ${shortChannel(feed.channel)} for ${duration(silence)}, with no tool running and no question open. The user sees a spinner and no progress.`,
+            unlessExplained: [turn.key],
+            message: `The host sent nothing for turn ${named(turn.name)} of ${shortChannel(feed.channel)} for ${duration(silence)}, with no tool running and no question open. ${stallEffect(progress.of(turn))}`,
           });
         }
       },

@@ -29,7 +29,8 @@ export const sharing: SharingPart = {
     schemes:
       'ahp-root ahp-session ahp-chat ahp-terminal ahp-changeset ahp-annotations ahp-automation ahp-automations ' +
       'ahp-canvas ahp-otlp ahp-tcp copilotcli claude codex',
-    segments: 'default subagent changeset annotations uncommitted session turn logs traces metrics {level} {turnId}',
+    segments:
+      'default subagent changeset annotations uncommitted session turn logs traces metrics {level} {turnId} untitled-',
   },
   secretParams: new Map([['vscode/answerShellAuthentication', 'answer']]),
   secrets,

@@ -77,9 +77,9 @@ export class AhpSurvey implements CutSurvey<AhpFold, AhpChange> {
     } else if (change.kind === 'envelope' && change.envelope.type === 'session/chatAdded') {
       claim(objectOf(change.envelope.action.summary).resource, change.envelope.channel);
     }
-    const channel =
-      change.kind === 'snapshot' ? change.snapshot.channel : change.kind === 'envelope' && change.envelope.channel;
-    if (channel) obtain(this.#watchers, channel, () => new Set<string>()).add(change.client);
+    if (change.kind !== 'snapshot' && change.kind !== 'envelope') return;
+    const { channel } = change.kind === 'snapshot' ? change.snapshot : change.envelope;
+    obtain(this.#watchers, channel, () => new Set<string>()).add(change.client);
   }
 
   #follow({ entry, facts, message, piece }: Step, client: AhpClient): void {

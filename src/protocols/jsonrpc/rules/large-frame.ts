@@ -1,21 +1,21 @@
 import type { Connection } from '../../../core/conversation.js';
-import { isInjected, wireLength, type CloseBody, type Side } from '../../../core/entry.js';
+import { isInjected, wireLength, type CloseBody, type Entry, type Side } from '../../../core/entry.js';
 import { DEPTH_LIMIT } from '../../../core/message.js';
-import { ANY_DISTURBANCE, type Rule } from '../../../core/parts/rule.js';
-import { otherSide, senderOfFrame } from '../../../core/wording.js';
+import { ANY_DISTURBANCE, type Report, type Rule } from '../../../core/parts/rule.js';
+import { closeText, later, otherSide, senderOfFrame } from '../../../core/wording.js';
 import { count } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 
 const KIB = 1024;
 const MIB = KIB * KIB;
 /** Largest first. */
-const LIMITS: [size: number, text: string][] = [
+const SOCKET_LIMITS: [size: number, text: string][] = [
   [100 * MIB, "100 MiB, the default limit of Node's ws"],
   [16 * MIB, '16 MiB, a common limit for a WebSocket frame'],
   [MIB, "1 MiB, the default limit of Python's websockets"],
-  [64 * KIB, "64 KiB, the default line limit of Python's asyncio and Go's bufio.Scanner"],
 ];
 const LINE_LIMIT = 64 * KIB;
+const LINE_LIMIT_TEXT = "64 KiB, the default line limit of Python's asyncio and Go's bufio.Scanner";
 const MESSAGE_TOO_BIG = 1009;
 const CLEAN_CODES = new Set<unknown>([0, 1000, 1001, 1005]);
 const SOON_MS = 5000;
@@ -27,6 +27,9 @@ interface LargeFrame {
   t: number;
   length: number;
   sender: Side;
+  isOnSocket: boolean;
+  /** The request that it is, or answers. */
+  request: number;
   /** The receiver has sent something since. */
   isSurvived: boolean;
   /** A client that can reconnect pings when the line is idle, so its silence means something. */
@@ -37,16 +40,18 @@ export const largeFrame: Rule = {
   id: 'rpc/large-frame',
   severity: 'warning',
   firesWhen:
-    'A frame passes a known reader limit, and the receiver then closes or goes silent. Or it is nested too deep to read.',
+    'A frame passes a known reader limit, and the receiver then hangs up or goes silent, or any close follows it twice running. Or it is nested too deep to read.',
   explanation:
     'Many readers give up on a line over 64 KiB or a WebSocket message over 1, 16 or 100 MiB. The user sees a ' +
     'disconnect or a hang whenever that content comes up. Raise the limit, or send the content in pieces.',
   silencedBy: ANY_DISTURBANCE,
   watch({ report, timeOn }) {
     const latest = new Map<number, LargeFrame>();
+    /** By host: a large frame and the close that followed it, if its last connection ended so. */
+    const lastCloses = new Map<number, { frame: LargeFrame; close: CloseBody & Entry }>();
 
     function judge(conn: number, frame: LargeFrame, close?: CloseBody & { n: number }): void {
-      const { n, length, sender } = frame;
+      const { n, sender } = frame;
       const receiver = otherSide(sender);
       const elapsed = timeOn(conn) - frame.t;
       const open = frame.connection.requests.all().filter(({ entry }) => !isInjected(entry));
@@ -59,15 +64,52 @@ export const largeFrame: Rule = {
 
       const then =
         close && !isSilent
-          ? `the connection closed ${duration(elapsed)} later`
+          ? `${later(elapsed)} ${closeText(close)}`
           : `the ${receiver} was silent for ${duration(elapsed)}`;
-      const limit = LIMITS.find(([size]) => length > size)![1];
-      const message = `The ${sender} sent a frame of ${count(length, 'character')}, and ${then}. That is over ${limit}, so the ${receiver} may have failed to read it.`;
-      report({ n, conn, side: sender, message, related: [close?.n] });
+      found(frame, then, {
+        related: [close?.n],
+        explains: [close?.n, ...open.map(({ entry }) => entry.n)],
+        unlessExplained: [`large ${n}`],
+      });
+    }
+
+    function found(
+      { n, length, sender, isOnSocket, connection, request }: LargeFrame,
+      then: string,
+      more: Partial<Report>,
+    ): void {
+      const limit = isOnSocket ? SOCKET_LIMITS.find(([size]) => length > size)![1] : LINE_LIMIT_TEXT;
+      const message = `The ${sender} sent a frame of ${count(length, 'character')}, and ${then}. That is over ${limit}, so the ${otherSide(sender)} may have failed to read it.`;
+      report({
+        n,
+        conn: connection.conn,
+        side: sender,
+        message,
+        ...more,
+        explains: [request, ...(more.explains ?? [])],
+      });
+    }
+
+    /** One clean close after a large frame may be a user who quits. The same again, on the next connection, is not. */
+    function judgeLoop(host: number, frame: LargeFrame | undefined, close: CloseBody & Entry): boolean {
+      const earlier = lastCloses.get(host);
+      // An editor that runs an agent for each prompt ends every process soon after its answer.
+      const isSuspect =
+        frame && close.t - frame.t < SOON_MS && !close.injected && (frame.isOnSocket || close.by === 'host');
+      if (isSuspect) lastCloses.set(host, earlier ?? { frame, close });
+      else lastCloses.delete(host);
+      if (!isSuspect || !earlier) return false;
+      const then = `${later(earlier.close.t - earlier.frame.t)} ${closeText(earlier.close)}. The next connection went the same way`;
+      found(earlier.frame, then, {
+        related: [earlier.close.n, frame.n, close.n],
+        cause: `loop ${earlier.frame.n}`,
+        explains: [`large ${earlier.frame.n}`, earlier.close.n, close.n, frame.request],
+      });
+      return true;
     }
 
     return {
-      frame({ entry, protocol, invalid, connection }) {
+      frame({ entry, protocol, invalid, connection, request }) {
         if (invalid?.reason === 'nested too deep') {
           const side = senderOfFrame(entry);
           const message = `The ${side} sent JSON nested more than ${DEPTH_LIMIT} deep, which many parsers refuse. It is stored, but agent-tape does not look into it.`;
@@ -99,13 +141,15 @@ export const largeFrame: Rule = {
           t,
           length,
           sender,
+          isOnSocket,
+          request: request?.entry.n ?? n,
           isSurvived: false,
           expectsPings: protocol.reconnects && sender === 'host',
         });
       },
-      close({ entry }) {
+      close({ entry, peer }) {
         const frame = latest.get(entry.conn);
-        if (frame && entry.event === 'close') judge(entry.conn, frame, entry);
+        if (entry.event === 'close' && !judgeLoop(peer.host, frame, entry) && frame) judge(entry.conn, frame, entry);
         latest.delete(entry.conn);
       },
       end() {

@@ -1,5 +1,6 @@
 import type { Rule } from '../../../core/parts/rule.js';
 import type { Step } from '../../../core/step.js';
+import { capitalised } from '../../../core/wording.js';
 import { clip, count, shortChannel } from '../../../support/display.js';
 import { obtain } from '../../../support/maps.js';
 
@@ -48,7 +49,7 @@ export const notJudged: Rule = {
           found(step, `This frame is incomplete (${clip(entry.damaged, 100)})`, `damage ${entry.conn}`);
         const doubt =
           step.role === 'handshake' && message?.kind === 'response' && protocol.state.versionDoubt?.(message.result);
-        if (doubt) found(step, clip(doubt[0]!.toUpperCase() + doubt.slice(1), 200), doubt);
+        if (doubt) found(step, clip(capitalised(doubt), 200), doubt);
       },
     };
   },

@@ -1,14 +1,14 @@
 // One session command's part of ahp/command-contract.
 import type { Side } from '../../../../core/entry.js';
 import type { Message } from '../../../../core/message.js';
-import type { RuleContext } from '../../../../core/parts/rule.js';
+import type { Report, RuleContext } from '../../../../core/parts/rule.js';
 import type { Step } from '../../../../core/step.js';
 import { numberOf } from '../../../../support/json.js';
 import { clientOf, type AhpFold } from '../../fold.js';
 import type { Subscription } from '../../subscription.js';
 import type { AhpWatcher } from '../rule.js';
 
-export interface Breach {
+export interface Breach extends Pick<Report, 'severity' | 'unlessExplained'> {
   n: number;
   side: Side;
   /** Names the clause, for grouping. */

@@ -1,3 +1,4 @@
+import type { Connection } from '../../../../core/conversation.js';
 import { isLost } from '../../../../core/entry.js';
 import type { Step } from '../../../../core/step.js';
 import { named } from '../../../../core/wording.js';
@@ -13,7 +14,9 @@ const SESSION_EXISTS = -32003;
 
 export const createSession: Contract = (breach) => {
   /** The response that created each session. */
-  const existing = recent<string, { n: number; conn: number }>(5000);
+  const existing = recent<string, { n: number; connection: Connection }>(5000);
+  /** A host may drop a session that was never used once its client has gone. */
+  const closed = new WeakSet<Connection>();
   /** Requests that named a provider which the root did not list when they were sent. */
   const forUnknownProvider = new WeakSet<object>();
   return {
@@ -40,7 +43,8 @@ export const createSession: Contract = (breach) => {
       const { entry, facts, message, request } = step;
       if (request?.message.method !== 'createSession' || facts.channel === undefined) return;
       const { provider } = request.message.params;
-      const createdAt = existing.get(facts.channel)?.n;
+      const creation = existing.get(facts.channel);
+      const createdAt = creation && !closed.has(creation.connection) ? creation.n : undefined;
       const isUnknown = forUnknownProvider.has(request.entry) && agentOf(step, fold, provider) === 'unknown';
       const asDuplicate = createdAt === undefined ? undefined : wrongAnswer(message, SESSION_EXISTS);
       const asUnknown = isUnknown ? wrongAnswer(message, PROVIDER_NOT_FOUND) : undefined;
@@ -59,7 +63,8 @@ export const createSession: Contract = (breach) => {
           `got createSession for the unknown provider ${named(stringOf(provider))} and ${asUnknown}. The user is not told that this agent is missing.`,
         );
       }
-      if (message.kind === 'response' && !isLost(entry)) existing.set(facts.channel, { n: entry.n, conn: entry.conn });
+      if (message.kind === 'response' && !isLost(entry))
+        existing.set(facts.channel, { n: entry.n, connection: step.connection });
     },
     notification({ message: { method, params } }) {
       if (method === 'root/sessionRemoved') existing.delete(stringOf(params.session) ?? '');
@@ -67,10 +72,7 @@ export const createSession: Contract = (breach) => {
     envelope({ envelope: { type, channel } }) {
       if (type === 'session/creationFailed') existing.delete(channel);
     },
-    // A host may drop a session that was never used once its client has gone.
-    close({ entry }) {
-      for (const [session, { conn }] of Array.from(existing)) if (conn === entry.conn) existing.delete(session);
-    },
+    close: ({ connection }) => void closed.add(connection),
     'host-restarted': () => existing.clear(),
   };
 };

@@ -7,7 +7,7 @@ import { reliableView, type Contract } from './contract.js';
 
 const PATIENCE_MS = 5000;
 
-export const disposeSession: Contract = (breach) => {
+export const disposeSession: Contract = (breach, { excuse }) => {
   /** A session that was never announced needs no notice of its removal. */
   const announced = recent<string, true>(5000);
   const due = new Map<string, { n: number; t: number; conn: number; request: number }>();
@@ -15,7 +15,8 @@ export const disposeSession: Contract = (breach) => {
     notification({ message: { method, params } }) {
       if (method === 'root/sessionAdded') announced.set(stringOf(objectOf(params.summary).resource) ?? '', true);
       if (method !== 'root/sessionRemoved') return;
-      for (const sessions of [announced, due]) sessions.delete(stringOf(params.session) ?? '');
+      const session = stringOf(params.session) ?? '';
+      if (announced.delete(session) && !due.delete(session)) excuse(`removal ${session}`);
     },
     response(step, fold) {
       const { entry, facts, request } = step;
@@ -28,7 +29,15 @@ export const disposeSession: Contract = (breach) => {
         if (conn !== entry.conn || entry.t - t < PATIENCE_MS) continue;
         due.delete(session);
         const text = `disposed ${shortChannel(session)} and sent no root/sessionRemoved in ${duration(entry.t - t)}. The session stays in the user's list.`;
-        breach({ n, side: 'host', clause: 'removal', text, related: [request] });
+        breach({
+          n,
+          side: 'host',
+          clause: 'removal',
+          text,
+          related: [request],
+          severity: 'warning',
+          unlessExplained: [`removal ${session}`],
+        });
       }
     },
   };

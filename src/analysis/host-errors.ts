@@ -1,0 +1,61 @@
+// The errors that hosts logged or wrote to stderr, for the findings that follow them.
+import type { LoggedError, Report } from '../core/parts/rule.js';
+import type { Step } from '../core/step.js';
+import { clip } from '../support/display.js';
+
+export const JUST_BEFORE_MS = 10_000;
+export const MOST_LOGGED = 3;
+const MOST_KEPT = 2000;
+const TEXT_LIMIT = 300;
+/** Stderr has no levels. An indented line continues the one before it, as a stack does. */
+const ERROR_LINE = /^(?!\s).*?(error|exception|panic|fatal|fail|traceback|refused|denied|timed out|out of memory)/i;
+
+/** Of an error that is printed as an object, the lines that say what happened. */
+const DETAIL_LINE = /^\s+"?(message|details)"?:/;
+
+interface KeptError extends LoggedError {
+  t: number;
+  conn: number;
+  host: number;
+  /** The first entry that is too long after it. */
+  until: number;
+}
+
+export class HostErrors {
+  #errors: KeptError[] = [];
+  /** The index of the first one whose `until` is not known yet. */
+  #firstRecent = 0;
+
+  see({ entry, message, protocol, peer: { host } }: Step): void {
+    const { n, t, conn } = entry;
+    while (t - (this.#errors[this.#firstRecent]?.t ?? t) > JUST_BEFORE_MS) this.#errors[this.#firstRecent++]!.until = n;
+    if (entry.dir === 'stderr') {
+      const last = this.#errors.at(-1);
+      if (last?.conn === conn && last.until === Infinity && DETAIL_LINE.test(entry.line))
+        last.text = clip(`${last.text} ${entry.line.trim()}`, TEXT_LIMIT);
+      else if (ERROR_LINE.test(entry.line.slice(0, TEXT_LIMIT))) this.#keep({ n, t, conn, host, text: entry.line });
+    } else if (message && entry.dir === 's2c') {
+      for (const { isError, text } of protocol.state.logLines?.(message) ?? [])
+        if (isError) this.#keep({ n, t, conn, host, text });
+    }
+  }
+
+  /** The latest few before the report's entry, or before the last one that it cites, which is where a wait ended. */
+  before({ n, related = [], conn }: Report, host: number | undefined): LoggedError[] {
+    const ends = [n, related.reduce<number>((last, other) => Math.max(last, other ?? 0), n)];
+    const near = this.#errors.filter(
+      (error) =>
+        (conn === undefined ? error.host === host : error.conn === conn) &&
+        ends.some((end) => error.n <= end && end < error.until),
+    );
+    const distinct = new Map(near.map((error) => [error.text, { n: error.n, text: error.text }]));
+    return [...distinct.values()].sort((a, b) => a.n - b.n).slice(-MOST_LOGGED);
+  }
+
+  #keep(error: Omit<KeptError, 'until'>): void {
+    const text = clip(error.text.trim().split('\n', 1)[0]!, TEXT_LIMIT);
+    if (this.#errors.push({ ...error, text, until: Infinity }) < 2 * MOST_KEPT) return;
+    this.#errors = this.#errors.slice(MOST_KEPT);
+    this.#firstRecent = Math.max(this.#firstRecent - MOST_KEPT, 0);
+  }
+}

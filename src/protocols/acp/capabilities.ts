@@ -1,0 +1,70 @@
+// Which capability each ACP method and kind of content needs, and whether a handshake offers it.
+import type { Message } from '../../core/message.js';
+import { arrayOf, isObject, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import { OPENS_SESSION } from './frames.js';
+
+export interface Need {
+  /** What was used, in words. */
+  what: string;
+  /** The capability, as a path among the other side's capabilities. */
+  path: string;
+}
+
+/** By method or by type of content: the path in version 1, and in version 2 unless it is part of the baseline there. */
+type Paths = Map<unknown, [string, string?]>;
+
+const METHODS: Paths = new Map([
+  ['session/load', ['loadSession']],
+  ['session/resume', ['sessionCapabilities.resume']],
+  ['session/list', ['sessionCapabilities.list']],
+  ['session/close', ['sessionCapabilities.close']],
+  ['session/fork', ['sessionCapabilities.fork', 'session.fork']],
+  ['session/delete', ['sessionCapabilities.delete', 'session.delete']],
+  ['session/set_title', ['sessionCapabilities.title', 'session.title']],
+  ['logout', ['auth.logout']],
+  ['fs/read_text_file', ['fs.readTextFile']],
+  ['fs/write_text_file', ['fs.writeTextFile']],
+  ['terminal/create', ['terminal']],
+  ['elicitation/create', ['elicitation', 'elicitation']],
+]);
+const CONTENT: Paths = new Map([
+  ['image', ['promptCapabilities.image', 'session.prompt.image']],
+  ['audio', ['promptCapabilities.audio', 'session.prompt.audio']],
+  ['resource', ['promptCapabilities.embeddedContext', 'session.prompt.embeddedContext']],
+]);
+const SERVERS: Paths = new Map([
+  ['http', ['mcpCapabilities.http', 'session.mcp.http']],
+  ['sse', ['mcpCapabilities.sse']],
+]);
+const FOLDERS: [string, string] = ['sessionCapabilities.additionalDirectories', 'session.additionalDirectories'];
+
+export function needsOf({ method = '', params }: Message, version: unknown): Need[] {
+  const need = (what: string, paths: [string, string?] | undefined): Need[] => {
+    const path = paths?.[version === 2 ? 1 : 0];
+    return path === undefined ? [] : [{ what, path }];
+  };
+  const needs = need(method, METHODS.get(method));
+  if (method === 'session/prompt')
+    return objectsOf(params.prompt).flatMap(({ type }) =>
+      need(`a prompt with ${stringOf(type)} content`, CONTENT.get(type)),
+    );
+  if (!OPENS_SESSION.test(method)) return needs;
+  return [
+    ...needs,
+    ...objectsOf(params.mcpServers).flatMap(({ type }) =>
+      need(`an MCP server over ${stringOf(type)}`, SERVERS.get(type)),
+    ),
+    ...(arrayOf(params.additionalDirectories).length > 0 ? need('additional directories', FOLDERS) : []),
+  ];
+}
+
+/** `handshake` is either side's part of `initialize`. One that has no capabilities at all says nothing. */
+export function offers(handshake: JsonObject, path: string): boolean | undefined {
+  const capabilities = handshake.agentCapabilities ?? handshake.clientCapabilities ?? handshake.capabilities;
+  if (!isObject(capabilities)) return undefined;
+  return Boolean(path.split('.').reduce<unknown>((holder, key) => objectOf(holder)[key], capabilities));
+}
+
+export function offersSignIn({ authMethods }: JsonObject, methodId: unknown): boolean {
+  return methodId !== undefined && objectsOf(authMethods).some((method) => (method.id ?? method.methodId) === methodId);
+}

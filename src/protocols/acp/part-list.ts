@@ -1,0 +1,77 @@
+import { List, Map as ImmutableMap } from 'immutable';
+import { arrayOf, objectsOf } from '../../support/json.js';
+import type { Part } from './state.js';
+
+const LATEST_BLOCKS = 20;
+
+export const toolKey = (toolCallId: unknown): string => `tool ${JSON.stringify(toolCallId)}`;
+export const terminalKey = (terminalId: unknown): string => `terminal ${JSON.stringify(terminalId)}`;
+export const permissionKey = (n: number): string => `permission ${n}`;
+export const messageKey = (kind: string, messageId: string): string => `${kind} ${messageId}`;
+
+/**
+ * A turn's parts, in order, and by their ids. It is immutable, and a change costs next to the same however many parts there are.
+ * The last part stands apart from the list, because nearly every frame of a recording adds text to it.
+ */
+export class PartList {
+  static readonly EMPTY = new PartList(List(), undefined, ImmutableMap());
+  #array: readonly Part[] | undefined;
+
+  private constructor(
+    private readonly earlier: List<Part>,
+    readonly last: Part | undefined,
+    /** The index of the latest part that has each key. */
+    private readonly places: ImmutableMap<string, number>,
+  ) {}
+
+  get(key: string | undefined): Part | undefined {
+    const index = key === undefined ? undefined : this.places.get(key);
+    return index === undefined ? undefined : this.earlier.get(index, this.last);
+  }
+
+  append(part: Part): PartList {
+    const earlier = this.last ? this.earlier.push(this.last) : this.earlier;
+    return new PartList(earlier, part, this.#placing(part, earlier.size));
+  }
+
+  /** `part` has the same keys as the one that it replaces. */
+  withLast(part: Part): PartList {
+    return new PartList(this.earlier, part, this.places);
+  }
+
+  /** In place of the part that has this key, or else at the end. */
+  with(key: string | undefined, part: Part): PartList {
+    const index = key === undefined ? undefined : this.places.get(key);
+    if (index === undefined) return this.append(part);
+    const places = this.#placing(part, index);
+    return index === this.earlier.size
+      ? new PartList(this.earlier, part, places)
+      : new PartList(this.earlier.set(index, part), this.last, places);
+  }
+
+  toArray(): readonly Part[] {
+    return (this.#array ??= this.last ? [...this.earlier.toArray(), this.last] : []);
+  }
+
+  #placing(part: Part, index: number): ImmutableMap<string, number> {
+    return keysOf(part).reduce((places, key) => places.set(key, index), this.places);
+  }
+}
+
+function keysOf(part: Part): string[] {
+  switch (part.kind) {
+    case 'tool': {
+      // Content that grows chunk by chunk has had its earlier blocks looked at.
+      const terminals = objectsOf(arrayOf(part.toolCall.content).slice(-LATEST_BLOCKS)).filter(
+        ({ type }) => type === 'terminal',
+      );
+      return [toolKey(part.toolCall.toolCallId), ...terminals.map(({ terminalId }) => terminalKey(terminalId))];
+    }
+    case 'permission':
+      return [permissionKey(part.n)];
+    case 'other':
+      return [];
+    default:
+      return part.messageId === undefined ? [] : [messageKey(part.kind, part.messageId)];
+  }
+}

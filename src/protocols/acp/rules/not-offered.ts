@@ -1,0 +1,89 @@
+import { isInjected, isRedacted } from '../../../core/entry.js';
+import type { Step } from '../../../core/step.js';
+import { listed, named, senderOfFrame } from '../../../core/wording.js';
+import { preview } from '../../../support/display.js';
+import { objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { needsOf, offers, offersSignIn } from '../capabilities.js';
+import { chosenOption } from '../frames.js';
+import type { AcpRule } from './rule.js';
+
+interface Handshake {
+  client: JsonObject;
+  host: JsonObject;
+  entries: [number, number];
+}
+
+export const notOffered: AcpRule = {
+  id: 'acp/not-offered',
+  severity: 'warning',
+  firesWhen:
+    'A peer uses a capability, sign-in method or mode that was not offered. It is an error to select such a permission option.',
+  explanation:
+    'The other side may refuse it, or ignore it. An agent takes an unknown option for a refusal, so the tool fails ' +
+    "although the user allowed it. Look for an id that is written into the client, where it should come from the agent's list.",
+  silencedBy: ['hole', 'tampering'],
+  watch({ report }) {
+    const handshakes = new Map<number, Handshake>();
+
+    function found({ entry }: Step, what: string, why: string, related: number[]): void {
+      const { n, conn } = entry;
+      const side = senderOfFrame(entry);
+      const message = `The ${side === 'host' ? 'agent' : side} used ${what}, ${why}. It may be refused or ignored.`;
+      report({ n, conn, side, related, message, cause: `${side} ${what}`, explains: [n] });
+    }
+
+    return {
+      request(step, fold) {
+        const { entry, message, facts } = step;
+        const handshake = handshakes.get(entry.conn);
+        if (!handshake || isInjected(entry)) return;
+        const { client, host, entries } = handshake;
+        const [offer, other] = entry.dir === 'c2s' ? [host, 'agent'] : [client, 'client'];
+        for (const { what, path } of needsOf(message, host.protocolVersion))
+          if (offers(offer, path) === false)
+            found(step, what, `although the ${other} did not offer the capability ${path}`, entries);
+
+        const { methodId, modeId } = message.params;
+        if (
+          step.protocol.sharing.isSignIn(message.method) &&
+          typeof methodId === 'string' &&
+          !isRedacted(methodId) &&
+          !offersSignIn(host, methodId)
+        )
+          found(step, `the sign-in method ${named(methodId)}`, 'which the agent did not offer', entries);
+        if (message.method !== 'session/set_mode') return;
+        const modes = objectsOf(fold.sessions.get(facts.channel ?? '')?.session.settings.modes);
+        if (modes.length > 0 && !modes.some(({ id }) => id === modeId))
+          found(step, `the mode ${named(stringOf(modeId))}`, `where the agent offered ${idsText(modes, 'id')}`, []);
+      },
+      response({ entry: { n, conn }, message, request }) {
+        if (!request || message.kind !== 'response') return;
+        const { method, params } = request.message;
+        if (method === 'initialize')
+          handshakes.set(conn, { client: params, host: message.result, entries: [request.entry.n, n] });
+        const { optionId } = objectOf(message.result.outcome);
+        if (
+          method !== 'session/request_permission' ||
+          typeof optionId !== 'string' ||
+          isRedacted(optionId) ||
+          chosenOption(params, message.result)
+        )
+          return;
+        report({
+          n,
+          conn,
+          side: 'client',
+          severity: 'error',
+          related: [request.entry.n],
+          cause: `option ${optionId}`,
+          message: `The client selected the option ${preview(optionId, 60)}, where the agent offered ${idsText(objectsOf(params.options), 'optionId')}. The agent cannot tell what the user chose, and may fail the tool.`,
+        });
+      },
+      close: ({ entry }) => void handshakes.delete(entry.conn),
+    };
+  },
+};
+
+function idsText(items: readonly JsonObject[], key: string): string {
+  return listed(items.map((item) => preview(item[key], 60))) || 'none';
+}

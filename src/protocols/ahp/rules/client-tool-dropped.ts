@@ -1,0 +1,87 @@
+import { opensConnection } from '../../../core/step.js';
+import type { Turn } from '../../../core/turns.js';
+import { named } from '../../../core/wording.js';
+import { duration } from '../../../support/duration.js';
+import { objectOf } from '../../../support/json.js';
+import { Waits } from '../../../support/waits.js';
+import { Progress, toolText } from '../../rules/progress.js';
+import { toolSubject, turnText } from '../../rules/rule.js';
+import { clientOf, type AhpFold } from '../fold.js';
+import { toolCallIn } from '../frames.js';
+import type { AhpRule } from './rule.js';
+
+const PATIENCE_MS = 30_000;
+/** A result may still be on its way for this long. */
+const IN_FLIGHT_MS = 5000;
+
+interface Comeback {
+  client: string;
+  n: number;
+  t: number;
+  conn: number;
+  running(): readonly Turn[];
+}
+
+export const clientToolDropped: AhpRule = {
+  id: 'ahp/client-tool-dropped',
+  severity: 'warning',
+  firesWhen: `A client's tool call that was running when it reconnected has no result ${duration(PATIENCE_MS)} later.`,
+  explanation:
+    'Only that client can complete the call, so the turn hangs. The client has to take up the running calls that it finds ' +
+    'in the replay or the snapshot, or deny them. A result that comes later after all withdraws the finding.',
+  silencedBy: ['hole', 'tampering', 'delay', 'restart'],
+  watch({ report, excuse, use, timeOn }) {
+    const progress = use(Progress);
+    const comebacks = new Waits<number, Comeback>();
+    const known = new Set<string>();
+
+    function judge({ client, n, t, conn, running }: Comeback, fold: AhpFold): void {
+      const waited = timeOn(conn) - t;
+      if (waited < IN_FLIGHT_MS) return;
+      for (const turn of running()) {
+        const chat = fold.clients.get(client)?.subscriptions.get(turn.channel)?.confirmed;
+        for (const tool of progress.of(turn).running.values()) {
+          const subject = toolSubject(turn.channel, tool.id);
+          if (!tool.isClients || tool.t > t + IN_FLIGHT_MS) continue;
+          if (objectOf(toolCallIn(chat, tool.id)?.contributor).clientId !== client) continue;
+          report({
+            n: tool.n,
+            channel: turn.channel,
+            side: 'client',
+            since: n,
+            related: [n],
+            cause: subject,
+            serial: 0,
+            explains: [subject, turn.key],
+            unlessExplained: [`result ${subject}`],
+            message: `Client ${named(client)} reconnected at entry ${n} and sent no result for its tool call ${toolText(tool)} in the ${duration(waited)} that followed. Nobody else can run it, so ${turnText(turn)} hangs.`,
+          });
+        }
+      }
+    }
+
+    return {
+      response(step) {
+        const { entry, role, facts, connection } = step;
+        if (!opensConnection(role) || facts.kind !== 'response') return;
+        const client = clientOf(step);
+        const { n, t, conn } = entry;
+        if (role === 'reconnect' || known.has(client))
+          comebacks.add(conn, { client, n, t, conn, running: () => connection.turns.running() });
+        known.add(client);
+      },
+      dispatch({ channel, type, action }) {
+        if (type === 'chat/toolCallComplete') excuse(`result ${toolSubject(channel, action.toolCallId)}`);
+      },
+      tick({ entry }, fold) {
+        for (const comeback of comebacks.takeFrom(entry.conn, entry.t - PATIENCE_MS)) judge(comeback, fold);
+      },
+      close({ entry }, fold) {
+        for (const comeback of comebacks.takeFrom(entry.conn)) judge(comeback, fold);
+      },
+      end(fold) {
+        for (const comeback of comebacks.takeAll()) judge(comeback, fold);
+      },
+    };
+  },
+};

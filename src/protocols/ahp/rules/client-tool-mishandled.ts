@@ -1,0 +1,87 @@
+import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
+import { named } from '../../../core/wording.js';
+import { preview, shortChannel } from '../../../support/display.js';
+import { objectOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { recent } from '../../../support/recent.js';
+import { toolSubject } from '../../rules/rule.js';
+import { clientOf } from '../fold.js';
+import { toolCallIn } from '../frames.js';
+import { Feeds, stateMet } from './feeds.js';
+import type { AhpRule } from './rule.js';
+
+const SAYS_GONE = /disconnect|not connected|no longer (connected|available)|no connected/i;
+
+export const clientToolMishandled: AhpRule = {
+  id: 'ahp/client-tool-mishandled',
+  severity: 'warning',
+  firesWhen: "The host makes a client's tool call ready twice, or fails it while its owner is there to run it.",
+  explanation:
+    'A client starts its tool at the first `chat/toolCallReady`, so a second one runs it again, or asks for an approval ' +
+    'that comes too late. A call that the host fails as disconnected is lost to the agent, although the client goes on to ' +
+    "complete it. The host's own tools may ask again while they run, and do not count.",
+  silencedBy: [...DISTURBED_TIMING, 'cut'],
+  watch({ report, use }) {
+    const feeds = use(Feeds);
+    /** By client, while it is connected. */
+    const connections = new Map<string, { conn: number; since: number }>();
+    const startedAt = recent<string, number>(1000);
+    /** Failures whose words do not say why. The owner's own result then shows that it was there. */
+    const doubts = recent<string, () => void>(1000);
+
+    return {
+      envelope(change, { entry: { n }, turn }) {
+        const { type, action, channel, origin, serverSeq } = change.envelope;
+        if (origin || !type.startsWith('chat/toolCall')) return;
+        const subject = toolSubject(channel, action.toolCallId);
+        if (type === 'chat/toolCallStart' && !startedAt.has(subject)) startedAt.set(subject, n);
+        const call =
+          type === 'chat/toolCallStart' ? undefined : toolCallIn(stateMet(change, feeds.latest), action.toolCallId);
+        const owner = stringOf(objectOf(call?.contributor).clientId);
+        if (!call || owner === undefined) return;
+        const start = startedAt.get(subject);
+        const what = `the tool call ${named(stringOf(call.toolName))} of client ${named(owner)} in ${shortChannel(channel)}`;
+        const found = (message: string): void =>
+          report({
+            n,
+            channel,
+            side: 'host',
+            related: [start],
+            cause: subject,
+            serial: serverSeq,
+            explains: [subject, turn?.key],
+            message,
+          });
+
+        if (type === 'chat/toolCallReady' && call.status === 'running') {
+          const effect = action.confirmed
+            ? 'The client may run it twice.'
+            : 'It now asks for approval of what the client runs already, and the turn may hang.';
+          found(`The host made ${what} ready a second time. ${effect}`);
+        } else if (type === 'chat/toolCallComplete' && isOpen(call) && objectOf(action.result).success === false) {
+          if (start === undefined || start < (connections.get(owner)?.since ?? Infinity)) return;
+          const words = stringOf(objectOf(objectOf(action.result).error).message) ?? '';
+          const fail = (): void =>
+            found(
+              `The host failed ${what}, although that client was connected all along: ${preview(words, 160)}. The agent never gets the result.`,
+            );
+          if (SAYS_GONE.test(words)) fail();
+          else doubts.set(subject, fail);
+        }
+      },
+      dispatch({ channel, type, action }) {
+        if (type === 'chat/toolCallComplete') doubts.get(toolSubject(channel, action.toolCallId))?.();
+      },
+      request(step) {
+        if (step.role === 'handshake' || step.role === 'reconnect')
+          connections.set(clientOf(step), { conn: step.entry.conn, since: step.entry.n });
+      },
+      close(step) {
+        if (connections.get(clientOf(step))?.conn === step.entry.conn) connections.delete(clientOf(step));
+      },
+    };
+  },
+};
+
+function isOpen({ status }: JsonObject): boolean {
+  return status !== 'completed' && status !== 'cancelled';
+}

@@ -1,0 +1,32 @@
+import type { Rule, Watcher } from '../../core/parts/rule.js';
+import type { Fold, TurnChange } from '../../core/parts/state.js';
+import type { Turn } from '../../core/turns.js';
+import { named } from '../../core/wording.js';
+import { shortChannel } from '../../support/display.js';
+
+export type TurnRule = Rule<Fold, TurnChange>;
+export type TurnWatcher = Watcher<Fold, TurnChange>;
+
+export function turnText({ name, channel }: Turn): string {
+  return `turn ${named(name)} of ${shortChannel(channel)}`;
+}
+
+/** The subject of what goes wrong with one tool call. */
+export function toolSubject(channel: string, id: unknown): string {
+  return `tool ${JSON.stringify(id)} ${channel}`;
+}
+
+/** The subject of what becomes of a turn because another prompt is open beside it. */
+export function overlapSubject({ key }: Turn): string {
+  return `overlap ${key}`;
+}
+
+/** The subject of a turn's failure to end after its cancel. */
+export function stopSubject({ key }: Turn): string {
+  return `stop ${key}`;
+}
+
+/** The subject of what a turn says more than once. */
+export function repeatSubject({ key }: Turn): string {
+  return `repeat ${key}`;
+}

@@ -1,0 +1,42 @@
+import { DISTURBED_ORDER } from '../../core/parts/rule.js';
+import { listed } from '../../core/wording.js';
+import { count } from '../../support/display.js';
+import { Progress, toolText } from './progress.js';
+import { toolSubject, turnText, type TurnRule } from './rule.js';
+
+export const toolLeftOpen: TurnRule = {
+  id: 'turn/tool-left-open',
+  severity: 'warning',
+  firesWhen: 'A turn ends normally while a tool call of it has no final status.',
+  explanation:
+    'An ACP editor shows the call spinning for ever, and an AHP editor shows it as skipped. The host should complete or ' +
+    'fail each call before it ends the turn. Calls of a cancelled turn, and listed background work, do not count.',
+  judgesOneSide: true,
+  silencedBy: DISTURBED_ORDER,
+  watch({ report, excuse, use }) {
+    const progress = use(Progress);
+    return {
+      turnEnded(turn, { entry, role }) {
+        // A snapshot that shows a turn as ended says nothing of how its calls ended.
+        if (turn.outcome.ending !== 'complete' || turn.cancel || role !== 'turn-end') return;
+        const tools = [...progress.of(turn).running.values()];
+        if (tools.length === 0) return;
+        const { channel, key } = turn;
+        report({
+          n: entry.n,
+          channel,
+          conn: entry.conn,
+          side: 'host',
+          related: tools.map(({ n }) => n),
+          cause: key,
+          serial: turn.end.serial,
+          unlessExplained: [key, `tools ${key}`, tools.length === 1 ? toolSubject(channel, tools[0]!.id) : undefined],
+          message: `The host ended ${turnText(turn)} with ${count(tools.length, 'tool call')} still open: ${listed(tools.map(toolText))}. The user never sees ${tools.length === 1 ? 'it' : 'them'} finish.`,
+        });
+      },
+      tool({ turn }, { entry }) {
+        if (turn?.end && turn.end.n < entry.n && progress.of(turn).running.size === 0) excuse(`tools ${turn.key}`);
+      },
+    };
+  },
+};
