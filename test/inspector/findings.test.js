@@ -37,6 +37,14 @@ test('a finding is marked in the title, the overview and the list, and explained
   expect(ui.press('f').detail()).toContain(explanation.slice(0, 60));
 });
 
+test("a finding's sentence shows whenever the cursor is on its entry", () => {
+  const ui = inspect(AHP).press('f');
+  const sentence = 'E The host started turn t2 while t1 was running';
+  for (const tab of '12345') expect(ui.press(tab).text()).toContain(sentence);
+  expect(ui.press('6').text()).not.toContain(sentence);
+  expect(ui.press('1', 'k').text()).not.toContain(sentence);
+});
+
 test("a finding's related entries are links, both ways", () => {
   const ui = inspect(AHP, { height: 50 }).press('f');
   const [related] = listed(ui)[0].related;

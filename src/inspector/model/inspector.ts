@@ -1,9 +1,13 @@
 // Everything that the screen shows. It knows no terminal and no clock: keys come in, and `work` is called while idle.
+import type { Finding } from '../../core/parts/rule.js';
 import type { Listing } from '../../formats/listing.js';
 import type { Recording } from '../../store/recording.js';
+import { safeLine } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { Detail } from '../tabs/detail.js';
+import { findingTab, worstFirst } from '../tabs/finding.js';
 import type { Tone } from '../text/line.js';
+import { wrapWords } from '../text/wrap.js';
 import { BAR_LINES, layoutOf, SMALLEST, type Focus, type Layout, type Size } from './layout.js';
 import { Pane, type PaneLines } from './pane.js';
 import type { Prompt } from './prompt.js';
@@ -81,11 +85,28 @@ export class Inspector {
   /** Gives each pane its height. */
   arrange(): Layout {
     const { connections, conversations } = this.session.overview.lanes;
-    const layout = layoutOf(this.size, connections.size + conversations.size, this.isZoomed ? this.focus : undefined);
+    const zoomed = this.isZoomed ? this.focus : undefined;
+    const layout = layoutOf(
+      this.size,
+      connections.size + conversations.size,
+      zoomed,
+      this.sentence()?.lines.length ?? 0,
+    );
     this.session.list.height = Math.max(layout.list, 1);
     this.detail.pane.height = Math.max(layout.detail, 1);
     if (this.menu) this.menu.pane.height = Math.max(this.size.height - BAR_LINES - 1, 1);
     return layout;
+  }
+
+  /** What the worst finding at the cursor says, wrapped, unless its own tab is in sight. */
+  sentence(): { finding: Finding; lines: string[] } | undefined {
+    const { list, overview } = this.session;
+    const isListAlone = this.isZoomed && this.focus === 'list';
+    if (!list.current || (this.detail.tab === findingTab && !isListAlone)) return undefined;
+    const [finding] = worstFirst(overview.findings, list.current);
+    return (
+      finding && { finding, lines: wrapWords(safeLine(finding.message), Math.max(this.size.width, SMALLEST.width) - 4) }
+    );
   }
 
   /** The detail, brought up to date with the cursor. One column is left free on either side. */

@@ -13,17 +13,23 @@ export interface Layout {
   overview: number;
   list: number;
   detail: number;
+  /** The sentence of the finding at the cursor, above the hints. */
+  finding: number;
 }
 
 export const SMALLEST: Size = { width: 40, height: 12 };
 /** The title and the hints. */
 export const BAR_LINES = 2;
 
-export function layoutOf({ height }: Size, lanes: number, zoomed: Focus | undefined): Layout {
+/** The sentence takes its lines from the detail if that shows, so that the list does not jump as the cursor moves. */
+export function layoutOf({ height }: Size, lanes: number, zoomed: Focus | undefined, sentenceLines: number): Layout {
   const room = height - BAR_LINES;
-  if (zoomed) return { overview: 0, list: 0, detail: 0, [zoomed]: room - 1 };
   // One line more than the lanes, for the findings.
-  const overview = clamp(lanes, 1, Math.max(Math.floor(height / 6) - 1, 2)) + 1;
-  const panes = room - overview - 2;
-  return { overview, list: panes >> 1, detail: panes - (panes >> 1) };
+  const overview = zoomed ? 0 : clamp(lanes, 1, Math.max(Math.floor(height / 6) - 1, 2)) + 1;
+  const panes = room - overview - (zoomed ? 1 : 2);
+  const list = zoomed ? (zoomed === 'list' ? panes : 0) : panes >> 1;
+  const giver = zoomed === 'list' ? 'list' : 'detail';
+  const layout = { overview, list, detail: panes - list };
+  const finding = Math.min(sentenceLines, Math.floor(layout[giver] / 2));
+  return { ...layout, [giver]: layout[giver] - finding, finding };
 }

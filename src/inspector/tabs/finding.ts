@@ -1,5 +1,5 @@
 import { RULES } from '../../analysis/checker.js';
-import { SEVERITIES } from '../../analysis/overview/finding-index.js';
+import { SEVERITIES, type FindingIndex } from '../../analysis/overview/finding-index.js';
 import type { Finding } from '../../core/parts/rule.js';
 import type { PaneLine } from '../model/pane.js';
 import { faint, strong } from '../text/line.js';
@@ -14,8 +14,7 @@ export const findingTab: Tab = {
     const { session, item, width } = context;
     const { findings, indexed } = session.overview;
     if (item.to > indexed) return undefined;
-    const here = findings.between(item.from, item.to, MOST_FINDINGS);
-    here.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+    const here = worstFirst(findings, item);
     if (here.length > 0) return here.flatMap((finding) => [BLANK, ...findingLines(context, finding)]).slice(1);
 
     const citing = findings.all.filter(({ related }) => related.some((n) => item.from <= n && n <= item.to));
@@ -26,6 +25,12 @@ export const findingTab: Tab = {
     ];
   },
 };
+
+export function worstFirst(findings: FindingIndex, { from, to }: { from: number; to: number }): Finding[] {
+  return findings
+    .between(from, to, MOST_FINDINGS)
+    .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+}
 
 function heading({ severity, rule, n, side, count }: Finding): PaneLine {
   const blame = side ? `, by the ${side}` : '';
@@ -40,6 +45,9 @@ function findingLines(context: Context, finding: Finding): PaneLine[] {
   return [
     heading(finding),
     ...prose(finding.message, context.width),
+    ...(finding.logged ?? []).flatMap(({ n, text }) =>
+      prose(`The host logged at entry ${n}: ${text}`, context.width, 'error'),
+    ),
     ...finding.related.map((n) => entryLink(context, n)),
     ...(explanation ? prose(explanation, context.width, 'faint') : []),
   ];

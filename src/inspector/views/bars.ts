@@ -7,7 +7,7 @@ import type { Inspector } from '../model/inspector.js';
 import type { Prompt } from '../model/prompt.js';
 import { widthOf } from '../text/cells.js';
 import { clickable, faint, lineWidth, span, spread, strong, type Line } from '../text/line.js';
-import { grouped, percent, SEVERITY_TONES } from '../text/words.js';
+import { grouped, percent, severityMark, SEVERITY_TONES } from '../text/words.js';
 import { wrapWords } from '../text/wrap.js';
 
 const MOST_PROBLEM_LINES = 3;
@@ -32,6 +32,20 @@ export function titleBar({ session, job, size }: Inspector): Line {
       ? [strong(` ${basename(recording.name)}`)]
       : [strong(` ${count(selection.size, 'match', 'matches')} of `, 'accent'), span(selection.text)];
   return spread(subject, [...activity, ...verdict, place], size.width);
+}
+
+/** The finding at the cursor, in at most `height` lines. */
+export function sentenceLines(inspector: Inspector, height: number): Line[] {
+  const sentence = inspector.sentence();
+  if (!sentence) return [];
+  const { finding, lines } = sentence;
+  return lines
+    .slice(0, height)
+    .map((text, index) => [
+      span(' '),
+      index === 0 ? severityMark(finding.severity) : span(' '),
+      span(` ${text}${index === height - 1 && lines.length > height ? '…' : ''}`, SEVERITY_TONES[finding.severity]),
+    ]);
 }
 
 /** `press` makes each hint a button. */

@@ -2,7 +2,7 @@ import type { Inspector } from '../model/inspector.js';
 import { SMALLEST } from '../model/layout.js';
 import { fit, span, type Line } from '../text/line.js';
 import { wrapWords } from '../text/wrap.js';
-import { hintBar, promptLines, titleBar } from './bars.js';
+import { hintBar, promptLines, sentenceLines, titleBar } from './bars.js';
 import { frameLines } from './frames.js';
 import { overviewLines } from './overview.js';
 import { detailLines, menuLines } from './panes.js';
@@ -29,7 +29,7 @@ export function drawScreen(inspector: Inspector, press: (key: string) => void = 
   const upper = menu
     ? menuLines(menu, width)
     : [...overviewLines(inspector, layout.overview), ...frameLines(inspector, layout.list)];
-  const lower = menu ? [] : detailLines(inspector, layout.detail);
+  const lower = menu ? [] : [...detailLines(inspector, layout.detail), ...sentenceLines(inspector, layout.finding)];
   const lines = [titleBar(inspector), ...upper, ...lower];
   const foot = prompt ? promptLines(prompt, width) : [hintBar(inspector, press)];
   return { lines: complete([...lines.slice(0, height - foot.length), ...foot]), detailStart: 1 + upper.length };
