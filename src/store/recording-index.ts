@@ -66,9 +66,10 @@ export class RecordingIndex {
 
   #open(): void {
     this.close();
+    const Sqlite = loadSqlite();
     closeSync(openSync(this.#path, 'a', 0o600));
     chmodSync(this.#path, 0o600);
-    const db = (this.#db = new (loadSqlite())(this.#path, { timeout: LOCK_WAIT_MS }));
+    const db = (this.#db = new Sqlite(this.#path, { timeout: LOCK_WAIT_MS }));
     db.exec(
       'PRAGMA cache_size = -512; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA journal_mode = MEMORY',
     );
