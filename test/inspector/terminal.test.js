@@ -90,8 +90,8 @@ describe.skipIf(!hasPty)('the built command in a pseudo-terminal', () => {
   test('takes text that is not ASCII at a prompt', async () => {
     const terminal = await opened([fileOf(ahpOpening('漢字😀'))]);
     terminal.type('/字😀\r');
-    await terminal.shown(/ 6\/8/);
-    expect(terminal.lines().at(-1)).toContain('n next match');
+    await terminal.shown(/n next match/);
+    expect(terminal.lines()[0]).toContain(' 6/8');
   });
 
   test.each([
