@@ -3,14 +3,18 @@ import { statSync } from 'node:fs';
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Finding } from '../core/parts/rule.js';
+import type { ControlledRun, ControlServer } from '../proxy/control/server.js';
 import type { FaultPlan } from '../proxy/faults/plan.js';
 import { startRecorder, type Recorder } from '../proxy/recorder/recorder.js';
-import { UserError } from '../support/errors.js';
+import { reasonOf, UserError } from '../support/errors.js';
 import type { Ending } from '../wire/link.js';
 import { colorsFor, printLines, tell } from './output.js';
 
 const FLUSH_AFTER_SIGNAL_MS = 1000;
 export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+export const NO_RESTART =
+  '"restart" needs an agent process or a fake host; we cannot restart the host behind --upstream';
 
 export function requireOneHost(upstream: string | undefined, agent: readonly string[]): void {
   if ((upstream === undefined) === (agent.length === 0))
@@ -24,13 +28,27 @@ export async function planFaults(
 ): Promise<FaultPlan | undefined> {
   if (sentences.length === 0) return undefined;
   const { FaultPlan } = await import('../proxy/faults/plan.js');
-  const plan = new FaultPlan(sentences, (text) => isQuiet || tell(`fault: ${text}`));
-  if (!canRestart && plan.faults.some(({ action }) => action.name === 'restart')) {
-    throw new UserError(
-      '"restart" needs an agent process or a fake host; we cannot restart the host behind --upstream',
-    );
-  }
+  const plan = new FaultPlan(sentences, isQuiet ? undefined : tellFired);
+  if (!canRestart && plan.faults.some(({ action }) => action.name === 'restart')) throw new UserError(NO_RESTART);
   return plan;
+}
+
+export function tellFired(text: string): void {
+  tell(`fault: ${text}`);
+}
+
+/** Lets `inject`, `mark` and the inspector reach this run, which goes on whether or not that works. */
+export async function offerControl(run: ControlledRun, { isStdio = false } = {}): Promise<ControlServer | undefined> {
+  const impossible = isStdio ? { refuse: 'there is no connection to refuse on stdio' } : run.impossible;
+  try {
+    const server = await (await import('../proxy/control/server.js')).serveControl({ ...run, impossible });
+    // A close waits behind held frames.
+    void stopSignal().then(() => server.close());
+    return server;
+  } catch (error) {
+    tell(`"inject", "mark" and breakpoints cannot reach this run: ${reasonOf(error)}`);
+    return undefined;
+  }
 }
 
 /** The recorder for a run that plays `source`, if the user wants one. */

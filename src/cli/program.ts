@@ -3,6 +3,7 @@ import { Command } from '@commander-js/extra-typings';
 import manifest from '../../package.json' with { type: 'json' };
 import { redactUrls } from '../store/redaction/places.js';
 import { safeText } from '../support/display.js';
+import { defineControl } from './definitions/control.js';
 import { defineDriving } from './definitions/driving.js';
 import { defineExchange } from './definitions/exchange.js';
 import { defineReading } from './definitions/reading.js';
@@ -16,7 +17,7 @@ export function createProgram(): Command {
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(safeText(redactUrls(text, () => {}))) })
     .exitOverride();
-  for (const define of [defineRecording, defineReading, defineReplaying, defineDriving, defineExchange])
+  for (const define of [defineRecording, defineControl, defineReading, defineReplaying, defineDriving, defineExchange])
     define(program);
   return program;
 }

@@ -119,6 +119,12 @@ export function isEdited(entry: Entry): boolean {
   return entry.dir !== undefined && entry.original !== undefined;
 }
 
+/** The entries, with each edited frame of one direction as its sender sent it, which is what a live sender will do again. */
+export function* asSent(entries: Iterable<Entry>, dir: Direction): Generator<Entry> {
+  for (const entry of entries)
+    yield entry.dir === dir && entry.original !== undefined ? { ...entry, line: entry.original } : entry;
+}
+
 /** In UTF-16 units, before any redaction. */
 export function wireLength(entry: Entry): number {
   return entry.dir ? (entry.chars ?? entry.line.length) : 0;

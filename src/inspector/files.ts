@@ -5,11 +5,13 @@ import { setImmediate as giveWay } from 'node:timers/promises';
 import { listRecordings } from '../formats/listing.js';
 import { openRecording } from '../formats/open.js';
 import { writeNewFile } from '../support/new-file.js';
+import { editText } from './editor.js';
 import type { Files } from './model/inspector.js';
 
 export const files: Files = {
   recordings: (search, progress) => listRecordings({ search }, { progress }),
   open: (path) => openRecording(expanded(path)),
+  edit: editText,
   save: (path, pieces) =>
     writeNewFile(expanded(path), async (partial) => {
       const file = await open(partial, 'a');

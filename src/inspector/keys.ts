@@ -12,6 +12,7 @@ import { findingTab } from './tabs/finding.js';
 import { frameTab } from './tabs/frame.js';
 import { helpLines } from './views/help.js';
 import * as jumps from './actions/jumps.js';
+import * as control from './actions/live.js';
 
 export interface Binding {
   /** Each list is one meaning and its synonyms, such as down and then up. `run` is told which was pressed. */
@@ -29,7 +30,9 @@ export interface KeyGroup {
   bindings: readonly Binding[];
 }
 
-const MOVING: Mode[] = ['main', 'menu'];
+const MOVING: Mode[] = ['main', 'menu', 'held'];
+const LIVE: Mode[] = ['main', 'held'];
+const HELD: Mode[] = ['held'];
 const TYPING: Mode[] = ['prompt'];
 
 const way = (meaning: number): SeekDirection => (meaning === 0 ? 1 : -1);
@@ -38,9 +41,12 @@ const hint = (rank: number, text: string, when: (inspector: Inspector) => unknow
   text: (inspector) => Boolean(when(inspector)) && text,
 });
 
+const isLive = ({ live }: Inspector): boolean => live.proxies.size > 0;
+const isHolding = ({ live }: Inspector): boolean => live.held.length > 0;
+
 function enterHint(inspector: Inspector): string | false {
   const { menu, focus, session, detail } = inspector;
-  if (menu) return !menu.isText && 'choose';
+  if (menu) return !menu.isText && !menu.preview && 'choose';
   if (focus === 'detail') return Boolean(detail.pane.lines.at(detail.pane.cursor)?.activate) && 'open';
   const { run, isFolded } = session.list.current ?? {};
   return Boolean(run) && (isFolded ? 'unfold' : 'fold');
@@ -149,6 +155,12 @@ export const KEYS: readonly KeyGroup[] = [
         hint: hint(41, 'reconnect', ({ session }) => session.overview.lanes.reconnects.length),
       },
       {
+        keys: [[']'], ['[']],
+        does: 'next, previous mark that was left in the recording',
+        run: (inspector, meaning) => jumps.nextMark(inspector, way(meaning)),
+        hint: hint(9, 'next mark', ({ session }) => session.overview.lanes.marks.length),
+      },
+      {
         keys: [['p']],
         does: 'between a request and its response, or a dispatch and its echo',
         run: jumps.toPartner,
@@ -249,6 +261,60 @@ export const KEYS: readonly KeyGroup[] = [
     ],
   },
   {
+    title: 'While it is live',
+    bindings: [
+      {
+        keys: [['i']],
+        does: 'inject a fault now, or arm one',
+        modes: LIVE,
+        run: control.askForFault,
+        hint: hint(13, 'inject', isLive),
+      },
+      {
+        keys: [['M']],
+        does: 'leave a mark in the recording',
+        modes: LIVE,
+        run: control.askForMark,
+        hint: hint(16, 'leave mark', isLive),
+      },
+      {
+        keys: [['B']],
+        does: 'set the breakpoint: hold the frames that match a filter',
+        modes: LIVE,
+        run: control.askForBreakpoint,
+        hint: hint(14, 'break', isLive),
+      },
+      { keys: [['H']], does: 'show the held frames', run: control.showHeld, hint: hint(1, 'held frames', isHolding) },
+      {
+        keys: [['A']],
+        does: 'release all held frames',
+        modes: LIVE,
+        run: control.releaseAll,
+        hint: hint(5, 'release all', isHolding),
+      },
+    ],
+  },
+  {
+    title: 'On a held frame',
+    bindings: [
+      { keys: [['a']], does: 'release it', modes: HELD, run: control.releaseHeld, hint: hint(2, 'release') },
+      { keys: [['x']], does: 'drop it', modes: HELD, run: control.dropHeld, hint: hint(3, 'drop') },
+      {
+        keys: [['e']],
+        does: 'edit it in $EDITOR; it stays held',
+        modes: HELD,
+        run: control.editHeld,
+        hint: hint(4, 'edit'),
+      },
+      {
+        keys: [['J'], ['K']],
+        does: 'scroll its text down, up',
+        modes: HELD,
+        run: ({ menu, size }, meaning) => menu!.preview!(size.width - 2).scroll(way(meaning)),
+      },
+    ],
+  },
+  {
     title: 'Files',
     bindings: [
       { keys: [['s']], does: "save the frame's bytes", run: saveFrame, hint: hint(75, 'save') },
@@ -324,8 +390,8 @@ export const KEYS: readonly KeyGroup[] = [
       },
       {
         keys: [['Esc', 'q', '?']],
-        does: 'close a menu or the help',
-        modes: ['menu'],
+        does: 'close a menu, the held frames or the help',
+        modes: ['menu', 'held'],
         run: (inspector) => void (inspector.menu = undefined),
         hint: hint(40, 'close'),
       },

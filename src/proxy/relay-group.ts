@@ -43,7 +43,9 @@ export class RelayGroup {
     const { tap, faults } = this;
     const conn = ++this.#connections;
     this.#lastRefusal = undefined;
-    tap?.event(conn, { event: 'open', at: new Date().toISOString(), ...open });
+    const opened: OpenBody = { event: 'open', at: new Date().toISOString(), ...open };
+    tap?.event(conn, opened);
+    faults?.opened(conn, opened);
     const relay = new Relay({
       conn,
       client,

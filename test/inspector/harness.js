@@ -30,7 +30,17 @@ export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {})
     };
   }
 
-  const inspector = new Inspector(recording, files);
+  const ui = showing(recording, { width, height, isIdle });
+  return Object.assign(ui, {
+    /** How many entries have been read from the recording. */
+    reads: () => reads,
+    /** Another writer adds entries, and the inspector polls. */
+    grow: (more) => ui.after(() => (write(more), ui.inspector.session.poll())),
+  });
+}
+
+export function showing(recording, { width = 80, height = 24, isIdle = true, edit = files.edit } = {}) {
+  const inspector = new Inspector(recording, { ...files, edit });
   inspector.size = { width, height };
   const screen = () => drawScreen(inspector);
   const after = (action) => {
@@ -41,8 +51,7 @@ export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {})
   const ui = {
     inspector,
     screen,
-    /** How many entries have been read from the recording. */
-    reads: () => reads,
+    after,
     lines: () => screen().lines.map((line) => line.map(({ text }) => text).join('')),
     text: () => ui.lines().join('\n'),
     title: () => ui.lines()[0],
@@ -74,8 +83,6 @@ export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {})
       return after(() => click(inspector, ui.lines()[line].indexOf(text), line));
     },
     wheel: (line, direction) => after(() => wheel(inspector, line, direction)),
-    /** Another writer adds entries, and the inspector polls. */
-    grow: (more) => after(() => (write(more), inspector.session.poll())),
   };
   return after(() => {});
 }

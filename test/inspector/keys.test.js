@@ -7,13 +7,13 @@ import { AHP } from './conversations.js';
 
 const DOC = new URL('../../docs/inspector.md', import.meta.url);
 
-test.each(['main', 'menu', 'prompt'])('no key has two meanings in the %s mode', (mode) => {
+test.each(['main', 'menu', 'held', 'prompt'])('no key has two meanings in the %s mode', (mode) => {
   const keys = bindingsIn(mode).flatMap((binding) => binding.keys.flat());
   expect(keys).toEqual([...new Set(keys)]);
 });
 
 test('the help has every key', () => {
-  const help = inspect(AHP, { width: 160, height: 100 }).press('?').text();
+  const help = inspect(AHP, { width: 160, height: 140 }).press('?').text();
   for (const { does } of KEYS.flatMap(({ bindings }) => bindings)) expect(help).toContain(does);
 });
 

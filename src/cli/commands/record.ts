@@ -11,7 +11,17 @@ import { startAgent } from '../../wire/agent.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
 import { runOnTerminal } from '../../wire/terminal-agent.js';
 import type { ListenAddress } from '../definitions/live-options.js';
-import { exitLike, planFaults, printFindings, requireOneHost, STOP_SIGNALS, stopSignal } from '../live.js';
+import {
+  exitLike,
+  NO_RESTART,
+  offerControl,
+  planFaults,
+  printFindings,
+  requireOneHost,
+  STOP_SIGNALS,
+  stopSignal,
+  tellFired,
+} from '../live.js';
 import { tell } from '../output.js';
 
 interface Options {
@@ -71,14 +81,15 @@ async function recordHost(address: string, options: Options): Promise<number> {
     throw error;
   }
   relays.tap = recorder.tap;
+  const control = await offerControl({ relays, recorder, impossible: { restart: NO_RESTART }, onFired: tellFired });
   tell(`listening on ${listener.url} for ${upstreamName(upstream)}, and recording to ${recorder.path}`);
   vscodeSettingsLines(listener.url, credentials).forEach(tell);
 
-  await stopped;
+  await stopped.then(() => control?.close());
   const closed = listener.close();
   relays.closeAll();
   const [verdict] = await Promise.all([recorder.close(CHECK_AT_EXIT_MS), closed]);
-  faults?.idle().forEach(tell);
+  relays.faults?.idle().forEach(tell);
   await sumUp(recorder, verdict);
   return exitLike({ code: 0 });
 }
@@ -96,10 +107,13 @@ async function recordAgent(command: string[], options: Options): Promise<number>
   let wasRefused = false;
   const relays = new RelayGroup({ faults, tell: (problem) => ((wasRefused = true), tell(problem)) });
   relays.tap = recorder?.tap;
-  await relays.join(new OwnStdioLink(reading), agent, { transport: 'stdio', command }).ended;
+  const relay = relays.join(new OwnStdioLink(reading), agent, { transport: 'stdio', command });
+  const control = recorder && offerControl({ relays, recorder }, { isStdio: true });
+  await relay.ended;
+  await (await control)?.close();
 
   const verdict = await recorder?.close(CHECK_AT_EXIT_MS);
-  faults?.idle().forEach(tell);
+  relays.faults?.idle().forEach(tell);
   // An editor shows an agent's stderr as the agent's own, so we add to it only when there is something to look at.
   if (recorder && (process.stderr.isTTY || verdict?.findings.some(({ severity }) => severity !== 'info')))
     await sumUp(recorder, verdict).catch((error: unknown) => tell(reasonOf(error)));

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { frameText } from '../../analysis/describe.js';
 import type { ReconnectStyle } from '../../core/parts/host-model.js';
+import { MemoryRecorder } from '../../proxy/recorder/memory.js';
 import type { Recorder } from '../../proxy/recorder/recorder.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
 import { runClient } from '../../replay/host/client-process.js';
@@ -13,7 +14,7 @@ import { UserError } from '../../support/errors.js';
 import { ABRUPT, type Ending } from '../../wire/link.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
 import { DEFAULT_PORT, type ListenAddress } from '../definitions/live-options.js';
-import { exitLike, planFaults, recordRun, stopSignal } from '../live.js';
+import { exitLike, offerControl, planFaults, recordRun, stopSignal, tellFired } from '../live.js';
 import { openForCommand } from '../open.js';
 import { tell, tellLines } from '../output.js';
 import { vscodeSettingsLines } from '../vscode-settings.js';
@@ -72,7 +73,12 @@ export async function run(path: string, options: Options): Promise<number> {
     await listener?.close();
     throw error;
   }
-  relays.tap = recorder?.tap;
+  const history = recorder ?? new MemoryRecorder();
+  relays.tap = history.tap;
+  const control = await offerControl(
+    { relays, recorder: history, played: path, onFired: tellFired },
+    { isStdio: stdio },
+  );
 
   let ending: Ending = { code: 0 };
   const stopClient = new AbortController();
@@ -93,6 +99,7 @@ export async function run(path: string, options: Options): Promise<number> {
   }
   await Promise.race(endings);
 
+  await control?.close();
   stopClient.abort();
   await running;
   const { code, signal } = ending;
@@ -104,9 +111,9 @@ export async function run(path: string, options: Options): Promise<number> {
   const unplayed = host.unplayed(stdio && host.position > 0);
   tellLines(unplayedLines(unplayed));
   const { received, recorded } = unplayed.prompts;
-  const idle = faults?.idle() ?? [];
+  const idle = relays.faults?.idle() ?? [];
   // An editor starts and ends agent processes that it never prompts, and a fault may end a client before its prompt.
-  const mayBeUnused = (stdio && !options.strict) || (faults !== undefined && idle.length === 0);
+  const mayBeUnused = (stdio && !options.strict) || (relays.faults !== undefined && idle.length === 0);
   const untested = [...idle, ...(received === 0 && !mayBeUnused ? [NOTHING_PLAYED] : [])];
   for (const reason of untested) tell(`not tested: ${reason}`);
   if (host.divergences.length > 0) return exitLike({ code: 1 });

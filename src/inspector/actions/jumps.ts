@@ -50,6 +50,10 @@ export function nextReconnect(inspector: Inspector, direction: SeekDirection): v
   nextOf(inspector, 'reconnect', inspector.session.overview.lanes.reconnects, direction);
 }
 
+export function nextMark(inspector: Inspector, direction: SeekDirection): void {
+  nextOf(inspector, 'mark', inspector.session.overview.lanes.marks, direction);
+}
+
 export function toPartner(inspector: Inspector): void {
   const { recording, entry } = inspector.session;
   const row = recording.row(entry);

@@ -3,7 +3,9 @@ import type { Finding } from '../../core/parts/rule.js';
 import type { Listing } from '../../formats/listing.js';
 import type { Recording } from '../../store/recording.js';
 import { safeLine } from '../../support/display.js';
-import { UserError } from '../../support/errors.js';
+import { reasonOf, UserError } from '../../support/errors.js';
+import { clamp } from '../../support/sorted.js';
+import { LiveControl } from '../live.js';
 import { Detail } from '../tabs/detail.js';
 import { findingTab, worstFirst } from '../tabs/finding.js';
 import type { Tone } from '../text/line.js';
@@ -21,9 +23,11 @@ export interface Files {
   open(path: string): Promise<Recording>;
   /** Never overwrites. It gives way to other work between the pieces. */
   save(path: string, pieces: Iterable<string | Buffer>): Promise<void>;
+  /** Gives the text as the user saved it in their editor. */
+  edit(text: string): Promise<string>;
 }
 
-export type Mode = 'main' | 'menu' | 'prompt';
+export type Mode = 'main' | 'menu' | 'held' | 'prompt';
 
 export interface Menu {
   title: string;
@@ -32,6 +36,8 @@ export interface Menu {
   isText: boolean;
   /** Asks what to narrow it to, if it can be narrowed. */
   search?: () => void;
+  /** The list of held frames shows the text of one below it. */
+  preview?(width: number): Pane;
 }
 
 export interface Job {
@@ -43,6 +49,7 @@ export interface Job {
 export class Inspector {
   readonly files: Files;
   session: OpenRecording;
+  live: LiveControl;
   detail = new Detail();
   size: Size = { width: 80, height: 24 };
   focus: Focus = 'list';
@@ -54,6 +61,9 @@ export class Inspector {
   /** Shown until the next key. */
   notice: { text: string; tone?: Tone } | undefined;
   hasQuit = false;
+  isEditing = false;
+  /** Gives the terminal to another program while `work` runs. */
+  handOver = <T>(work: () => Promise<T>): Promise<T> => work();
   /** Called when the screen changes by itself, after a file was opened or saved. */
   onChange = (): void => {};
   #seeking: (Job & { seek: Seek; arrive(n: number | undefined): void }) | undefined;
@@ -61,11 +71,12 @@ export class Inspector {
 
   constructor(recording: Recording, files: Files) {
     this.session = new OpenRecording(recording);
+    this.live = this.#liveOf(recording);
     this.files = files;
   }
 
   get mode(): Mode {
-    return this.prompt ? 'prompt' : this.menu ? 'menu' : 'main';
+    return this.prompt ? 'prompt' : this.menu?.preview ? 'held' : this.menu ? 'menu' : 'main';
   }
 
   get isSeeking(): boolean {
@@ -94,7 +105,9 @@ export class Inspector {
     );
     this.session.list.height = Math.max(layout.list, 1);
     this.detail.pane.height = Math.max(layout.detail, 1);
-    if (this.menu) this.menu.pane.height = Math.max(this.size.height - BAR_LINES - 1, 1);
+    const room = Math.max(this.size.height - BAR_LINES - 1, 1);
+    if (this.menu) this.menu.pane.height = this.menu.preview ? clamp(this.menu.pane.lines.length, 1, room >> 2) : room;
+    if (this.menu?.preview) this.menu.preview(this.size.width - 2).height = room - this.menu.pane.height - 1;
     return layout;
   }
 
@@ -172,6 +185,8 @@ export class Inspector {
     // It may still be being saved.
     void Promise.allSettled(this.#fileJobs.values()).then(() => left.close());
     this.session = new OpenRecording(recording);
+    this.live.leave();
+    this.live = this.#liveOf(recording);
     this.detail = new Detail();
     this.menu = this.prompt = this.#seeking = undefined;
   }
@@ -179,6 +194,17 @@ export class Inspector {
   /** Does one short slice of each long job. Returns whether there was anything to do. */
   work(): boolean {
     return [this.session.work(), this.#seekOn()].includes(true);
+  }
+
+  #liveOf({ name }: Recording): LiveControl {
+    return new LiveControl(name, {
+      changed: (held) => {
+        if (this.menu?.preview && this.live.held.length === 0) this.menu = undefined;
+        if (held && !this.menu?.preview) this.tell(`Held (H shows it): ${held.title}`, 'warning');
+        this.onChange();
+      },
+      failed: (error) => this.tell(reasonOf(error), 'error'),
+    });
   }
 
   #seekOn(): boolean {

@@ -1,3 +1,4 @@
+import { isEdited } from '../../core/entry.js';
 import type { Row } from '../../core/step.js';
 import { count } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
@@ -6,7 +7,7 @@ import type { PaneLine } from '../model/pane.js';
 import { faint, span, strong } from '../text/line.js';
 import { wrapExactly } from '../text/wrap.js';
 import { longText } from './long-text.js';
-import { line, prose, type Context, type Tab } from './tab.js';
+import { BLANK, line, prose, type Context, type Tab } from './tab.js';
 import { treeLines } from './tree.js';
 
 /** Parsing more than this would hold up the keys. */
@@ -21,13 +22,19 @@ export const frameTab: Tab = {
     const folded = item.isFolded
       ? prose(`The last of the folded entries ${item.from} to ${item.to}:`, width, 'faint')
       : [];
-    return [...folded, heading(row), ...body(context, row)];
+    const { n: _n, t: _t, conn: _conn, ...content } = row.entry;
+    const text = content.dir ? content.line : JSON.stringify(content);
+    const original = content.dir && content.original;
+    const before =
+      original === undefined ? [] : [BLANK, line(strong('before the edit')), ...body(context, 'original', original)];
+    return [...folded, heading(row), ...body(context, 'frame', text), ...before];
   },
 };
 
 function heading({ entry, facts }: Row): PaneLine {
   const remarks = [
-    `connection ${entry.conn}`,
+    entry.event === 'mark' ? 'left by the user' : `connection ${entry.conn}`,
+    isEdited(entry) && 'edited',
     facts.latency !== undefined && `answers ${facts.request} in ${duration(facts.latency)}`,
     entry.dir && count(entry.line.length, 'character'),
     entry.dir && entry.base64 !== undefined && 'not UTF-8',
@@ -37,11 +44,9 @@ function heading({ entry, facts }: Row): PaneLine {
   return line(strong(what), faint(`, ${remarks.filter(Boolean).join(', ')}`));
 }
 
-function body(context: Context, { entry }: Row): PaneLine[] {
-  const { n: _n, t: _t, conn: _conn, ...content } = entry;
-  const text = entry.dir ? entry.line : JSON.stringify(content);
+function body(context: Context, name: string, text: string): PaneLine[] {
   const value = context.isRaw || text.length > PARSED_LIMIT ? undefined : parseJson(text);
-  if (typeof value === 'object' && value !== null) return treeLines(context, 'frame', value);
+  if (typeof value === 'object' && value !== null) return treeLines(context, name, value);
   const toLines = (part: string): PaneLine[] => wrapExactly(part, context.width).map((piece) => line(span(piece)));
-  return longText(context, `entry ${entry.n}`, text, toLines);
+  return longText(context, `${name} ${context.item.to}`, text, toLines);
 }

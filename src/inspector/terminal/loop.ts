@@ -4,7 +4,7 @@ import { isLocked } from '../../store/database.js';
 import { click, press, wheel } from '../input.js';
 import type { Inspector } from '../model/inspector.js';
 import { drawScreen } from '../views/screen.js';
-import { Terminal, terminalSize } from './terminal.js';
+import { Terminal, terminalSize, type TerminalEvents } from './terminal.js';
 
 const SLICE_MS = 10;
 /** Between redraws that only show progress. */
@@ -39,7 +39,7 @@ export function runOnTerminal(inspector: Inspector): Promise<number> {
       });
 
     function draw(): void {
-      terminal.draw(drawScreen(inspector).lines);
+      terminal?.draw(drawScreen(inspector).lines);
       isStale = hasUndrawnWork = false;
       drawnAt = performance.now();
     }
@@ -57,6 +57,7 @@ export function runOnTerminal(inspector: Inspector): Promise<number> {
     });
 
     const poll = guarded((): void => {
+      void inspector.live.poll();
       try {
         hasUndrawnWork = inspector.session.poll() || hasUndrawnWork;
       } catch (error) {
@@ -66,7 +67,7 @@ export function runOnTerminal(inspector: Inspector): Promise<number> {
       turn ??= setImmediate(takeTurn);
     });
 
-    const terminal = new Terminal({
+    const events: TerminalEvents = {
       key: onEvent((name) => press(inspector, name)),
       mouse: onEvent((event) =>
         event.kind === 'click'
@@ -74,14 +75,21 @@ export function runOnTerminal(inspector: Inspector): Promise<number> {
           : wheel(inspector, event.line, event.direction),
       ),
       resize: onEvent(() => (inspector.size = terminalSize())),
-    });
-    const restore = (): void => terminal.restore();
-    const onSignal = (signal: (typeof SIGNALS)[number]): void => end(() => resolve(128 + constants.signals[signal]));
+    };
+    /** Absent while another program has it. */
+    let terminal: Terminal | undefined = new Terminal(events);
+    const restore = (): void => terminal?.restore();
+    const onSignal = (signal: (typeof SIGNALS)[number]): void => {
+      // A key that is pressed in that program sends these to us too.
+      if (terminal || (signal !== 'SIGINT' && signal !== 'SIGQUIT'))
+        end(() => resolve(128 + constants.signals[signal]));
+    };
     const onHangUp = (): void => onSignal('SIGHUP');
     const poller = setInterval(poll, POLL_MS);
 
     function end(settle: () => void): void {
       inspector.hasQuit = true;
+      inspector.live.leave();
       clearInterval(poller);
       clearImmediate(turn);
       restore();
@@ -96,7 +104,18 @@ export function runOnTerminal(inspector: Inspector): Promise<number> {
     for (const signal of SIGNALS) process.on(signal, onSignal);
     process.stdin.on('end', onHangUp).on('error', onHangUp);
     // An import may have written its progress over the screen.
-    inspector.onChange = onEvent(() => terminal.forgetScreen());
+    inspector.onChange = onEvent(() => terminal?.forgetScreen());
+    inspector.handOver = async (work) => {
+      restore();
+      terminal = undefined;
+      try {
+        return await work();
+      } finally {
+        if (!inspector.hasQuit) terminal = new Terminal(events);
+        events.resize();
+      }
+    };
+    void inspector.live.poll();
     takeTurn();
   });
 }

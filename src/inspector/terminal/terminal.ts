@@ -19,6 +19,7 @@ export interface TerminalEvents {
 /** Private modes: report mouse buttons, in the form that any column fits in; wrap at the right edge. */
 const MOUSE_MODES = '?1000;1006';
 const WRAP_MODE = '?7';
+const TERMINALS = [0, 1, 2].filter(isatty);
 
 export function terminalSize(): Size {
   // A pseudo-terminal that nobody has sized says 0.
@@ -28,7 +29,6 @@ export function terminalSize(): Size {
 export class Terminal {
   readonly #program: Blessed.BlessedProgram;
   readonly #palette: Palette = paletteFor(process.stdout.getColorDepth());
-  readonly #descriptors = [0, 1, 2].filter(isatty);
   readonly #onData: (data: Buffer) => void;
   #painted: string[] = [];
   #isRestored = false;
@@ -85,7 +85,11 @@ export class Terminal {
     this.#program.destroy();
     process.stdin.off('data', this.#onData).pause();
     process.stdin.setRawMode(false);
-    // Node aborts as it exits if a terminal that it started with has been closed, unless the descriptor is closed too.
-    process.once('exit', () => this.#descriptors.filter((fd) => !isatty(fd)).forEach((fd) => closeSync(fd)));
+    process.off('exit', closeLostTerminals).once('exit', closeLostTerminals);
   }
+}
+
+/** Node aborts as it exits if a terminal that it started with has been closed, unless the descriptor is closed too. */
+function closeLostTerminals(): void {
+  for (const fd of TERMINALS) if (!isatty(fd)) closeSync(fd);
 }

@@ -11,6 +11,8 @@ export function severityMark(severity: Severity): Span {
 
 export const FAULT_MARK: Span = { text: 'F', tone: 'client', bold: true, inverse: true };
 
+export const USER_MARK: Span = { text: 'M', tone: 'good', bold: true, inverse: true };
+
 /** The last word of a channel's scheme and the tail of its name, such as `chat:6fa7`. */
 export function tinyChannel(channel: string, wordLimit = 8): string {
   const [, scheme, rest = ''] = /^([\w.+-]{1,40}):\/*(.*)$/s.exec(channel) ?? [];

@@ -12,7 +12,7 @@ import { wrapWords } from '../text/wrap.js';
 
 const MOST_PROBLEM_LINES = 3;
 
-export function titleBar({ session, job, size }: Inspector): Line {
+export function titleBar({ session, live, job, size }: Inspector): Line {
   const { overview, selection, list, recording } = session;
   const counts = SEVERITIES.flatMap((severity) => {
     const { length } = overview.findings.entries[severity];
@@ -21,9 +21,15 @@ export function titleBar({ session, job, size }: Inspector): Line {
   });
   const activity = job
     ? [span(`  ${job.label}${job.progress === undefined ? '…' : ` ${percent(job.progress)}`}`, 'warning')]
-    : overview.hasGrown
+    : overview.hasGrown || live.proxies.size > 0
       ? [list.isAtEnd ? strong('  ● following', 'good') : faint('  ○ live')]
       : [];
+  const breakpoint =
+    live.held.length > 0
+      ? [span('  '), { ...strong(` ${live.held.length} held `, 'warning'), inverse: true }]
+      : live.breakpoint === ''
+        ? []
+        : [span('  breakpoint', 'warning')];
   const verdict = counts.length > 0 || overview.progress !== undefined ? counts : [faint('  no findings')];
   const { from = 0, to = 0 } = list.current ?? {};
   const place = span(`  ${grouped(from)}${to > from ? `-${grouped(to)}` : ''}/${grouped(overview.length)} `);
@@ -31,7 +37,7 @@ export function titleBar({ session, job, size }: Inspector): Line {
     selection.text === ''
       ? [strong(` ${basename(recording.name)}`)]
       : [strong(` ${count(selection.size, 'match', 'matches')} of `, 'accent'), span(selection.text)];
-  return spread(subject, [...activity, ...verdict, place], size.width);
+  return spread(subject, [...breakpoint, ...activity, ...verdict, place], size.width);
 }
 
 /** The finding at the cursor, in at most `height` lines. */

@@ -21,7 +21,7 @@ import {
   type Span,
   type Tone,
 } from '../text/line.js';
-import { FAULT_MARK, severityMark, tinyChannel } from '../text/words.js';
+import { FAULT_MARK, severityMark, tinyChannel, USER_MARK } from '../text/words.js';
 
 /** The texts of one row. The heading is a row too. */
 interface Cells {
@@ -144,7 +144,7 @@ function entryCells(shownRow: RowSummary): Cells {
   return {
     n: String(n),
     time: (t / 1000).toFixed(3),
-    conn: `c${conn}`,
+    conn: shownRow.event === 'mark' ? '' : `c${conn}`,
     arrow: dir ? ARROWS[dir] : strong(shownRow.isCut ? '╳' : '●', tone),
     name: { text: title, tone: isQuiet ? 'faint' : tone, bold: tone !== undefined },
     channel: facts.channel ?? '',
@@ -197,5 +197,7 @@ function foldSign({ run, isFolded, from }: Item): Span {
 function markOf({ overview, summaries }: OpenRecording, { from, to, isFolded }: Item): Span {
   const severity = overview.findings.worstBetween(from, to);
   if (severity) return severityMark(severity);
-  return !isFolded && summaries.of(to).isFault ? FAULT_MARK : span(' ');
+  if (isFolded) return span(' ');
+  const { event, isFault } = summaries.of(to);
+  return event === 'mark' ? USER_MARK : isFault ? FAULT_MARK : span(' ');
 }

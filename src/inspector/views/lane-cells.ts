@@ -3,7 +3,7 @@ import type { FindingIndex } from '../../analysis/overview/finding-index.js';
 import type { ConnectionLane, TurnLane } from '../../analysis/overview/lanes.js';
 import { countUpTo, hasBetween } from '../../support/sorted.js';
 import { faint, span, strong, type Span } from '../text/line.js';
-import { FAULT_MARK, severityMark } from '../text/words.js';
+import { FAULT_MARK, severityMark, USER_MARK } from '../text/words.js';
 import type { Column } from './axis.js';
 
 export const GLYPHS = {
@@ -58,9 +58,9 @@ export function turnCells(lane: TurnLane, columns: readonly Column[]): Span[] {
   return cells;
 }
 
-export function findingCells(findings: FindingIndex, columns: readonly Column[]): Span[] {
+export function findingCells(findings: FindingIndex, marks: readonly number[], columns: readonly Column[]): Span[] {
   return columns.map(({ from, to }) => {
     const severity = findings.worstBetween(from, to);
-    return severity ? severityMark(severity) : GLYPHS.idle;
+    return severity ? severityMark(severity) : hasBetween(marks, from, to) ? USER_MARK : GLYPHS.idle;
   });
 }

@@ -40,7 +40,10 @@ export function overviewLines(inspector: Inspector, height: number): Line[] {
   const lines = lanes.map(({ label, cells }) => draw(label, cells(columns)));
   while (lines.length < height - 1) lines.push([]);
   const note = [hidden > 0 && `+${hidden}`, axis === 'time' ? 'by time' : hidden > 0 ? 'lanes' : 'findings'];
-  return [...lines, draw([faint(note.filter(Boolean).join(' '))], findingCells(overview.findings, columns))];
+  return [
+    ...lines,
+    draw([faint(note.filter(Boolean).join(' '))], findingCells(overview.findings, overview.lanes.marks, columns)),
+  ];
 }
 
 /** Marks keep their colour, and one that is inverse already is underlined. */

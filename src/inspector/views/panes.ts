@@ -31,8 +31,13 @@ export function detailLines(inspector: Inspector, height: number): Line[] {
   return [heading, ...paneLines(pane, size.width, focus === 'detail', pattern, () => (inspector.focus = 'detail'))];
 }
 
-export function menuLines({ title, pane, isText }: Menu, width: number): Line[] {
-  return [spread([RULE, strong(` ${title} `)], position(pane), width, RULE), ...paneLines(pane, width, !isText)];
+export function menuLines({ title, pane, isText, preview }: Menu, width: number): Line[] {
+  const text = preview?.(width - 2);
+  return [
+    spread([RULE, strong(` ${title} `)], position(pane), width, RULE),
+    ...paneLines(pane, width, !isText),
+    ...(text ? [spread([RULE], position(text), width, RULE), ...paneLines(text, width, false)] : []),
+  ];
 }
 
 function position({ lines, height, top }: Pane): Line {

@@ -147,7 +147,7 @@ const noise: FaultAction = {
 };
 
 function injectFromClient(context: FaultContext, line: string | undefined): void {
-  if (line === undefined) return;
+  if (line === undefined || !context.isWhole(line)) return;
   context.fire();
   context.actForClient(line);
 }

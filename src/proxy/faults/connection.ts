@@ -1,11 +1,12 @@
 // One connection with faults on it.
-import { isInjected, type CloseBody, type Direction } from '../../core/entry.js';
+import { isInjected, type CloseBody, type Direction, type FrameBody } from '../../core/entry.js';
 import type { Filter } from '../../core/filter.js';
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
 import { ABRUPT, type Frame } from '../../wire/link.js';
 import type { Interceptor, Relay } from '../relay.js';
 import type { Fault, FaultContext } from './fault.js';
+import { HeldFrames, type FrameEdit, type HeldFrame } from './held-frames.js';
 import type { FaultPlan } from './plan.js';
 
 /** A frame on its way. */
@@ -17,6 +18,7 @@ interface InTransit {
   isDue: boolean;
   /** The line that a fault puts in its place. */
   replacement?: string;
+  edit?: FrameEdit;
 }
 
 /** One direction of the connection. */
@@ -30,6 +32,7 @@ interface Way {
 
 export class FaultyConnection implements Interceptor {
   isStalled = false;
+  readonly atBreakpoints: HeldFrames;
   readonly #ways: Record<Direction, Way> = { c2s: { queue: [], armed: [] }, s2c: { queue: [], armed: [] } };
   #held: { transit: InTransit; until: Filter }[] = [];
   #isBusy = false;
@@ -40,9 +43,35 @@ export class FaultyConnection implements Interceptor {
   #noises = 0;
 
   constructor(
-    private readonly relay: Relay,
+    readonly relay: Relay,
     private readonly plan: FaultPlan,
-  ) {}
+  ) {
+    this.atBreakpoints = new HeldFrames(relay);
+  }
+
+  /** It keeps no frame, and expects no answer to one of its own. */
+  get isIdle(): boolean {
+    const open = this.plan.conversation.connections.get(this.relay.conn)?.requests.all() ?? [];
+    const kept = Object.values(this.#ways).flatMap(({ queue, armed }) => [queue, armed]);
+    const isOwed = this.#noises > 0 || open.some(({ entry }) => isInjected(entry));
+    return (
+      !this.isStalled &&
+      !this.#isCut &&
+      !isOwed &&
+      [...kept, this.#held, this.atBreakpoints.all].every(({ length }) => length === 0)
+    );
+  }
+
+  /** Does a fault that no frame has set off. `step` says where, and is no frame's. */
+  actNow(fault: Fault, step: Step, turn: Turn | undefined): void {
+    const transit: InTransit = { dir: 'c2s', frame: { data: Buffer.alloc(0) }, step, isDue: false };
+    if (!this.#isCut) this.#work(() => fault.action.act({ ...this.#context(fault, transit), turn }, fault));
+  }
+
+  /** The plan has caught up. */
+  resume(): void {
+    this.#work();
+  }
 
   recorded(entries: number): void {
     this.plan.entries += entries;
@@ -56,16 +85,18 @@ export class FaultyConnection implements Interceptor {
 
   afterFrames(dir: Direction, act: () => void): void {
     // The client giving up is the only way out of a stall.
-    this.#enqueue(dir, { run: () => (this.isStalled && dir === 's2c') || act() });
+    this.#enqueue(dir, { run: () => (this.isStalled && dir === 's2c') || this.atBreakpoints.afterAll(dir, act) });
   }
 
   dispose(): void {
     this.#loseWaiting();
     for (const timer of this.#timers) this.#clear(timer);
+    this.plan.connections.delete(this);
     this.plan.closed(this.relay.conn);
   }
 
   #loseWaiting(): void {
+    this.atBreakpoints.loseAll();
     for (const { transit } of this.#held.splice(0)) this.relay.lose(transit.dir, transit.frame);
     for (const way of Object.values(this.#ways)) {
       this.#clear(way.timer);
@@ -84,13 +115,13 @@ export class FaultyConnection implements Interceptor {
   #enqueue(dir: Direction, work: Way['queue'][number]): void {
     this.#ways[dir].queue.push(work);
     // A fake peer must not run on while a fault may be about to fire on what it has just sent.
-    if (this.#isBusy) this.relay.wait(dir, this);
+    if (this.#isBusy || this.plan.isCatchingUp) this.relay.wait(dir, this);
     this.#work();
   }
 
   /** One frame at a time, with all its faults, even when a fake peer answers within the call. */
   #work(first?: () => void): void {
-    if (this.#isBusy) return;
+    if (this.#isBusy || this.plan.isCatchingUp) return;
     this.#isBusy = true;
     first?.();
     const next = (): Way['queue'][number] | undefined =>
@@ -127,8 +158,34 @@ export class FaultyConnection implements Interceptor {
       this.#held = this.#held.filter((held) => !released.includes(held));
       for (const held of released) this.#deliver(held.transit);
     };
-    if (way.timer && !this.#isCut) way.queue.unshift({ run: finish, lose: () => transit.isDue && this.#lose(transit) });
-    else finish();
+    const run = this.plan.breakpoints.size === 0 ? finish : () => this.#breakOr(transit, finish);
+    if (way.timer && !this.#isCut) way.queue.unshift({ run, lose: () => transit.isDue && this.#lose(transit) });
+    else run();
+  }
+
+  /** A breakpoint that matches puts off the rest of a frame's passage. Later frames overtake it. */
+  #breakOr(transit: InTransit, finish: () => void): void {
+    const { dir, frame, step } = transit;
+    const breakpoint = [...this.plan.breakpoints].find((each) => each.matches(step));
+    if (!breakpoint || !transit.isDue || this.#isCut) return finish();
+    const settle = (action: 'release' | 'discard', change: () => void): void =>
+      this.#work(() => this.atBreakpoints.remove(held, action, () => (change(), finish())));
+    const held: HeldFrame = {
+      dir,
+      step,
+      frame,
+      release: (edit) =>
+        settle('release', () => {
+          if ((transit.edit = edit)) this.plan.noteChange();
+        }),
+      drop: () =>
+        settle('discard', () => {
+          this.plan.noteChange();
+          this.#lose(transit);
+          transit.isDue = false;
+        }),
+    };
+    this.atBreakpoints.add(held, breakpoint);
   }
 
   #actLater(fault: Fault, transit: InTransit): void {
@@ -156,7 +213,7 @@ export class FaultyConnection implements Interceptor {
     const { player } = this.relay;
     const n = player ? (frame.n ?? (dir === 'c2s' ? player.entryFor(frame) : undefined) ?? 0) : this.plan.entries + 1;
     const injected = frame.injected || undefined;
-    return this.plan.conversation.read({
+    return this.plan.read({
       n,
       t: performance.now(),
       conn: this.relay.conn,
@@ -179,18 +236,19 @@ export class FaultyConnection implements Interceptor {
     if (this.isStalled || this.#isCut || answersNoise || answersUs) return this.#lose(transit);
     writer.see?.(step);
     const snapshots = this.plan.snapshotsDue.has(step.peer.client) ? writer.asSnapshots?.(step) : undefined;
-    if (snapshots !== undefined) {
-      this.plan.snapshotsDue.delete(step.peer.client);
+    if (snapshots !== undefined) this.plan.snapshotsDue.delete(step.peer.client);
+    if (snapshots !== undefined && this.plan.isWhole(snapshots)) {
       // Ours goes first, so that it is the one that answers the request in the recording.
       this.relay.deliver(dir, { data: Buffer.from(snapshots), injected: true });
       return this.#lose(transit);
     }
-    const { replacement } = transit;
+    const { replacement, edit } = transit;
     const original = step.entry.dir && step.entry.line;
-    const changed = replacement ?? writer.disguise?.(step) ?? original;
+    const changed = edit?.sent ?? replacement ?? writer.disguise?.(step) ?? original;
     const text = writer.account?.(step, changed) ?? changed;
     const delivered = text === original ? frame : { ...frame, data: Buffer.from(text!) };
-    this.relay.deliver(dir, replacement === undefined ? delivered : { ...delivered, injected: true });
+    if (edit) this.relay.deliver(dir, delivered, editedEntry(transit, edit));
+    else this.relay.deliver(dir, replacement === undefined ? delivered : { ...delivered, injected: true });
   }
 
   #lose({ dir, frame, step }: InTransit): void {
@@ -225,6 +283,7 @@ export class FaultyConnection implements Interceptor {
         plan.noteFired(fault);
         relay.note({ event: 'fault', fault: fault.text, action: fault.action.name });
       },
+      isWhole: (line) => plan.isWhole(line),
       lose,
       cut,
       repeat: () => {
@@ -275,11 +334,26 @@ export class FaultyConnection implements Interceptor {
   }
 }
 
+function editedEntry({ dir, frame }: InTransit, { sent, recorded }: FrameEdit): FrameBody {
+  return {
+    dir,
+    line: recorded,
+    original: frame.data.toString(),
+    chars: sent.length === recorded.length ? undefined : sent.length,
+    binary: frame.binary || undefined,
+  };
+}
+
+/** Those of `turns` that this step's client can act on. */
+export function ownTurns({ connection, protocol }: Step, turns: readonly Turn[]): Turn[] {
+  return turns.filter(({ start }) => protocol.reconnects || start.conn === connection.conn);
+}
+
 /** The turn that a fault at this step lands on: one in its channel, or else the latest that its client has running. */
-function turnAt({ connection, protocol, facts, started, ended }: Step, isUndelivered: boolean): Turn | undefined {
+function turnAt(step: Step, isUndelivered: boolean): Turn | undefined {
+  const { connection, protocol, facts, started, ended } = step;
   const now = connection.turns.running();
-  const running = isUndelivered ? [...ended, ...now].filter((turn) => !started.includes(turn)) : now;
-  const own = running.filter(({ start }) => protocol.reconnects || start.conn === connection.conn);
+  const own = ownTurns(step, isUndelivered ? [...ended, ...now].filter((turn) => !started.includes(turn)) : now);
   const isAnywhere = protocol.reconnects || facts.channel === undefined;
   return own.findLast(({ channel }) => channel === facts.channel) ?? (isAnywhere ? own.at(-1) : undefined);
 }

@@ -4,7 +4,8 @@ import type { FaultWriter } from '../../core/parts/faults.js';
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
 
-export type Position = 'before' | 'on' | 'after';
+/** `now` is for a fault that is given to a running proxy. It waits for no match. */
+export type Position = 'before' | 'on' | 'after' | 'now';
 
 export interface Fault {
   /** The sentence, as the user wrote it. */
@@ -19,6 +20,8 @@ export interface Fault {
   occurrence: number | 'every';
   filter: Filter;
   until?: Filter;
+  /** Gives a match its number, where several processes count the matches together. */
+  countMatch?(): number;
 }
 
 /** What an action can do at the frame that set it off. */
@@ -29,6 +32,8 @@ export interface FaultContext {
   writer: FaultWriter;
   /** Records the fault. An action calls it once it knows that it can act, and before it does. */
   fire(): void;
+  /** False for a line that was made from a redacted recording, and lacks a credential. */
+  isWhole(line: string): boolean;
   /** Keeps the frame from its receiver. */
   lose(): void;
   /** Delivers the frame now, and then a copy. */

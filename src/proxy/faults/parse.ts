@@ -1,5 +1,6 @@
 // ACTION [ARGUMENT] [TIME] before|on|after [first|2nd|every] FILTER [until FILTER]
-import { FilterError, parseWords, splitWords, type Word } from '../../core/filter.js';
+// ACTION [ARGUMENT] [now [FILTER]], for a proxy that is running
+import { FilterError, parseFilter, parseWords, splitWords, type Word } from '../../core/filter.js';
 import { UserError } from '../../support/errors.js';
 import { FAULT_ACTIONS, TIME } from './actions.js';
 import type { Fault, FaultAction, Position } from './fault.js';
@@ -7,11 +8,11 @@ import type { Fault, FaultAction, Position } from './fault.js';
 const POSITIONS: readonly Position[] = ['before', 'on', 'after'];
 const ORDINALS = ['first', 'second', 'third'];
 
-export function parseFault(text: string): Fault {
+export function parseFault(text: string, { isLive = false } = {}): Fault {
   const action = FAULT_ACTIONS.find(({ name }) => name === text.trim().split(/\s/)[0]);
   try {
     const words = splitWords(text);
-    if (action) return parseSentence(text, action, words.slice(1));
+    if (action) return parseSentence(text, action, words.slice(1), isLive);
     throw new FilterError(
       `it must start with one of ${FAULT_ACTIONS.map(({ name }) => name).join(', ')}`,
       words[0]?.position ?? 0,
@@ -28,12 +29,14 @@ export function ordinal(number: number): string {
   return number + (suffixes[new Intl.PluralRules('en', { type: 'ordinal' }).select(number)] ?? 'th');
 }
 
-function parseSentence(text: string, action: FaultAction, words: Word[]): Fault {
+function parseSentence(text: string, action: FaultAction, words: Word[], isLive: boolean): Fault {
   const fail = (problem: string): never => {
     throw new FilterError(problem, words[0]?.position ?? text.length);
   };
   const positionOf = (word: Word | undefined): Position | undefined =>
-    POSITIONS.find((position) => position === word?.text);
+    isLive && !action.takesUntil && (word?.text ?? 'now') === 'now'
+      ? 'now'
+      : POSITIONS.find((position) => position === word?.text);
 
   // A time has a unit, which tells it from a close code or a count.
   const isTime = (word: Word | undefined): boolean =>
@@ -51,6 +54,11 @@ function parseSentence(text: string, action: FaultAction, words: Word[]): Fault 
   if (afterMs !== undefined && positionOf(words[0]) !== 'after') fail('expected "after", since there is a time');
   const position = positionOf(words[0]) ?? fail('expected "before", "on" or "after"');
   words.shift();
+  if (position === 'now') {
+    if (words[0] && action.target === 'frame') fail(`expected the end, or "${action.name} on" and the filter`);
+    const filter = words[0] ? parseWords(words, text.length) : parseFilter('');
+    return { text, action, argument, position, occurrence: 1, filter };
+  }
 
   if (words[0]?.text === 'the' && occurrenceOf(words[1]) !== undefined) words.shift();
   const occurrence = occurrenceOf(words[0]);

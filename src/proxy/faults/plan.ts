@@ -1,17 +1,34 @@
 // The faults of one run: which have fired, and what they leave for later connections.
 import { EventEmitter } from 'node:events';
+import { isLost, REDACTED, type Entry, type OpenBody } from '../../core/entry.js';
 import type { FaultWriter } from '../../core/parts/faults.js';
 import type { Row, Step } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
 import { obtain } from '../../support/maps.js';
 import type { Interceptor, Relay } from '../relay.js';
+import type { Breakpoint } from './held-frames.js';
 import { TIME } from './actions.js';
 import { FaultyConnection } from './connection.js';
 import type { Fault } from './fault.js';
 import { parseFault } from './parse.js';
 
+interface Activity {
+  /** When it last carried more than housekeeping. */
+  t: number;
+  /** The channel of its latest turn, or else of its latest frame. */
+  channel?: string;
+  isOfTurn?: boolean;
+}
+
 export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
-  readonly faults: readonly Fault[];
+  faults: readonly Fault[];
+  readonly connections = new Set<FaultyConnection>();
+  /** The first that matches a frame holds it. */
+  readonly breakpoints = new Set<Breakpoint>();
+  /** Frames wait while it is set, since the plan is still reading those that came before it. */
+  isCatchingUp = false;
+  /** What it read of those frames lacks their credentials. */
+  isPastRedacted = false;
   readonly conversation = newConversation();
   /** The clients whose next reconnect gets snapshots. */
   readonly snapshotsDue = new Set<string>();
@@ -21,9 +38,12 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   refusals = 0;
   /** Those of the timed faults, and of the frames that are delayed. */
   readonly timers = new Set<NodeJS.Timeout>();
+  /** By connection. */
+  readonly latest = new Map<number, Activity>();
   readonly #matches = new Map<Fault, number>();
   readonly #fired = new Set<Fault>();
   readonly #writers = new Map<number, FaultWriter>();
+  #hasChangedTraffic = false;
 
   /** Throws a UserError for a sentence that does not parse. */
   constructor(
@@ -31,7 +51,7 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
     private readonly onFired: (text: string) => void = () => {},
   ) {
     super();
-    this.faults = sentences.map(parseFault);
+    this.faults = sentences.map((sentence) => parseFault(sentence));
   }
 
   /** The sum of the times that the faults name. */
@@ -42,9 +62,72 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
     return times.reduce((sum, time) => sum + time, 0);
   }
 
+  /** It has nothing left to do or to put right, so traffic could go round it. */
+  get isSpent(): boolean {
+    const keepsAccounts = this.#hasChangedTraffic && [...this.#writers.values()].some((writer) => writer.account);
+    const isPending = this.refusals + this.snapshotsDue.size + this.breakpoints.size + this.timers.size > 0;
+    return (
+      !keepsAccounts &&
+      !isPending &&
+      !this.faults.some((fault) => this.#isArmed(fault)) &&
+      [...this.connections].every(({ isIdle }) => isIdle)
+    );
+  }
+
+  opened(conn: number, open: OpenBody): void {
+    this.read({ n: ++this.entries, t: performance.now(), conn, ...open });
+  }
+
   intercept(relay: Relay): Interceptor {
-    this.entries++;
-    return new FaultyConnection(relay, this);
+    const connection = new FaultyConnection(relay, this);
+    this.connections.add(connection);
+    return connection;
+  }
+
+  read(entry: Entry): Step {
+    const step = this.conversation.read(entry);
+    if (entry.event === 'open' || (step.message && step.role !== 'housekeeping')) {
+      const latest = obtain(this.latest, entry.conn, (): Activity => ({ t: 0 }));
+      const { channel, turn } = step.facts;
+      latest.t = entry.t;
+      if (turn !== undefined) Object.assign(latest, { channel, isOfTurn: true });
+      else if (!latest.isOfTurn) latest.channel = channel ?? latest.channel;
+    }
+    return step;
+  }
+
+  /** Reads an entry that passed before the plan was there. */
+  recall(entry: Entry): void {
+    if (entry.event === 'close') return this.closed(entry.conn);
+    const step = this.read(entry);
+    if (entry.dir !== 'c2s' && entry.dir !== 's2c') return;
+    const writer = this.writerAt(step);
+    if (!isLost(entry)) writer.see?.(step);
+    writer.account?.(step, isLost(entry) ? undefined : entry.line);
+  }
+
+  isWhole(line: string): boolean {
+    return !this.isPastRedacted || !line.includes(REDACTED);
+  }
+
+  arm(fault: Fault): void {
+    this.faults = [...this.faults, fault];
+  }
+
+  /** Takes away the faults that may still fire, and returns them. */
+  disarm(): Fault[] {
+    const armed = this.faults.filter((fault) => this.#isArmed(fault));
+    this.faults = this.faults.filter((fault) => !armed.includes(fault));
+    return armed;
+  }
+
+  hasFired(fault: Fault): boolean {
+    return this.#fired.has(fault);
+  }
+
+  /** The user dropped or edited a frame. */
+  noteChange(): void {
+    this.#hasChangedTraffic = true;
   }
 
   takeRefusal(): boolean {
@@ -56,16 +139,17 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   /** Counts a frame against every fault, and gives those that it sets off. */
   dueAt(row: Row): Fault[] {
     return this.faults.filter((fault) => {
-      if (!fault.filter.matches(row)) return false;
-      const matches = (this.#matches.get(fault) ?? 0) + 1;
+      if (!this.#isArmed(fault) || !fault.filter.matches(row)) return false;
+      const matches = fault.countMatch?.() ?? (this.#matches.get(fault) ?? 0) + 1;
       this.#matches.set(fault, matches);
-      return fault.occurrence === 'every' || fault.occurrence === matches;
+      return fault.position === 'now' || fault.occurrence === 'every' || fault.occurrence === matches;
     });
   }
 
   noteFired(fault: Fault): void {
     if (!this.#fired.has(fault)) this.onFired(fault.text);
     this.#fired.add(fault);
+    if (fault.action.name !== 'cut') this.noteChange();
     this.emit('fired', fault);
   }
 
@@ -74,19 +158,25 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   }
 
   closed(conn: number): void {
+    this.latest.delete(conn);
     this.conversation.read({ n: this.entries + 1, t: 0, conn, event: 'close' });
     for (const writer of this.#writers.values()) writer.closed?.(conn);
   }
 
-  /** One line for each fault that has done nothing. */
+  /** One line for each fault that has done nothing. One that others count too may have fired there. */
   idle(): string[] {
     return this.faults
-      .filter((fault) => !this.#fired.has(fault))
+      .filter((fault) => !this.#fired.has(fault) && !fault.countMatch)
       .map((fault) => {
         const matches = this.#matches.get(fault) ?? 0;
         if (matches === 0) return `the fault "${fault.text}" never matched`;
         const isEarly = fault.occurrence !== 'every' && matches < fault.occurrence;
         return `the fault "${fault.text}" ${isEarly ? `never matched: its filter met only ${matches}` : `matched, but there was nothing to ${fault.action.name}`}`;
       });
+  }
+
+  #isArmed(fault: Fault): boolean {
+    if (fault.position === 'now') return !this.#fired.has(fault);
+    return fault.occurrence === 'every' || (this.#matches.get(fault) ?? 0) < fault.occurrence;
   }
 }

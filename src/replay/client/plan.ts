@@ -1,6 +1,6 @@
 // A recording as the fake client needs it: what the client did, and what the host had done before each of those things.
 import { OutcomeTracker, type TurnOutcome } from '../../analysis/outcomes.js';
-import { isLost, type Entry } from '../../core/entry.js';
+import { asSent, isLost, type Entry } from '../../core/entry.js';
 import { isResponse } from '../../core/message.js';
 import { hasMessage, type MessageStep, type Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
@@ -84,7 +84,7 @@ export function loadPlan(source: NamedSource, options: PlanOptions = {}): Client
     { host, actions: [], exchanges: [], messages: [], turns: 0, outcomes: [] },
     options.turns,
   );
-  for (const step of stepsOf(withOpensAndCloses(entries, host))) builder.add(step);
+  for (const step of stepsOf(withOpensAndCloses(asSent(entries, 's2c'), host))) builder.add(step);
 
   const { turns } = builder.plan;
   const absent = options.turns?.find((turn) => turn < 1 || turn > turns);

@@ -1,5 +1,5 @@
 // The frames that the recorded clients sent. The fake host keeps these in memory, and reads its own as it plays them.
-import { isInjected } from '../../core/entry.js';
+import { asSent, isInjected } from '../../core/entry.js';
 import { isResponse } from '../../core/message.js';
 import type { Sessions } from '../../core/parts/replay.js';
 import type { Protocol } from '../../core/protocol.js';
@@ -95,7 +95,7 @@ export class ExpectedFrames {
     this.protocol = host.protocol;
     this.sessions = host.protocol.replay.sessions();
     const withState = new Set<string>();
-    for (const step of stepsOf(host.entries())) {
+    for (const step of stepsOf(asSent(host.entries(), 'c2s'))) {
       if (hasMessage(step)) this.sessions.see?.(step);
       if (step.entry.dir === 'c2s') this.#add(step);
       if (step.entry.dir !== 's2c' || !hasMessage(step)) continue;

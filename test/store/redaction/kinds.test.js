@@ -337,12 +337,14 @@ describe('a stream', () => {
 
   test('ends with its turn', () => {
     const [first, second] = [`TOKEN=${SECRET}`, 'Hello'].map((text) => s2c(chunk('agent_message_chunk')(text)[0]));
-    expect(live([prompt('a'), first, s2c(response(9, { stopReason: 'end_turn' })), second])[3]).toEqual(second);
+    expect(live([prompt('a'), first, s2c(response(2, { stopReason: 'end_turn' })), second])[3]).toEqual(second);
   });
 
   test('of stderr loses a private key that comes a line at a time', () => {
     const lines = [`-----BEGIN ${'PRIVATE'} KEY-----`, SECRET, `${SECRET}b`, `-----END ${'PRIVATE'} KEY-----`, 'done'];
-    expect(live(lines.map(stderr)).map(({ line }) => line)).toEqual(lines.with(1, '[redacted]').with(2, '[redacted]'));
+    expect(live(lines.map((line) => stderr(line))).map(({ line }) => line)).toEqual(
+      lines.with(1, '[redacted]').with(2, '[redacted]'),
+    );
   });
 
   test('loses a private key, however long', () => {

@@ -1,0 +1,29 @@
+// What the commands that give orders to a running proxy have in common.
+import { existsSync, statSync } from 'node:fs';
+import { reachLive } from '../proxy/control/orders.js';
+import type { RemoteProxy } from '../proxy/control/remote.js';
+import { UserError } from '../support/errors.js';
+import { tell } from './output.js';
+
+/** Both are optional, so one alone is the recording only if it looks like one. */
+export function splitOperands(first?: string, second?: string): { path?: string; text?: string } {
+  if (first === undefined || second !== undefined) return { path: first, text: second };
+  const isFile = /^\S+\.tape$/.test(first) || (/[./\\]/.test(first) && existsSync(first) && statSync(first).isFile());
+  return isFile ? { path: first } : { text: first };
+}
+
+/** `order` resolves with what it did, in words. */
+export async function withLive(
+  path: string | undefined,
+  order: (proxies: RemoteProxy[]) => Promise<string>,
+): Promise<void> {
+  const { name, proxies } = await reachLive(path).catch((error: unknown) => {
+    const isStrayWord = error instanceof UserError && path !== undefined && /^\w+$/.test(path) && !existsSync(path);
+    throw isStrayWord ? new UserError(`${error.message}; a text of several words needs quotes`) : error;
+  });
+  try {
+    tell(`${name}: ${await order(proxies)}`);
+  } finally {
+    for (const proxy of proxies) proxy.leave();
+  }
+}

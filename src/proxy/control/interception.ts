@@ -1,0 +1,58 @@
+// Puts a fault plan into a run that began without one, and takes it out again when it has nothing left to do.
+//
+// A plan must have read every frame, to know the open requests and the running turns. It first reads the history while traffic
+// flows on. Then it is put into the relays, where it makes new frames wait, and reads the little that passed meanwhile. So each
+// frame is read once and in order, either from the history or on its way, and traffic stands still only for the second part.
+import { setImmediate as giveWay, setTimeout as sleep } from 'node:timers/promises';
+import { FaultPlan } from '../faults/plan.js';
+import type { History } from './history.js';
+import type { ControlledRun } from './server.js';
+
+const SLICE_ENTRIES = 500;
+/** A peer that has stopped in the middle of a line must not keep the user from cutting it off. */
+const HALF_FRAME_WAIT_MS = 1000;
+
+export class Interception {
+  /** The plan that we put in. One that `--fault` made stays. */
+  #own: FaultPlan | undefined;
+
+  constructor(
+    private readonly run: ControlledRun,
+    private readonly history: History,
+  ) {}
+
+  /** Call it only once the last call has resolved. */
+  async plan(): Promise<FaultPlan> {
+    const { relays, onFired } = this.run;
+    if (relays.faults) return relays.faults;
+    const plan = new FaultPlan([], onFired);
+    const read = this.history.reader();
+    let entries = 0;
+    const catchUp = async (): Promise<void> => {
+      for (const entry of await read()) {
+        if (entry) plan.recall(entry);
+        if (++entries % SLICE_ENTRIES === 0) await giveWay();
+      }
+    };
+    plan.isPastRedacted = this.history.path !== undefined;
+    await catchUp();
+
+    plan.isCatchingUp = true;
+    this.#own = plan;
+    try {
+      await Promise.race([relays.setFaults(plan), sleep(HALF_FRAME_WAIT_MS, undefined, { ref: false })]);
+      await catchUp();
+    } finally {
+      plan.entries = entries;
+      plan.isCatchingUp = false;
+      for (const connection of plan.connections) connection.resume();
+    }
+    return plan;
+  }
+
+  async endIfSpent(): Promise<void> {
+    if (!this.#own?.isSpent) return;
+    this.#own = undefined;
+    await this.run.relays.setFaults(undefined);
+  }
+}

@@ -1,0 +1,68 @@
+// What goes over a control socket: one JSON value on each line. The proxy answers orders in turn.
+import type { Socket } from 'node:net';
+import type { Direction } from '../../core/entry.js';
+import { parseJson } from '../../support/json.js';
+import { readFrames } from '../../wire/stdio.js';
+
+export interface RunStatus {
+  /** The recording that it writes, or else the one that it plays. */
+  name: string;
+  /** When it last carried traffic, in milliseconds since 1970. */
+  activeAt: number;
+}
+
+/** A held frame as the user may see it, which is without its credentials. */
+export interface HeldView {
+  id: number;
+  conn: number;
+  hop?: string;
+  dir: Direction;
+  /** The frame in a few words. */
+  title: string;
+  /** The start of its text, laid out on lines. */
+  preview: string;
+  isEdited: boolean;
+}
+
+export interface Orders {
+  status(): RunStatus;
+  mark(text: string): void;
+  /** How well the proxy suits a fault that acts now, to be compared place by place. Null if the fault has nowhere to land. */
+  offer(fault: string): number[] | null;
+  /** Returns where it acted, or null if it could not. */
+  act(fault: string): string | null;
+  /** `counter` names the file in which several proxies count its matches. */
+  arm(fault: string, counter: string | null): void;
+  /** Returns the sentences of the faults that were still armed. */
+  disarm(): string[];
+  /** An empty filter takes the breakpoint away. What it holds stays held. */
+  setBreakpoint(filter: string): void;
+  /** The whole text for an editor, with a numbered placeholder for each credential. */
+  textOf(id: number): string;
+  /** The frame stays held. */
+  edit(id: number, text: string): void;
+  release(id: number): void;
+  drop(id: number): void;
+}
+
+export type OrderHandlers = {
+  [Name in keyof Orders]: (
+    ...args: Parameters<Orders[Name]>
+  ) => ReturnType<Orders[Name]> | Promise<ReturnType<Orders[Name]>>;
+};
+
+export type HeldNotice = { held: HeldView } | { gone: number };
+export type FromProxy = { result?: unknown } | { error: string } | HeldNotice;
+
+export function send(socket: Socket, message: unknown): void {
+  if (socket.writable) socket.write(`${JSON.stringify(message)}\n`);
+}
+
+/** A line that is not JSON is heard as `undefined`. */
+export function receive(socket: Socket, onMessage: (message: unknown) => void): void {
+  readFrames(socket, 'lines', {
+    frame: ({ data }) => onMessage(parseJson(data.toString())),
+    end: () => {},
+    tooLong: () => {},
+  });
+}

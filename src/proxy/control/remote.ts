@@ -1,0 +1,64 @@
+// One running proxy, as a command or the inspector sees it.
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { connect, type Socket } from 'node:net';
+import { codeOf, reasonOf, UserError } from '../../support/errors.js';
+import { objectOf } from '../../support/json.js';
+import type { ControlAddress } from './address.js';
+import { receive, send, type FromProxy, type HeldNotice, type Orders } from './messages.js';
+
+export class RemoteProxy {
+  onNotice = (_notice: HeldNotice): void => {};
+  readonly closed: Promise<void>;
+  readonly #socket: Socket;
+  readonly #unanswered: { resolve(result: unknown): void; reject(error: Error): void }[] = [];
+
+  /** Nothing if its process has gone. A socket that it left behind is deleted. */
+  static async reach(address: ControlAddress): Promise<RemoteProxy | undefined> {
+    const socket = connect(address.path);
+    try {
+      await once(socket, 'connect');
+    } catch (error) {
+      if (codeOf(error) === 'ECONNREFUSED') rmSync(address.path, { force: true });
+      else if (codeOf(error) !== 'ENOENT') throw new UserError(`cannot connect to ${address.path}: ${reasonOf(error)}`);
+      return undefined;
+    }
+    return new RemoteProxy(address, socket);
+  }
+
+  private constructor(
+    readonly address: ControlAddress,
+    socket: Socket,
+  ) {
+    this.#socket = socket;
+    receive(socket, (message) => this.#hear(objectOf(message) as FromProxy));
+    this.closed = new Promise((resolve) =>
+      socket.on('close', () => {
+        for (const { reject } of this.#unanswered.splice(0)) reject(ended());
+        resolve();
+      }),
+    );
+  }
+
+  /** Rejects with a `UserError`. */
+  ask<Name extends keyof Orders>(name: Name, ...args: Parameters<Orders[Name]>): Promise<ReturnType<Orders[Name]>> {
+    if (this.#socket.destroyed) return Promise.reject(ended());
+    send(this.#socket, [name, ...args]);
+    return new Promise((resolve, reject) => this.#unanswered.push({ resolve, reject }));
+  }
+
+  /** The proxy releases what it holds for us. */
+  leave(): void {
+    this.#socket.destroy();
+  }
+
+  #hear(message: FromProxy): void {
+    if ('held' in message || 'gone' in message) this.onNotice(message);
+    else if ('error' in message) this.#unanswered.shift()?.reject(new UserError(message.error));
+    else this.#unanswered.shift()?.resolve(message.result);
+  }
+}
+
+function ended(): UserError {
+  return new UserError('the proxy ended before it answered');
+}

@@ -1,0 +1,39 @@
+// Counts the matches of one fault across processes, so that it fires once in a recording that several of them write.
+//
+// The count is the ending of an empty file's name. A process takes the next number by renaming the file, which only one can do
+// from any one name. The count only grows, so a process that misses looks further on. The last number deletes the file.
+import { randomBytes } from 'node:crypto';
+import { readdirSync, renameSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { controlFolder } from './address.js';
+
+/** `recording` is that of a `ControlAddress`. Returns the counter's name. */
+export function newCounter(recording: string): string {
+  const name = `count-${recording}-${randomBytes(4).toString('hex')}`;
+  writeFileSync(join(controlFolder(), `${name}.0`), '', { flag: 'wx', mode: 0o600 });
+  return name;
+}
+
+/** Gives a `Fault` its `countMatch`. Once `last` is taken, every number is past it. */
+export function countingIn(name: string, last: number): () => number {
+  const fileAt = (count: number): string => join(controlFolder(), `${basename(name)}.${count}`);
+  let count = 0;
+  return () => {
+    while (count < last) {
+      const file = fileAt(count++);
+      try {
+        if (count === last) unlinkSync(file);
+        else renameSync(file, fileAt(count));
+        return count;
+      } catch {
+        // Another process has taken that number.
+      }
+    }
+    return Infinity;
+  };
+}
+
+export function removeCounters(recording: string): void {
+  for (const name of readdirSync(controlFolder()))
+    if (name.startsWith(`count-${recording}-`)) rmSync(join(controlFolder(), name), { force: true });
+}
