@@ -1,4 +1,5 @@
 import { protocolNamed } from '../../protocols/index.js';
+import { SHORT_PROMPT } from '../../replay/client/final-checks.js';
 import { FailureFiles } from '../../replay/hunt/failure-files.js';
 import { RECORDED_PACE } from '../../replay/player.js';
 import { CONFIRMATIONS, Probe, turnCount, type ProbeRow } from '../../replay/probe/probe.js';
@@ -41,7 +42,7 @@ export async function run(agent: string[], options: Options): Promise<number> {
     ...options,
     protocol,
     prompts: {
-      short: options.shortPrompt ?? 'Reply with the one word "ready". Use no tools.',
+      short: options.shortPrompt ?? SHORT_PROMPT,
       long: options.longPrompt ?? 'Count from one to sixty in words, one to a line. Use no tools.',
       tool:
         options.toolPrompt ?? `Run exactly this shell command, once, in the foreground, and nothing else: ${command}`,

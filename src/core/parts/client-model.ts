@@ -24,8 +24,8 @@ export interface ClientPart {
   leavesSession?(message: Message): boolean;
   /** Whether this answer to a handshake says that a new process can load the sessions of an old one. */
   offersLoad?(handshake: MessageStep): boolean;
-  /** A client that makes a session and sends these prompts, for a fake client that has no recording. */
-  dialogue?(prompts: readonly string[], newUuid: () => string): Dialogue;
+  /** A client that makes a session and sends this prompt, for a fake client that has no recording. One for each handshake to try. */
+  dialogues?(prompt: string, newUuid: () => string): Dialogue[];
 }
 
 /** Keeps the fake client to a conversation in sessions of its own. */
@@ -39,7 +39,7 @@ export interface Guard {
 /** What the fake client gives its model. `conn` is always a live connection. */
 export interface ClientContext {
   allowSideEffects: boolean;
-  /** Set when the plan is a `dialogue`. This shell command is then the only thing that is granted. */
+  /** Set when the plan is one of `dialogues`. This shell command is then the only thing that is granted. */
   command?: string;
   /** Says which live channel stands for a recorded one. */
   pairChannels(recorded: string, live: string): void;

@@ -160,7 +160,10 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
   for (const text of errors) failures.push({ kind: 'error', text });
   for (const { before, after, change } of isCutShort ? [] : outcomes) {
     if (change !== 'worse' || (after!.error !== undefined && errors.length > 0)) continue;
-    const text = `the turn of entry ${before!.n} went worse: it was "${outcomeText(before)}", and now is "${outcomeText(after)}"`;
+    const text =
+      options.command === undefined
+        ? `the turn of entry ${before!.n} went worse: it was "${outcomeText(before)}", and now is "${outcomeText(after)}"`
+        : `the turn did not work: ${outcomeText(after)}`;
     failures.push({ kind: 'outcome', text });
   }
   failures.push(...outcomes.flatMap(unwantedTools));

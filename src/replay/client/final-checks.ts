@@ -16,7 +16,7 @@ export interface FinalOptions {
 
 type Wait = 'quiet' | { what: string; isOver(): boolean };
 
-const FOLLOW_UP = 'Reply with the one word "ready". Use no tools.';
+export const SHORT_PROMPT = 'Reply with the one word ready. Use no tools.';
 
 export class FinalChecks {
   /** What must happen before the next check. Nothing once all are made. */
@@ -99,7 +99,7 @@ export class FinalChecks {
     const known = plan.outcomes.findLast(
       (turn) => wentWell(turn) && turn.ending === 'complete' && turn.tools.length === 0,
     );
-    const text = typeof options.followsUp === 'string' ? options.followsUp : known?.prompt || FOLLOW_UP;
+    const text = typeof options.followsUp === 'string' ? options.followsUp : known?.prompt || SHORT_PROMPT;
     const turn = connections.send(connection.conn, { data: Buffer.from(model.prompt(channel, text)) }).turn!;
     connections.outcomes.markAdded(turn);
     yield { what: 'the answer to the follow-up prompt', isOver: () => turn.end !== undefined || isGone() };

@@ -95,7 +95,7 @@ export class ClientPlayer implements Player {
     this.filter = new SafetyFilter(replay.guard(), allowSideEffects ? undefined : folder);
     this.#connections = new LiveConnections(this.#ids, this.#model, this.filter, commands);
     this.#host = new LiveHost(plan, this.#ids, this.#model);
-    this.verdict = new Verdict(this.#host.responses);
+    this.verdict = new Verdict(this.#host.responses, this.#isDialogue);
     this.#answerer = new Answerer(plan, this.#ids, this.#model, options.pace);
     this.#final = new FinalChecks(plan, options, this.#connections, this.#model, commands);
     this.#leavingAt = leavingIndex(plan);
@@ -191,7 +191,7 @@ export class ClientPlayer implements Player {
       this.#answer(now, false);
       this.#connections.finishRecoveries();
       // A dialogue has no recorded confirmations to wait for.
-      if (this.options.command !== undefined) this.#model.unblock?.();
+      if (this.#isDialogue) this.#model.unblock?.();
       const due = this.#dueTime(action, now);
       if (due === undefined) return undefined;
       if (due > now) return Math.min(due, this.#answerer.nextDue(this.#nextEntry));
@@ -212,6 +212,7 @@ export class ClientPlayer implements Player {
     const step = this.#awaited?.step;
     if (!step && this.#injectedWork()) return 'the end of the turn that a fault asked for';
     if (!step) return this.#final.waitingFor;
+    if (this.#isDialogue) return step.ended.length > 0 ? 'the end of the turn' : `the answer to ${step.facts.method}`;
     return `the host to get as far as entry ${step.entry.n}: ${frameText(step)}`;
   }
 
@@ -341,6 +342,10 @@ export class ClientPlayer implements Player {
       this.#connections.send(live.entry.conn, { data: Buffer.from(this.filter.pass(text, 'an answer')!), n });
       if (live.role !== 'housekeeping') this.#activeAt = now;
     }
+  }
+
+  get #isDialogue(): boolean {
+    return this.options.command !== undefined;
   }
 
   get #nextEntry(): number {

@@ -22,7 +22,11 @@ export class Verdict {
   readonly #attempts: Attempt[] = [];
   readonly #neverMade: string[] = [];
 
-  constructor(private readonly responses: ReadonlyMap<number, Step | undefined>) {}
+  /** A dialogue is no recording, so its entries are not named. */
+  constructor(
+    private readonly responses: ReadonlyMap<number, Step | undefined>,
+    private readonly isDialogue: boolean,
+  ) {}
 
   acted(action: ClientAction, live: Step | undefined): void {
     const { facts, role, started } = action.step;
@@ -47,9 +51,9 @@ export class Verdict {
     return this.#attempts.flatMap((attempt) => {
       const { entry, facts } = attempt.action.step;
       const error = attempt.isExcused ? undefined : errorOf(attempt.live?.started[0], this.#responseTo(attempt));
-      return error === undefined
-        ? []
-        : `entry ${entry.n}, ${facts.type ?? facts.method}, worked in the recording and now fails: ${error}`;
+      if (error === undefined) return [];
+      const name = facts.type ?? facts.method;
+      return `${this.isDialogue ? name : `entry ${entry.n}, ${name}, worked in the recording and now`} fails: ${error}`;
     });
   }
 
@@ -61,6 +65,7 @@ export class Verdict {
     );
     if (missed.length === 0)
       return [...this.responses.values()].some(Boolean) ? undefined : 'the host answered nothing';
+    if (this.isDialogue) return 'the turn never ran';
     const entries = listed(missed.map(({ action }) => action.step.entry.n));
     return `the ${turns.length > 0 ? 'turn' : 'request'}${missed.length > 1 ? 's of entries' : ' of entry'} ${entries} never ran`;
   }

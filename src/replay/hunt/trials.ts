@@ -60,6 +60,8 @@ const LINGER_MS = 400;
 const SLOWEST_START = 20;
 /** After these, a tool call that should have stopped may still be running. */
 const STOPS_WORK = /^(cancel(?! idle)|preempt|deny) /;
+/** How often a client's time is checked. */
+const WATCH_MS = 250;
 const ignore = (): void => {};
 
 /** How long a trial listens for late work, and waits for a start, in the light of a run with no fault. */
@@ -133,16 +135,19 @@ export function clientTrials(
     const pace = { ...options.pace, speed: speedFor(faults, options.pace.speed) };
     const served = await serve(recording, { ...options, pace, faults, tell: ignore });
     const start = performance.now();
-    // The first run has no faults, and shows how long the client needs.
+    // The first run has no faults, and shows how long the client needs once it has connected.
     const isUnmeasured = healthyMs === undefined || pace.speed !== options.pace.speed;
-    const limitMs = options.timeoutMs + (healthyMs ?? options.startMs) + (isUnmeasured ? recordedMs : 0);
+    const limitMs = options.timeoutMs + (healthyMs ?? 0) + (isUnmeasured ? recordedMs : 0);
+    const connectedAt = (): number | undefined => served.run.recording.row(1)?.entry.t;
     const stop = new AbortController();
     let hang: string | undefined;
-    const timer = setTimeout(() => {
+    const timer = setInterval(() => {
+      const connected = connectedAt();
+      if (performance.now() - start < (connected === undefined ? options.startMs : connected + limitMs)) return;
       const reason = served.host.waitingFor();
-      hang = `the client did not finish${reason ? `; the host was waiting for ${reason}` : ''}`;
+      hang ??= `the client did not ${connected === undefined ? 'connect' : 'finish'}${reason ? `; the host was waiting for ${reason}` : ''}`;
       stop.abort();
-    }, limitMs);
+    }, WATCH_MS);
     const abort = (): void => stop.abort();
     options.signal.addEventListener('abort', abort);
     const { status, output } = await runClient(command, {
@@ -152,8 +157,8 @@ export function clientTrials(
       signal: stop.signal,
     });
     options.signal.removeEventListener('abort', abort);
-    clearTimeout(timer);
-    healthyMs ??= performance.now() - start;
+    clearInterval(timer);
+    healthyMs ??= performance.now() - start - (connectedAt() ?? 0);
     await served.close();
 
     const run = served.run.recording;

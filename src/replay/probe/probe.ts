@@ -1,12 +1,11 @@
 // Puts a live peer through the hunt's situations, with a conversation that the protocol writes in place of a recording.
 import { randomUUID } from 'node:crypto';
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { outcomesOf, type TurnOutcome } from '../../analysis/outcomes.js';
 import type { Entry } from '../../core/entry.js';
+import type { Dialogue } from '../../core/parts/client-model.js';
 import type { Protocol } from '../../core/protocol.js';
+import { stepsOf } from '../../protocols/index.js';
 import type { Recording } from '../../store/recording.js';
-import { duration } from '../../support/duration.js';
 import { UserError } from '../../support/errors.js';
 import type { Target } from '../client/drive.js';
 import { workFolder } from '../client/folders.js';
@@ -17,9 +16,10 @@ import type { FailureFiles } from '../hunt/failure-files.js';
 import { surveyOf, type HuntPoint, type Survey } from '../hunt/points.js';
 import { sideBySide } from '../hunt/side-by-side.js';
 import { situationsAt } from '../hunt/situations.js';
-import { timesFor, runOnHost, type HostTrialOptions, type Symptom, type TrialResult } from '../hunt/trials.js';
+import { timesFor, runOnHost, type HostTrialOptions, type TrialResult } from '../hunt/trials.js';
 import type { NamedSource } from '../recorded.js';
 import { CHECKS, HEALTHY, type ProbeCheck, type PromptKind } from './checks.js';
+import { forbiddenWork } from './forbidden-work.js';
 
 export interface ProbeOptions extends HostTrialOptions {
   protocol: Protocol;
@@ -50,8 +50,6 @@ interface Healthy extends Survey {
 
 /** A failure among other runs is repeated alone up to this often, and counts once it shows again. */
 export const CONFIRMATIONS = 2;
-/** A file that is written sooner than this after a cancel may have crossed it. */
-const CROSSING_MS = 500;
 const MISSING: Partial<Record<HuntPoint['kind'], string>> = {
   stream: 'the answer did not stream for long enough; try another --long-prompt',
   question: 'no permission was asked',
@@ -73,6 +71,8 @@ export function turnCount(protocol: Protocol): number {
 
 export class Probe {
   readonly #healthy = new Map<PromptKind, Healthy>();
+  /** Which of the protocol's dialogues the peer takes. */
+  #dialogue = 0;
   readonly #rows = new Map<ProbeCheck, ProbeRow>();
 
   constructor(
@@ -94,6 +94,11 @@ export class Probe {
     const result = await this.#runOnce(check, []);
     const { run, symptoms, untested } = result;
     if (this.options.signal.aborted) return run.close();
+    if (refusesHandshake(run) && this.#dialogues(check.prompt)[this.#dialogue + 1]) {
+      run.close();
+      this.#dialogue++;
+      return this.#runHealthy(check);
+    }
     const [turn] = outcomesOf(run.entries());
     // An agent that is not signed in, or has no model, has not been tested.
     if (check.prompt === 'long' && turn?.ending !== 'complete') {
@@ -190,12 +195,16 @@ export class Probe {
     this.options.tell(`${row.situation}: ${row.verdict}`);
   }
 
+  #dialogues(prompt: PromptKind): Dialogue[] {
+    return this.options.protocol.replay.dialogues!(this.options.prompts[prompt], randomUUID);
+  }
+
   async #runOnce({ prompt, needs }: ProbeCheck, faults: readonly string[]): Promise<TrialResult> {
     const { options, target } = this;
     const { protocol, prompts, command } = options;
     const folder = workFolder(target, options);
     try {
-      const result = await runOnHost(loadPlan(dialogueOf(protocol, prompts[prompt]), options), target, {
+      const result = await runOnHost(loadPlan(sourceOf(this.#dialogues(prompt)[this.#dialogue]!), options), target, {
         ...options,
         faults,
         cwd: folder.path,
@@ -216,24 +225,11 @@ export class Probe {
   }
 }
 
-function dialogueOf({ replay }: Protocol, prompt: string): NamedSource {
-  const frames = replay.dialogue!([prompt], randomUUID);
-  const entries = frames.map(([dir, line], index): Entry => ({ n: index + 1, t: 0, conn: 1, dir, line }));
-  return { name: 'the probe', length: entries.length, entries: ({ from = 1, to } = {}) => entries.slice(from - 1, to) };
+function refusesHandshake(run: Recording): boolean {
+  return [...stepsOf(run.entries())].some(({ role, facts }) => role === 'handshake' && facts.kind === 'error');
 }
 
-/** A command can run on with no word of it on the wire. The file that it names shows whether it did, and when. */
-function forbiddenWork(run: Recording, folder: string, command: string): Symptom[] {
-  const [turn] = outcomesOf(run.entries());
-  const opening = run.row(1)?.entry;
-  const file = readdirSync(folder).find((name) => command.split(/[\s>]+/).includes(name));
-  if (!turn || file === undefined || opening?.event !== 'open') return [];
-  const permissions = turn.tools.flatMap(({ permission }) => permission ?? []);
-  if (permissions.length > 0 && !permissions.includes('granted'))
-    return [{ cause: 'ungranted-tool', text: `the command ran although it was not granted: it wrote ${file}` }];
-  const writtenAt = statSync(join(folder, file)).mtimeMs - Date.parse(opening.at!) + opening.t;
-  const lateMs = Math.round(writtenAt - (turn.cancelledAt ?? Infinity));
-  return lateMs > CROSSING_MS
-    ? [{ cause: 'late-tool', text: `the command ran on, and wrote ${file} ${duration(lateMs)} after the cancel` }]
-    : [];
+function sourceOf(frames: Dialogue): NamedSource {
+  const entries = frames.map(([dir, line], index): Entry => ({ n: index + 1, t: 0, conn: 1, dir, line }));
+  return { name: 'the probe', length: entries.length, entries: ({ from = 1, to } = {}) => entries.slice(from - 1, to) };
 }

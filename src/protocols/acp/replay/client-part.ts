@@ -13,24 +13,27 @@ import { objectOf } from '../../../support/json.js';
 import { contentText } from '../frames.js';
 import { toolNews } from '../tool-news.js';
 
-function dialogue(prompts: readonly string[], newUuid: () => string): Dialogue {
+/** An agent that speaks only version 2 refuses the handshake of version 1. */
+function dialogues(text: string, newUuid: () => string): Dialogue[] {
   const sessionId = newUuid();
-  const clientInfo = { name: 'agent-tape', version: '1' };
+  const info = { name: 'agent-tape', version: '1' };
   const update = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: '…' } };
-  return [
-    ['c2s', requestLine(0, 'initialize', { protocolVersion: 1, clientCapabilities: {}, clientInfo })],
-    ['s2c', responseLine(0, { protocolVersion: 1 })],
+  const handshakes = [
+    { protocolVersion: 1, clientCapabilities: {}, clientInfo: info },
+    { protocolVersion: 2, capabilities: {}, info },
+  ];
+  return handshakes.map((params) => [
+    ['c2s', requestLine(0, 'initialize', params)],
+    ['s2c', responseLine(0, { protocolVersion: params.protocolVersion })],
     ['c2s', requestLine(1, 'session/new', { cwd: '/agent-tape-probe', mcpServers: [] })],
     ['s2c', responseLine(1, { sessionId })],
     // Some agents ask permission only in this mode. An agent may refuse it.
     ['c2s', requestLine(2, 'session/set_mode', { sessionId, modeId: 'default' })],
     ['s2c', errorLine(2, ErrorCode.invalidParams, 'no such mode')],
-    ...prompts.flatMap((text, index): Dialogue => [
-      ['c2s', requestLine(3 + index, 'session/prompt', { sessionId, prompt: [{ type: 'text', text }] })],
-      ['s2c', notificationLine('session/update', { sessionId, update })],
-      ['s2c', responseLine(3 + index, { stopReason: 'end_turn' })],
-    ]),
-  ];
+    ['c2s', requestLine(3, 'session/prompt', { sessionId, prompt: [{ type: 'text', text }] })],
+    ['s2c', notificationLine('session/update', { sessionId, update })],
+    ['s2c', responseLine(3, { stopReason: 'end_turn' })],
+  ]);
 }
 
 export function offersLoad({ message }: MessageStep): boolean {
@@ -42,5 +45,5 @@ export const clientPart: ClientPart = {
   toolNews,
   leavesSession: ({ method = '' }) => /^session\/(close|delete|archive)$/.test(method),
   offersLoad,
-  dialogue,
+  dialogues,
 };

@@ -44,13 +44,15 @@ function toolNews({ message, facts }: MessageStep): ToolNews[] {
   ];
 }
 
-function dialogue(prompts: readonly string[], newUuid: () => string): Dialogue {
+function dialogue(text: string, newUuid: () => string): Dialogue {
   const [clientId, session, chat] = [newUuid(), `ahp-session:/${newUuid()}`, `ahp-chat:/${newUuid()}`];
   const subscribe = (id: number, channel: string, state: object): Dialogue => [
     ['c2s', requestLine(id, 'subscribe', { channel, flowControl: { receive: LIMITS } })],
     ['s2c', responseLine(id, { flowControl: { clientReceive: LIMITS, hostReceive: LIMITS } })],
     ['s2c', notificationLine('channel/snapshot', { channel, snapshot: { resource: channel, state, fromSeq: 0 } })],
   ];
+  const turnId = newUuid();
+  const start = turnStart(turnId, text);
   let serverSeq = 0;
   const act = (action: object): Dialogue[number] => [
     's2c',
@@ -73,16 +75,10 @@ function dialogue(prompts: readonly string[], newUuid: () => string): Dialogue {
     ['s2c', responseLine(2, null)],
     ...subscribe(3, session, { defaultChat: chat, chats: [{ resource: chat }] }),
     ...subscribe(4, chat, { turns: [] }),
-    ...prompts.flatMap((text, index): Dialogue => {
-      const turnId = newUuid();
-      const action = turnStart(turnId, text);
-      return [
-        ['c2s', notificationLine('dispatchAction', { channel: chat, clientSeq: index + 1, action })],
-        act(action),
-        act({ type: 'chat/responsePart', turnId, part: { kind: 'markdown', id: 'answer', content: '…' } }),
-        act({ type: 'chat/turnComplete', turnId, duration: 0 }),
-      ];
-    }),
+    ['c2s', notificationLine('dispatchAction', { channel: chat, clientSeq: 1, action: start })],
+    act(start),
+    act({ type: 'chat/responsePart', turnId, part: { kind: 'markdown', id: 'answer', content: '…' } }),
+    act({ type: 'chat/turnComplete', turnId, duration: 0 }),
   ];
 }
 
@@ -90,5 +86,5 @@ export const clientPart: ClientPart = {
   promptText: ({ params }) => stringOf(objectOf(objectOf(params.action).message).text) ?? '',
   toolNews,
   leavesSession: ({ method = '' }) => /^(unsubscribe|dispose(Session|Chat))$/.test(method),
-  dialogue,
+  dialogues: (text, newUuid) => [dialogue(text, newUuid)],
 };

@@ -1,0 +1,26 @@
+// What the probe's command left in its folder.
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { outcomesOf } from '../../analysis/outcomes.js';
+import type { Recording } from '../../store/recording.js';
+import { duration } from '../../support/duration.js';
+import type { Symptom } from '../hunt/trials.js';
+
+/** A file that is written sooner than this after a cancel may have crossed it. */
+const CROSSING_MS = 500;
+
+/** A command can run on with no word of it on the wire. The file that it names shows whether it did, and when. */
+export function forbiddenWork(run: Recording, folder: string, command: string): Symptom[] {
+  const [turn] = outcomesOf(run.entries());
+  const opening = run.row(1)?.entry;
+  const file = readdirSync(folder).find((name) => command.split(/[\s>]+/).includes(name));
+  if (!turn || file === undefined || opening?.event !== 'open') return [];
+  const permissions = turn.tools.flatMap(({ permission }) => permission ?? []);
+  if (permissions.length > 0 && !permissions.includes('granted'))
+    return [{ cause: 'ungranted-tool', text: `the command ran although it was not granted: it wrote ${file}` }];
+  const writtenAt = statSync(join(folder, file)).mtimeMs - Date.parse(opening.at!) + opening.t;
+  const lateMs = Math.round(writtenAt - (turn.cancelledAt ?? Infinity));
+  return lateMs > CROSSING_MS
+    ? [{ cause: 'late-tool', text: `the command ran on, and wrote ${file} ${duration(lateMs)} after the cancel` }]
+    : [];
+}
