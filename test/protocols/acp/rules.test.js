@@ -421,6 +421,23 @@ const cases = {
         load.answer();
         return apartFrom('turn/failed');
       },
+      "the agent's own notice is left out, and a stop is noted"(s) {
+        const [line, prompt] = inTurn(s);
+        line.say('Warning: an unknown model.');
+        line.say('Hello', { messageId: 'm1' });
+        prompt.end();
+        const stopped = line.prompt('more');
+        line.say('So', { messageId: 'm2' });
+        line.cancel();
+        stopped.end('cancelled');
+        const load = line.load();
+        line.recall('hello');
+        line.say('Hello', { messageId: 'm1' });
+        line.recall('more');
+        line.say('So', { messageId: 'm2' });
+        line.recall('[Request interrupted by user]');
+        load.answer();
+      },
       'the session is older than the recording'(s) {
         const line = s.acp().exchange(...LAST);
         const load = line.load();

@@ -52,11 +52,12 @@ export function historyDifferences(
 
   const firstShared = runs.findIndex(({ added, removed }) => !added && !removed);
   const lacking = runs.flatMap(({ removed, value }) => (removed ? value : []));
+  const stopNotes = stopNotesIn(history, known);
   const extra = runs
     .flatMap(({ added, value }, index) =>
       added && (isComplete || (firstShared !== -1 && index > firstShared)) ? value : [],
     )
-    .filter((other) => !optional.some((asked) => isAskedIn(asked, other)));
+    .filter((other) => !optional.some((asked) => isAskedIn(asked, other)) && !stopNotes.has(other));
   const repeated = new Set(extra.filter((other) => expected.some((asked) => isAskedIn(asked, other))));
   const lackingTurns = new Set(lacking.map(({ turn }) => turn));
   const kept = known.filter((turn) => mustBeKept(turn) && !lackingTurns.has(turn));
@@ -119,6 +120,14 @@ function mustBeKept({ status, stopReason, parts, prompt }: TurnState): boolean {
   return (status === 'ended' || status === 'loaded') && stopReason !== 'refusal' && hasOutput && prompt.length > 0;
 }
 
+/** An agent may store a note of the stop, such as "[Request interrupted by user]", behind a cancelled turn. It has no reply. */
+function stopNotesIn(history: readonly Asked[], known: readonly TurnState[]): Set<Asked> {
+  const stopped = new Set(known.filter((turn) => !ranToItsEnd(turn)).map(({ prompt }) => contentText(prompt)));
+  return new Set(
+    history.filter(({ turn }, index) => turn.parts.length === 0 && stopped.has(history[index - 1]?.whole ?? '')),
+  );
+}
+
 function ranToItsEnd({ stopReason, overlaps }: TurnState): boolean {
   return stopReason !== 'cancelled' && !overlaps;
 }
@@ -136,6 +145,12 @@ function repliesOf({ parts }: TurnState): string[] {
   return parts.flatMap((part) => (part.kind === 'message' ? [part.text] : []));
 }
 
+/** Where the model's messages have ids, one that has none is a notice of the agent's own, which it need not store. */
+function modelRepliesOf(turn: TurnState): string[] {
+  const named = turn.parts.filter((part) => part.kind === 'message' && part.messageId !== undefined);
+  return repliesOf(named.length > 0 ? { ...turn, parts: named } : turn);
+}
+
 /** Across turns, because a history may split one turn at each tool result. */
 function compareReplies(
   turns: readonly TurnState[],
@@ -149,7 +164,7 @@ function compareReplies(
   );
   let place = 0;
   for (const turn of turns.filter(ranToItsEnd)) {
-    const replies = repliesOf(turn).filter((text) => !isRedacted(text));
+    const replies = modelRepliesOf(turn).filter((text) => !isRedacted(text));
     const missing = replies.find((reply) => {
       const at = history.indexOf(reply.trim(), place);
       if (at !== -1) place = at + reply.trim().length;
