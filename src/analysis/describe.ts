@@ -70,6 +70,14 @@ function eventText(event: EventBody): string {
       );
     case 'eof':
       return "the client closed the agent's input";
+    case 'stream-end':
+      return words(
+        `the stream of ${event.channels?.[0] === undefined ? 'the connection' : shortChannel(event.channels[0])}`,
+        event.by && `by ${event.by}`,
+        event.code !== undefined && 'broken off',
+      );
+    case 'rejected':
+      return event.reason ?? '';
     case 'refused':
       return words(event.status && `HTTP ${event.status}`, event.reason);
     case 'fault':

@@ -1,4 +1,4 @@
-import { VSCODE_TOKEN, type Credential } from '../proxy/credentials.js';
+import { credentialAdvice, VSCODE_TOKEN, type Credential } from '../proxy/credentials.js';
 
 /** Tells how to point VS Code at `address`, with a placeholder where the token goes. A fake host has no `credentials`. */
 export function vscodeSettingsLines(address: string, credentials?: readonly Credential[]): string[] {
@@ -18,6 +18,6 @@ export function vscodeSettingsLines(address: string, credentials?: readonly Cred
     `in VS Code's settings.json: ${JSON.stringify(settings).slice(1, -1)}`,
     ...(credentials ? [aboutToken] : []),
     'an editor window connects only in a trusted workspace',
-    ...others.map(({ advice }) => `a client must present the credential that --upstream has: ${advice}`),
+    ...others.map(credentialAdvice),
   ];
 }

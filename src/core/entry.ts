@@ -15,6 +15,8 @@ export interface FrameBody {
   binary?: true;
   /** The stream ended before this line's newline. */
   unterminated?: true;
+  /** On stdio it came behind a Content-Length header, and not as a line. */
+  framing?: 'content-length';
   /** A fault made this frame: the receiver got it, but the sender never sent it. */
   injected?: true;
   /** A fault took this frame: the sender sent it, but the receiver never got it. */
@@ -32,7 +34,7 @@ export interface FrameBody {
 
 export interface OpenBody {
   event: 'open';
-  transport?: 'websocket' | 'stdio';
+  transport?: 'websocket' | 'http' | 'stdio';
   /** The wall-clock time, in ISO 8601. */
   at?: string;
   url?: string;
@@ -55,9 +57,23 @@ export interface CloseBody {
   injected?: true;
 }
 
+/** One event stream of an HTTP connection ended, and the connection went on. */
+export interface StreamEndBody {
+  event: 'stream-end';
+  by?: Side | 'network';
+  /** Its session. The connection's own stream has none. */
+  channels?: string[];
+  /** 1006 if it broke off. */
+  code?: number;
+  injected?: true;
+}
+
 export type EventBody = { dir?: undefined } & (
   | OpenBody
   | CloseBody
+  | StreamEndBody
+  /** The host turned down the POST of a frame. */
+  | { event: 'rejected'; status?: number; reason?: string }
   /** The client closed the agent's stdin. */
   | { event: 'eof' }
   /** A client tried to connect, and was refused. */

@@ -42,6 +42,8 @@ const EVENTS: Record<EventBody['event'], true> = {
   open: true,
   close: true,
   eof: true,
+  'stream-end': true,
+  rejected: true,
   refused: true,
   fault: true,
   mark: true,

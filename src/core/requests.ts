@@ -13,6 +13,10 @@ export class OpenRequests {
     return lists.flat().sort((a, b) => a.entry.n - b.entry.n);
   }
 
+  has(dir: Direction): boolean {
+    return this.#byId[dir].size > 0;
+  }
+
   withId(dir: Direction, id: RpcId): readonly RequestStep[] {
     return this.#byId[dir].get(id) ?? [];
   }

@@ -29,6 +29,10 @@ export function credentialsIn(url: URL): Credential[] {
   ];
 }
 
+export function credentialAdvice({ advice }: Credential): string {
+  return `a client must present the credential that --upstream has: ${advice}`;
+}
+
 /** Throws a Refusal that says what is missing. */
 export function requireCredentials(credentials: readonly Credential[], upgrade: UpgradeRequest): void {
   const missing = credentials.filter((credential) => !credential.isPresentedBy(upgrade));

@@ -1,7 +1,8 @@
 // All the connections of one run, with the recording and the faults that they share.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { OpenBody } from '../core/entry.js';
 import { GOING_AWAY, Refusal, type Accepted, type Link, type UpgradeRequest } from '../wire/link.js';
-import type { Listener, ListenOptions } from '../wire/listen.js';
+import type { Listener, ListenOptions, NetworkTransport } from '../wire/listen.js';
 import type { FaultPlan } from './faults/plan.js';
 import type { Tap } from './recorder/tap.js';
 import { Relay, type PlayerEnd } from './relay.js';
@@ -11,9 +12,10 @@ export interface RelayGroupOptions {
   tell(text: string): void;
 }
 
-export type Address = Pick<ListenOptions, 'host' | 'port' | 'allowedOrigins' | 'admit'>;
+export type Address = Pick<ListenOptions, 'host' | 'port' | 'allowedOrigins' | 'admit' | 'routing' | 'transport'>;
 
 const UNAVAILABLE = 503;
+const CLOSE_GRACE_MS = 1000;
 
 export class RelayGroup {
   /** Set it before the first connection to record. */
@@ -72,16 +74,20 @@ export class RelayGroup {
   /** `urlOf` gives the address to record for a client's request. */
   async listen(
     address: Address,
-    connect: (upgrade: UpgradeRequest) => Promise<Accepted & { player?: PlayerEnd }>,
+    connect: (upgrade: UpgradeRequest, transport: NetworkTransport) => Promise<Accepted & { player?: PlayerEnd }>,
     urlOf = (target: string) => target,
   ): Promise<Listener> {
     // On stdio nobody should wait for `ws` to load.
     const { listen } = await import('../wire/listen.js');
     return listen({
       ...address,
-      reach: (upgrade) => this.reach(() => connect(upgrade)),
-      onConnected: (client, { link, subprotocol, player }: Accepted & { player?: PlayerEnd }, { target, headers }) =>
-        this.join(client, link, { transport: 'websocket', url: urlOf(target), headers, subprotocol }, player),
+      reach: (upgrade, transport) => this.reach(() => connect(upgrade, transport)),
+      onConnected: (
+        client,
+        { link, subprotocol, player }: Accepted & { player?: PlayerEnd },
+        { target, headers },
+        transport,
+      ) => this.join(client, link, { transport, url: urlOf(target), headers, subprotocol }, player),
       onRefused: ({ message }) => {
         // A client retries many times a minute while its host is down.
         if (message !== this.#lastRefusal) this.options.tell((this.#lastRefusal = message));
@@ -92,6 +98,12 @@ export class RelayGroup {
   /** Resolves when no connection is left. */
   async emptied(): Promise<void> {
     while (this.#relays.size > 0) await Promise.all(Array.from(this.#relays, ({ ended }) => ended));
+  }
+
+  /** Closes every connection, and gives the hosts a moment to hear of it. */
+  async closeAllAndWait(): Promise<void> {
+    this.closeAll();
+    await Promise.race([this.emptied(), sleep(CLOSE_GRACE_MS, undefined, { ref: false })]);
   }
 
   closeAll(): void {

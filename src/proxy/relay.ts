@@ -1,7 +1,15 @@
 // Joins a client to a host: forwards, copies to the tap, and makes each wait when the other or the disk is behind.
-import { opposite, senderOf, type CloseBody, type Direction, type EventBody, type FrameBody } from '../core/entry.js';
+import {
+  opposite,
+  senderOf,
+  type CloseBody,
+  type Direction,
+  type EventBody,
+  type FrameBody,
+  type StreamEndBody,
+} from '../core/entry.js';
 import { LineSplitter } from '../support/lines.js';
-import type { Ending, Frame, Link, LinkListener } from '../wire/link.js';
+import { ABRUPT, type Ending, type Frame, type Link, type LinkListener, type StreamEnd } from '../wire/link.js';
 import type { Tap } from './recorder/tap.js';
 
 /** Stands between arrival and delivery when there are faults. */
@@ -123,6 +131,14 @@ export class Relay {
     for (const link of Object.values(this.links)) link.close(close);
   }
 
+  /** Ends one event stream of an HTTP connection from the middle. `first` runs before that is recorded, if there is one. */
+  dropStream(stream: string, first: () => void): void {
+    const end = { stream, isAbrupt: false };
+    if (!Object.values(this.links).some((link) => link.endStream?.(end))) return;
+    first();
+    this.note({ ...streamEndOf(end, 'network'), injected: true });
+  }
+
   #listener(dir: Direction, onClosed: () => void): LinkListener {
     const other = this.links[opposite(dir)];
     const inOrder = (act: () => void): void => (this.#interceptor ? this.#interceptor.afterFrames(dir, act) : act());
@@ -143,6 +159,12 @@ export class Relay {
           this.note({ event: 'eof' });
           other.endInput?.();
         }),
+      streamEnded: (end) =>
+        inOrder(() => {
+          this.note(streamEndOf(end, senderOf(dir)));
+          other.endStream?.(end);
+        }),
+      rejected: (status, reason) => inOrder(() => this.note({ event: 'rejected', status, reason })),
       drained: () => this.proceed(opposite(dir), 'peer'),
       closed: (ending) => {
         onClosed();
@@ -174,4 +196,8 @@ export class Relay {
     this.wait(dir, tap);
     tap.whenFree(() => this.proceed(dir, tap));
   }
+}
+
+function streamEndOf({ stream, isAbrupt }: StreamEnd, by: StreamEndBody['by']): StreamEndBody {
+  return { event: 'stream-end', by, channels: stream ? [stream] : undefined, code: isAbrupt ? ABRUPT : undefined };
 }

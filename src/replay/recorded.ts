@@ -1,5 +1,5 @@
 // The one loader of both players: which host of a recording is played, and which clients it had.
-import type { Entry, EntrySource, Range } from '../core/entry.js';
+import type { Entry, EntrySource, OpenBody, Range } from '../core/entry.js';
 import type { Peer } from '../core/hosts.js';
 import type { Opening } from '../core/parts/replay.js';
 import type { Protocol } from '../core/protocol.js';
@@ -20,6 +20,7 @@ export interface RecordedClient {
   from: number;
   to: number;
   subprotocol: string | undefined;
+  transport: OpenBody['transport'];
 }
 
 export interface RecordedHost {
@@ -68,6 +69,10 @@ export function recordedHosts(source: NamedSource, only?: number): [RecordedHost
   );
 }
 
+export function wasOverHttp({ clients }: RecordedHost): boolean {
+  return clients.some(({ transport }) => transport === 'http');
+}
+
 /** A frame of a made-up opening has a fraction for its number, and goes by that of the entry after it. */
 export function entryName(n: number): number {
   return Math.ceil(n);
@@ -94,8 +99,16 @@ function hostOf(source: EntrySource, protocol: Protocol, connections: readonly F
   for (const { step, from, to } of connections) {
     const { entry, facts, peer, connection } = step;
     const client = obtain(clients, peer.client, () => {
-      const { subprotocol } = connection.open ?? {};
-      return { number: clients.size + 1, name: facts.client, conns: new Set<number>(), from, to, subprotocol };
+      const { subprotocol, transport } = connection.open ?? {};
+      return {
+        number: clients.size + 1,
+        name: facts.client,
+        conns: new Set<number>(),
+        from,
+        to,
+        subprotocol,
+        transport,
+      };
     });
     client.conns.add(entry.conn);
     client.to = Math.max(client.to, to);

@@ -19,6 +19,11 @@ export class ContentLengthSplitter {
     return this.#heldBytes;
   }
 
+  /** The size that the frame under way has announced. */
+  get announcedBytes(): number {
+    return this.#length ?? 0;
+  }
+
   /** The pieces that `chunk` completes. Together with `end`, they hold every byte in order. */
   push(chunk: Buffer): FramedPiece[] {
     const pieces: FramedPiece[] = [];

@@ -16,7 +16,7 @@ import { RECORDED_PACE } from '../replay/player.js';
 import type { Recording } from '../store/recording.js';
 import { safeLine } from '../support/display.js';
 import { table } from '../support/table.js';
-import { parseUpstream } from '../wire/dial.js';
+import { parseUpstream } from '../wire/upstream.js';
 import type { ClientRun, FakeClientOptions, LivePeer, TurnResult } from './client-types.js';
 
 /** Plays the client of a recording against a live agent or host, as `drive` does. */

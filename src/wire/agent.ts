@@ -2,17 +2,21 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';
-import type { Ending, Frame, Link, LinkListener } from './link.js';
+import type { Ending, Frame, Framing, Link, LinkListener } from './link.js';
 import { spawn, stopProcess } from './processes.js';
-import { LINE_TOO_LONG, readFrames, writeFrame, type Reading } from './stdio.js';
+import { FrameWriter, readFrames, type Reading } from './stdio.js';
 
 const STOP_GRACE_MS = 3000;
 /** A process that the agent left running can hold its pipes open for ever. */
 const QUIET_AFTER_EXIT_MS = 500;
 
-export async function startAgent([command, ...args]: readonly string[], reading: Reading): Promise<AgentLink> {
+export async function startAgent(
+  [command, ...args]: readonly string[],
+  reading: Reading,
+  framing?: Framing,
+): Promise<AgentLink> {
   try {
-    const link = new AgentLink(spawn(command!, args), reading);
+    const link = new AgentLink(spawn(command!, args), reading, framing);
     await link.started;
     return link;
   } catch (error) {
@@ -41,15 +45,17 @@ export class AgentLink implements Link {
   needWholeFrames: Link['needWholeFrames'];
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #reading: Reading;
+  readonly #writer: FrameWriter;
   #wasAsked = false;
   /** Set by the first `stop`, and resolves once the agent has been signalled. */
   #stopping: Promise<void> | undefined;
   #graceEnd = 0;
   #problem: string | undefined;
 
-  constructor(child: ChildProcessWithoutNullStreams, reading: Reading) {
+  constructor(child: ChildProcessWithoutNullStreams, reading: Reading, framing?: Framing) {
     this.#child = child;
     this.#reading = reading;
+    this.#writer = new FrameWriter(child.stdin, framing);
     this.started = once(child, 'spawn');
     child.stdin.on('error', () => {});
     // Node throws away the output of an exited child that nobody reads yet.
@@ -66,10 +72,10 @@ export class AgentLink implements Link {
   listen(listener: LinkListener): void {
     const { stdin, stdout, stderr } = this.#child;
     this.needWholeFrames = readFrames(stdout, this.#reading, {
-      frame: (frame) => listener.frame(frame),
+      frame: (frame) => listener.frame(this.#writer.see(frame)),
       end: () => {},
-      tooLong: () => {
-        this.#problem = LINE_TOO_LONG;
+      tooLong: (problem) => {
+        this.#problem = problem;
         this.close();
       },
     });
@@ -80,7 +86,7 @@ export class AgentLink implements Link {
   }
 
   send(frame: Frame): boolean {
-    return writeFrame(this.#child.stdin, frame);
+    return this.#writer.write(frame);
   }
 
   pause(): void {

@@ -1,4 +1,8 @@
 // One end of a connection, whatever carries it. Bytes only.
+import { FRAME_LIMIT_TEXT } from '../support/limits.js';
+
+/** How the messages on stdio are told apart. */
+export type Framing = 'lines' | 'content-length';
 
 export interface Frame {
   data: Buffer;
@@ -6,12 +10,53 @@ export interface Frame {
   binary?: boolean;
   /** On stdio a frame is one line, less its newline, unless it is raw bytes of the stream or a line with no end. */
   shape?: 'chunk' | 'unterminated';
+  /** How it came on stdio, and so how it goes on. Without it, it is framed as the receiver frames its own. */
+  framing?: Framing;
+  /** The exact bytes of its Content-Length header block. */
+  header?: Buffer;
   /** Made by a fault. */
   injected?: boolean;
   /** The recorded entry that a fake peer is playing. */
   n?: number;
+  /** Over HTTP, the session whose stream it belongs to, or '' for the connection's own. Without it, its content decides. */
+  stream?: string;
+  /** The POST of a live client that brought it. */
+  post?: Post;
+  /** It stands for the answer to a live client's POST, and so goes on no stream. */
+  isAnswerToPost?: true;
 }
 
+export interface HttpAnswer {
+  status: number;
+  /** Header lines. */
+  headers: string[];
+  body: Buffer;
+}
+
+export interface Post {
+  request: UpgradeRequest;
+  /** Takes on the duty to answer the POST. It returns nothing if that is done or taken already. */
+  takeOver(): ((answer: HttpAnswer) => void) | undefined;
+}
+
+/** One event stream of an HTTP connection has ended, and the connection has not. */
+export interface StreamEnd {
+  stream: string;
+  isAbrupt: boolean;
+}
+
+/** Takes the requests of a live HTTP client that carry no frame. */
+export interface HttpHost {
+  openStream(stream: string, request: UpgradeRequest): Promise<HttpAnswer>;
+  dropStream(stream: string): void;
+  delete(request: UpgradeRequest): Promise<HttpAnswer>;
+}
+
+export const TOO_LARGE = `a frame is over the limit of ${FRAME_LIMIT_TEXT}`;
+/** With this much unsent, `send` asks its caller to wait. */
+export const HIGH_WATER_BYTES = 256 * 1024;
+
+export const NORMAL = 1000;
 export const ABRUPT = 1006;
 export const NO_CODE = 1005;
 export const GOING_AWAY = 1001;
@@ -42,6 +87,9 @@ export interface LinkListener {
   heartbeat(kind: Heartbeat, data: Buffer): void;
   /** The peer sends no more, but still listens. */
   inputEnded(): void;
+  streamEnded(end: StreamEnd): void;
+  /** The host turned a frame down with this HTTP status. */
+  rejected(status: number, reason: string): void;
   /** `send` may go on after it returned false. */
   drained(): void;
   closed(ending: Ending): void;
@@ -61,6 +109,8 @@ export interface Link {
   endInput?(): void;
   /** Makes a link that passes on chunks give whole frames, or undoes that. It resolves once no frame is half passed on. */
   needWholeFrames?(isNeeded: boolean): Promise<void>;
+  /** False if it has no such stream to end. */
+  endStream?(end: StreamEnd): boolean;
   /** Ends the host behind this link as a crash would. */
   crash?(): void;
 }
@@ -78,10 +128,13 @@ export interface Accepted {
   subprotocol?: string;
   /** Header lines for the client. */
   headers?: string[];
+  httpHost?: HttpHost;
+  /** Over HTTP a host can refuse only once it has the first frame. This resolves if it does. */
+  refused?: Promise<Refusal>;
 }
 
 /** The host would not take the connection. The client gets the same answer. */
-export class Refusal extends Error {
+export class Refusal extends Error implements HttpAnswer {
   constructor(
     readonly status: number,
     reason: string,

@@ -1,23 +1,31 @@
-// Takes clients over WebSocket.
+// Takes clients over WebSocket, and on the same port over streamable HTTP.
 import { once } from 'node:events';
-import { createServer, STATUS_CODES, type IncomingMessage } from 'node:http';
+import { createServer, STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import { reasonOf, UserError } from '../support/errors.js';
+import { HttpEndpoint, METHODS } from './http/endpoint.js';
+import { emptyAnswer, respond, Status, type Routing } from './http/messages.js';
 import { ABRUPT, Refusal, type Accepted, type Link, type UpgradeRequest } from './link.js';
 import { SOCKET_OPTIONS, WebSocketLink } from './websocket.js';
+
+export type NetworkTransport = 'websocket' | 'http';
 
 export interface ListenOptions {
   host?: string;
   port: number;
   /** Web origins that may connect, such as `https://vscode.dev`. */
   allowedOrigins?: readonly string[];
-  /** Throws a Refusal for a client that may not connect. The host never hears of it. */
+  /** Without it, only WebSocket is served. */
+  routing?: Routing;
+  /** The transport that the listener's `url` names. */
+  transport?: NetworkTransport;
+  /** Throws a Refusal for a request that may not be made. The host never hears of it. */
   admit?(upgrade: UpgradeRequest): void;
   /** Called before the client is accepted, so that it gets the host's own answer. Rejects with a Refusal. */
-  reach(upgrade: UpgradeRequest): Promise<Accepted>;
-  onConnected(client: Link, answer: Accepted, upgrade: UpgradeRequest): void;
+  reach(upgrade: UpgradeRequest, transport: NetworkTransport): Promise<Accepted>;
+  onConnected(client: Link, answer: Accepted, upgrade: UpgradeRequest, transport: NetworkTransport): void;
   onRefused(refusal: Refusal): void;
 }
 
@@ -28,12 +36,12 @@ export interface Listener {
 }
 
 const LOOPBACK = '127.0.0.1';
-const FORBIDDEN = 403;
 const CLOSE_GRACE_MS = 1000;
+const HEADERS_LIMIT_MS = 60_000;
 const EDITOR_ORIGIN = /^vscode-(file|app):\/\//;
 
 export async function listen(options: ListenOptions): Promise<Listener> {
-  const { host = LOOPBACK, allowedOrigins = [] } = options;
+  const { host = LOOPBACK, allowedOrigins = [], routing } = options;
   const answers = new WeakMap<IncomingMessage, Accepted>();
   const sockets = new Set<Duplex>();
   const webSockets = new WebSocketServer({
@@ -44,7 +52,19 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   });
   webSockets.on('headers', (headers, request) => headers.push(...(answers.get(request)?.headers ?? [])));
 
-  const server = createServer((_request, response) => response.writeHead(426, { Upgrade: 'websocket' }).end());
+  const endpoint =
+    routing &&
+    new HttpEndpoint({
+      routing,
+      reach: (request) => options.reach(request, 'http'),
+      onConnected: (...connection) => options.onConnected(...connection, 'http'),
+    });
+
+  // A POST waits unread for as long as the other side is behind.
+  const server = createServer({ requestTimeout: 0, headersTimeout: HEADERS_LIMIT_MS }, (request, response) => {
+    if (endpoint) void onRequest(endpoint, request, response);
+    else response.writeHead(426, { Upgrade: 'websocket' }).end();
+  });
   server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
   server.on('upgrade', (request, socket, head) => void onUpgrade(request, socket, head));
   server.listen(options.port, host);
@@ -59,19 +79,39 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     `http://localhost:${port}`,
   ]);
 
+  function checkOrigin({ headers: { origin } }: UpgradeRequest): void {
+    if (origin !== undefined && !EDITOR_ORIGIN.test(origin) && !origins.has(origin))
+      throw new Refusal(Status.forbidden, `refused a web page from ${origin}; --allow-origin lets it in`);
+  }
+
+  async function onRequest(http: HttpEndpoint, message: IncomingMessage, response: ServerResponse): Promise<void> {
+    const request = upgradeRequestOf(message);
+    try {
+      checkOrigin(request);
+      allowPage(request, response);
+      // A browser's preflight has no credentials, and never reaches the host.
+      if (message.method === 'OPTIONS') return respond(response, emptyAnswer(Status.noContent));
+      options.admit?.(request);
+      await http.serve(request, message, response);
+    } catch (error) {
+      if (response.destroyed) return;
+      const refusal = refusalOf(error);
+      // A client's last requests on a connection that has ended are no news.
+      if (refusal.status !== Status.notFound) options.onRefused(refusal);
+      respond(response, refusal);
+    }
+  }
+
   async function onUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
     socket.on('error', () => {});
     const upgrade = upgradeRequestOf(request);
-    const { origin } = request.headers;
     let answer: Accepted;
     try {
-      if (origin !== undefined && !EDITOR_ORIGIN.test(origin) && !origins.has(origin)) {
-        throw new Refusal(FORBIDDEN, `refused a web page from ${origin}; --allow-origin lets it in`);
-      }
+      checkOrigin(upgrade);
       options.admit?.(upgrade);
-      answer = await options.reach(upgrade);
+      answer = await options.reach(upgrade, 'websocket');
     } catch (error) {
-      const refusal = error instanceof Refusal ? error : new Refusal(502, reasonOf(error));
+      const refusal = refusalOf(error);
       options.onRefused(refusal);
       return refuse(socket, refusal);
     }
@@ -80,12 +120,12 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     if (server.listening)
       webSockets.handleUpgrade(request, socket, head, (ws) => (client = new WebSocketLink(ws, socket)));
     // The client may have left meanwhile, or sent a broken handshake.
-    if (client) options.onConnected(client, answer, upgrade);
+    if (client) options.onConnected(client, answer, upgrade, 'websocket');
     else answer.link.close({ code: ABRUPT });
   }
 
   return {
-    url: `ws://${host.includes(':') ? `[${host}]` : host}:${port}`,
+    url: `${options.transport === 'http' ? 'http' : 'ws'}://${host.includes(':') ? `[${host}]` : host}:${port}`,
     async close() {
       const timer = setTimeout(() => sockets.forEach((socket) => socket.destroy()), CLOSE_GRACE_MS);
       await new Promise((resolve) => server.close(resolve));
@@ -100,6 +140,20 @@ function upgradeRequestOf({ url = '/', headers }: IncomingMessage): UpgradeReque
     headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)])),
     subprotocols: headers['sec-websocket-protocol']?.split(',').map((name) => name.trim()) ?? [],
   };
+}
+
+function refusalOf(error: unknown): Refusal {
+  return error instanceof Refusal ? error : new Refusal(Status.badGateway, reasonOf(error));
+}
+
+/** Lets a web page that may connect make its requests and read the answers. */
+function allowPage({ headers }: UpgradeRequest, response: ServerResponse): void {
+  if (headers.origin === undefined) return;
+  response.setHeader('Access-Control-Allow-Origin', headers.origin);
+  response.setHeader('Access-Control-Allow-Credentials', 'true');
+  response.setHeader('Access-Control-Allow-Methods', METHODS);
+  response.setHeader('Access-Control-Allow-Headers', headers['access-control-request-headers'] ?? '');
+  response.setHeader('Access-Control-Expose-Headers', 'Acp-Connection-Id');
 }
 
 function refuse(socket: Duplex, { status, headers, body }: Refusal): void {

@@ -1,33 +1,64 @@
-// One message per line, over a pair of streams.
+// Messages over a pair of streams: one on each line, or each behind a Content-Length header.
 import type { Readable, Writable } from 'node:stream';
 import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from '../support/limits.js';
 import { LineSplitter } from '../support/lines.js';
-import type { Ending, Frame, Link, LinkListener } from './link.js';
+import { ContentLengthReader, FramingDetector, headerFor } from './framing.js';
+import { TOO_LARGE, type Ending, type Frame, type Framing, type Link, type LinkListener } from './link.js';
 
 const NEWLINE = Buffer.from('\n');
 const PROBE_MS = 500;
-export const LINE_TOO_LONG = `a line is over the limit of ${FRAME_LIMIT_TEXT}`;
+const LINE_TOO_LONG = `a line is over the limit of ${FRAME_LIMIT_TEXT}`;
 
-/** `chunks` passes bytes on as they come, half lines too. `lines` waits for whole ones, for whoever must read them. */
+/**
+ * `chunks` passes bytes on as they come, half lines too. `lines` waits for whole ones, for whoever must read them.
+ * A frame with a Content-Length is always read whole.
+ */
 export type Reading = 'chunks' | 'lines';
 
+interface FrameSink {
+  frame(frame: Frame): void;
+  end(): void;
+  tooLong(problem: string): void;
+}
+
 /** Returns the link's `needWholeFrames`. */
-export function readFrames(
-  stream: Readable,
-  usual: Reading,
-  on: { frame(frame: Frame): void; end(): void; tooLong(): void },
-): (isNeeded: boolean) => Promise<void> {
+export function readFrames(stream: Readable, usual: Reading, on: FrameSink): (isNeeded: boolean) => Promise<void> {
+  const refuse = (problem: string): void => (stream.destroy(), on.tooLong(problem));
+  const detector = new FramingDetector();
+  const lines = lineReader(usual, { ...on, tooLong: refuse });
+  let framed: ContentLengthReader | undefined;
+  stream.on('data', (chunk: Buffer) => {
+    const parts = framed ? { framed: chunk } : detector.push(chunk);
+    if ('lines' in parts && parts.lines.length > 0) lines.push(parts.lines);
+    if (!parts.framed) return;
+    for (const frame of (framed ??= new ContentLengthReader()).push(parts.framed)) on.frame(frame);
+    if (framed.isOverLimit) refuse(TOO_LARGE);
+  });
+  const end = (): void => {
+    const held = detector.end();
+    if (held.length > 0) lines.push(held);
+    for (const frame of framed?.end() ?? []) on.frame(frame);
+    lines.end();
+  };
+  stream.on('end', end).on('error', end);
+  return lines.needWholeFrames;
+}
+
+interface LineReader {
+  push(chunk: Buffer): void;
+  end(): void;
+  needWholeFrames(isNeeded: boolean): Promise<void>;
+}
+
+function lineReader(usual: Reading, on: FrameSink): LineReader {
   let reading = usual;
   const splitter = new LineSplitter();
   let lineBytes = 0;
   /** Set while a line that began as chunks is ending as chunks. */
   let onLineEnd: (() => void) | undefined;
-  stream.on('data', (chunk: Buffer) => {
+  const push = (chunk: Buffer): void => {
     const first = chunk.indexOf(NEWLINE[0]!);
-    if (lineBytes + (first === -1 ? chunk.length : first) > FRAME_LIMIT_BYTES) {
-      stream.destroy();
-      return on.tooLong();
-    }
+    if (lineBytes + (first === -1 ? chunk.length : first) > FRAME_LIMIT_BYTES) return on.tooLong(LINE_TOO_LONG);
     lineBytes = first === -1 ? lineBytes + chunk.length : chunk.length - 1 - chunk.lastIndexOf(NEWLINE[0]!);
     if (reading === 'chunks' || (onLineEnd && first === -1)) return on.frame({ data: chunk, shape: 'chunk' });
     if (onLineEnd) {
@@ -36,16 +67,14 @@ export function readFrames(
       onLineEnd();
       onLineEnd = undefined;
     }
-    for (const data of splitter.push(chunk)) on.frame({ data });
-  });
+    for (const data of splitter.push(chunk)) on.frame({ data, framing: 'lines' });
+  };
   const end = (): void => {
     const data = splitter.end();
     if (data) on.frame({ data, shape: 'unterminated' });
     on.end();
   };
-  stream.on('end', end).on('error', end);
-
-  return async (isNeeded) => {
+  const needWholeFrames = async (isNeeded: boolean): Promise<void> => {
     const isMidLine = reading === 'chunks' && lineBytes > 0;
     reading = isNeeded ? 'lines' : usual;
     if (reading === 'lines') return isMidLine ? new Promise((resolve) => (onLineEnd = resolve)) : undefined;
@@ -53,22 +82,40 @@ export function readFrames(
     const data = splitter.end();
     if (data) on.frame({ data, shape: 'chunk' });
   };
+  return { push, end, needWholeFrames };
 }
 
-export function writeFrame(stream: Writable, { data, shape }: Frame): boolean {
-  if (!stream.writable) return true;
-  if (shape) return stream.write(data);
-  if (!stream.writableCorked) {
-    stream.cork();
-    process.nextTick(() => stream.uncork());
+/** Writes to a peer. A frame that has no framing of its own gets that of the peer's conversation so far. */
+export class FrameWriter {
+  constructor(
+    private readonly stream: Writable,
+    private framing: Framing = 'lines',
+  ) {}
+
+  /** Lines may stand between frames with headers, but never the other way round. */
+  see(frame: Frame): Frame {
+    if (frame.framing === 'content-length') this.framing = frame.framing;
+    return frame;
   }
-  stream.write(data);
-  return stream.write(NEWLINE);
+
+  write(frame: Frame): boolean {
+    const { stream } = this;
+    const { data, shape, framing = this.framing } = this.see(frame);
+    if (!stream.writable) return true;
+    if (shape) return stream.write(data);
+    if (!stream.writableCorked) {
+      stream.cork();
+      process.nextTick(() => stream.uncork());
+    }
+    stream.write(framing === 'lines' ? data : headerFor(frame));
+    return stream.write(framing === 'lines' ? NEWLINE : data);
+  }
 }
 
 /** The link to the process that started this one, over our own stdin and stdout. */
 export class OwnStdioLink implements Link {
   needWholeFrames: Link['needWholeFrames'];
+  readonly #writer = new FrameWriter(process.stdout);
   #listener: LinkListener | undefined;
 
   constructor(private readonly reading: Reading) {}
@@ -76,13 +123,13 @@ export class OwnStdioLink implements Link {
   listen(listener: LinkListener): void {
     this.#listener = listener;
     this.needWholeFrames = readFrames(process.stdin, this.reading, {
-      frame: (frame) => listener.frame(frame),
+      frame: (frame) => listener.frame(this.#writer.see(frame)),
       end() {
         listener.inputEnded();
         // Only a write shows that nobody reads any more, and a silent agent would cause none.
         setInterval(() => process.stdout.writableLength === 0 && process.stdout.write(''), PROBE_MS).unref();
       },
-      tooLong: () => listener.closed({ reason: LINE_TOO_LONG, problem: LINE_TOO_LONG }),
+      tooLong: (problem) => listener.closed({ reason: problem, problem }),
     });
     process.stdout.on('error', () => listener.closed({ reason: 'closed pipe' }));
     for (const stream of [process.stdout, process.stderr]) stream.on('drain', () => listener.drained());
@@ -90,11 +137,11 @@ export class OwnStdioLink implements Link {
   }
 
   send(frame: Frame): boolean {
-    return writeFrame(process.stdout, frame);
+    return this.#writer.write(frame);
   }
 
   sendStderr(data: Buffer): boolean {
-    return writeFrame(process.stderr, { data, shape: 'chunk' });
+    return !process.stderr.writable || process.stderr.write(data);
   }
 
   pause(): void {

@@ -1,11 +1,14 @@
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { codeOf } from '../support/errors.js';
-import { FRAME_LIMIT_BYTES, FRAME_LIMIT_TEXT } from '../support/limits.js';
+import { FRAME_LIMIT_BYTES } from '../support/limits.js';
 import {
   ABRUPT,
+  HIGH_WATER_BYTES,
   isSendable,
   NO_CODE,
+  NORMAL,
+  TOO_LARGE,
   type Ending,
   type Frame,
   type Heartbeat,
@@ -21,9 +24,8 @@ export const SOCKET_OPTIONS = {
   autoPong: false,
 } as const;
 
-const HIGH_WATER_BYTES = 256 * 1024;
 const LINGER_MS = 1000;
-const [NORMAL, PROTOCOL_ERROR, TOO_BIG] = [1000, 1002, 1009];
+const [PROTOCOL_ERROR, TOO_BIG] = [1002, 1009];
 const [TEXT, BINARY] = [{ binary: false }, { binary: true }];
 
 export class WebSocketLink implements Link {
@@ -99,6 +101,6 @@ export class WebSocketLink implements Link {
 
 function refusalOf(error: Error): Ending {
   const isTooBig = /LENGTH/.test(codeOf(error)) && !/CONTROL/.test(codeOf(error));
-  const reason = isTooBig ? `a frame is over the limit of ${FRAME_LIMIT_TEXT}` : error.message;
+  const reason = isTooBig ? TOO_LARGE : error.message;
   return { code: isTooBig ? TOO_BIG : PROTOCOL_ERROR, reason, problem: reason };
 }

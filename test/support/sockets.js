@@ -74,7 +74,7 @@ export async function refusalFrom(url, options) {
 /** Starts a command that listens, on a free port. */
 export async function startListening(args, options) {
   const run = start([...args, '--listen', 0], options);
-  const [, url] = await run.printed('stderr', /listening on (ws:\S+\d)/);
+  const [, url] = await run.printed('stderr', /listening on (\w+:\S+\d)/);
   return { ...run, url };
 }
 

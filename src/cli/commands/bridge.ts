@@ -1,20 +1,22 @@
+import { DueAnswers } from '../../proxy/due-answers.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
+import { dialAsClient } from '../../proxy/transports.js';
 import { UserError } from '../../support/errors.js';
-import { dial, parseUpstream } from '../../wire/dial.js';
-import { NO_CODE } from '../../wire/link.js';
+import { NO_CODE, NORMAL } from '../../wire/link.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
+import { parseUpstream } from '../../wire/upstream.js';
 import { exitLike } from '../live.js';
 import { tell } from '../output.js';
 
-const NORMAL = 1000;
-
-export async function run(url: string): Promise<number> {
-  const { link } = await dial(parseUpstream(url), { target: '/', headers: {}, subprotocols: [] }).catch(
-    (error: Error) => {
-      throw new UserError(error.message);
-    },
-  );
-  link.endInput = () => link.close({ code: NORMAL });
-  const { code } = await new RelayGroup({ tell }).join(new OwnStdioLink('lines'), link, {}).ended;
-  return exitLike({ code: code === NORMAL || code === NO_CODE ? 0 : 1 });
+export async function run(url: string, { timeout }: { timeout: number }): Promise<number> {
+  const { link, refused } = await dialAsClient(parseUpstream(url)).catch((error: Error) => {
+    throw new UserError(error.message);
+  });
+  let wasRefused = false;
+  void refused?.then(() => (wasRefused = true));
+  const answers = new DueAnswers(link, timeout);
+  const { code } = await new RelayGroup({ tell }).join(new OwnStdioLink('lines'), answers.link, {}).ended;
+  if (wasRefused) return exitLike({ code: 2 });
+  if (answers.areMissing) tell('stdin has ended, and the host has not sent all the answers that were due');
+  return exitLike({ code: !answers.areMissing && (code === NORMAL || code === NO_CODE) ? 0 : 1 });
 }

@@ -14,7 +14,7 @@ import { RECORDED_PACE } from '../../replay/player.js';
 import { newRecordingPath } from '../../store/location.js';
 import type { Recording } from '../../store/recording.js';
 import { count, safeLine, shellWord } from '../../support/display.js';
-import { parseUpstream } from '../../wire/dial.js';
+import { parseUpstream } from '../../wire/upstream.js';
 import { printFindings } from '../live.js';
 import { colors, printLines, tell } from '../output.js';
 import { rowText } from '../row-text.js';

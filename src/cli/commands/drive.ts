@@ -6,7 +6,8 @@ import { drive, verdictOf } from '../../replay/client/drive.js';
 import { loadPlan } from '../../replay/client/plan.js';
 import { divergenceLines } from '../../replay/report.js';
 import { safeLine } from '../../support/display.js';
-import { parseUpstream } from '../../wire/dial.js';
+import type { Framing } from '../../wire/link.js';
+import { parseUpstream } from '../../wire/upstream.js';
 import { findingsSummary } from '../finding-text.js';
 import { planFaults, printFindings, recordRun, requireOneHost, stopSignal } from '../live.js';
 import { openForCommand } from '../open.js';
@@ -14,6 +15,7 @@ import { printLines, table, tell, tellLines } from '../output.js';
 
 interface Options {
   upstream?: string;
+  framing?: Framing;
   speed: number;
   maxIdle: number;
   timeout: number;
@@ -33,7 +35,10 @@ interface Options {
 
 export async function run(path: string, command: string[], options: Options): Promise<number> {
   requireOneHost(options.upstream, command);
-  const target = options.upstream === undefined ? { command } : { upstream: parseUpstream(options.upstream) };
+  const target =
+    options.upstream === undefined
+      ? { command, framing: options.framing }
+      : { upstream: parseUpstream(options.upstream) };
   const faults = await planFaults(options.fault, { canRestart: 'command' in target });
   const plan = loadPlan(await openForCommand(path), { ...options, isForProcess: 'command' in target });
   const recorder = recordRun(path, options.output);

@@ -7,11 +7,13 @@ import { surveyOf, type Survey } from '../../replay/hunt/points.js';
 import { scheduleOf, type Trial } from '../../replay/hunt/schedule.js';
 import { clientTrials, hostTrials, speedFor } from '../../replay/hunt/trials.js';
 import { RECORDED_PACE } from '../../replay/player.js';
+import { wasOverHttp } from '../../replay/recorded.js';
 import { recordingsFolder } from '../../store/location.js';
 import { redactArgument } from '../../store/redaction/places.js';
 import { count, safeJson, safeLine, shellWord } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import { parseUpstream } from '../../wire/dial.js';
+import type { Framing } from '../../wire/link.js';
+import { isHttp, parseUpstream } from '../../wire/upstream.js';
 import { stopSignal } from '../live.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
@@ -19,6 +21,7 @@ import { colors, printLines, tell } from '../output.js';
 interface Options {
   client?: string;
   upstream?: string;
+  framing?: Framing;
   seed: number;
   budget?: number;
   at?: string;
@@ -38,15 +41,17 @@ export async function run(path: string, agent: string[], options: Options): Prom
   if ([client, upstream, agent[0]].filter((given) => given !== undefined).length !== 1) {
     throw new UserError('give one of --client COMMAND, --upstream URL or -- AGENT ARG...');
   }
-  const target = upstream === undefined ? { command: agent } : { upstream: parseUpstream(upstream) };
+  const target =
+    upstream === undefined ? { command: agent, framing: options.framing } : { upstream: parseUpstream(upstream) };
   const recording = await openForCommand(path);
   const host = drivenHost(recording, { isForProcess: agent.length > 0 });
   const side = client === undefined ? 'host' : 'client';
   const { reconnectMethod } = host.protocol.replay;
+  const hasStreams = client === undefined ? target.upstream && isHttp(target.upstream) : wasOverHttp(host);
   const scheduleFor = ({ points, lastEnd, canLoad }: Survey): Trial[] =>
     scheduleOf(
       points,
-      { side, reconnectMethod, restartAfter: agent.length > 0 && canLoad ? lastEnd : undefined },
+      { side, reconnectMethod, hasStreams, restartAfter: agent.length > 0 && canLoad ? lastEnd : undefined },
       options,
     );
   const aim = options.at === undefined ? undefined : parseFilter(options.at);
@@ -186,6 +191,7 @@ function commandFor(
           ...shared,
           ...when(turns, '--turns', String(turns)),
           ...when(cwd, '--cwd', cwd!),
+          ...when(options.framing, '--framing', options.framing!),
           ...when(symptom.cause === 'hang', '--timeout', `${timeout}ms`, '--start-timeout', `${startTimeout}ms`),
           '--follow-up',
           '--audit',

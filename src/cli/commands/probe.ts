@@ -5,12 +5,14 @@ import { RECORDED_PACE } from '../../replay/player.js';
 import { CONFIRMATIONS, Probe, turnCount, type ProbeRow } from '../../replay/probe/probe.js';
 import { recordingsFolder } from '../../store/location.js';
 import { clip, count, safeJson, safeLine } from '../../support/display.js';
-import { parseUpstream } from '../../wire/dial.js';
+import type { Framing } from '../../wire/link.js';
+import { isHttp, parseUpstream } from '../../wire/upstream.js';
 import { requireOneHost, stopSignal } from '../live.js';
 import { colors, printLines, table, tell } from '../output.js';
 
 interface Options {
   upstream?: string;
+  framing?: Framing;
   protocol?: string;
   shortPrompt?: string;
   longPrompt?: string;
@@ -29,8 +31,9 @@ interface Options {
 export async function run(agent: string[], options: Options): Promise<number> {
   const { upstream, command } = options;
   requireOneHost(upstream, agent);
-  const target = upstream === undefined ? { command: agent } : { upstream: parseUpstream(upstream) };
-  const protocol = protocolNamed(options.protocol ?? (upstream === undefined ? 'acp' : 'ahp'));
+  const target =
+    upstream === undefined ? { command: agent, framing: options.framing } : { upstream: parseUpstream(upstream) };
+  const protocol = protocolNamed(options.protocol ?? (target.upstream && !isHttp(target.upstream) ? 'ahp' : 'acp'));
   tell(
     `this will run up to ${count(turnCount(protocol), 'live turn')}, and up to ${3 * CONFIRMATIONS} more for each failure; live turns cost tokens; it grants only: ${command}`,
   );

@@ -45,8 +45,10 @@ export async function run(agent: string[], options: Options): Promise<number> {
 }
 
 async function recordHost(address: string, options: Options): Promise<number> {
-  const { dial, isLocal, mergedUrl, parseUpstream, upstreamName } = await import('../../wire/dial.js');
-  const { credentialsIn, requireCredentials } = await import('../../proxy/credentials.js');
+  const { isHttp, isLocal, mergedUrl, parseUpstream, upstreamName } = await import('../../wire/upstream.js');
+  const { dialFor } = await import('../../proxy/transports.js');
+  const { ACP_ROUTING } = await import('../../proxy/routing.js');
+  const { credentialAdvice, credentialsIn, requireCredentials } = await import('../../proxy/credentials.js');
   const { vscodeSettingsLines } = await import('../vscode-settings.js');
   const upstream = parseUpstream(address);
   const credentials = credentialsIn(upstream.url);
@@ -63,10 +65,11 @@ async function recordHost(address: string, options: Options): Promise<number> {
   const listener = await relays.listen(
     {
       ...options.listen,
+      ...(isHttp(upstream) && { routing: ACP_ROUTING, transport: 'http' }),
       allowedOrigins: options.allowOrigin,
       admit: (upgrade) => requireCredentials(credentials, upgrade),
     },
-    (upgrade) => dial(upstream, upgrade),
+    (upgrade, transport) => dialFor(upstream, upgrade, transport),
     (target) => mergedUrl(upstream, target),
   );
 
@@ -83,12 +86,11 @@ async function recordHost(address: string, options: Options): Promise<number> {
   relays.tap = recorder.tap;
   const control = await offerControl({ relays, recorder, impossible: { restart: NO_RESTART }, onFired: tellFired });
   tell(`listening on ${listener.url} for ${upstreamName(upstream)}, and recording to ${recorder.path}`);
-  vscodeSettingsLines(listener.url, credentials).forEach(tell);
+  (isHttp(upstream) ? credentials.map(credentialAdvice) : vscodeSettingsLines(listener.url, credentials)).forEach(tell);
 
   await stopped.then(() => control?.close());
-  const closed = listener.close();
-  relays.closeAll();
-  const [verdict] = await Promise.all([recorder.close(CHECK_AT_EXIT_MS), closed]);
+  const closed = [listener.close(), relays.closeAllAndWait()];
+  const [verdict] = await Promise.all([recorder.close(CHECK_AT_EXIT_MS), ...closed]);
   relays.faults?.idle().forEach(tell);
   await sumUp(recorder, verdict);
   return exitLike({ code: 0 });

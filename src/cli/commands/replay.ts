@@ -56,7 +56,7 @@ export async function run(path: string, options: Options): Promise<number> {
     tell,
   });
   const listen = stdio ? undefined : (options.listen ?? { port: client === undefined ? DEFAULT_PORT : 0 });
-  if (!stdio && !options.listen && client === undefined && !host.isServer)
+  if (!stdio && !options.listen && client === undefined && !host.isServer && host.transports.transport !== 'http')
     throw new UserError(`${path} is of an agent process: give --stdio, --listen [HOST:]PORT or --client COMMAND`);
   host.on('divergence', (divergence) => tellLines(divergenceLines(divergence)));
   if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
@@ -65,7 +65,9 @@ export async function run(path: string, options: Options): Promise<number> {
   const endings: Promise<unknown>[] = [stopSignal(), ...(options.strict ? [once(host, 'divergence')] : [])];
   const listener =
     listen &&
-    (await relays.listen({ ...listen, allowedOrigins: options.allowOrigin }, async (upgrade) => host.connect(upgrade)));
+    (await relays.listen({ ...listen, ...host.transports, allowedOrigins: options.allowOrigin }, async (upgrade) =>
+      host.connect(upgrade),
+    ));
   let recorder: Recorder | undefined;
   try {
     recorder = recordRun(path, options.output);

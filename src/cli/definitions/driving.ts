@@ -4,6 +4,7 @@ import {
   AGENT,
   cwdOption,
   faultOption,
+  framingOption,
   maxIdle,
   onlyConn,
   outputOption,
@@ -33,6 +34,7 @@ export function defineDriving(program: Command): void {
     .argument('<REC>', REC)
     .argument('[AGENT...]', AGENT)
     .addOption(upstreamOption)
+    .addOption(framingOption)
     .addOption(speedOption())
     .addOption(maxIdle)
     .addOption(
@@ -68,6 +70,7 @@ export function defineDriving(program: Command): void {
       'the shell command of a client to test; it finds the host in AGENT_TAPE_URL or AGENT_TAPE_COMMAND',
     )
     .addOption(upstreamOption)
+    .addOption(framingOption)
     .option('--seed <N>', 'picks the pairs of faults', entryNumber, 1)
     .option(
       '--budget <N>',
@@ -92,8 +95,9 @@ export function defineDriving(program: Command): void {
     .usage('[options] (--upstream <URL> | -- AGENT [ARG...])')
     .argument('[AGENT...]', AGENT)
     .addOption(upstreamOption)
+    .addOption(framingOption)
     .addOption(
-      new Option('--protocol <NAME>', 'what the peer speaks (default: acp for an agent, ahp for a URL)').choices([
+      new Option('--protocol <NAME>', 'what the peer speaks (default: ahp for a WebSocket URL, or else acp)').choices([
         'acp',
         'ahp',
       ]),

@@ -27,7 +27,16 @@ export const faultOption = new Option(
   '--fault <F>',
   'do something to the traffic, such as "cut after type:chat/delta"; may be repeated',
 ).argParser(repeated);
-export const upstreamOption = new Option('--upstream <URL>', 'the host: ws://, wss:// or ws+unix://');
+export const upstreamOption = new Option(
+  '--upstream <URL>',
+  'the host: ws://, wss:// or ws+unix://; or for ACP over HTTP, http://, https:// or http+unix://',
+);
+export const framingOption = new Option(
+  '--framing <HOW>',
+  "how messages are framed on the agent's stdio (default: as recorded, or else lines)",
+)
+  .choices(['lines', 'content-length'] as const)
+  .conflicts('upstream');
 
 function speed(text: string): number {
   const factor = text === 'max' ? Infinity : Number(text.replace(/x$/, ''));

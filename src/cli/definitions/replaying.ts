@@ -11,6 +11,7 @@ import {
   REC,
   sideEffects,
   speedOption,
+  timeOption,
 } from './live-options.js';
 
 export function defineReplaying(program: Command): void {
@@ -19,7 +20,9 @@ export function defineReplaying(program: Command): void {
     .description('serve a recording as a fake host')
     .argument('<REC>', REC)
     .addOption(
-      listenOption(`serve over WebSocket, on loopback unless a HOST is given (default for AHP: ${DEFAULT_PORT})`),
+      listenOption(
+        `serve over WebSocket and HTTP, on loopback unless a HOST is given (default for AHP: ${DEFAULT_PORT})`,
+      ),
     )
     .addOption(new Option('--stdio', 'act as the agent process').conflicts(['listen', 'client']))
     .option('--client <COMMAND>', 'run this shell command against the host, as "hunt" does, and end when it ends')
@@ -48,7 +51,10 @@ export function defineReplaying(program: Command): void {
 
   program
     .command('bridge')
-    .description('act as an agent process, and pass its stdio to a host that listens on WebSocket')
+    .description('act as an agent process, and pass its stdio to a host that listens on WebSocket or HTTP')
     .argument('<URL>', "the host's address")
+    .addOption(
+      timeOption('--timeout <TIME>', 'once stdin has ended, give up on the answers after this much silence', 30),
+    )
     .action(lazily(() => import('../commands/bridge.js')));
 }

@@ -27,10 +27,10 @@ interface Connection {
   streams: Map<string, Stream>;
 }
 
-const EVENTS = new Set<string>(['open', 'close', 'eof', 'refused', 'fault', 'mark', 'hole']);
+const EVENTS = new Set<string>(['open', 'close', 'eof', 'stream-end', 'rejected', 'refused', 'fault', 'mark', 'hole']);
 /** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
 const KEPT_KEY =
-  /^(t|conn|dir|binary|unterminated|injected|lost|guessed|transport|by|side|code|status|dropped|skipped)$/;
+  /^(t|conn|dir|binary|unterminated|framing|injected|lost|guessed|transport|by|side|code|status|dropped|skipped)$/;
 const CHANNELS_KEY = /^(channels|skippedChannels)$/;
 /** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
 const MOST_WAITING = 100_000;

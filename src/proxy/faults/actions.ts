@@ -19,7 +19,8 @@ export const TIME = {
 const cut: FaultAction = {
   name: 'cut',
   target: 'connection',
-  about: 'Ends the connection: abruptly, or with a WebSocket close code. On stdio it ends the agent.',
+  about:
+    'Ends the connection: abruptly, or with a WebSocket close code. Over HTTP it ends all its streams. On stdio it ends the agent.',
   example: 'cut after type:chat/toolCallReady',
   argument: {
     name: 'CODE',
@@ -33,6 +34,15 @@ const cut: FaultAction = {
     context.fire();
     context.cut(argument as number | undefined);
   },
+};
+
+const dropStream: FaultAction = {
+  name: 'drop-stream',
+  target: 'connection',
+  about:
+    "Ends the frame's event stream, as a gateway's timeout would, and keeps the HTTP connection. Later frames wait until the client opens the stream again.",
+  example: 'drop-stream after type:agent_message_chunk',
+  act: (context) => context.dropStream(),
 };
 
 const stall: FaultAction = {
@@ -239,6 +249,7 @@ const snapshot: FaultAction = {
 
 export const FAULT_ACTIONS: readonly FaultAction[] = [
   cut,
+  dropStream,
   stall,
   refuse,
   restart,

@@ -275,14 +275,15 @@ export class FaultyConnection implements Interceptor {
       lose();
       this.#cut({ by: 'network', code, injected: true });
     };
+    const fire = (): void => {
+      plan.noteFired(fault);
+      relay.note({ event: 'fault', fault: fault.text, action: fault.action.name });
+    };
     return {
       step,
       writer: plan.writerAt(step),
       turn: turnAt(step, transit.isDue),
-      fire() {
-        plan.noteFired(fault);
-        relay.note({ event: 'fault', fault: fault.text, action: fault.action.name });
-      },
+      fire,
       isWhole: (line) => plan.isWhole(line),
       lose,
       cut,
@@ -306,6 +307,7 @@ export class FaultyConnection implements Interceptor {
         this.#held.push({ transit, until });
       },
       inject: (to, line) => this.#inject(to, { data: Buffer.from(line), injected: true }),
+      dropStream: () => relay.dropStream(frame.stream ?? step.facts.channel ?? '', fire),
       stall: () => (this.isStalled = true),
       refuse: (connections) => (plan.refusals += connections),
       crashHost: () => {

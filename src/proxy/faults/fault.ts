@@ -50,6 +50,8 @@ export interface FaultContext {
   /** Sends the host a line in the client's name. A fake client is told, and acts as if it had sent it. */
   actForClient(line: string): void;
   cut(code?: number): void;
+  /** Fires, and ends the frame's event stream, if it has one. */
+  dropStream(): void;
   stall(): void;
   refuse(connections: number): void;
   crashHost(): void;

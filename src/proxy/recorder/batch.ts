@@ -7,7 +7,7 @@ import type { Frame } from '../../wire/link.js';
 const HEADER_BYTES = 17;
 const CAPACITY_BYTES = 256 * 1024;
 const [DIR_BITS, EVENT] = [3, 3];
-const [BINARY, CHUNK, UNTERMINATED, INJECTED, LOST] = [4, 8, 16, 32, 64];
+const [BINARY, CHUNK, UNTERMINATED, INJECTED, LOST, CONTENT_LENGTH] = [4, 8, 16, 32, 64, 128];
 /** A progress bar never ends its line. */
 const STDERR_LINE_LIMIT = 1024 * 1024;
 
@@ -21,7 +21,8 @@ export class BatchPacker {
   addFrame(t: number, conn: number, dir: FrameBody['dir'], frame: Frame, isLost: boolean): void {
     const shape = frame.shape === undefined ? 0 : frame.shape === 'chunk' ? CHUNK : UNTERMINATED;
     const flags = shape | (frame.binary ? BINARY : 0) | (frame.injected ? INJECTED : 0) | (isLost ? LOST : 0);
-    this.#add(t, conn, DIRECTIONS.indexOf(dir) | flags, frame.data);
+    const framing = frame.framing === 'content-length' ? CONTENT_LENGTH : 0;
+    this.#add(t, conn, DIRECTIONS.indexOf(dir) | flags | framing, frame.data);
   }
 
   addEvent(t: number, conn: number, event: EventBody | FrameBody): void {
@@ -100,6 +101,7 @@ function frameDraft(t: number, conn: number, dir: FrameBody['dir'], data: Buffer
   if (base64 !== undefined) draft.base64 = base64;
   if (flags & BINARY) draft.binary = true;
   if (flags & UNTERMINATED) draft.unterminated = true;
+  if (flags & CONTENT_LENGTH) draft.framing = 'content-length';
   if (flags & INJECTED) draft.injected = true;
   if (flags & LOST) draft.lost = true;
   return draft;

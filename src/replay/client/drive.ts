@@ -6,11 +6,12 @@ import type { OpenBody } from '../../core/entry.js';
 import type { Finding } from '../../core/parts/rule.js';
 import type { RelayGroup } from '../../proxy/relay-group.js';
 import type { PlayerEnd, Relay } from '../../proxy/relay.js';
+import { dialAsClient } from '../../proxy/transports.js';
 import { duration } from '../../support/duration.js';
 import { UserError } from '../../support/errors.js';
 import { startAgent } from '../../wire/agent.js';
-import { dial, mergedUrl, type Upstream } from '../../wire/dial.js';
-import { NO_CODE, Refusal, type Link } from '../../wire/link.js';
+import { NO_CODE, Refusal, type Accepted, type Framing } from '../../wire/link.js';
+import type { Upstream } from '../../wire/upstream.js';
 import type { Divergence } from '../player.js';
 import { PlayerRunner } from '../runner.js';
 import { workFolder, type FolderOptions } from './folders.js';
@@ -18,7 +19,7 @@ import type { ClientPlan } from './plan.js';
 import { ClientPlayer, type ClientOptions } from './player.js';
 import { unwantedTools, type UnwantedTool } from './unwanted-tools.js';
 
-export type Target = { upstream: Upstream } | { command: readonly string[] };
+export type Target = { upstream: Upstream } | { command: readonly string[]; framing?: Framing };
 
 export interface Failure {
   kind: 'hang' | 'crash' | 'state' | 'error' | 'outcome' | 'follow-up' | 'load' | UnwantedTool['kind'];
@@ -79,7 +80,8 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
     if (after !== undefined) await endings.get(after);
     for (; !isOver; await sleep(REDIAL_MS)) {
       try {
-        const { link, open } = await relays.reach(() => reach(target, subprotocol));
+        const { link, open, refused } = await relays.reach(() => reach(target, plan, subprotocol));
+        if (!hasConnected) void refused?.then(({ message }) => end(new UserError(message)));
         const relay = relays.join(runner.link(conn), link, open, playerEnd);
         hasConnected = true;
         if (isOver) relay.cut({ by: 'client', code: NO_CODE });
@@ -187,20 +189,11 @@ export function verdictOf(
 
 async function reach(
   target: Target,
+  { messages }: ClientPlan,
   subprotocol: string | undefined,
-): Promise<{ link: Link; open: Omit<OpenBody, 'event'> }> {
-  if ('command' in target)
-    return {
-      link: await startAgent(target.command, 'lines'),
-      open: { transport: 'stdio', command: [...target.command] },
-    };
-  const answer = await dial(target.upstream, {
-    target: '/',
-    headers: {},
-    subprotocols: subprotocol ? [subprotocol] : [],
-  });
-  return {
-    link: answer.link,
-    open: { transport: 'websocket', url: mergedUrl(target.upstream, '/'), subprotocol: answer.subprotocol },
-  };
+): Promise<Accepted & { open: Omit<OpenBody, 'event'> }> {
+  if ('upstream' in target) return dialAsClient(target.upstream, subprotocol);
+  const isFramed = messages.some(({ entry }) => entry.dir && entry.framing);
+  const link = await startAgent(target.command, 'lines', target.framing ?? (isFramed ? 'content-length' : 'lines'));
+  return { link, open: { transport: 'stdio', command: [...target.command] } };
 }

@@ -3,7 +3,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { UserError } from '../../support/errors.js';
-import { isLocal } from '../../wire/dial.js';
+import { isLocal } from '../../wire/upstream.js';
 import type { Target } from './drive.js';
 
 export interface FolderOptions {

@@ -13,12 +13,14 @@ export interface ClientResult {
 
 const OUTPUT_KEPT = 2000;
 const STOP_GRACE_MS = 1000;
+/** A client that quits with a request open waits this long for its agent to exit, if a fault has taken the answer. */
+const BRIDGE_PATIENCE = '2s';
 /** The build puts every output file in one folder, beside `bin`. */
 const BIN = fileURLToPath(new URL('../bin/agent-tape.js', import.meta.url));
 
 /** The command of an "agent" that is the fake host at `url`. */
 export function bridgeCommand(url: string): [string, ...string[]] {
-  return [process.execPath, BIN, 'bridge', url];
+  return [process.execPath, BIN, 'bridge', '--timeout', BRIDGE_PATIENCE, url];
 }
 
 /** `command` is the user's own shell command. Nothing from a recording goes into it. */

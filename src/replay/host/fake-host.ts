@@ -4,11 +4,13 @@ import type { SharedProgress } from '../../core/parts/autoplay.js';
 import type { ReconnectStyle } from '../../core/parts/host-model.js';
 import type { Row } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
+import type { Address } from '../../proxy/relay-group.js';
 import type { PlayerEnd } from '../../proxy/relay.js';
+import { ACP_ROUTING } from '../../proxy/routing.js';
 import { obtain } from '../../support/maps.js';
 import type { Accepted, Frame, UpgradeRequest } from '../../wire/link.js';
 import { RECORDED_PACE, type Divergence, type Pace, type Player } from '../player.js';
-import { recordedHosts, type NamedSource, type RecordedHost } from '../recorded.js';
+import { recordedHosts, wasOverHttp, type NamedSource, type RecordedHost } from '../recorded.js';
 import { PlayerRunner, type PlayerLink } from '../runner.js';
 import { Autoplayer } from './autoplayer.js';
 import { ExpectedFrames } from './expected.js';
@@ -80,6 +82,12 @@ export class Replay extends EventEmitter<Events> {
   /** The recorded host is one that clients connect to, and not a process that each starts. */
   get isServer(): boolean {
     return this.#hosts[0]!.protocol.reconnects;
+  }
+
+  /** What to listen for. Any agent can be played over HTTP too, and the address names the recorded transport. */
+  get transports(): Pick<Address, 'routing' | 'transport'> {
+    if (this.#hosts.every(({ protocol }) => protocol.reconnects)) return {};
+    return { routing: ACP_ROUTING, transport: wasOverHttp(this.#hosts[0]!) ? 'http' : 'websocket' };
   }
 
   get isFinished(): boolean {
@@ -219,6 +227,7 @@ export class Replay extends EventEmitter<Events> {
       {
         send: (conn, frame) => linkAt(conn)?.peer?.frame(frame),
         stderr: (conn, data) => linkAt(conn)?.peer?.stderr(data),
+        endStream: (conn, end) => linkAt(conn)?.peer?.streamEnded(end),
         close: (conn, ending) => {
           this.#playerOf.delete(conn);
           linkAt(conn)?.end(ending);

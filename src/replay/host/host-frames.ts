@@ -5,7 +5,7 @@ import { GOING_AWAY } from '../../wire/link.js';
 import type { RecordedClient } from '../recorded.js';
 import type { ExpectedFrame, ExpectedFrames } from './expected.js';
 
-/** A frame, a line of stderr, or the end of a connection. */
+/** A frame, a line of stderr, or the end of a stream or a connection. */
 export interface HostFrame {
   step: Step;
   /** The client's frame that this is the response or the echo to. */
@@ -31,7 +31,9 @@ export function* hostFramesOf(expected: ExpectedFrames, client: RecordedClient):
 }
 
 /** Nobody misses it if it is never played. */
-export function isDispensable({ step: { entry, role }, answers }: HostFrame): boolean {
+export function isDispensable({ step: { entry, role, connection }, answers }: HostFrame): boolean {
+  // An HTTP client leaves as soon as its streams end, which may be before the close is played.
+  if (entry.event && connection.open?.transport === 'http') return true;
   if (entry.dir === 'stderr' || (entry.event === 'close' && entry.by === 'client')) return true;
   return Boolean(answers?.isAutomatic && answers.kind !== 'call') || role === 'housekeeping';
 }
@@ -46,6 +48,7 @@ function openCallAt({ connection, facts }: Step, expected: ExpectedFrames): Expe
 
 function isPlayed({ entry, piece, message }: Step, client: RecordedClient): boolean {
   if (entry.dir) return entry.dir !== 'c2s' && !entry.lost && !(piece && !message);
+  if (entry.event === 'stream-end') return entry.by !== 'client';
   // A recorder that is stopped closes its connections, and the host had no part in that.
   const isRecorderStop =
     entry.event === 'close' && entry.n === client.to && entry.by === 'network' && entry.code === GOING_AWAY;

@@ -2,7 +2,7 @@
 import type { SharedProgress } from '../../core/parts/autoplay.js';
 import type { ReconnectStyle } from '../../core/parts/host-model.js';
 import type { Row } from '../../core/step.js';
-import type { Ending, Frame } from '../../wire/link.js';
+import type { Ending, Frame, StreamEnd } from '../../wire/link.js';
 import type { Commands, Pace, Player } from '../player.js';
 import type { ExpectedFrame, ExpectedFrames } from './expected.js';
 import type { LiveRun } from './live-run.js';
@@ -25,6 +25,7 @@ export interface HostOptions {
 
 export interface HostCommands extends Commands {
   stderr(conn: number, data: Buffer): void;
+  endStream(conn: number, end: StreamEnd): void;
   /** Whether the client has yet to read what was sent. */
   isBehind(conn: number): boolean;
 }

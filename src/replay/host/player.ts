@@ -30,7 +30,7 @@ export class HostPlayer implements HostSide {
     private readonly commands: HostCommands,
   ) {
     const { reconnect, allowSideEffects } = options;
-    const { tell, stderr, diverge } = commands;
+    const { tell, stderr, endStream, diverge } = commands;
     const run = (this.run = new LiveRun(commands));
     const matcher = (this.#matcher = new Matcher(expected, run.ids, options.ignoredFields));
     const nearest = new NearestAnswers(expected, matcher, run);
@@ -46,7 +46,7 @@ export class HostPlayer implements HostSide {
       abandonTurn: (conn, channel) => this.#abandonTurn(conn, channel),
       tell,
     }));
-    const output = { send: run.send.bind(run), close: this.#close.bind(this), stderr, tell };
+    const output = { send: run.send.bind(run), close: this.#close.bind(this), stderr, endStream, tell };
     const sender = (this.#sender = new Sender({ expected, run, matcher, model, allowSideEffects, output }));
     this.#receiver = new Receiver({ expected, run, matcher, clients, model, sender, nearest, diverge });
   }

@@ -1,5 +1,5 @@
 // Carries out one host frame: sends it with the live ids, holds it back, or ends the connection.
-import { bytesOf, type CloseBody, type FrameEntry } from '../../core/entry.js';
+import { bytesOf, type CloseBody, type FrameEntry, type StreamEndBody } from '../../core/entry.js';
 import { isResponse, requestsNamedIn } from '../../core/message.js';
 import type { HostModel } from '../../core/parts/host-model.js';
 import { hasMessage, type MessageStep, type Step } from '../../core/step.js';
@@ -17,7 +17,7 @@ export interface SenderParts {
   matcher: Matcher;
   model: HostModel;
   allowSideEffects: boolean;
-  output: Pick<HostCommands, 'send' | 'stderr' | 'close' | 'tell'>;
+  output: Pick<HostCommands, 'send' | 'stderr' | 'endStream' | 'close' | 'tell'>;
 }
 
 export class Sender {
@@ -38,6 +38,7 @@ export class Sender {
     if (hasMessage(step)) this.#sendMessage(cursor, step, frame);
     else if (conn !== undefined && entry.dir) this.#sendBytes(conn, entry);
     else if (conn !== undefined && entry.event === 'close') this.#close(conn, live, entry);
+    else if (conn !== undefined && entry.event === 'stream-end') this.#endStream(conn, entry);
     return true;
   }
 
@@ -76,6 +77,11 @@ export class Sender {
     if (entry.dir === 'stderr') return output.stderr(conn, stderrBytes(entry));
     const data = entry.base64 === undefined ? Buffer.from(run.ids.text(entry.line)) : bytesOf(entry);
     output.send(conn, { data, binary: entry.binary, shape: entry.unterminated && 'unterminated', n: entry.n });
+  }
+
+  #endStream(conn: number, { channels: [session] = [], code }: StreamEndBody): void {
+    const { run, output } = this.parts;
+    output.endStream(conn, { stream: session ? run.ids.value(session) : '', isAbrupt: code !== undefined });
   }
 
   #close(conn: number, live: LiveClient | undefined, { by, code, reason, signal }: CloseBody): void {

@@ -24,7 +24,7 @@ export async function serve(
   const run = new ScratchRecorder('the live run');
   const relays = new RelayGroup({ faults, tell: options.tell });
   relays.tap = run.tap;
-  const listener = await relays.listen({ port: 0 }, async (upgrade) => host.connect(upgrade));
+  const listener = await relays.listen({ port: 0, ...host.transports }, async (upgrade) => host.connect(upgrade));
   return {
     host,
     url: listener.url,

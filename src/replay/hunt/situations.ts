@@ -7,6 +7,8 @@ export interface HuntTarget {
   reconnectMethod?: string;
   /** The end of the last turn, if the host is a process of ours and a new one can load its sessions. */
   restartAfter?: HuntPoint;
+  /** The connection is over HTTP, where one stream can end by itself. */
+  hasStreams?: boolean;
   /** The words of a prompt or message that a fault adds. By default it repeats the turn's own. */
   text?: string;
 }
@@ -58,6 +60,7 @@ function forHost(point: HuntPoint, target: HuntTarget): Options {
     steer: reconnects && isBusy && [`steer ${words}${after(point)}`],
     queue: reconnects && isBusy && [`queue ${words}${after(point)}`],
     cut: reconnects && kind !== 'last-end' && [`cut ${after(point)}`],
+    'dropped stream': target.hasStreams === true && isBusy && [`drop-stream ${after(point)}`],
     'cut before': reconnects &&
       !['tool', 'last-end'].includes(kind) &&
       (dir === 's2c' || isInTurn) && [`cut before ${where}`],
@@ -68,7 +71,10 @@ function forHost(point: HuntPoint, target: HuntTarget): Options {
   };
 }
 
-function forClient({ kind, dir, where, turnLeftMs }: HuntPoint, { reconnectMethod: method }: HuntTarget): Options {
+function forClient(
+  { kind, dir, where, turnLeftMs }: HuntPoint,
+  { reconnectMethod: method, hasStreams }: HuntTarget,
+): Options {
   const isInTurn = turnLeftMs !== undefined;
   const cut = `cut after ${where}`;
   if (kind === 'tool' || kind === 'last-end') return {};
@@ -77,6 +83,7 @@ function forClient({ kind, dir, where, turnLeftMs }: HuntPoint, { reconnectMetho
     return {
       delay: [`delay 200ms on ${where}`],
       cut: isInTurn && [cut],
+      'dropped stream': hasStreams === true && isInTurn && [`drop-stream after ${where}`],
       cancel: isInTurn && [`cancel after ${where}`],
       noise: kind !== 'call' && [`noise before ${where}`],
       batch: isInTurn && [`batch 200ms on ${where}`],

@@ -164,7 +164,7 @@ export function clientTrials(
     const run = served.run.recording;
     const symptoms = findingsIn(run);
     // A client whose agent died, or whose turn was cancelled, is right to say so in its status.
-    const mayFail = !reconnects && faults.some((fault) => /^(cut|cancel) /.test(fault));
+    const mayFail = !reconnects && faults.some((fault) => /^(cut|drop-stream|cancel) /.test(fault));
     const how = status === undefined ? 'was killed' : `exited with status ${status}`;
     if (hang) symptoms.push({ cause: 'hang', text: hang });
     else if (status !== 0 && !mayFail)

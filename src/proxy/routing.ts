@@ -1,0 +1,15 @@
+// Reads for the HTTP transport what it must know of a frame, since `wire` knows no protocol.
+import { ErrorCode, isResponse, parseFrame } from '../core/message.js';
+import { httpRouteOf } from '../protocols/acp/http.js';
+import type { Routing } from '../wire/http/messages.js';
+
+export const ACP_ROUTING: Routing = {
+  envelopeOf(data) {
+    const message = parseFrame(data.toString());
+    if (message.kind === 'invalid') return { kind: 'other' };
+    const kind = isResponse(message) ? 'response' : message.kind === 'request' ? 'request' : 'other';
+    return { kind, id: message.id, ...httpRouteOf(message) };
+  },
+  errorFor: (id, status, message) =>
+    Buffer.from(JSON.stringify({ jsonrpc: '2.0', id, error: { code: ErrorCode.internal, message, data: { status } } })),
+};
