@@ -109,6 +109,8 @@ export class Checker {
   }
 
   #hear(rule: Rule, report: Report, host: number | undefined): void {
+    // A symptom explains nothing, or two reports could each hide the other.
+    if (this.#findings.isExplained(report.unlessExplained)) return;
     if (!this.#isSilenced(rule, report, host)) {
       const cause = report.cause && `${host} ${report.cause}`;
       this.#findings.add(rule, { ...report, cause }, () => this.#hostErrors.before(report, host));

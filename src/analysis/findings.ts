@@ -41,7 +41,7 @@ export class Findings {
       if (subject === undefined) continue;
       this.#explained.add(subject);
       for (const group of this.#bySubject.get(subject) ?? []) {
-        if (!group.subjects?.every((some) => this.#isExplained(some))) continue;
+        if (!group.subjects?.every((some) => this.isExplained(some))) continue;
         group.subjects = undefined;
         group.remove();
         this.listener.onWithdrawn?.(group.finding);
@@ -53,7 +53,6 @@ export class Findings {
   /** `logged` is asked only for a new finding. */
   add(rule: Rule, report: Report, logged: () => LoggedError[]): void {
     const { n, side, serial, unlessExplained, severity = rule.severity, cause = `entry ${n}` } = report;
-    if (this.#isExplained(unlessExplained)) return;
     const groups = obtain(this.#groups, `${rule.id} ${severity}`, () => new Map<string | undefined, Group>());
     const isOverflow = !groups.has(cause) && groups.size >= MOST_FINDINGS_PER_RULE;
     const key = isOverflow ? undefined : cause;
@@ -84,7 +83,7 @@ export class Findings {
     for (const subject of subjects) if (subject !== undefined) obtain(this.#bySubject, subject, () => []).push(group);
   }
 
-  #isExplained(subjects: Report['unlessExplained'] = []): boolean {
+  isExplained(subjects: Report['unlessExplained'] = []): boolean {
     return subjects.some((subject) => this.#explained.has(subject));
   }
 }

@@ -30,3 +30,8 @@ export function stopSubject({ key }: Turn): string {
 export function repeatSubject({ key }: Turn): string {
   return `repeat ${key}`;
 }
+
+/** The subject of the client's wait for a turn to end. */
+export function waitSubject({ key }: Turn): string {
+  return `wait ${key}`;
+}

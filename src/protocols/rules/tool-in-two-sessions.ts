@@ -39,7 +39,7 @@ export const toolInTwoSessions: TurnRule = {
           if (status === 'over' && first.copyIn === undefined) shown.delete(id);
         } else if (
           first.copyIn === channel ||
-          (title === first.title && (id.length >= UNIQUE_CHARS || t - first.t < SAME_MOMENT_MS))
+          (title === first.title && (id.length >= UNIQUE_CHARS || (t > 0 && t - first.t < SAME_MOMENT_MS)))
         ) {
           first.copyIn = channel;
           report({

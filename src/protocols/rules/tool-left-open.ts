@@ -30,7 +30,7 @@ export const toolLeftOpen: TurnRule = {
           related: tools.map(({ n }) => n),
           cause: key,
           serial: turn.end.serial,
-          unlessExplained: [key, `tools ${key}`, tools.length === 1 ? toolSubject(channel, tools[0]!.id) : undefined],
+          unlessExplained: [`tools ${key}`, tools.length === 1 ? toolSubject(channel, tools[0]!.id) : undefined],
           message: `The host ended ${turnText(turn)} with ${count(tools.length, 'tool call')} still open: ${listed(tools.map(toolText))}. The user never sees ${tools.length === 1 ? 'it' : 'them'} finish.`,
         });
       },

@@ -2,6 +2,7 @@ import { DISTURBED_TIMING } from '../../core/parts/rule.js';
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
 import { duration } from '../../support/duration.js';
+import { Waits } from '../../support/waits.js';
 import { Progress, toolText, type OpenTool } from './progress.js';
 import { toolSubject, turnText, type TurnRule } from './rule.js';
 
@@ -17,14 +18,11 @@ export const toolRunsLong: TurnRule = {
   silencedBy: DISTURBED_TIMING,
   watch({ report, use }) {
     const progress = use(Progress);
-    const noted = new Set<string>();
+    const waits = new Waits<string, { turn: Turn; id: string; t: number; conn: number }>();
 
-    function judge(turn: Turn, { entry }: Step, hasGivenUp: boolean): void {
-      const tool: OpenTool | undefined = progress.of(turn).running.values().next().value;
+    function judge(turn: Turn, tool: OpenTool | undefined, { entry }: Step, hasGivenUp: boolean): void {
       if (!tool || entry.t - tool.t < LONG_MS) return;
-      const cause = `long ${turn.key} ${tool.id}`;
-      if (!hasGivenUp && noted.has(cause)) return;
-      noted.add(cause);
+      const cause = `long ${turn.key}`;
       const ran = `The ${tool.isClients ? "client's " : ''}tool call ${toolText(tool)} in ${turnText(turn)} had run for ${duration(entry.t - tool.t)}`;
       report({
         n: tool.n,
@@ -43,14 +41,23 @@ export const toolRunsLong: TurnRule = {
     }
 
     return {
+      tool({ turn, id }, { entry: { conn } }) {
+        if (!turn) return;
+        const [key, tool] = [`${conn} ${turn.key} ${id}`, progress.of(turn).running.get(id)];
+        if (tool) waits.add(key, { turn, id, t: tool.t, conn });
+        else waits.take(key);
+      },
       tick(step) {
-        const { protocol, connection, entry } = step;
-        for (const turn of connection.turns.running())
-          if (protocol.reconnects || turn.start.conn === entry.conn) judge(turn, step, false);
+        const { n, t, conn } = step.entry;
+        for (const { turn, id } of waits.takeFrom(conn, t - LONG_MS))
+          if ((turn.end?.n ?? n) === n) judge(turn, progress.of(turn).running.get(id), step, false);
       },
       turnEnded(turn, step) {
-        if (turn.outcome.ending === 'cancelled' || turn.outcome.ending === 'interrupted') judge(turn, step, true);
+        const [oldest] = progress.of(turn).running.values();
+        if (turn.outcome.ending === 'cancelled' || turn.outcome.ending === 'interrupted')
+          judge(turn, oldest, step, true);
       },
+      close: ({ entry }) => void waits.takeFrom(entry.conn),
     };
   },
 };

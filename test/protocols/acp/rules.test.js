@@ -401,6 +401,16 @@ const cases = {
         message: expect.stringMatching(/adds 1 prompt .*: "other"/),
       }),
       'a reply is cut short': (s) => ({ n: reload(s, FIRST, ['second', 't'])[1], message: saying('alters the reply') }),
+      "the agent's own warning is not stored"(s) {
+        const [line, prompt] = inTurn(s);
+        line.say('Warning: old model');
+        line.say('Hi', { messageId: 'a' });
+        prompt.end();
+        const load = line.load();
+        line.recall('hello');
+        line.say('Hi', { messageId: 'a' });
+        return { n: load.answer(), severity: 'info', message: saying('"Warning: old model"') };
+      },
       'a reply is doubled': (s) => ({
         n: reload(s, FIRST, ['second', 'twotwo'])[1],
         message: saying('repeats the reply'),
@@ -421,9 +431,8 @@ const cases = {
         load.answer();
         return apartFrom('turn/failed');
       },
-      "the agent's own notice is left out, and a stop is noted"(s) {
+      'a stop is noted'(s) {
         const [line, prompt] = inTurn(s);
-        line.say('Warning: an unknown model.');
         line.say('Hello', { messageId: 'm1' });
         prompt.end();
         const stopped = line.prompt('more');

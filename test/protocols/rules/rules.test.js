@@ -39,6 +39,11 @@ const cases = {
         side: 'host',
         message: saying('"error -32603: no"'),
       }),
+      'it had stalled, which the error explains'(s) {
+        const [, prompt] = acpTurn(s);
+        s.wait(10 * MINUTE);
+        return alone(s, prompt.fail(-32603));
+      },
       'a chat has an error': (s) => ({ n: ahpTurn(s).action(2, failure), message: saying('"overloaded"') }),
       'a start is rejected'(s) {
         const line = s.ahp().subscribe();

@@ -2,6 +2,7 @@ import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
 import type { Step } from '../../../core/step.js';
 import type { Turn } from '../../../core/turns.js';
 import { duration } from '../../../support/duration.js';
+import { Waits } from '../../../support/waits.js';
 import { stopSubject } from '../../rules/rule.js';
 import { isToolOver, isTurnContent } from '../parts.js';
 import type { SessionAction } from '../reducer.js';
@@ -20,11 +21,12 @@ export const cancelIgnored: AcpRule = {
   silencedBy: DISTURBED_TIMING,
   watch({ report }) {
     const reported = new WeakSet<Turn>();
+    const cancelled = new Waits<Turn, { turn: Turn; t: number; conn: number }>();
 
     function judge(turn: Turn, patience: number, what: string, { entry }: Step): void {
       const { cancel, channel } = turn;
       const { n, conn } = turn.start;
-      if (!cancel || entry.t - cancel.t <= patience || reported.has(turn)) return;
+      if (!cancel || entry.t - cancel.t < patience || reported.has(turn)) return;
       reported.add(turn);
       const message = `${canceller(cancel)} cancelled the prompt of entry ${n}, and ${duration(entry.t - cancel.t)} later the agent ${what}. To the user, stop did nothing.`;
       report({
@@ -43,20 +45,22 @@ export const cancelIgnored: AcpRule = {
     return {
       action({ sessionId, action }, step) {
         const running = step.connection.turns.running(sessionId);
+        const { t, conn } = step.entry;
+        if (action.type === 'cancel') for (const turn of running) cancelled.add(turn, { turn, t, conn });
         // With a newer prompt open, the work may be that one's.
         if (running.at(-1)?.cancel && isWork(action)) judge(running[0]!, WIND_DOWN_MS, 'was still working on it', step);
       },
       tick(step) {
-        const { connection } = step;
-        for (const turn of [...connection.turns.running(), ...step.ended]) {
-          if (
-            turn.cancel &&
-            turn.start.conn === connection.conn &&
-            openQuestions(connection, turn.channel).length === 0
-          )
-            judge(turn, PATIENCE_MS, 'had not ended it', step);
+        const { connection, entry } = step;
+        for (const wait of cancelled.takeFrom(entry.conn, entry.t - PATIENCE_MS)) {
+          const { turn } = wait;
+          if ((turn.end?.n ?? entry.n) !== entry.n) continue;
+          // An agent that waits for the client gets its time again.
+          if (openQuestions(connection, turn.channel).length > 0) cancelled.add(turn, { ...wait, t: entry.t });
+          else judge(turn, PATIENCE_MS, 'had not ended it', step);
         }
       },
+      close: ({ entry }) => void cancelled.takeFrom(entry.conn),
     };
   },
 };

@@ -73,7 +73,7 @@ function absolutePaths({ report }: RuleContext): AcpWatcher {
         side,
         severity: update ? 'warning' : undefined,
         cause: `path ${method}`,
-        explains: [entry.n],
+        explains: update ? [] : [entry.n],
         message: `The ${side} gave the relative path ${preview(path, 60)} in ${named(facts.type ?? method)}, where paths must be absolute. The other side may look in another folder.`,
       });
     },

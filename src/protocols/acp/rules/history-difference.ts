@@ -18,6 +18,8 @@ export interface HistoryDifference {
   /** Follows "It", which is the history. */
   text: string;
   entries: number[];
+  /** Nothing that the user or the model said is lost or doubled by it. */
+  isMinor?: boolean;
 }
 
 /** A text that differs, and the entry of its turn. */
@@ -78,6 +80,7 @@ export function historyDifferences(
       added.map(({ turn }) => promptQuote(turn)),
     ),
     difference('lacks or alters the reply of', 'turn', replies.lacking),
+    difference('lacks a passing notice of', 'turn', replies.notices, true),
     difference('repeats the reply of', 'turn', replies.repeated),
     difference('lacks', 'tool call', missingTools.length > 0 ? lackingTools(kept, loaded, missingTools) : []),
   ].flat();
@@ -91,16 +94,17 @@ export function historyDifferences(
       'lacks',
       'unanswered prompt',
       dropped.map(({ turn }) => promptQuote(turn)),
+      true,
     ),
   ];
 }
 
-function difference(verb: string, noun: string, quotes: readonly Quote[]): HistoryDifference[] {
+function difference(verb: string, noun: string, quotes: readonly Quote[], isMinor = false): HistoryDifference[] {
   if (quotes.length === 0) return [];
   const entries = quotes.map(({ n }) => n);
   const places = `${quotes.length === 1 ? 'entry' : 'entries'} ${listed(entries)}`;
   const example = `${quotes.length === 1 ? ':' : ', such as'} ${preview(quotes[0]!.text, QUOTE_CHARS)}`;
-  return [{ text: `${verb} ${count(quotes.length, noun)} (${places})${example}`, entries }];
+  return [{ text: `${verb} ${count(quotes.length, noun)} (${places})${example}`, entries, isMinor }];
 }
 
 function promptQuote({ n, prompt }: TurnState): Quote {
@@ -145,26 +149,31 @@ function repliesOf({ parts }: TurnState): string[] {
   return parts.flatMap((part) => (part.kind === 'message' ? [part.text] : []));
 }
 
-/** Where the model's messages have ids, one that has none is a notice of the agent's own, which it need not store. */
-function modelRepliesOf(turn: TurnState): string[] {
-  const named = turn.parts.filter((part) => part.kind === 'message' && part.messageId !== undefined);
-  return repliesOf(named.length > 0 ? { ...turn, parts: named } : turn);
+/** Where the model's messages have ids, a text with none is the agent's own, such as a warning, which it does not store. */
+function noticesOf({ parts }: TurnState): string[] {
+  const messages = parts.flatMap((part) => (part.kind === 'message' ? [part] : []));
+  const notices = messages.filter(({ messageId }) => messageId === undefined);
+  return notices.length < messages.length ? notices.map(({ text }) => text) : [];
 }
 
 /** Across turns, because a history may split one turn at each tool result. */
 function compareReplies(
   turns: readonly TurnState[],
   loaded: readonly TurnState[],
-): Record<'lacking' | 'repeated', Quote[]> {
+): Record<'lacking' | 'repeated' | 'notices', Quote[]> {
   const history = loaded.flatMap(repliesOf).join('');
-  const found = { lacking: [] as Quote[], repeated: [] as Quote[] };
+  const found = { lacking: [] as Quote[], repeated: [] as Quote[], notices: [] as Quote[] };
   if (isRedacted(history)) return found;
   const repeats = new Set(
     loaded.flatMap(repliesOf).filter((text) => text.length > 0 && text.slice(0, text.length / 2).repeat(2) === text),
   );
   let place = 0;
   for (const turn of turns.filter(ranToItsEnd)) {
-    const replies = modelRepliesOf(turn).filter((text) => !isRedacted(text));
+    const notices = noticesOf(turn);
+    const notice =
+      found.notices.length < MOST_MISSES ? notices.find((text) => !history.includes(text.trim())) : undefined;
+    if (notice !== undefined && !isRedacted(notice)) found.notices.push({ n: turn.n, text: notice });
+    const replies = repliesOf(turn).filter((text) => !isRedacted(text) && !notices.includes(text));
     const missing = replies.find((reply) => {
       const at = history.indexOf(reply.trim(), place);
       if (at !== -1) place = at + reply.trim().length;

@@ -20,7 +20,8 @@ export const loadReplayDiffers: AcpRule = {
   explanation:
     'The user reopens a session and finds another conversation than the one they had. To check a load against an ' +
     'earlier process, import both recordings into one. Merged chunks, dropped thoughts, and turns that failed or had ' +
-    'no output do not count, and are only mentioned beside another difference.',
+    'no output do not count, and are only mentioned beside another difference. The mark that an agent adds for a cancel ' +
+    'does not count either. A notice of its own that it did not store is a note.',
   silencedBy: DISTURBED_ORDER,
   watch({ report, use }) {
     const loads = use(Loads);
@@ -57,13 +58,15 @@ export const loadReplayDiffers: AcpRule = {
           : [];
         pasts.set(sessionId, { ...past, since: Math.min(past.since, load.request), isComplete: true });
         if (differences.length === 0) return;
+        const isMinor = differences.every((difference) => difference.isMinor);
         const finding: Report = {
+          severity: isMinor ? 'info' : undefined,
           n: load.n,
           channel: sessionId,
           side: 'host',
           since: past.since,
           related: [load.request, ...differences.flatMap(({ entries }) => entries)],
-          message: `The history that the agent loaded for session ${shortChannel(sessionId)} differs from what was recorded before. It ${differences.map(({ text }) => text).join('. It ')}. The user reopens another conversation than the one they had.`,
+          message: `The history that the agent loaded for session ${shortChannel(sessionId)} differs from what was recorded before. It ${differences.map(({ text }) => text).join('. It ')}.${isMinor ? '' : ' The user reopens another conversation than the one they had.'}`,
         };
         doubts.set(sessionId, { load, finding });
       },

@@ -55,6 +55,7 @@ export const permissionLeftOpen: AcpRule = {
         if (type === 'update' || !entry.dir || isInjected(entry) || fold.versions.get(entry.conn) === 2) return;
         const earlier = type === 'permission' && connection.turns.running(sessionId).at(-1)?.cancel;
         if (earlier && !earlier.isInjected) cancelled.set(step, { cancel: earlier });
+        if (type !== 'cancel' && type !== 'end' && type !== 'prompt') return;
         for (const request of openQuestions(connection, sessionId)) {
           const known = cancelled.get(request);
           if (known) known.isLeftBehind ||= type === 'end' || type === 'prompt';

@@ -55,7 +55,14 @@ export const schema: AcpRule = {
       const what = role === 'Response' ? `answer to ${method}` : type ? `${named(type)} update` : method;
       const { place, flaw } = flawIn(errors, role === 'Response' ? 'result' : 'params');
       const message = `The ${side === 'host' ? 'agent' : side}'s ${what} fails the schema of ACP ${agreed ?? 1}: ${place} ${flaw}. A strict ${otherSide(side) === 'host' ? 'agent' : 'client'} refuses or drops it.`;
-      report({ n, conn, side, message, cause: `${what} ${place.replace(/\d+/g, '')}`, explains: [n] });
+      report({
+        n,
+        conn,
+        side,
+        message,
+        cause: `${what} ${place.replace(/\d+/g, '')}`,
+        explains: role === 'Request' ? [n] : [],
+      });
     }
 
     // Both `null` and nothing at all are common for an empty object.

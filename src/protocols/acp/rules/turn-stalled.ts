@@ -1,6 +1,8 @@
 import { duration } from '../../../support/duration.js';
+import { obtain } from '../../../support/maps.js';
 import { STALL_MS, STALLED_TURN, stallEffect } from '../../stalled-turn.js';
 import { Progress } from '../../rules/progress.js';
+import { waitSubject } from '../../rules/rule.js';
 import { openQuestions, type AcpRule } from './rule.js';
 
 interface Sign {
@@ -18,10 +20,12 @@ export const turnStalled: AcpRule = {
     'end of the turn that a bridge never passed on.',
   watch({ report, use }) {
     const progress = use(Progress);
-    /** The last sign of life of each session that has a turn running. */
-    const signs = new Map<string, Sign>();
+    /** By connection: the last sign of life of each session that has a turn running. */
+    const byConn = new Map<number, Map<string, Sign>>();
+    const signsOn = (conn: number): Map<string, Sign> => obtain(byConn, conn, () => new Map());
     return {
-      action({ sessionId, action, after }, { entry: { n, t } }) {
+      action({ sessionId, action, after }, { entry: { n, t, conn } }) {
+        const signs = signsOn(conn);
         if (after.running.length === 0) return void signs.delete(sessionId);
         const isActivity = action.type === 'update' && action.update.sessionUpdate === 'state_update';
         const needsUser = isActivity
@@ -29,11 +33,13 @@ export const turnStalled: AcpRule = {
           : (signs.get(sessionId)?.needsUser ?? false);
         signs.set(sessionId, { n, t, needsUser });
       },
-      response({ entry: { n, t, dir }, facts }) {
-        const sign = dir === 'c2s' && signs.get(facts.channel ?? '');
+      response({ entry: { n, t, dir, conn }, facts }) {
+        const sign = dir === 'c2s' && signsOn(conn).get(facts.channel ?? '');
         if (sign) Object.assign(sign, { n, t });
       },
+      close: ({ entry }) => void byConn.delete(entry.conn),
       tick({ entry, connection, ended, started, request }) {
+        const signs = signsOn(entry.conn);
         for (const [sessionId, { n, t, needsUser }] of signs) {
           if (entry.t - t < STALL_MS) continue;
           // The core has read this step already, and the silence is that before it.
@@ -53,7 +59,7 @@ export const turnStalled: AcpRule = {
             related: [turn.start.n, entry.n],
             cause: String(turn.start.n),
             unlessExplained: [turn.key],
-            explains: [turn.start.n],
+            explains: [waitSubject(turn)],
             message: `The agent sent nothing for the prompt of entry ${turn.start.n} for ${duration(entry.t - t)}, with no tool running and no question open. ${stallEffect(progress.of(turn))}`,
           });
         }

@@ -56,7 +56,9 @@ export const dispatchStorm: AhpRule = {
         if (isRound) run.rounds++;
         if (isRound && run.recent.includes(text)) run.repeats++;
         Object.assign(run, { lastAt: t, heard: undefined, recent: [text, ...run.recent].slice(0, RECENT_ACTIONS) });
-        if (!isRound || (run.repeats < REPEATS_IN_A_STORM && run.rounds < ROUNDS_IN_A_STORM)) return;
+        // In a log with no times, a person looks as quick as a loop.
+        if (!isRound || t === run.startedAt || (run.repeats < REPEATS_IN_A_STORM && run.rounds < ROUNDS_IN_A_STORM))
+          return;
         report({
           n,
           channel,

@@ -6,6 +6,7 @@ import { capitalised, closeText, named, otherSide, senderOfFrame } from '../../.
 import { duration } from '../../../support/duration.js';
 import { obtain } from '../../../support/maps.js';
 import { Waits } from '../../../support/waits.js';
+import { waitSubject } from '../../rules/rule.js';
 import { mistypedRequests } from './unknown-response.js';
 
 const PATIENCE_MS = 60_000;
@@ -42,7 +43,7 @@ export const unanswered: Rule = {
         side,
         message,
         cause: `${conn} ${side} ${asked.method}`,
-        unlessExplained: [n, turn?.key],
+        unlessExplained: [n, turn?.key, turn && waitSubject(turn)],
         ...more,
       });
     }
