@@ -67,6 +67,8 @@ export class Cursor {
   }
 
   get isFinished(): boolean {
+    // A client may leave before its recorded close is due, and then nothing else would read on to the end.
+    while (this.#pending.at(-1)?.step.entry.event && this.#readOne());
     return this.#isExhausted && this.#pending.every(isDispensable);
   }
 
