@@ -43,6 +43,8 @@ export interface Post {
 export interface StreamEnd {
   stream: string;
   isAbrupt: boolean;
+  /** In a replay: the recorded client's side ended it, and the live client may do that again by itself. */
+  isClients?: boolean;
 }
 
 /** Takes the requests of a live HTTP client that carry no frame. */

@@ -29,8 +29,8 @@ async function expectRepeat(file, talk, seen) {
 }
 
 describe('the SDK lives through a dropped stream, and its client repeats that against replay', () => {
-  const stopAndGoOn = (url, drop) =>
-    converse(createHttpStream(url), async ({ newSession, prompt, cancel, sees }) => {
+  const stopAndGoOn = (url, drop, fetch) =>
+    converse(createHttpStream(url, { fetch }), async ({ newSession, prompt, cancel, sees }) => {
       const session = await newSession();
       await Promise.all([prompt(session, 'wait'), sees(WORDS.at(-1)).then(drop)]);
       await cancel(session);
@@ -47,6 +47,26 @@ describe('the SDK lives through a dropped stream, and its client repeats that ag
     expect(seen).toEqual([...WORDS, 'failed', ...WORDS, 'end_turn']);
     expect(eventsIn(await proxy.finish())[1]).toMatchObject({ event: 'stream-end', by, channels: ['session-1'] });
     await expectRepeat(proxy.file, stopAndGoOn, seen);
+  });
+
+  test("the client's side ends a session's stream, and in the replay may or may not do so again", async () => {
+    function talk(url, drops = true) {
+      const cuts = [];
+      async function cuttable(...request) {
+        const response = await fetch(...request);
+        if (request[1].method !== 'GET') return response;
+        const reader = response.body.getReader();
+        cuts.push(() => reader.cancel());
+        const pull = (body) => reader.read().then(({ done, value }) => (done ? body.close() : body.enqueue(value)));
+        return new Response(new ReadableStream({ pull }), response);
+      }
+      return stopAndGoOn(url, () => drops && cuts[1](), cuttable);
+    }
+    const proxy = await startProxy((await startSdkServer()).url);
+    const seen = await talk(proxy.url);
+    expect(seen).toEqual([...WORDS, 'failed', ...WORDS, 'end_turn']);
+    expect(eventsIn(await proxy.finish())[1]).toMatchObject({ event: 'stream-end', by: 'client' });
+    for (const drops of [true, false]) await expectRepeat(proxy.file, (url) => talk(url, drops), seen);
   });
 
   test.each([

@@ -48,7 +48,8 @@ function openCallAt({ connection, facts }: Step, expected: ExpectedFrames): Expe
 
 function isPlayed({ entry, piece, message }: Step, client: RecordedClient): boolean {
   if (entry.dir) return entry.dir !== 'c2s' && !entry.lost && !(piece && !message);
-  if (entry.event === 'stream-end') return entry.by !== 'client';
+  // What looks like a client's drop may be a gateway's. But a client that drops the connection's own stream is leaving.
+  if (entry.event === 'stream-end') return entry.by !== 'client' || entry.channels !== undefined;
   // A recorder that is stopped closes its connections, and the host had no part in that.
   const isRecorderStop =
     entry.event === 'close' && entry.n === client.to && entry.by === 'network' && entry.code === GOING_AWAY;

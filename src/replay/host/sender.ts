@@ -79,9 +79,10 @@ export class Sender {
     output.send(conn, { data, binary: entry.binary, shape: entry.unterminated && 'unterminated', n: entry.n });
   }
 
-  #endStream(conn: number, { channels: [session] = [], code }: StreamEndBody): void {
+  #endStream(conn: number, { channels: [session] = [], code, by }: StreamEndBody): void {
     const { run, output } = this.parts;
-    output.endStream(conn, { stream: session ? run.ids.value(session) : '', isAbrupt: code !== undefined });
+    const stream = session ? run.ids.value(session) : '';
+    output.endStream(conn, { stream, isAbrupt: code !== undefined, isClients: by === 'client' });
   }
 
   #close(conn: number, live: LiveClient | undefined, { by, code, reason, signal }: CloseBody): void {

@@ -56,7 +56,9 @@ export class HttpServerLink implements Link {
   readonly #routes = new Map<unknown, { stream: string; behind?: string }>();
   readonly #order = new StreamOrder((stream) => this.#streams.get(stream)?.isFull ?? false);
   /** The streams that the client has closed, until we have said so. */
-  readonly #drops = new Map<string, NodeJS.Timeout>();
+  readonly #unreported = new Map<string, NodeJS.Timeout>();
+  /** Those that it has closed, until a replay comes to the place where the recorded client did. */
+  readonly #dropped = new Set<string>();
   #listener!: LinkListener;
   /** The first POST, until the host's response to it has come. */
   #opening: { id: unknown; response: ServerResponse; answer: HttpAnswer } | undefined;
@@ -143,9 +145,10 @@ export class HttpServerLink implements Link {
     return !stream.isFull && this.#waitingBytes < WAITING_LIMIT_BYTES;
   }
 
-  endStream({ stream: name, isAbrupt }: StreamEnd): boolean {
+  endStream({ stream: name, isAbrupt, isClients }: StreamEnd): boolean {
     const { host } = this.options;
     const stream = this.#stream(name);
+    if (isClients && (this.#dropped.delete(name) || !stream.isOpen)) return false;
     // A fake host may be ahead of its client, so there the end waits for the stream as the frames do.
     if (host && !stream.isOpen) return false;
     this.#order.run(name, () => (stream.end(isAbrupt), host?.dropStream(name)));
@@ -165,7 +168,7 @@ export class HttpServerLink implements Link {
   close(ending: Ending): void {
     if (this.#isClosed) return;
     this.#isClosed = true;
-    for (const timer of [this.#abandoned, ...this.#drops.values()]) clearTimeout(timer);
+    for (const timer of [this.#abandoned, ...this.#unreported.values()]) clearTimeout(timer);
     this.#order.flush();
     const isAbrupt = ending.code === ABRUPT || ending.signal !== undefined;
     for (const stream of this.#streams.values()) stream.end(isAbrupt);
@@ -188,7 +191,8 @@ export class HttpServerLink implements Link {
   #stream(name: string): OutgoingStream {
     const dropped = (): void => {
       this.options.host?.dropStream(name);
-      this.#drops.set(
+      this.#dropped.add(name);
+      this.#unreported.set(
         name,
         setTimeout(() => this.#reportDrop(name), DROP_NEWS_MS),
       );
@@ -205,8 +209,8 @@ export class HttpServerLink implements Link {
   }
 
   #reportDrop(stream: string): void {
-    clearTimeout(this.#drops.get(stream));
-    if (this.#drops.delete(stream)) this.#listener.streamEnded({ stream, isAbrupt: false });
+    clearTimeout(this.#unreported.get(stream));
+    if (this.#unreported.delete(stream)) this.#listener.streamEnded({ stream, isAbrupt: false });
   }
 
   #count(response: ServerResponse): void {
