@@ -65,7 +65,7 @@ export class OutcomeTracker {
       const turn =
         name === undefined ? connection.turns.running(channel).at(-1) : connection.turns.named(channel, name);
       const tracked = turn && this.#turns.get(turn.key);
-      const key = JSON.stringify([channel, toolCall]);
+      const key = toolKey(step, toolCall);
       const earlier = this.#tools.get(key);
       // Some agents count their tool calls from 1 in every turn, so only an end can belong to an earlier turn's.
       const isLate = status !== undefined && earlier?.status === 'running';
@@ -83,6 +83,14 @@ export class OutcomeTracker {
   noteFault(disturbsTurns: boolean): void {
     this.#hasHadFault = true;
     for (const tracked of this.#running) tracked.fault = disturbsTurns ? 'inside' : (tracked.fault ?? 'before');
+  }
+
+  /** The host got a refusal in place of this grant. */
+  noteRefusal(grant: Step): void {
+    for (const { toolCall } of (hasMessage(grant) && grant.protocol.replay.toolNews?.(grant)) || []) {
+      const tool = this.#tools.get(toolKey(grant, toolCall));
+      if (tool) tool.permission = 'refused';
+    }
   }
 
   markAdded({ key }: Turn): void {
@@ -118,6 +126,10 @@ export class OutcomeTracker {
     this.#turns.set(turn.key, tracked);
     this.#running.add(tracked);
   }
+}
+
+function toolKey({ facts }: Step, toolCall: unknown): string {
+  return JSON.stringify([facts.channel, toolCall]);
 }
 
 export function outcomesOf(entries: Iterable<Entry>): TurnOutcome[] {

@@ -8,6 +8,7 @@ import {
   type FrameBody,
   type StreamEndBody,
 } from '../core/entry.js';
+import type { Step } from '../core/step.js';
 import { LineSplitter } from '../support/lines.js';
 import { ABRUPT, type Ending, type Frame, type Link, type LinkListener, type StreamEnd } from '../wire/link.js';
 import type { Tap } from './recorder/tap.js';
@@ -31,6 +32,8 @@ export interface PlayerEnd {
   lost?(frame: Frame): void;
   /** A fault sent this frame in a fake client's name, or kept the answer to such a frame from it. */
   overheard?(dir: Direction, frame: Frame): void;
+  /** A fault turned this grant of a fake client's into a refusal. */
+  refused?(grant: Step): void;
   /** The player does not react to anything that happens in `work` until all of it has. */
   together?(work: () => void): void;
 }

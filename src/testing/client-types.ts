@@ -60,7 +60,7 @@ export interface ClientRun {
   failures: string[];
   /** Why the run tested less than it was meant to. */
   untested: string[];
-  /** All of the above as text. */
+  /** All of the above as text, with the end of each conversation. */
   report: string;
   /** A channel's state at the end. `channel` is a URI or session id, a part that only it has, or a kind such as `chat`. */
   state(channel: string, options?: StateOptions): unknown;

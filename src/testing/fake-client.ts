@@ -5,8 +5,10 @@ import { checkEntries } from '../analysis/checker.js';
 import { foldEntries } from '../analysis/moment.js';
 import { outcomeRows, type TurnOutcome } from '../analysis/outcomes.js';
 import { selectViews } from '../analysis/views.js';
+import type { ChannelView } from '../core/parts/state.js';
 import { saveCopy } from '../formats/new-recording.js';
 import { openRecording } from '../formats/open.js';
+import { protocolNamed } from '../protocols/index.js';
 import { FaultPlan } from '../proxy/faults/plan.js';
 import { ScratchRecorder } from '../proxy/recorder/scratch.js';
 import { RelayGroup } from '../proxy/relay-group.js';
@@ -14,10 +16,12 @@ import { drive, verdictOf, type DriveResult, type Target } from '../replay/clien
 import { loadPlan } from '../replay/client/plan.js';
 import { RECORDED_PACE } from '../replay/player.js';
 import type { Recording } from '../store/recording.js';
-import { safeLine } from '../support/display.js';
+import { clip, safeLine } from '../support/display.js';
 import { table } from '../support/table.js';
 import { parseUpstream } from '../wire/upstream.js';
 import type { ClientRun, FakeClientOptions, LivePeer, TurnResult } from './client-types.js';
+
+const [STATE_LINES, STATE_CHARS] = [20, 160];
 
 /** Plays the client of a recording against a live agent or host, as `drive` does. */
 export async function fakeClient(
@@ -73,6 +77,7 @@ function runOf(
     ...findings.map(({ n, severity, rule, message }) => `entry ${n}: ${severity} ${rule}: ${message}`),
     ...notes,
     ...result.leftOut,
+    ...views.flatMap(stateLines),
   ]
     .map(safeLine)
     .join('\n');
@@ -96,6 +101,13 @@ function runOf(
       if (verdict !== 'held') throw new AssertionError({ message: report });
     },
   };
+}
+
+/** The end of a channel's conversation, if it has one. */
+function stateLines({ protocol, kind, channel, state }: ChannelView): string[] {
+  const transcript = (state !== undefined && protocolNamed(protocol).state.transcript(kind, state)) || [];
+  const lines = transcript.slice(-STATE_LINES).map(({ style, text }) => `  ${style}: ${clip(text, STATE_CHARS)}`);
+  return lines.length > 0 ? [`${kind} ${channel}:`, ...lines] : [];
 }
 
 function resultOf({ ending, reason, error, hasOutput, tools }: TurnOutcome): TurnResult {

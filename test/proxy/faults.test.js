@@ -26,6 +26,8 @@ describe('a sentence', () => {
   test.each([
     ['cut 4000 after the 3rd dir:s2c', { argument: 4000, position: 'after', occurrence: 3 }],
     ['delay 1.5s on every method:ping', { argument: 1500, occurrence: 'every' }],
+    ['cancel 900ms after n:1', { argument: undefined, afterMs: 900 }],
+    ['cut 4000 2s after n:1', { argument: 4000, afterMs: 2000 }],
     ['noise "a b" before second n:1', { argument: 'a b', occurrence: 2 }],
   ])('"%s" says what it means', (text, meaning) => expect(parseFault(text)).toMatchObject(meaning));
 
@@ -37,6 +39,7 @@ describe('a sentence', () => {
     ['drop on typ:x', 9],
     ['hold on x', 10],
     ['cut 1004 on x', 5],
+    ['cancel 1s before x', 11],
   ])('"%s" is refused at column %i, with an example', (text, column) => {
     expect(() => parseFault(text)).toThrow(new RegExp(`at column ${column}: .*Example: `));
   });
@@ -77,6 +80,7 @@ describe('in record', () => {
     ['drop after method:b', 'a b b d'],
     ['duplicate on method:c', 'a b c c b d'],
     ['delay 50ms on method:b', 'a b c b d'],
+    ['batch 50ms on method:b', 'a b c b d'],
     ['hold on method:a until method:c', 'b c a b d'],
   ])('"%s" delivers %s', async (fault, expected) => {
     const { proxy, client, host } = await throughProxy(fault);
@@ -106,6 +110,20 @@ describe('in record', () => {
     ]);
     await proxy.stop();
     expect(await errorsIn(proxy.file)).toEqual([]);
+  });
+
+  test('what a cut swallows is recorded as lost', async () => {
+    const { proxy, client, host } = await throughProxy('hold on method:a until method:never', 'cut before method:b');
+    for (const method of 'ab') host.send(note(method));
+    await client.closed;
+    const lost = (await proxy.finish()).filter((entry) => entry.lost);
+    expect(lost.map(({ line }) => JSON.parse(line).method).sort()).toEqual(['a', 'b']);
+  });
+
+  test('a timed fault lets the frames behind its own pass', async () => {
+    const { client, host } = await throughProxy('noise "{}" 1s after method:a');
+    for (const method of 'ab') host.send(note(method));
+    expect(await methods(client, 3)).toEqual(['a', 'b', undefined]);
   });
 
   test('stall swallows both ways and closes nothing', async () => {

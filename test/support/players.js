@@ -107,6 +107,12 @@ class LiveHost extends Counterpart {
     return this.now;
   }
 
+  /** A frame that a fault sends in the fake client's name, or the answer to one. */
+  overhear(dir, message, conn = 1) {
+    this.player.overheard(conn, dir, { data: Buffer.from(rpc(message)), injected: true }, this.now);
+    return this.wait(0);
+  }
+
   /** Answers the only frame that has come since the last `take`, and gives that request. */
   answer(result = {}) {
     const [request, ...others] = this.take();

@@ -216,7 +216,7 @@ const deny: FaultAction = {
     const refusal = context.writer.deny?.(context.step);
     if (refusal === undefined) return;
     context.fire();
-    context.replace(refusal);
+    context.deny(refusal);
   },
 };
 

@@ -296,7 +296,10 @@ export class FaultyConnection implements Interceptor {
         this.#delay(dir, milliseconds);
       },
       batch: (milliseconds) => this.#delay(dir, milliseconds),
-      replace: (line) => (transit.replacement = line),
+      deny(refusal) {
+        transit.replacement = refusal;
+        relay.player?.refused?.(step);
+      },
       actForClient: (line) => {
         const injected = { data: Buffer.from(line), injected: true };
         relay.player?.overheard?.('c2s', injected);

@@ -42,8 +42,8 @@ export interface FaultContext {
   delay(milliseconds: number): void;
   /** Like `delay`, but the sender goes on, and all that it has sent by then is delivered in one tick. */
   batch(milliseconds: number): void;
-  /** Delivers this line in the frame's place. */
-  replace(line: string): void;
+  /** Delivers this refusal in place of the frame, which is a grant. */
+  deny(refusal: string): void;
   /** Holds back this frame alone. */
   hold(until: Filter): void;
   inject(dir: Direction, line: string): void;

@@ -75,6 +75,7 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
     const playerEnd: PlayerEnd = {
       entryFor: () => undefined,
       overheard: (dir, frame) => runner.run((now) => player.overheard(conn, dir, frame, now)),
+      refused: (grant) => runner.run(() => player.refused(grant)),
       together: (work) => runner.together(work),
     };
     if (after !== undefined) await endings.get(after);

@@ -116,6 +116,11 @@ export class ClientPlayer implements Player {
     if (disturbsTurns) this.verdict.faultFired();
   }
 
+  /** A fault turned this grant of ours into a refusal. */
+  refused(grant: Step): void {
+    this.#connections.outcomes.noteRefusal(grant);
+  }
+
   /** A fault's pause is over, and the host's time starts again. */
   faultWaited(now: number): void {
     this.#activeAt = now;

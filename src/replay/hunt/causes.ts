@@ -12,11 +12,15 @@ export interface Hit extends Pick<TrialResult, 'lingerMs'> {
 
 const FAILED_TURN = ['follow-up', 'error', 'outcome'];
 /** One bug shows as any member of its family, according to where the fault lands. The most telling comes first. */
-const FAMILIES = [['acp/turn-residue', 'acp/update-after-turn', 'acp/cancel-ignored', 'late-tool'], FAILED_TURN];
+const FAMILIES = [
+  ['acp/turn-residue', 'acp/update-after-turn', 'acp/cancel-ignored', 'late-tool'],
+  ['acp/empty-turn-after-cancel', 'turn/empty'],
+  FAILED_TURN,
+];
 /** A turn that fails beside one of these has a cause of its own. */
 const SPARES_OTHER_TURNS = /cancel-wrong-result|after-turn|residue|-tool$|load-replay/;
 /** These say only that something went wrong, so any other symptom of the same trials explains them. */
-const VAGUE = /^(follow-up|error|outcome|state|status \d+|rpc\/unanswered|\w+\/turn-stalled)$/;
+const VAGUE = /^(follow-up|error|outcome|state|status \d+|rpc\/unanswered|\w+\/turn-stalled|turn\/stop-unanswered)$/;
 
 const familyOf = (cause: string): string[] => FAMILIES.find((family) => family.includes(cause)) ?? [cause];
 
@@ -51,20 +55,32 @@ export function groupByCause(hits: readonly Hit[]): Hit[][] {
     if (owner) owner.hits.push(...family);
     else groups.push(own);
   }
-  // A hang that comes in only some of the trials of a telling cause is one more effect of that.
-  const hang = groups.find((group) => causeOf(group) === 'hang');
-  const isBehind = (group: Group): boolean =>
-    group !== hang &&
-    !VAGUE.test(causeOf(group)) &&
-    !SPARES_OTHER_TURNS.test(causeOf(group)) &&
+  const reports = new Set(groups);
+  for (const group of groups.toSorted((a, b) => a.trials.size - b.trials.size)) {
+    const cause = [...reports].find((other) => other !== group && isEffectOf(group, other));
+    cause?.hits.push(...group.hits);
+    if (cause) reports.delete(group);
+  }
+  // A trial that shows nothing else is the best one to confirm a cause with.
+  return Array.from(reports, (group) => {
+    const isShared = ({ trial }: Hit): boolean =>
+      [...reports].some((other) => other !== group && other.trials.has(trial));
+    const isBest = (hit: Hit): boolean => hit.symptom.cause === causeOf(group) && !isShared(hit);
+    return group.hits.toSorted((a, b) => Number(isBest(b)) - Number(isBest(a)));
+  });
+}
+
+/** It shows only where the other does, or only with a fault on top of those that are enough for the other. */
+function isEffectOf(group: Group, other: Group): boolean {
+  if (causeOf(group) === 'crash' || VAGUE.test(causeOf(other)) || needsFault(group) !== needsFault(other)) return false;
+  if (isWithin(group, other) && !SPARES_OTHER_TURNS.test(causeOf(other))) return true;
+  const buildsOn = ({ faults }: Hit, base: Hit): boolean =>
+    faults.length > base.faults.length && base.faults.every((fault) => faults.includes(fault));
+  return (
     needsFault(group) &&
-    isWithin(hang!, group);
-  const behind = hang && groups.find(isBehind);
-  // Otherwise it has a cause of its own, which the trials that show nothing else have.
-  const isShared = ({ trial }: Hit): boolean => groups.some((group) => group !== hang && group.trials.has(trial));
-  hang?.hits.sort((a, b) => bySeverity(a.symptom, b.symptom) || Number(isShared(a)) - Number(isShared(b)));
-  behind?.hits.push(...hang!.hits);
-  return groups.filter((group) => !behind || group !== hang).map((group) => group.hits);
+    causeOf(group) !== 'hang' &&
+    group.hits.every((hit) => other.hits.some((base) => buildsOn(hit, base)))
+  );
 }
 
 /**

@@ -1,13 +1,14 @@
 // The fake client, and diff.
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { BIN, cli, scratch } from '../../support/cli.js';
+import { BIN, cli, scratch, start } from '../../support/cli.js';
 import { c2s, s2c } from '../../support/frames.js';
 import { agentCommand } from '../../support/peers/acp-client.js';
 import { SmallHost } from '../../support/peers/ahp-host.js';
 import { tapeOf } from '../../support/recordings.js';
 import { REPLAY_GAPS } from '../../support/replay-gaps.js';
 import { capturePath, ownRecording, protocolOf } from '../../support/shared.js';
+import { HEALTHY_RUN, smallAgent } from '../../support/small-agent.js';
 import { sweep } from '../../support/sweep.js';
 import { entriesOf, startListening } from '../../support/sockets.js';
 
@@ -128,6 +129,53 @@ describe('against a live agent', () => {
       status: 1,
       stdout: expect.stringMatching(line),
     });
+  });
+});
+
+describe('a verdict', () => {
+  const broken = ['--fault', 'cancel after type:agent_message_chunk', '--', ...smallAgent('mute-after-cancel')];
+
+  test('fails a turn that went worse, passes one that went better, and diff leads with the same table', async () => {
+    const worse = await drive(HEALTHY_RUN, ...broken);
+    expect(worse).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/Thanks +complete +complete, no output +worse/),
+    });
+    expect((await cli(['diff', HEALTHY_RUN, worse.file])).stdout).toMatch(
+      /^A: .*\nB: .*\n\nOutcomes\n[^]*no output +worse/,
+    );
+    expect(await drive(worse.file, '--', ...smallAgent())).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('better'),
+    });
+  });
+
+  test('comes even if the agent never falls silent', async () => {
+    const chatter = ['sh', '-c', 'while echo "{}"; do sleep 0.1; done'];
+    expect(await drive(HEALTHY_RUN, '--max-time', '500ms', '--', ...chatter)).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/^hang: the run had not ended after 500ms/),
+    });
+  });
+
+  test("does not take a fault's delay for a hang", async () => {
+    const faults = ['--fault', 'delay 1500ms on 2nd method:session/prompt dir:c2s', '--start-timeout', '60s'];
+    expect((await drive(HEALTHY_RUN, '--timeout', '1s', ...faults, '--', ...smallAgent())).status).toBe(0);
+  });
+
+  test.skipIf(process.platform === 'win32')('is not given after a Ctrl-C, which reaches the agent too', async () => {
+    const args = [
+      'drive',
+      HEALTHY_RUN,
+      '--fault',
+      'delay 1ms on type:agent_message_chunk',
+      '--',
+      ...smallAgent('none', 60_000),
+    ];
+    const { child, printed, done } = start(args, { detached: true });
+    await printed('stderr', /fault: /);
+    process.kill(-child.pid, 'SIGINT');
+    expect(await done).toMatchObject({ status: 2, stdout: 'not tested: the run was interrupted\n' });
   });
 });
 

@@ -109,6 +109,65 @@ describe('over ACP', () => {
     ).toEqual(['error']);
   });
 
+  test('files that are read in another order, or again, get their own answers', () => {
+    const paths = Array.from({ length: 50 }, (_, index) => `/project/${index}`);
+    const host = inSession((agent) => {
+      const turn = agent.prompt();
+      for (const path of paths)
+        agent.request('s2c', 'fs/read_text_file', { sessionId: 'one', path }).answer({ content: path.slice(9) });
+      turn.end();
+    });
+    host.take();
+    const read = (name) =>
+      host.send({ id: 1, method: 'fs/read_text_file', params: { sessionId: 'live', path: `/live/${name}` } }).take()[0]
+        .result.content;
+    expect(['49', '0', '49', '7'].map(read)).toEqual(['49', '0', '49', '7']);
+  });
+
+  test("after a fault's cancel it answers a permission with cancelled, although the recording granted it", () => {
+    const params = (sessionId) => ({
+      sessionId,
+      toolCall: { title: 'ls' },
+      options: [{ optionId: 'y', kind: 'allow_once' }],
+    });
+    const host = inSession((agent) => {
+      const turn = agent.prompt();
+      agent
+        .request('s2c', 'session/request_permission', params('one'))
+        .answer({ outcome: { outcome: 'selected', optionId: 'y' } });
+      turn.end();
+    });
+    host.take();
+    host.overhear('c2s', { method: 'session/cancel', params: { sessionId: 'live' } });
+    host.send({ id: 7, method: 'session/request_permission', params: params('live') });
+    expect(host.take()).toMatchObject([{ id: 7, result: { outcome: { outcome: 'cancelled' } } }]);
+  });
+
+  test('it waits for a prompt that a fault sent', () => {
+    const host = inSession((agent) => agent.exchange('one', '1').exchange('two', '2'));
+    host.overhear('c2s', { id: 'ours', method: 'session/prompt', params: { sessionId: 'live', prompt: [] } });
+    host.answer({ stopReason: 'cancelled' });
+    expect(host.wait(5 * SECOND).names()).toEqual([]);
+    expect(host.overhear('s2c', { id: 'ours', result: { stopReason: 'end_turn' } }).names()).toEqual([
+      'session/prompt',
+    ]);
+  });
+
+  test('the follow-up prompt must get an answer', () => {
+    const host = inSession((agent) => agent.exchange('one', '1'), { followsUp: true });
+    host.send(says('1')).answer({ stopReason: 'end_turn' });
+    expect(host.answer({ stopReason: 'end_turn' }).params.prompt).toEqual([text('one')]);
+    expect(host.failures).toEqual([expect.stringMatching(/^follow-up: .*no output/)]);
+  });
+
+  test('a slow start is no hang', () => {
+    const host = hostOfFakeClient((script) => script.acp().newSession(), { startMs: 60 * SECOND });
+    expect([[...host.wait(59 * SECOND).failures], host.wait(2 * SECOND).failures]).toEqual([
+      [],
+      [expect.stringMatching(/^hang/)],
+    ]);
+  });
+
   test("it keeps the user's pauses", () => {
     const pace = { speed: 1, maxIdleMs: 5 * SECOND };
     const host = hostOfFakeClient(
@@ -242,6 +301,46 @@ describe('over AHP', () => {
       'reconnect',
     );
     expect(host.take().filter(({ method }) => method === 'dispatchAction')).toMatchObject([{ conn: 2, params: start }]);
+  });
+
+  test("it answers pings, and neither they nor other sessions' news are progress", () => {
+    const { host, echo } = inChat((editor) => editor.action(2, turnComplete('t1')));
+    echo().wait(9 * SECOND);
+    expect(host.send({ id: 5, method: 'ping', params: { channel: ROOT } }).take()).toMatchObject([
+      { id: 5, result: null },
+    ]);
+    host.send({ method: 'root/sessionRemoved', params: { channel: ROOT, session: 'ahp-session:/other' } });
+    expect(host.wait(2 * SECOND).failures).toEqual([expect.stringMatching(/^hang/)]);
+  });
+
+  test('its own reconnect names its windows', () => {
+    const limits = { windowBytes: 4096, maxFrameBytes: 4096 };
+    const host = hostOfFakeClient((script) => script.ahp().subscribeWindowed(limits).ask('listSessions').answer());
+    host.answer({ protocolVersion: '1.0.0', serverSeq: 0, snapshots: [] });
+    const { channel } = host.answer({ flowControl: { clientReceive: limits, hostReceive: limits } }).params;
+    host
+      .send({
+        method: 'channel/snapshot',
+        params: { channel, snapshot: { resource: channel, state: chatState(), fromSeq: 0 } },
+      })
+      .take();
+    expect(host.close(1, { injected: true }).take()).toMatchObject([
+      { method: 'reconnect', params: { windows: { items: [{ channel, flowControl: { receive: limits } }] } } },
+    ]);
+  });
+
+  test('a session whose making a cut interrupted is made again under a new name, and used', () => {
+    const host = hostOfFakeClient((script) => {
+      const editor = script.ahp();
+      editor.ask('createSession', { channel: SESSION, provider: 'agent' }).answer(null);
+      editor.subscribe(SESSION);
+    });
+    host.answer({ protocolVersion: '1.0.0', serverSeq: 0, snapshots: [{ resource: ROOT, state: {}, fromSeq: 0 }] });
+    const [first] = host.take();
+    host.close(1, { injected: true }).answer({ type: 'replay', actions: [], missing: [] });
+    const { channel } = host.answer(null).params;
+    expect(channel).not.toBe(first.params.channel);
+    expect(host.take()).toMatchObject([{ method: 'subscribe', params: { channel } }]);
   });
 
   test('a cancel follows the echo of the turn that it cancels', () => {

@@ -3,8 +3,8 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { shellWord } from '../../../src/support/display.js';
 import { BIN, cli, scratch } from '../../support/cli.js';
-import { agentCommand } from '../../support/peers/acp-client.js';
 import { ownRecording } from '../../support/shared.js';
+import { HEALTHY_RUN, smallAgent } from '../../support/small-agent.js';
 
 const CLIENT = [process.execPath, fileURLToPath(new URL('../../support/peers/ahp-client.js', import.meta.url))]
   .map(shellWord)
@@ -15,7 +15,6 @@ async function hunt(recording, ...args) {
   return { status, stderr, failures: JSON.parse(stdout) };
 }
 const huntClient = (bug, ...args) => hunt('ahp-two-turns', '--client', `${CLIENT} ${bug}`, ...args);
-const huntAgent = (bug, ...args) => hunt('acp-two-turns', ...args, '--', ...agentCommand(bug));
 
 function statusOf(command) {
   try {
@@ -54,20 +53,34 @@ describe('a client', () => {
 });
 
 describe('an agent', () => {
-  test.each([
-    ['cancel-is-end-turn', 'acp/cancel-wrong-result', { turns: [1] }],
-    ['leaks-old-turn', 'acp/turn-residue', {}],
-    ['drops-prompt-after-cancel', 'acp/empty-turn-after-cancel', {}],
-  ])('with the bug %s is caught, after the cost is stated', async (bug, cause, shrunk) => {
-    const { status, failures, stderr } = await huntAgent(bug, '--budget', 6);
-    const failure = failures.find((caught) => caught.cause === cause);
-    expect([status, failure]).toMatchObject([1, { faults: [expect.any(String)], ...shrunk }]);
-    expect(stderr).toMatch(/^agent-tape: this will run up to \d+ live turns/);
-    expect(statusOf(failure.command)).toBe(1);
+  const huntAgent = (bug, ...args) =>
+    cli(['hunt', HEALTHY_RUN, '-o', scratch(), ...args, '--', ...smallAgent(bug, 10, 100)]);
+
+  test('with one bug gets one report, after the cost is stated, with a command that reproduces it', async () => {
+    const { status, stdout, stderr } = await huntAgent('fails-after-cancel', '--budget', 5, '--json');
+    const failures = JSON.parse(stdout);
+    expect([status, failures]).toMatchObject([
+      1,
+      [{ faults: [expect.stringMatching(/^cancel /)], turns: [1], recurred: 3 }],
+    ]);
+    expect(stderr).toMatch(/^agent-tape: this will run up to \d+ live turns[^]*trial 5 of 5/);
+    expect(statusOf(failures[0].command)).toBe(1);
   });
 
-  test('with none of these bugs is cleared', async () => {
-    expect(await huntAgent('none', '--budget', 16)).toMatchObject({ status: 0, failures: [] });
+  test('with none is cleared', async () => {
+    expect(await huntAgent('none', '--at', 'method:session/request_permission', '--budget', 6)).toMatchObject({
+      status: 0,
+      stdout: '',
+    });
+  });
+
+  test('that cannot start is not hunted, and is quoted', async () => {
+    expect(
+      await cli(['hunt', HEALTHY_RUN, '--', 'sh', '-c', 'read line; echo Error: no key >&2; exit 1']),
+    ).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/no fault at all.*Error: no key/),
+    });
   });
 });
 

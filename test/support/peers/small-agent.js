@@ -1,4 +1,5 @@
 // A small ACP agent that starts fast. Its first argument plants one bug. It stores its sessions in their working directory.
+// Its next arguments are the milliseconds that a word and a tool take.
 // A prompt with the word "run" runs a tool that needs a permission. Any other gets a few words.
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
