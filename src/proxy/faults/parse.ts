@@ -25,8 +25,8 @@ export function parseFault(text: string, { isLive = false } = {}): Fault {
 }
 
 export function ordinal(number: number): string {
-  const suffixes: Partial<Record<Intl.LDMLPluralRule, string>> = { one: 'st', two: 'nd', few: 'rd' };
-  return number + (suffixes[new Intl.PluralRules('en', { type: 'ordinal' }).select(number)] ?? 'th');
+  const isTeen = number % 100 > 10 && number % 100 < 20;
+  return `${number}${(!isTeen && ['th', 'st', 'nd', 'rd'][number % 10]) || 'th'}`;
 }
 
 function parseSentence(text: string, action: FaultAction, words: Word[], isLive: boolean): Fault {
