@@ -1,12 +1,14 @@
 // Bundles src/ into dist/. Dependencies stay outside; what we use of dev dependencies goes in, with its licence.
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import ts from 'typescript';
+import { writeAcpValidators } from './acp-validators.js';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
-rmSync('dist', { recursive: true, force: true });
-await build({
+await writeAcpValidators('dist/acp-schema');
+for (const name of readdirSync('dist')) if (name !== 'acp-schema') rmSync(`dist/${name}`, { recursive: true });
+const { metafile } = await build({
   entryPoints: {
     cli: 'src/cli/main.ts',
     'recorder-worker': 'src/proxy/recorder/worker.ts',
@@ -20,6 +22,8 @@ await build({
   platform: 'node',
   target: 'node20.19',
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
+  mainFields: ['module', 'main'],
+  metafile: true,
   logLevel: 'warning',
 });
 
@@ -29,6 +33,15 @@ for (const name of ['index', 'types', 'vitest', 'client-types', 'fake-client']) 
   writeFileSync(`dist/types/${name}.d.ts`, outputText);
 }
 
+const libraries = new Set(
+  Object.keys(metafile.inputs).flatMap(
+    (path) => /node_modules\/(?!@codingame)((@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? [],
+  ),
+);
+const licenceOf = (name) => {
+  const file = readdirSync(`node_modules/${name}`).find((other) => /^licen[cs]e/i.test(other));
+  return readFileSync(`node_modules/${name}/${file}`, 'utf8');
+};
 const mitTerms = readFileSync('LICENSE', 'utf8').replace(/^.*?(?=Permission)/s, '');
 writeFileSync(
   'dist/THIRD-PARTY-NOTICES.txt',
@@ -36,5 +49,7 @@ writeFileSync(
     'This folder bundles the Agent Host Protocol reducers of Visual Studio Code, from @codingame/monaco-vscode-api.',
     'MIT License\n\nCopyright (c) 2015 - present Microsoft Corporation\nCopyright (c) 2022 CodinGame',
     mitTerms,
+    'acp-schema/ is compiled from the JSON schemas of @agentclientprotocol/sdk, by Ajv.',
+    ...['@agentclientprotocol/sdk', 'ajv', ...libraries].map((name) => `--- ${name}\n\n${licenceOf(name)}`),
   ].join('\n\n'),
 );

@@ -34,8 +34,13 @@ export function preview(value: unknown, limit = 80): string {
   return clip(JSON.stringify(value, shortened) ?? 'nothing', limit);
 }
 
+/** A whole number with commas. `toLocaleString` would load the locale's data, which takes 15 ms. */
+export function grouped(amount: number): string {
+  return String(amount).replace(/(?<!\..*)\B(?=(\d{3})+(\.|$))/g, ',');
+}
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+  return `${grouped(amount)} ${amount === 1 ? noun : plural}`;
 }
 
 /** One word of a POSIX shell command. */
