@@ -75,6 +75,17 @@ export const SYMPTOMS: Record<string, string[]> = {
     'ahp/window-exceeded',
     'ahp/dispatch-storm',
   ],
+  'A bridge and its backend disagree': [
+    'hop/cancel-not-passed',
+    'hop/stop-ignored',
+    'hop/old-turn-shown',
+    'hop/prompt-not-passed',
+    'hop/prompt-steered',
+    'hop/turn-ended-early',
+    'hop/turn-stays-open',
+    'hop/history-read-early',
+    'mcp/call-cancelled',
+  ],
   'It works with one editor or agent, and not another': [
     'acp/not-offered',
     'acp/contract',
@@ -142,7 +153,8 @@ while it ran may be gone from \`check\`, if later traffic explained it. After ${
 
 ## All rules
 
-The \`turn/\` rules hold for AHP and ACP, and the \`rpc/\` rules for every protocol.
+The \`turn/\` rules hold for every protocol with turns, and the \`rpc/\` rules for all. The \`hop/\` rules need
+[both sides of a bridge](bridges.md).
 
 | Rule | Level | Fires when |
 | --- | --- | --- |

@@ -3,6 +3,7 @@ import type { Connection } from '../core/conversation.js';
 import { isInjected, type Entry } from '../core/entry.js';
 import type { Finding, Report, Rule, RuleContext, Tracker } from '../core/parts/rule.js';
 import type { Fold } from '../core/parts/state.js';
+import { HOP_RULES } from '../protocols/hop-rules/index.js';
 import { PROTOCOLS } from '../protocols/index.js';
 import { jsonrpc } from '../protocols/jsonrpc/index.js';
 import { TURN_RULES } from '../protocols/rules/index.js';
@@ -14,7 +15,7 @@ import { Findings, type FindingListener } from './findings.js';
 import { HostErrors } from './host-errors.js';
 import { Moment, type Applied } from './moment.js';
 
-export const RULES: readonly Rule[] = [...TURN_RULES, ...PROTOCOLS.flatMap(({ rules }) => rules)];
+export const RULES: readonly Rule[] = [...TURN_RULES, ...PROTOCOLS.flatMap(({ rules }) => rules), ...HOP_RULES];
 
 /** Rules that wait for something look at the time no more often than this. */
 const TICK_MS = 1000;
@@ -41,7 +42,7 @@ export class Checker {
 
   constructor(onFinding?: FindingListener['onFinding'], onWithdrawn?: FindingListener['onWithdrawn']) {
     this.#findings = new Findings({ onFinding, onWithdrawn });
-    this.#forAll = this.#watch(jsonrpc.rules, undefined);
+    this.#forAll = this.#watch([...jsonrpc.rules, ...HOP_RULES], undefined);
   }
 
   /** Those so far, by entry. */

@@ -14,7 +14,10 @@ export function rowReader(source: RowSource, needsTurns: boolean): RowReader {
   const conversation = newConversation();
   let next = 1;
   return function* ({ from = 1, to } = {}) {
-    if (!needsTurns || !source.connections().some(({ protocol }) => protocolNamed(protocol).numbersTurns))
+    if (
+      !needsTurns ||
+      !source.connections().some(({ protocol }) => protocolNamed(protocol).numbersTurns || protocol === 'jsonrpc')
+    )
       return yield* source.rows({ from, to });
     for (const step of conversation.steps(source.entries({ from: next, to }))) if (next++ >= from) yield step;
   };

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Finding } from '../core/parts/rule.js';
 import type { ControlledRun, ControlServer } from '../proxy/control/server.js';
 import type { FaultPlan } from '../proxy/faults/plan.js';
+import { RecorderAbove } from '../proxy/hops/above.js';
 import { startRecorder, type Recorder } from '../proxy/recorder/recorder.js';
 import { reasonOf, UserError } from '../support/errors.js';
 import type { Ending } from '../wire/link.js';
@@ -24,12 +25,13 @@ export function requireOneHost(upstream: string | undefined, agent: readonly str
 /** Faults bring the protocols with them, so they are loaded only when there are some. */
 export async function planFaults(
   sentences: string[] = [],
-  { canRestart = true, isQuiet = false } = {},
+  { canRestart = true, isQuiet = false, inherited = [] as string[] } = {},
 ): Promise<FaultPlan | undefined> {
-  if (sentences.length === 0) return undefined;
+  if (sentences.length + inherited.length === 0) return undefined;
   const { FaultPlan } = await import('../proxy/faults/plan.js');
-  const plan = new FaultPlan(sentences, isQuiet ? undefined : tellFired);
-  if (!canRestart && plan.faults.some(({ action }) => action.name === 'restart')) throw new UserError(NO_RESTART);
+  const plan = new FaultPlan(sentences, isQuiet ? undefined : tellFired, inherited);
+  if (!canRestart && plan.faults.some(({ action, filter }) => action.name === 'restart' && !filter.asksForHop))
+    throw new UserError(NO_RESTART);
   return plan;
 }
 
@@ -39,6 +41,8 @@ export function tellFired(text: string): void {
 
 /** Lets `inject`, `mark` and the inspector reach this run, which goes on whether or not that works. */
 export async function offerControl(run: ControlledRun, { isStdio = false } = {}): Promise<ControlServer | undefined> {
+  // A fake client above keeps no file by which a user could name the run.
+  if (run.recorder instanceof RecorderAbove && run.recorder.welcome.path === undefined) return undefined;
   const impossible = isStdio ? { refuse: 'there is no connection to refuse on stdio' } : run.impossible;
   try {
     const server = await (await import('../proxy/control/server.js')).serveControl({ ...run, impossible });

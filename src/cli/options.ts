@@ -16,6 +16,11 @@ export const failOn = new Option('--fail-on <LEVEL>', 'exit with 1 from this lev
   .choices(['error', 'warning'])
   .default('error' as const);
 
+export const protocolOption = new Option(
+  '--protocol <FILE>',
+  "a description of a backend's protocol, which the recording keeps",
+);
+
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

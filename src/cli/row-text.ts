@@ -7,7 +7,7 @@ import type { Colors } from './output.js';
 
 const ARROWS = { c2s: '→', s2c: '←', stderr: '!' };
 
-export function rowText(row: Row, colors: Colors): string {
+export function rowText(row: Row, colors: Colors, showsHop = false): string {
   const { entry, facts } = row;
   const { name, summary, role } = describeRow(row);
   const isBad = facts.kind === 'error' || facts.kind === 'invalid';
@@ -23,6 +23,7 @@ export function rowText(row: Row, colors: Colors): string {
     String(entry.n).padStart(5),
     colors.dim(`${(entry.t / 1000).toFixed(3).padStart(9)}s`),
     entry.event === 'mark' ? '  ' : `c${entry.conn}`,
+    showsHop && colors.cyan(safeLine(facts.hop ?? '')),
     entry.dir ? ARROWS[entry.dir] : '·',
     paint(safeLine(name)),
     colors.dim(safeLine(details.filter(Boolean).join(' '))),

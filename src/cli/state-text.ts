@@ -1,13 +1,17 @@
 // Channel states as text.
+import type { TurnTime } from '../analysis/turn-times.js';
 import type { StateOf } from '../analysis/views.js';
 import type { ChannelView, TranscriptLine } from '../core/parts/state.js';
 import { protocolNamed } from '../protocols/index.js';
-import { count, safeJson, safeLine, safeText } from '../support/display.js';
+import { count, safeJson, safeLine, safeText, shortChannel } from '../support/display.js';
+import { duration } from '../support/duration.js';
 import { obtain } from '../support/maps.js';
 import { colors, table } from './output.js';
 
 const LABELS = { user: 'user', agent: 'agent', thought: 'thought', tool: 'tool', note: '', problem: 'error' };
 const LABEL_WIDTH = 8;
+/** A bridge may answer a cancel just before its backend confirms it. */
+const NOTABLE_OVERRUN_MS = 100;
 
 export function overviewLines(views: readonly ChannelView[], stateOf: StateOf): string[] {
   const groups = new Map<string, ChannelView[]>();
@@ -39,6 +43,21 @@ export function channelLines(view: ChannelView, state: unknown): string[] {
     ...(transcript ? transcript.map(transcriptText) : [safeJson(state, 2)]),
     ...view.pending.map(({ n, type }) => colors.yellow(safeLine(`pending since entry ${n}: ${type}`))),
   ];
+}
+
+export function turnTimeLines({ channel, hop }: ChannelView, times: readonly TurnTime[]): string[] {
+  const rows = times.map(({ turn, backend = 'the backend', bridgeMs, backendMs, overrunMs }) =>
+    [
+      '',
+      `turn ${turn}`,
+      `${duration(bridgeMs)} in ${hop || 'the bridge'}`,
+      `${duration(backendMs)} in ${backend}`,
+      overrunMs >= NOTABLE_OVERRUN_MS ? `which went on for ${duration(overrunMs)} after the turn had ended` : '',
+    ].map(safeLine),
+  );
+  return rows.length > 0
+    ? [colors.bold(safeLine(`where the turns of ${shortChannel(channel)} spent their time`)), ...table(rows)]
+    : [];
 }
 
 export function uncertaintyText({ uncertain }: ChannelView): string | undefined {

@@ -6,7 +6,7 @@
 // in these words: the requests that are open and the turns that are running are kept here and nowhere else.
 import { copyMap, obtain } from '../support/maps.js';
 import { opposite, senderOf, type Direction, type Entry, type OpenBody, type Side } from './entry.js';
-import { Hosts, type Peer } from './hosts.js';
+import { hopName, Hosts, type Peer } from './hosts.js';
 import { parseFrame, type Message, type Parsed } from './message.js';
 import type { Protocol, Reader } from './protocol.js';
 import { OpenRequests } from './requests.js';
@@ -17,6 +17,7 @@ export interface Connection {
   readonly conn: number;
   /** Its `open` entry, if the recording has one. */
   open: (Entry & OpenBody) | undefined;
+  hop: string | undefined;
   /** It did not begin before the recording. */
   isWhole: boolean;
   /** The side whose frames the recording lacks, as a log of the other side does. */
@@ -58,12 +59,13 @@ export class Conversation {
       if (frame.kind === 'invalid') step.invalid = frame;
       else this.#readMessage(step, frame, entry.dir);
     } else if (entry.event === 'open') {
-      Object.assign(connection, { open: entry, isWhole: true });
+      Object.assign(connection, { open: entry, hop: hopName(entry), isWhole: true });
     } else if (entry.event === 'hole') {
       connection.missing ??= entry.side;
     } else if (entry.event === 'close' || entry.event === 'refused') {
       this.#close(step);
     }
+    facts.hop = connection.hop;
     facts.client = connection.reader.client;
     facts.protocol = connection.isRecognised || step.role ? step.protocol.name : undefined;
     return step;
@@ -91,6 +93,7 @@ export class Conversation {
     const connection: Connection = {
       conn,
       open: undefined,
+      hop: undefined,
       isWhole: false,
       missing: undefined,
       protocol,
@@ -106,7 +109,8 @@ export class Conversation {
 
   #readMessage(step: Step, message: Message, dir: Direction): void {
     const { entry, facts, connection } = step;
-    if (!connection.isRecognised) this.#recognise(step, message);
+    // Many backends begin with a handshake that says nothing of their protocol.
+    if (!connection.isRecognised || connection.protocol === this.protocols.at(-1)) this.#recognise(step, message);
     step.message = message;
     facts.method = message.method;
     facts.id = message.id;
@@ -132,7 +136,9 @@ export class Conversation {
 
   #recognise(step: Step, message: Message): void {
     const { connection } = step;
-    const protocol = this.protocols.find((known) => known.recognises(message));
+    const protocol = this.protocols.find(
+      (known) => (known.backend ?? !connection.isRecognised) && known.recognises(message),
+    );
     if (protocol) Object.assign(connection, { protocol, isRecognised: true, reader: protocol.reader() });
     else if (connection.peer.host !== 0) return;
     step.protocol = connection.protocol;
@@ -168,6 +174,7 @@ function blankFacts(kind: string): Facts {
   return {
     kind,
     protocol: undefined,
+    hop: undefined,
     client: undefined,
     method: undefined,
     id: undefined,

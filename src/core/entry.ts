@@ -44,6 +44,10 @@ export interface OpenBody {
   /** The name of its hop in a chain, and the connection whose host made this one. */
   hop?: string;
   parent?: number;
+  /** The user's description of its protocol, so that the recording can be read without that file. */
+  description?: unknown;
+  /** That of a recorder below. Redaction learns its secrets, and it is never stored. */
+  environment?: Readonly<Record<string, string | undefined>>;
 }
 
 export interface CloseBody {

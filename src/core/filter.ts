@@ -12,6 +12,7 @@ export interface Filter {
   range: Required<Range>;
   asksForTurn?: boolean;
   asksForText?: boolean;
+  asksForHop?: boolean;
 }
 
 export class FilterError extends UserError {
@@ -53,6 +54,10 @@ const EVENTS: Record<EventBody['event'], true> = {
 export const FILTER_KEYS: Readonly<Record<string, Key>> = {
   dir: { about: '`c2s`, `s2c` or `stderr`', values: ({ entry }) => [entry.dir], oneOf: ['c2s', 's2c', 'stderr'] },
   conn: { about: 'the connection number', values: ({ entry }) => [entry.conn], numeric: true },
+  hop: {
+    about: "the hop's name: what `--name` gave, or else its program or address",
+    values: ({ facts }) => [facts.hop],
+  },
   client: { about: "the AHP client id, or the ACP client's name", values: ({ facts }) => [facts.client] },
   method: { about: "the method; a response has its request's", values: ({ facts }) => [facts.method] },
   type: { about: 'the action type or `sessionUpdate` kind', values: withInner('type') },
@@ -71,9 +76,8 @@ export const FILTER_KEYS: Readonly<Record<string, Key>> = {
     oneOf: ['request', 'response', 'error', 'notification', 'invalid', 'stderr', ...Object.keys(EVENTS)],
   },
   protocol: {
-    about: '`ahp`, `acp` or `jsonrpc`',
+    about: '`ahp`, `acp`, `mcp`, the name of a backend such as `codex`, or `jsonrpc`',
     values: ({ facts }) => [facts.protocol],
-    oneOf: ['ahp', 'acp', 'jsonrpc'],
   },
 };
 
@@ -140,7 +144,8 @@ export function parseWords(words: readonly Word[], end: number, chunksOf?: Chunk
   const filter = either(0);
   if (next < words.length) fail('this ")" closes nothing');
   const asksForText = words.some(({ text }) => !KEY.test(text) && !/^([()]|and|or|not)$/i.test(text));
-  return { ...filter, asksForText, asksForTurn: words.some(({ text }) => text.startsWith('turn:')) };
+  const asksFor = (key: string): boolean => words.some(({ text }) => text.startsWith(`${key}:`));
+  return { ...filter, asksForText, asksForTurn: asksFor('turn'), asksForHop: asksFor('hop') };
 }
 
 type Pick2 = (a: number, b: number) => number;

@@ -11,6 +11,25 @@ export interface Peer {
   client: string;
 }
 
+/** These only start the program that is meant. */
+const LAUNCHER = /^(env|node|npx|bunx?|deno|pnpm|yarn|uvx?|pipx|python[\d.]*|(ba|z)?sh|cmd|run|dlx|exec)$/i;
+const OPTION_OR_SETTING = /^-|^\/c$|^\w+=|\s/;
+const VAGUE_NAME = /^(index|main|cli|server|bin|dist|build|lib|src|out|\.*)$/;
+
+/** The name that it was given, or else its address less the query, or its program. */
+export function hopName({ hop, url, command }: Omit<OpenBody, 'event'> = {}): string | undefined {
+  if (hop !== undefined || !command) return hop ?? url?.split('?')[0];
+  const programOf = (word: string): string | undefined =>
+    word
+      .replace(/(?<=.)@[^\\/]*$|\.([cm]?[jt]s|py|sh|exe|cmd)$/, '')
+      .split(/[\\/]/)
+      .findLast((part) => !VAGUE_NAME.test(part));
+  const names = command
+    .filter((word, index) => index === 0 || !OPTION_OR_SETTING.test(word))
+    .flatMap((word) => programOf(word) ?? []);
+  return names.find((name) => !LAUNCHER.test(name)) ?? names[0];
+}
+
 export class Hosts {
   /** By protocol and address. */
   #known = new Map<string, Omit<Peer, 'client'>>();
@@ -29,7 +48,7 @@ export class Hosts {
     const latest = this.#latest.get(protocol);
     const continues = (): boolean =>
       parent === undefined && (address === undefined || (place === undefined && !isInUse(latest!.host)));
-    const name = place ?? command?.[0]?.split(/[\\/]/).at(-1) ?? '';
+    const name = hopName(open) ?? '';
     const host = this.#known.get(key) ?? (latest && continues() ? latest : { hop: name, host: this.#known.size + 1 });
     if (address !== undefined || host !== latest) this.#known.set(key, host);
     if (parent === undefined) this.#latest.set(protocol, host);

@@ -5,7 +5,7 @@ import type { ReplayPart } from './parts/replay.js';
 import type { Rule, RuleHints } from './parts/rule.js';
 import type { SharingPart } from './parts/sharing.js';
 import type { StatePart } from './parts/state.js';
-import type { Facts, Id, Role, Row, Step } from './step.js';
+import type { Facts, Id, MessageStep, Role, Row, Step } from './step.js';
 
 /** What a protocol must have. Whatever else of `Protocol` it leaves out is that of plain JSON-RPC. */
 export interface ProtocolBasics {
@@ -37,6 +37,12 @@ export interface Protocol extends ProtocolBasics {
   replay: ReplayPart;
   faults(): FaultWriter;
   sharing: SharingPart;
+  /** Present in a protocol that is only spoken below a bridge. */
+  backend?: {
+    stopMethod: string;
+    /** How many messages a response has, if it is a session's history. */
+    historyLength(response: MessageStep): number | undefined;
+  };
 }
 
 /** Follows one connection. It fills in each step's channel, type and turn, and tells `connection.turns` of starts and ends. */

@@ -1,6 +1,6 @@
 // The step: an entry as it is understood in the light of the entries before it.
 import type { Connection } from './conversation.js';
-import type { Entry, EntrySource, Range } from './entry.js';
+import type { Entry, EntrySource, OpenBody, Range } from './entry.js';
 import type { Peer } from './hosts.js';
 import type { Invalid, Message, Request, RpcId } from './message.js';
 import type { Protocol } from './protocol.js';
@@ -46,6 +46,8 @@ export interface Facts extends Omit<InnerAction, 'envelope'> {
   /** `request`, `response`, `error`, `notification`, `invalid`, `stderr`, or the event's name. */
   kind: string;
   protocol?: string;
+  /** It follows from the connection's `open` entry, and so is not stored. */
+  hop?: string;
   client?: string;
   /** A response has its request's method, channel and turn. */
   method?: string;
@@ -69,9 +71,14 @@ export interface RowSource extends EntrySource {
   connections(): ConnectionInfo[];
 }
 
-export interface ConnectionInfo {
+export interface ConnectionInfo extends Pick<OpenBody, 'hop' | 'parent'> {
   conn: number;
   protocol: string | null;
+}
+
+/** Whether some connection was made by the host of another. Only then are hops shown. */
+export function isChain(source: Pick<RowSource, 'connections'>): boolean {
+  return source.connections().some(({ parent }) => parent !== undefined);
 }
 
 /** A value that names one thing throughout a run. In another run, that thing has another value. */

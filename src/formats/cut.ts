@@ -1,6 +1,7 @@
 // Cuts a recording down to a session or a range of turns, in two passes.
 import { Checker } from '../analysis/checker.js';
 import { Moment } from '../analysis/moment.js';
+import { Chain } from '../core/chain.js';
 import type { Draft, EntrySource } from '../core/entry.js';
 import type { Finding } from '../core/parts/rule.js';
 import type { CutPlan, CutSurvey, Stretch } from '../core/parts/sharing.js';
@@ -9,6 +10,7 @@ import type { Step } from '../core/step.js';
 import { count, shortChannel } from '../support/display.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
+import { CutterBelow, loneBackendSurvey } from './cut-below.js';
 
 export interface CutSelection {
   session?: string;
@@ -42,13 +44,15 @@ interface FirstPass {
   /** The host of each connection. */
   hosts: Map<number, number>;
   findings: Finding[];
+  chain: Chain;
 }
 
 const NAMES_SHOWN = 8;
 
 export function cutRecording(source: EntrySource, selection: CutSelection): Cut {
   const end = source.length;
-  const { surveyed, turns, hosts, findings } = survey(source, end);
+  const first = survey(source, end);
+  const { surveyed, turns, findings } = first;
   const owners = new Map([...surveyed.values()].flatMap((item) => [...item.owners]));
   const named = selection.session === undefined ? undefined : sessionNamed(selection.session, owners);
   const sessionOf = ({ channel }: TurnStretch): string => owners.get(channel) ?? channel;
@@ -72,11 +76,15 @@ export function cutRecording(source: EntrySource, selection: CutSelection): Cut 
     const stretch = { from, to: (own.find((turn) => turn.from > to)?.from ?? end + 1) - 1 };
     plan = { sessions, ...[...surveyed.values()].reduce((wide, item) => item.survey.widen(wide), stretch) };
   }
-  return { entries: kept(source, plan, surveyed, hosts), overlapping, findings };
+  return {
+    entries: kept(source, plan, first, (channel) => plan.sessions.has(owners.get(channel) ?? channel)),
+    overlapping,
+    findings,
+  };
 }
 
 function survey(source: EntrySource, end: number): FirstPass {
-  const [moment, checker] = [new Moment(), new Checker()];
+  const [moment, checker, chain] = [new Moment(), new Checker(), new Chain()];
   const surveys = new Map<number, Omit<Surveyed, 'owners'>>();
   const hosts = new Map<number, number>();
   const turns = new Map<string, TurnStretch>();
@@ -84,10 +92,12 @@ function survey(source: EntrySource, end: number): FirstPass {
   for (const entry of source.entries({ to: end })) {
     const { step, changes, fold } = moment.apply(entry);
     checker.see({ step, changes, fold });
-    const [{ sharing }, { host }] = [step.protocol, step.peer];
-    if (!sharing.survey) continue;
+    const [{ sharing, backend }, { host }] = [step.protocol, step.peer];
+    const newSurvey = backend ? loneBackendSurvey : sharing.survey;
+    chain.see(step);
+    if (!newSurvey || step.connection.open?.parent !== undefined) continue;
     hosts.set(entry.conn, host);
-    obtain(surveys, host, () => ({ step, survey: sharing.survey!() })).survey.see(step, changes, fold);
+    obtain(surveys, host, () => ({ step, survey: newSurvey() })).survey.see(step, changes, fold);
     // Every client that watches a turn sees its start and its end, and the first to do so counts.
     for (const { key, channel } of step.started)
       obtain(turns, key, () => ({ channel, host, from: entry.n, to: Infinity }));
@@ -98,7 +108,7 @@ function survey(source: EntrySource, end: number): FirstPass {
   );
   // A turn whose end nobody saw does not tie up all that follow it.
   const ordered = [...turns.values()].map((turn) => (turn.to === Infinity ? { ...turn, to: turn.from } : turn));
-  return { surveyed, turns: ordered, hosts, findings: checker.finish() };
+  return { surveyed, turns: ordered, hosts, findings: checker.finish(), chain };
 }
 
 /** By the name of any of its channels: the whole name, the short form that `log` prints, or a part. */
@@ -133,9 +143,12 @@ function closure(asked: readonly TurnStretch[], all: readonly TurnStretch[]): St
 function* kept(
   source: EntrySource,
   plan: CutPlan,
-  surveyed: ReadonlyMap<number, Surveyed>,
-  hosts: ReadonlyMap<number, number>,
+  { surveyed, hosts, chain: wholeChain }: FirstPass,
+  isKept: (channel: string) => boolean,
 ): Generator<Draft> {
+  const chain = new Chain();
+  const below = new CutterBelow(plan, isKept, wholeChain, chain);
+  const keptConns = new Set<number | undefined>();
   const cutters = new Map(Array.from(surveyed, ([host, item]) => [host, item.survey.cutter(plan, item.owners)]));
   const moment = new Moment();
   const foldOf = (host: number): Fold => moment.foldOf(surveyed.get(host)!.step);
@@ -158,7 +171,11 @@ function* kept(
     const { step, changes } = moment.apply(entry);
     // A connection's first entries come before its host shows.
     const host = hosts.get(entry.conn);
-    let drafts = entry.n > plan.to || host === undefined ? [] : cutters.get(host)!.keep(step, changes, foldOf(host));
+    chain.see(step);
+    let drafts: Draft[] = [];
+    if (entry.n <= plan.to && host !== undefined) drafts = cutters.get(host)!.keep(step, changes, foldOf(host));
+    else if (entry.n <= plan.to && keptConns.has(step.connection.open?.parent)) drafts = below.keep(step);
+    if (drafts.length > 0) keptConns.add(entry.conn);
 
     if (entry.event === 'mark') drafts = entry.n >= plan.from && entry.n <= plan.to ? [entry] : [];
     if (step.request && !keptRequests.has(step.request)) drafts = [];

@@ -16,8 +16,13 @@ export interface ImportWatcher {
   done(notes: readonly string[]): void;
 }
 
-/** Stores the inputs' entries, redacted, in an empty recording. */
-export async function importInto(db: Database, paths: readonly string[], watcher?: ImportWatcher): Promise<void> {
+/** Stores the inputs' entries, redacted, in an empty recording. A `description` goes on the first of them. */
+export async function importInto(
+  db: Database,
+  paths: readonly string[],
+  watcher?: ImportWatcher,
+  description?: unknown,
+): Promise<void> {
   const notes: string[] = [];
   let bytesRead = 0;
   let succeeded = false;
@@ -30,6 +35,8 @@ export async function importInto(db: Database, paths: readonly string[], watcher
   try {
     const writer = new RecordingWriter(db);
     for await (const drafts of joined(await inputs.open(paths))) {
+      if (description !== undefined && drafts[0])
+        [drafts[0], description] = [{ ...drafts[0], description } as Draft, undefined];
       writer.append(drafts);
       watcher?.progress(bytesRead, inputs.bytes);
     }
@@ -54,7 +61,9 @@ async function* joined(tracks: readonly Input[]): AsyncGenerator<Draft[]> {
     for await (const batch of mergeByTime(moved)) {
       yield batch.map(({ t, source, draft }) => {
         end = Math.max(end, t);
-        return { ...draft, t, conn: obtain(numbers, `${source} ${draft.conn}`, () => numbers.size + 1) };
+        const numberOf = (conn: number): number => obtain(numbers, `${source} ${conn}`, () => numbers.size + 1);
+        const parent = draft.event === 'open' && draft.parent !== undefined && { parent: numberOf(draft.parent) };
+        return { ...draft, t, conn: numberOf(draft.conn), ...parent };
       });
     }
   }

@@ -1,4 +1,5 @@
 import type { Draft } from '../core/entry.js';
+import { addDescriptionOf } from '../protocols/index.js';
 import { openForReading, openTemporary } from '../store/database.js';
 import { newestRecording } from '../store/location.js';
 import { Recording } from '../store/recording.js';
@@ -8,7 +9,11 @@ import { inBatches, kindOf } from './inputs.js';
 
 /** Opens a SQLite recording, or any format that `import` reads. With no path, it opens the newest recording. */
 export async function openRecording(path: string = newestRecording(), watcher?: ImportWatcher): Promise<Recording> {
-  if (kindOf(path) === 'stored') return new Recording(openForReading(path), path);
+  if (kindOf(path) === 'stored') {
+    const recording = new Recording(openForReading(path), path);
+    recording.descriptions().forEach(addDescriptionOf);
+    return recording;
+  }
   const db = openTemporary();
   try {
     await importInto(db, [path], watcher);

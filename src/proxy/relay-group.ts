@@ -12,7 +12,9 @@ export interface RelayGroupOptions {
   tell(text: string): void;
 }
 
-export type Address = Pick<ListenOptions, 'host' | 'port' | 'allowedOrigins' | 'admit' | 'routing' | 'transport'>;
+export type Address = Pick<ListenOptions, 'host' | 'port' | 'allowedOrigins' | 'admit' | 'routing' | 'transport'> & {
+  hop?: Pick<OpenBody, 'hop' | 'description'>;
+};
 
 const UNAVAILABLE = 503;
 const CLOSE_GRACE_MS = 1000;
@@ -40,10 +42,19 @@ export class RelayGroup {
     await Promise.all(open.map((relay) => relay.setInterceptor(faults?.intercept(relay))));
   }
 
+  newConnection(): number {
+    return ++this.#connections;
+  }
+
+  /** The number of the newest connection that is open. */
+  get newest(): number {
+    return [...this.#relays].at(-1)?.conn ?? 0;
+  }
+
   join(client: Link, host: Link, open: Omit<OpenBody, 'event'>, player?: PlayerEnd): Relay {
     const { tell } = this.options;
     const { tap, faults } = this;
-    const conn = ++this.#connections;
+    const conn = this.newConnection();
     this.#lastRefusal = undefined;
     const opened: OpenBody = { event: 'open', at: new Date().toISOString(), ...open };
     tap?.event(conn, opened);
@@ -87,7 +98,7 @@ export class RelayGroup {
         { link, subprotocol, player }: Accepted & { player?: PlayerEnd },
         { target, headers },
         transport,
-      ) => this.join(client, link, { transport, url: urlOf(target), headers, subprotocol }, player),
+      ) => this.join(client, link, { transport, url: urlOf(target), headers, subprotocol, ...address.hop }, player),
       onRefused: ({ message }) => {
         // A client retries many times a minute while its host is down.
         if (message !== this.#lastRefusal) this.options.tell((this.#lastRefusal = message));
@@ -112,7 +123,7 @@ export class RelayGroup {
 
   #refuse(refusal: Refusal, injected?: true): Refusal {
     if (this.faults) this.faults.entries++;
-    this.tap?.event(++this.#connections, {
+    this.tap?.event(this.newConnection(), {
       event: 'refused',
       status: refusal.status,
       reason: refusal.message,

@@ -3,8 +3,8 @@ import type { Entry, EntrySource, OpenBody, Range } from '../core/entry.js';
 import type { Peer } from '../core/hosts.js';
 import type { Opening } from '../core/parts/replay.js';
 import type { Protocol } from '../core/protocol.js';
-import type { Step } from '../core/step.js';
-import { newConversation, stepsOf } from '../protocols/index.js';
+import type { RowSource, Step } from '../core/step.js';
+import { newConversation, protocolNamed, stepsOf } from '../protocols/index.js';
 import { jsonrpc } from '../protocols/jsonrpc/index.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
@@ -25,6 +25,9 @@ export interface RecordedClient {
 
 export interface RecordedHost {
   protocol: Protocol;
+  /** What its first frame alone is taken for. */
+  firstProtocol: Protocol;
+  hop: string | undefined;
   clients: RecordedClient[];
   /** By connection. */
   clientOf: ReadonlyMap<number, RecordedClient>;
@@ -40,16 +43,17 @@ interface Found extends Required<Range> {
   step: Step;
   t: number;
   isSettled: boolean;
+  firstProtocol?: Protocol;
 }
 
 /**
- * One host for each protocol: the top of a chain, or else the first. A protocol that we know comes before plain JSON-RPC.
+ * One host for each protocol: the top of a chain unless `isBelow`, or else the first. A protocol that we know comes before plain JSON-RPC.
  * With `only`, it is the host of that connection, with that one client.
  */
-export function recordedHosts(source: NamedSource, only?: number): [RecordedHost, ...RecordedHost[]] {
+export function recordedHosts(source: NamedSource, only?: number, isBelow = false): [RecordedHost, ...RecordedHost[]] {
   const all = connectionsIn(source).filter(({ step }) => step.peer.host !== 0);
   const rank = ({ step }: Found): number =>
-    2 * Number(step.protocol === jsonrpc) + Number(step.connection.open?.parent !== undefined);
+    2 * Number((step.connection.open?.parent !== undefined) !== isBelow) + Number(step.protocol === jsonrpc);
   const firsts = all
     .filter(({ step }) => step.entry.conn === (only ?? step.entry.conn))
     .sort((a, b) => rank(a) - rank(b) || a.t - b.t)
@@ -73,6 +77,10 @@ export function wasOverHttp({ clients }: RecordedHost): boolean {
   return clients.some(({ transport }) => transport === 'http');
 }
 
+export function hasLowerHop(source: RowSource): boolean {
+  return source.connections().some(({ parent, protocol }) => parent !== undefined || protocolNamed(protocol).backend);
+}
+
 /** A frame of a made-up opening has a fraction for its number, and goes by that of the entry after it. */
 export function entryName(n: number): number {
   return Math.ceil(n);
@@ -87,8 +95,9 @@ function connectionsIn(source: EntrySource): Found[] {
     if (known) known.to = entry.n;
     if (known?.isSettled && entry.event !== 'close') continue;
     const step = conversation.read(entry);
-    const isSettled = step.connection.isRecognised && step.role !== 'housekeeping';
+    const isSettled = step.protocol !== jsonrpc && step.role !== 'housekeeping';
     if (!known?.isSettled) found.set(entry.conn, { from: entry.n, to: entry.n, t: entry.t, ...known, step, isSettled });
+    if (step.message) found.get(entry.conn)!.firstProtocol ??= step.protocol;
   }
   return [...found.values()];
 }
@@ -129,7 +138,16 @@ function hostOf(source: EntrySource, protocol: Protocol, connections: readonly F
       ? recorded(client)
       : withOpenings(recorded(client), ({ conn }) => openings.get(clientOf.get(conn)));
   const lastEntries = new Map(connections.map(({ step, to }) => [step.entry.conn, to]));
-  return { protocol, clients: [...clients.values()], clientOf, lastEntries, entries };
+  const { step, firstProtocol = protocol } = connections[0]!;
+  return {
+    protocol,
+    firstProtocol,
+    hop: step.facts.hop,
+    clients: [...clients.values()],
+    clientOf,
+    lastEntries,
+    entries,
+  };
 }
 
 /** The recorded entries keep their numbers, which faults and reports name. */

@@ -1,6 +1,7 @@
 // Reads a recording, a page at a time, so that no lock is held and no more than a page is in memory.
 import type BetterSqlite from 'better-sqlite3';
-import { contentOf, type Entry, type Range } from '../core/entry.js';
+import { contentOf, type Entry, type OpenBody, type Range } from '../core/entry.js';
+import { hopName } from '../core/hosts.js';
 import type { ConnectionInfo, Facts, InnerAction, Row, RowSource } from '../core/step.js';
 import { explain, type Database } from './database.js';
 import { DIRECTIONS } from './schema.js';
@@ -30,6 +31,8 @@ export class Recording implements RowSource {
   readonly #innerActions: BetterSqlite.Statement;
   readonly #length: BetterSqlite.Statement;
   readonly #bytes: BetterSqlite.Statement;
+  readonly #open: BetterSqlite.Statement;
+  readonly #hops = new Map<number, string | undefined>();
 
   constructor(db: Database, name: string) {
     this.name = name;
@@ -48,6 +51,7 @@ export class Recording implements RowSource {
        FROM inner_actions WHERE n = ? ORDER BY position`,
     );
     this.#bytes = db.prepare('SELECT total(octet_length(bytes)) FROM entry_rows WHERE n BETWEEN ? AND ?').pluck();
+    this.#open = db.prepare('SELECT detail FROM connections c JOIN entry_rows ON n = first_n WHERE c.conn = ?').pluck();
     this.#length = db.prepare('SELECT coalesce(max(n), 0) FROM entry_rows').pluck();
   }
 
@@ -62,8 +66,19 @@ export class Recording implements RowSource {
   }
 
   connections(): ConnectionInfo[] {
-    const query = 'SELECT conn, protocol FROM connections ORDER BY first_n';
-    return this.#read(() => this.#db.prepare(query).all() as ConnectionInfo[]);
+    const query = `SELECT c.conn, protocol, detail FROM connections c LEFT JOIN entry_rows ON n = first_n ORDER BY first_n`;
+    const rows = this.#read(() => this.#db.prepare(query).all() as (ConnectionInfo & { detail: Nullable<string> })[]);
+    return rows.map(({ detail, ...connection }) => {
+      const open = JSON.parse(detail ?? '{}') as OpenBody;
+      return { ...connection, hop: hopName(open), parent: open.parent };
+    });
+  }
+
+  /** Those that came with its connections. */
+  descriptions(): Pick<OpenBody, 'description'>[] {
+    const query = `SELECT DISTINCT detail -> 'description' FROM connections JOIN entry_rows ON n = first_n WHERE detail LIKE '%"description"%'`;
+    const texts = this.#read(() => this.#db.prepare(query).pluck().all() as Nullable<string>[]);
+    return texts.flatMap((text) => (text === null ? [] : { description: JSON.parse(text) as unknown }));
   }
 
   *entries(range: Range = {}): Generator<Entry> {
@@ -103,13 +118,14 @@ export class Recording implements RowSource {
   }
 
   #factsOf(columns: RowColumns, labels: Map<number, Facts>): Facts {
-    const [n, , , , , , label, id, request, latency, serverSeq, clientSeq, hasInner] = columns;
+    const [n, , conn, , , , label, id, request, latency, serverSeq, clientSeq, hasInner] = columns;
     if (!labels.has(label)) labels.set(label, withoutNulls<Facts>(this.#label.get(label)));
     // Spelled out, because a spread here made every scan four times slower.
     const { kind, protocol, client, method, channel, type, turn } = labels.get(label)!;
     return {
       kind,
       protocol,
+      hop: this.#hopOf(conn),
       client,
       method,
       channel,
@@ -122,6 +138,12 @@ export class Recording implements RowSource {
       clientSeq: clientSeq ?? undefined,
       inner: hasInner ? this.#innerActions.all(n).map(withoutNulls<InnerAction>) : undefined,
     };
+  }
+
+  #hopOf(conn: number): string | undefined {
+    if (!this.#hops.has(conn))
+      this.#hops.set(conn, hopName(JSON.parse((this.#open.get(conn) as string) ?? '{}') as OpenBody));
+    return this.#hops.get(conn);
   }
 
   *#pages<Columns>(statement: BetterSqlite.Statement, { from = 1, to = Infinity }: Range): Generator<Columns[]> {

@@ -2,7 +2,7 @@
 import type BetterSqlite from 'better-sqlite3';
 import type { Draft, Entry, Range } from '../core/entry.js';
 import type { Facts, Step } from '../core/step.js';
-import { newConversation } from '../protocols/index.js';
+import { addDescriptionOf, newConversation } from '../protocols/index.js';
 import type { Database } from './database.js';
 import { Redactor, type ParsedDraft } from './redaction/redactor.js';
 import { RowInserter } from './rows.js';
@@ -35,6 +35,8 @@ export class RecordingWriter {
   readonly #rows: RowInserter;
   readonly #conversation = newConversation();
   readonly #connections = new Map<number, StoredConnection>();
+  /** Of closed connections too, since a host may outlive the one that led to it. */
+  readonly #storedNumbers = new Map<number, number>();
   readonly #labels = new Map<string, number>();
   readonly #statements = new Map<string, BetterSqlite.Statement>();
   #lastLabel: { facts: Facts; label: number } | undefined;
@@ -48,6 +50,7 @@ export class RecordingWriter {
 
   /** Stores all of the drafts, redacted, or none of them. Returns the numbers that they got. */
   append(drafts: readonly Draft[]): Required<Range> {
+    for (const draft of drafts) if ('description' in draft) addDescriptionOf(draft);
     this.#sql('BEGIN IMMEDIATE').run();
     const added: number[] = [];
     try {
@@ -74,6 +77,7 @@ export class RecordingWriter {
       let connection = draft.event === 'mark' ? { conn: draft.conn } : this.#connections.get(draft.conn);
       if (!connection) {
         this.#connections.set(draft.conn, (connection = this.#addConnection(draft.conn, n)));
+        this.#storedNumbers.set(draft.conn, connection.conn);
         added.push(draft.conn);
       }
       const t = shift === undefined ? draft.t : Math.round((draft.t + shift) * 1000) / 1000;
@@ -82,6 +86,8 @@ export class RecordingWriter {
       // A spread costs as much as parsing the frame.
       const entry: Entry =
         isPlain && draft.dir ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
+      if (entry.event === 'open' && entry.parent !== undefined && shift !== undefined)
+        entry.parent = this.#storedNumbers.get(entry.parent);
       const step = this.#conversation.read(entry, parsed);
       this.#describeConnection(connection, step.facts);
       this.#addInnerActions(step);

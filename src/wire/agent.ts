@@ -69,6 +69,10 @@ export class AgentLink implements Link {
     );
   }
 
+  get pid(): number {
+    return this.#child.pid!;
+  }
+
   listen(listener: LinkListener): void {
     const { stdin, stdout, stderr } = this.#child;
     this.needWholeFrames = readFrames(stdout, this.#reading, {

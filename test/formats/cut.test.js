@@ -206,7 +206,7 @@ describe('captures', () => {
     const [rules, states] = [rulesOf(entries), statesOf(entries)];
     const sessions = foldEntries(entries)
       .views()
-      .filter(({ channel, kind }) => kind !== 'channel' && !/^ahp-(?!session)/.test(channel))
+      .filter(({ channel, kind }) => kind !== 'channel' && kind !== 'tools' && !/^ahp-(?!session)/.test(channel))
       .map(({ channel }) => channel);
     // AHP's turns are numbered across chats, a subagent's too. Those that came as history have no number.
     const turns = isAhp

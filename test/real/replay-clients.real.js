@@ -1,14 +1,10 @@
 // The fake host in front of clients that are not ours: VS Code's protocol client, and acpx.
-import { execFile, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execFile } from 'node:child_process';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { BIN, cli, scratch, start } from '../support/cli.js';
-import { LAB } from './lab.js';
-
-const shared = (path) => fileURLToPath(new URL(`../../../shared/${path}`, import.meta.url));
+import { LAB, labAgent, shared } from './lab.js';
 
 function replayToEditor(capture, scenario) {
   const client = `node ${shared('lab/editor.mjs')} ${scenario}`;
@@ -53,19 +49,10 @@ test.each(['opencode', 'gemini', 'claude', 'codex'])(
   'acpx repeats a session of three %s processes',
   { timeout: 600_000 },
   async (name) => {
-    const mock = spawn(process.execPath, [shared('lab/model-mock.mjs'), '0']);
-    onTestFinished(() => void mock.kill());
-    // codex-acp needs a later Node than 20.
-    const PATH = `${join(LAB, 'node24/bin')}:${process.env.PATH}`;
-    const env = {
-      PATH,
-      AGENT_LAB: LAB,
-      AGENT_HOME: scratch(),
-      MOCK_URL: String(await once(mock.stdout, 'data')).trim(),
-    };
+    const { command, env } = await labAgent(name);
     const [recorded, replayed] = ['recorded.tape', 'replayed.tape'].map((file) => join(scratch(), file));
 
-    const live = await threeProcesses('record', recorded, ['--', shared('lab/acp-agents.sh'), 'start', name], env);
+    const live = await threeProcesses('record', recorded, ['--', ...command], env);
     expect(live.said).toEqual([expect.stringMatching(/\w/), expect.stringMatching(/\w/)]);
     const again = await threeProcesses('replay', replayed, [recorded, '--stdio', '--strict', '--speed', 'max']);
     expect(again.said).toEqual(live.said);

@@ -1,14 +1,13 @@
 // VS Code's whole editor window, in Chromium, set up as the commands print it. SCREENSHOTS=FOLDER keeps pictures of it.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { cli, scratch, start } from '../support/cli.js';
 import { refusalFrom } from '../support/sockets.js';
-import { realHost, TOKEN } from './lab.js';
+import { realHost, shared, TOKEN } from './lab.js';
 import { hasWorkbench, openWindow, ORIGIN } from './workbench.js';
 
-const capture = (name) => fileURLToPath(new URL(`../../../shared/captures/${name}.jsonl`, import.meta.url));
+const capture = (name) => shared(`captures/${name}.jsonl`);
 
 /** On the default port, as in the README. */
 async function listening(...args) {

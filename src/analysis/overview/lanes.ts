@@ -7,6 +7,7 @@ import { isCut, isFault } from './roles.js';
 export interface ConnectionLane {
   conn: number;
   client?: string;
+  hop?: string;
   from: number;
   /** Absent while it is open. */
   to?: number;
@@ -17,6 +18,8 @@ export interface ConnectionLane {
 
 export interface TurnLane {
   channel: string;
+  /** Set on a lower hop. */
+  hop?: string;
   from: number;
   starts: number[];
   /** The turn that each of `starts` began. */
@@ -35,10 +38,13 @@ export class Lanes {
   readonly reconnects: number[] = [];
   /** The entries that `mark` left. */
   readonly marks: number[] = [];
-  /** By key: whether its end is drawn too. Several clients and hops see the same turn, and it is drawn once. */
-  readonly #drawn = new Map<string, boolean>();
+  /** By key: its lane, until its end is drawn too. Several clients see the same turn, and it is drawn once. */
+  readonly #drawn = new Map<string, TurnLane | undefined>();
   /** By channel: the host whose turns are drawn. */
   readonly #hosts = new Map<string, number>();
+
+  /** Some connection was made by the host of another. */
+  isChain = false;
 
   get hasOpenConnection(): boolean {
     return [...this.connections.values()].some(({ to }) => to === undefined);
@@ -56,6 +62,8 @@ export class Lanes {
       faults: [],
     }));
     lane.client = facts.client ?? lane.client;
+    lane.hop = facts.hop;
+    this.isChain ||= entry.event === 'open' && entry.parent !== undefined;
     if (entry.event === 'close' || entry.event === 'refused') Object.assign(lane, { to: n, isCut: isCut(entry) });
     if (isComeback(role) && facts.kind === 'request')
       for (const list of [lane.reconnects, this.reconnects]) list.push(n);
@@ -67,11 +75,13 @@ export class Lanes {
     for (const turn of step.ended) this.#end(n, turn);
   }
 
-  #start({ entry: { n }, peer }: Step, { key, name, channel }: Turn): void {
-    if (this.#drawn.has(key) || obtain(this.#hosts, channel, () => peer.host) !== peer.host) return;
-    this.#drawn.set(key, false);
-    const lane = obtain(this.conversations, channel, (): TurnLane => ({
+  #start({ entry: { n }, peer, connection }: Step, { key, name, channel }: Turn): void {
+    const hop = connection.open?.parent === undefined ? undefined : peer.hop;
+    const place = hop === undefined ? channel : `${peer.host} ${channel}`;
+    if (this.#drawn.has(key) || obtain(this.#hosts, place, () => peer.host) !== peer.host) return;
+    const lane = obtain(this.conversations, place, (): TurnLane => ({
       channel,
+      hop,
       from: n,
       starts: [],
       names: [],
@@ -82,13 +92,14 @@ export class Lanes {
     if (lane.starts.length > lane.ends.length) lane.overlaps.push(n);
     lane.starts.push(n);
     lane.names.push(name);
-    this.turnStarts.push(n);
+    this.#drawn.set(key, lane);
+    if (hop === undefined) this.turnStarts.push(n);
   }
 
-  #end(n: number, { key, channel, outcome }: EndedTurn): void {
-    if (this.#drawn.get(key) !== false) return;
-    this.#drawn.set(key, true);
-    const lane = this.conversations.get(channel)!;
+  #end(n: number, { key, outcome }: EndedTurn): void {
+    const lane = this.#drawn.get(key);
+    if (!lane) return;
+    this.#drawn.set(key, undefined);
     lane.ends.push(n);
     if (isBreak(outcome)) lane.breaks.push(n);
   }

@@ -1,30 +1,54 @@
 // A Mermaid sequence diagram of a stretch of entries.
-import type { Row } from '../../core/step.js';
+import type { ConnectionInfo, Row } from '../../core/step.js';
 import { count } from '../../support/display.js';
 import { describeRow } from '../describe.js';
 import { mermaidText } from './markdown.js';
 
 /** `rows` are in order. The entries between them are counted, and `marked` is the one that the diagram is about. */
-export function sequenceDiagram(rows: readonly Row[], marked?: { n: number; label: string }): string[] {
-  const conns = [...new Set(rows.flatMap(({ entry }) => (entry.event === 'mark' ? [] : entry.conn)))];
-  const lines = [...conns.map((conn) => `participant C${conn} as client, connection ${conn}`), 'participant H as host'];
-  rows.forEach((row, index) => {
+export function sequenceDiagram(
+  rows: readonly Row[],
+  connections: readonly ConnectionInfo[],
+  marked?: { n: number; label: string },
+): string[] {
+  const byConn = new Map(connections.map((connection) => [connection.conn, connection]));
+  const isChain = connections.some(({ parent }) => parent !== undefined);
+  const participants = new Map([['H', 'host']]);
+  const hostOf = (conn: number): string => {
+    const { hop, parent } = byConn.get(conn) ?? {};
+    const id = parent === undefined ? 'H' : `H${conn}`;
+    participants.set(id, isChain && hop ? mermaidText(hop) : 'host');
+    return id;
+  };
+  /** The client of a lower hop is the host above. */
+  const endsOf = (conn: number): [string, string] => {
+    const parent = byConn.get(conn)?.parent;
+    if (parent === undefined) participants.set(`C${conn}`, `client, connection ${conn}`);
+    return [parent === undefined ? `C${conn}` : hostOf(parent), hostOf(conn)];
+  };
+
+  const lines = rows.flatMap((row, index) => {
     const { n, conn } = row.entry;
+    const ends: [string, string] = row.entry.event === 'mark' ? ['H', 'H'] : endsOf(conn);
     const between = n - (rows[index - 1]?.entry.n ?? n) - 1;
-    if (between > 0) lines.push(`Note over H: ${count(between, 'other entry', 'other entries')}`);
-    lines.push(lineOf(row));
-    if (n === marked?.n) lines.push(`Note over C${conn},H: ${mermaidText(marked.label)}`);
+    return [
+      ...(between > 0 ? [`Note over ${ends[1]}: ${count(between, 'other entry', 'other entries')}`] : []),
+      lineOf(row, ends),
+      ...(n === marked?.n ? [`Note over ${ends.join()}: ${mermaidText(marked.label)}`] : []),
+    ];
   });
-  return ['sequenceDiagram', ...lines.map((line) => `  ${line}`)];
+  const heads = [...participants].sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }));
+  return [
+    'sequenceDiagram',
+    ...[...heads.map(([id, name]) => `participant ${id} as ${name}`), ...lines].map((line) => `  ${line}`),
+  ];
 }
 
-function lineOf(row: Row): string {
+function lineOf(row: Row, [client, host]: [string, string]): string {
   const { entry, facts } = row;
   const isAnswer = facts.kind === 'response' || facts.kind === 'error';
   const label = `${entry.n} ${mermaidText(describeRow(row).name)}${facts.kind === 'error' ? ', error' : ''}`;
-  if (entry.event === 'mark') return `Note over H: ${label} ${mermaidText(entry.text ?? '')}`;
-  const client = `C${entry.conn}`;
-  if (!entry.dir || entry.dir === 'stderr') return `Note over ${client},H: ${label}`;
+  if (entry.event === 'mark') return `Note over ${host}: ${label} ${mermaidText(entry.text ?? '')}`;
+  if (!entry.dir || entry.dir === 'stderr') return `Note over ${client},${host}: ${label}`;
   const arrow = (isAnswer ? '--' : '-') + (entry.lost ? 'x' : '>>');
-  return entry.dir === 'c2s' ? `${client}${arrow}H: ${label}` : `H${arrow}${client}: ${label}`;
+  return entry.dir === 'c2s' ? `${client}${arrow}${host}: ${label}` : `${host}${arrow}${client}: ${label}`;
 }

@@ -111,7 +111,7 @@ function findingBlocks(recording: RowSource, { rule, severity, n, message, relat
     fenced('text', [clip(message, 2 * FRAME_CHARS)]),
     [RULES.find(({ id }) => id === rule)!.explanation],
     fenced('text', rows.flatMap(entryLines)),
-    fenced('mermaid', sequenceDiagram(stretchOf(recording, rows), { n, label: rule })),
+    fenced('mermaid', sequenceDiagram(stretchOf(recording, rows), recording.connections(), { n, label: rule })),
   ];
 }
 
@@ -129,7 +129,7 @@ function marksBlocks(recording: RowSource, marks: readonly number[]): string[][]
         ...(row.entry.event === 'mark' && row.entry.text
           ? [fenced('text', [clip(row.entry.text, 2 * FRAME_CHARS)])]
           : []),
-        fenced('mermaid', sequenceDiagram(stretchOf(recording, [row], 1))),
+        fenced('mermaid', sequenceDiagram(stretchOf(recording, [row], 1), recording.connections())),
       ]),
     ...(rest.length > 0 ? [[`### ${count(rest.length, 'more mark')}`], table(['Entry', 'Text'], rest, '')] : []),
   ];
@@ -138,7 +138,10 @@ function marksBlocks(recording: RowSource, marks: readonly number[]): string[][]
 function noFindings(recording: RowSource): string[][] {
   const last = recording.row(recording.length);
   if (!last) return [['None.']];
-  return [['None. The recording ends like this:'], fenced('mermaid', sequenceDiagram(stretchOf(recording, [last], 1)))];
+  return [
+    ['None. The recording ends like this:'],
+    fenced('mermaid', sequenceDiagram(stretchOf(recording, [last], 1), recording.connections())),
+  ];
 }
 
 function untold(findings: readonly Finding[]): string[][] {

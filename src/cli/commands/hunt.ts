@@ -1,5 +1,6 @@
 import { REDACTED } from '../../core/entry.js';
 import { parseFilter } from '../../core/filter.js';
+import { isChain } from '../../core/step.js';
 import { drivenHost } from '../../replay/client/plan.js';
 import { FailureFiles } from '../../replay/hunt/failure-files.js';
 import { hunt, MOST_RUNS_PER_FAILURE, RERUNS, type HuntFailure } from '../../replay/hunt/hunt.js';
@@ -55,7 +56,7 @@ export async function run(path: string, agent: string[], options: Options): Prom
       options,
     );
   const aim = options.at === undefined ? undefined : parseFilter(options.at);
-  const recorded = surveyOf(host.entries(), { aim });
+  const recorded = surveyOf(side === 'host' && isChain(recording) ? recording.entries() : host.entries(), { aim });
   const schedule = scheduleFor(recorded);
   if (schedule.length === 0) {
     const advice = options.at === undefined ? 'record a run with a turn in it' : 'none that does matches --at';

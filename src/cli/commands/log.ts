@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describeRow } from '../../analysis/describe.js';
 import { parseQuery } from '../../analysis/query.js';
 import { rowReader } from '../../analysis/rows.js';
-import type { Row } from '../../core/step.js';
+import { isChain, type Row } from '../../core/step.js';
 import { kindOf } from '../../formats/inputs.js';
 import { followText } from '../../formats/open.js';
 import { safeJson } from '../../support/display.js';
@@ -31,7 +31,9 @@ export async function run(path: string | undefined, options: Options): Promise<v
   const stopped = reading?.catch((error: unknown) => (failure = error));
   const rows = rowReader(recording, asksForTurn || options.json === true);
   function* lines(from: number, to: number): Generator<string> {
-    for (const row of rows({ from, to })) if (matches(row)) yield options.json ? rowJson(row) : rowText(row, colors);
+    const showsHop = from <= to && isChain(recording);
+    for (const row of rows({ from, to }))
+      if (matches(row)) yield options.json ? rowJson(row) : rowText(row, colors, showsHop);
   }
 
   try {

@@ -1,6 +1,10 @@
 import { existsSync } from 'node:fs';
 import { isatty } from 'node:tty';
+import type { OpenBody } from '../../core/entry.js';
 import type { FaultPlan } from '../../proxy/faults/plan.js';
+import { recorderAbove } from '../../proxy/hops/above.js';
+import { RecordersBelow } from '../../proxy/hops/below.js';
+import { BelowUpstream } from '../../proxy/hops/upstream-host.js';
 import type { CheckResult } from '../../proxy/recorder/follower.js';
 import { startRecorder, type Recorder } from '../../proxy/recorder/recorder.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
@@ -29,6 +33,8 @@ interface Options {
   listen: ListenAddress;
   allowOrigin?: string[];
   output?: string;
+  name?: string;
+  protocol?: string;
   fault?: string[];
 }
 
@@ -57,39 +63,46 @@ async function recordHost(address: string, options: Options): Promise<number> {
       `cannot listen on port ${options.listen.port}: the port is in use as the upstream's; choose another with --listen`,
     );
   }
-  const faults = await planFaults(options.fault, { canRestart: false });
+  const above = options.output === undefined ? await recorderAbove() : undefined;
+  const faults = await planFaults(options.fault, { canRestart: false, inherited: above?.welcome.faults });
   await countEarlierEntries(faults, options.output);
-  const path = await outputPath(options);
   const stopped = stopSignal();
   const relays = new RelayGroup({ faults, tell });
+  let below: BelowUpstream | undefined;
   const listener = await relays.listen(
     {
       ...options.listen,
       ...(isHttp(upstream) && { routing: ACP_ROUTING, transport: 'http' }),
       allowedOrigins: options.allowOrigin,
+      hop: await hopOf(options),
       admit: (upgrade) => requireCredentials(credentials, upgrade),
     },
-    (upgrade, transport) => dialFor(upstream, upgrade, transport),
+    (upgrade, transport) => dialFor(upstream, upgrade, transport).finally(() => void below?.lookForHost()),
     (target) => mergedUrl(upstream, target),
   );
 
   let recorder: Recorder;
   try {
-    recorder = startRecorder(path, {
-      finding: (finding) => void printFindings([finding], process.stderr),
-      trouble: tell,
-    });
+    recorder =
+      above ??
+      startRecorder(await outputPath(options), {
+        finding: (finding) => void printFindings([finding], process.stderr),
+        trouble: tell,
+      });
   } catch (error) {
     await listener.close();
     throw error;
   }
   relays.tap = recorder.tap;
+  const parent = { relays, recorder, conn: () => relays.newest, ...above?.passedOn };
+  if (isLocal(upstream)) below = new BelowUpstream(Number(upstream.url.port), parent);
   const control = await offerControl({ relays, recorder, impossible: { restart: NO_RESTART }, onFired: tellFired });
   tell(`listening on ${listener.url} for ${upstreamName(upstream)}, and recording to ${recorder.path}`);
   (isHttp(upstream) ? credentials.map(credentialAdvice) : vscodeSettingsLines(listener.url, credentials)).forEach(tell);
 
   await stopped.then(() => control?.close());
   const closed = [listener.close(), relays.closeAllAndWait()];
+  await below?.close();
   const [verdict] = await Promise.all([recorder.close(CHECK_AT_EXIT_MS), ...closed]);
   relays.faults?.idle().forEach(tell);
   await sumUp(recorder, verdict);
@@ -97,29 +110,39 @@ async function recordHost(address: string, options: Options): Promise<number> {
 }
 
 async function recordAgent(command: string[], options: Options): Promise<number> {
-  const faults = await planFaults(options.fault, { isQuiet: true });
+  const hop = await hopOf(options).catch((error: unknown) => (tell(reasonOf(error)), { hop: options.name }));
+  const above = options.output === undefined ? await recorderAbove() : undefined;
+  const faults = await planFaults(options.fault, { isQuiet: true, inherited: above?.welcome.faults });
   await countEarlierEntries(faults, options.output);
   const reading = faults ? 'lines' : 'chunks';
   void stopSignal();
   const agent = await startAgent(command, reading);
+  const below = new RecordersBelow(agent.pid);
   for (const signal of STOP_SIGNALS) process.on(signal, () => agent.stop(signal));
   for (const signal of ['SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => agent.signal(signal));
 
-  const recorder = await recorderIfPossible(options);
+  const recorder = above ?? (await recorderIfPossible(options));
   let wasRefused = false;
   const relays = new RelayGroup({ faults, tell: (problem) => ((wasRefused = true), tell(problem)) });
   relays.tap = recorder?.tap;
-  const relay = relays.join(new OwnStdioLink(reading), agent, { transport: 'stdio', command });
+  const relay = relays.join(new OwnStdioLink(reading), agent, { transport: 'stdio', command, ...hop });
+  below.admit({ relays, recorder, conn: () => relay.conn, ...above?.passedOn });
   const control = recorder && offerControl({ relays, recorder }, { isStdio: true });
   await relay.ended;
   await (await control)?.close();
 
+  await below.close();
   const verdict = await recorder?.close(CHECK_AT_EXIT_MS);
   relays.faults?.idle().forEach(tell);
   // An editor shows an agent's stderr as the agent's own, so we add to it only when there is something to look at.
   if (recorder && (process.stderr.isTTY || verdict?.findings.some(({ severity }) => severity !== 'info')))
     await sumUp(recorder, verdict).catch((error: unknown) => tell(reasonOf(error)));
   return exitLike(wasRefused ? { code: 2 } : await agent.ended);
+}
+
+async function hopOf({ name, protocol }: Options): Promise<Pick<OpenBody, 'hop' | 'description'>> {
+  if (protocol === undefined) return { hop: name };
+  return { hop: name, description: (await import('../description-file.js')).loadDescription(protocol) };
 }
 
 /** The editor's agent runs whatever happens to the recording. */

@@ -3,11 +3,13 @@ import { createInterface } from 'node:readline';
 import { frameText } from '../../analysis/describe.js';
 import type { ReconnectStyle } from '../../core/parts/host-model.js';
 import { MemoryRecorder } from '../../proxy/recorder/memory.js';
+import { recorderAbove } from '../../proxy/hops/above.js';
 import type { Recorder } from '../../proxy/recorder/recorder.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
 import { runClient } from '../../replay/host/client-process.js';
 import { Replay } from '../../replay/host/fake-host.js';
 import { progressFile } from '../../replay/host/progress-file.js';
+import { hasLowerHop } from '../../replay/recorded.js';
 import { divergenceLines, NOTHING_PLAYED, unplayedLines } from '../../replay/report.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
@@ -40,17 +42,22 @@ interface Options {
 
 export async function run(path: string, options: Options): Promise<number> {
   const { client, stdio, stopAt } = options;
-  const faults = await planFaults(options.fault);
   const recording = await openForCommand(path);
+  const mayBeBackend = stdio && options.output === undefined && hasLowerHop(recording);
+  // If this process is the host itself, the recorder above has its traffic already.
+  const above = mayBeBackend ? await recorderAbove(process.ppid) : undefined;
+  const faults = await planFaults(options.fault, { inherited: above?.welcome.faults });
   if (stopAt !== undefined && stopAt > recording.length) {
     throw new UserError(`there is no entry ${stopAt}: ${path} has ${count(recording.length, 'entry', 'entries')}`);
   }
   const host = new Replay(recording, {
     ...options,
     pace: { speed: options.speed, maxIdleMs: options.maxIdle },
+    isBelow: above !== undefined,
+    improvises: above?.welcome.isDisturbed,
     ignoreFields: options.ignoreField,
     progress:
-      stdio && options.conn === undefined
+      stdio && options.conn === undefined && !above
         ? progressFile(path, options.autoplay ? 'autoplay' : 'acted', tell)
         : undefined,
     tell,
@@ -58,7 +65,10 @@ export async function run(path: string, options: Options): Promise<number> {
   const listen = stdio ? undefined : (options.listen ?? { port: client === undefined ? DEFAULT_PORT : 0 });
   if (!stdio && !options.listen && client === undefined && !host.isServer && host.transports.transport !== 'http')
     throw new UserError(`${path} is of an agent process: give --stdio, --listen [HOST:]PORT or --client COMMAND`);
-  host.on('divergence', (divergence) => tellLines(divergenceLines(divergence)));
+  host.on(
+    'divergence',
+    (divergence) => (tellLines(divergenceLines(divergence)), above?.diverged(divergenceLines(divergence))),
+  );
   if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
 
   const relays = new RelayGroup({ faults, tell });
@@ -70,7 +80,7 @@ export async function run(path: string, options: Options): Promise<number> {
     ));
   let recorder: Recorder | undefined;
   try {
-    recorder = recordRun(path, options.output);
+    recorder = above ?? recordRun(path, options.output);
   } catch (error) {
     await listener?.close();
     throw error;
@@ -96,7 +106,7 @@ export async function run(path: string, options: Options): Promise<number> {
     if (options.once) endings.push(once(host, 'finished').then(() => relays.emptied()));
   } else {
     const { link, player } = host.connect();
-    const relay = relays.join(new OwnStdioLink('lines'), link, { transport: 'stdio' }, player);
+    const relay = relays.join(new OwnStdioLink('lines'), link, { transport: 'stdio', hop: above && host.hop }, player);
     endings.push(relay.ended.then((close) => (ending = exitOf(close))));
   }
   await Promise.race(endings);

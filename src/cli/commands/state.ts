@@ -1,6 +1,9 @@
 import { foldEntries, Moment } from '../../analysis/moment.js';
+import { turnTimes, type TurnTime } from '../../analysis/turn-times.js';
 import { changesBetween, selectViews, withParts, type StateChange, type StateOf } from '../../analysis/views.js';
 import type { ChannelView } from '../../core/parts/state.js';
+import { isChain } from '../../core/step.js';
+import { stepsOf } from '../../protocols/index.js';
 import type { Recording } from '../../store/recording.js';
 import { differenceText } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
@@ -8,7 +11,7 @@ import { UserError } from '../../support/errors.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
-import { channelLines, overviewLines, uncertaintyText } from '../state-text.js';
+import { channelLines, overviewLines, turnTimeLines, uncertaintyText } from '../state-text.js';
 
 interface Options {
   client?: string;
@@ -24,9 +27,12 @@ export async function run(path: string | undefined, options: Options): Promise<v
   const { at = recording.length, diff, json } = options;
   const stateOf: StateOf = (view) => (options.optimistic ? view.optimistic : view.state);
   const [earlier, later] = viewsAt(recording, Math.min(at, diff ?? at), Math.max(at, diff ?? at));
+  const times = isChain(recording) && diff === undefined ? turnTimes(stepsOf(recording.entries({ to: at }))) : [];
   recording.close();
 
   const views = selectViews(later, options);
+  const timesOf = ({ host, channel }: ChannelView): TurnTime[] =>
+    times.filter((time) => time.host === host && time.channel === channel);
   const [only] = options.channel === undefined ? [] : views;
   if (only && options.client === undefined && later.some((view) => view !== only && view.channel === only.channel)) {
     tell(`several clients hold this channel; this is ${only.client}'s (--client picks another)`);
@@ -37,7 +43,13 @@ export async function run(path: string | undefined, options: Options): Promise<v
 
   if (diff !== undefined) await printChanges(changesBetween(earlier, views, stateOf), json);
   else if (only && json) await printLines([safeJson(stateOf(only), 2)]);
-  else if (only) await printLines(withParts(only, later).flatMap((view) => channelLines(view, stateOf(view))));
+  else if (only)
+    await printLines(
+      withParts(only, later).flatMap((view) => [
+        ...channelLines(view, stateOf(view)),
+        ...turnTimeLines(view, timesOf(view)),
+      ]),
+    );
   else if (json)
     await printLines([
       safeJson(
@@ -47,11 +59,16 @@ export async function run(path: string | undefined, options: Options): Promise<v
           optimistic: undefined,
           key: undefined,
           hop: view.hop || undefined,
+          turnTimes: times.length > 0 ? timesOf(view) : undefined,
         })),
         2,
       ),
     ]);
-  else if (views.length > 0) await printLines(overviewLines(views, stateOf));
+  else if (views.length > 0)
+    await printLines([
+      ...overviewLines(views, stateOf),
+      ...views.flatMap((view) => turnTimeLines(view, timesOf(view))),
+    ]);
   else tell(`no channel has a state at entry ${at}`);
 }
 

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
 import type { Stretch } from '../../core/parts/sharing.js';
-import { lazily, REC_ARGUMENT } from '../options.js';
+import { lazily, protocolOption, REC_ARGUMENT } from '../options.js';
 
 export function defineExchange(program: Command): void {
   program
@@ -8,6 +8,7 @@ export function defineExchange(program: Command): void {
     .description('make one recording from logs')
     .argument('<FILE...>', "recordings, any logs with JSON-RPC messages in them, or a folder of VS Code's logs")
     .requiredOption('-o, --output <FILE>', 'the new recording')
+    .addOption(protocolOption)
     .action(lazily(() => import('../commands/import.js')));
 
   program

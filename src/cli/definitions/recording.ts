@@ -1,5 +1,5 @@
 import type { Command } from '@commander-js/extra-typings';
-import { lazily } from '../options.js';
+import { lazily, protocolOption } from '../options.js';
 import { AGENT, allowOrigin, DEFAULT_PORT, faultOption, listenOption, upstreamOption } from './live-options.js';
 
 export function defineRecording(program: Command): void {
@@ -21,7 +21,12 @@ export function defineRecording(program: Command): void {
       ),
     )
     .addOption(allowOrigin)
-    .option('-o, --output <FILE>', 'the recording to make or add to (default: a new one in the state folder)')
+    .option(
+      '-o, --output <FILE>',
+      'the recording to make or add to (default: that of a recorder above this one, or else a new one)',
+    )
+    .option('--name <HOP>', 'what to call this hop of a chain (default: its program or address)')
+    .addOption(protocolOption)
     .addOption(faultOption)
     .passThroughOptions()
     .action(lazily(() => import('../commands/record.js')));

@@ -6,8 +6,6 @@ import type { Sessions } from './replay.js';
 
 export interface AutoplayContext extends HostContext {
   sessions: Sessions;
-  /** The whole recording, read anew. */
-  steps(): Iterable<Step>;
   /** Plays the steps in order, at the recorded pace, beside any other playlist. */
   start(playlist: Playlist): void;
   /** As an ISO time. */

@@ -13,6 +13,8 @@ export interface HostContext {
   send(conn: number, text: string, n?: number): void;
   /** The recorded frames that may hold a channel's first state, each with the number of its recorded client. */
   firstStates: readonly { step: MessageStep; client: number }[];
+  /** The whole recording, read anew. */
+  steps(): Iterable<Step>;
   /** Recorded JSON text, or one id, with the live ids and times. */
   translate(text: string): string;
   /** Lets a live session stand for the recorded one whose prompt is due, unless a turn of that has been played. */

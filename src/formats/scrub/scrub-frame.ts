@@ -9,10 +9,10 @@ import { SchemaPositions } from './scrub-positions.js';
 import { filler, StandIns } from './stand-ins.js';
 
 const setOf = (...lists: string[]): Set<string> => new Set(lists.flatMap((list) => list.match(/\S+/g) ?? []));
-const VOCABULARIES = PROTOCOLS.map(({ sharing }) => sharing.vocabulary);
+const vocabularies = (): Vocabulary[] => PROTOCOLS.map(({ sharing }) => sharing.vocabulary);
 /** The lists of all protocols are joined, so that a frame comes out the same before and after its connection is recognised. */
 const shared = (list: Exclude<keyof Vocabulary, 'words' | 'shapes'>): Set<string> =>
-  setOf(...VOCABULARIES.map((own) => own[list]));
+  setOf(...vocabularies().map((own) => own[list]));
 
 const VERSION = /^\d{1,4}(\.\d{1,4}){0,2}$/;
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/;
@@ -24,17 +24,22 @@ type Origin = Pick<Facts, 'protocol' | 'method'>;
 
 export class FrameScrubber {
   readonly #keys = shared('keys');
-  readonly #positions = new SchemaPositions(VOCABULARIES, shared('freeForm'));
+  readonly #positions = new SchemaPositions(vocabularies(), shared('freeForm'));
   readonly #words = new Map<string, Set<string>>();
   readonly #own = new Map<string | undefined, { streamed: Set<string>; requestIds: Set<string> }>();
   readonly standIns: StandIns;
 
   constructor() {
-    for (const [key, list] of VOCABULARIES.flatMap(({ words }) => Object.entries(words))) {
+    for (const [key, list] of vocabularies().flatMap(({ words }) => Object.entries(words))) {
       this.#words.set(key, setOf(list, ...(this.#words.get(key) ?? [])));
     }
     const reserved = [...this.#keys, ...[...this.#words.values()].flatMap((words) => [...words])];
     this.standIns = new StandIns({ reserved, schemes: shared('schemes'), segments: shared('segments') });
+  }
+
+  /** The name of a hop, which stays if it is that of a known program. */
+  hop(name: string): string {
+    return ['hop', 'name'].some((key) => this.#words.get(key)?.has(name)) ? name : this.standIns.text(name);
   }
 
   /** JSON stays JSON, and anything else stays not JSON. `chosen` has stand-ins for streamed texts, in place of filler. */

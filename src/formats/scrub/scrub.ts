@@ -30,7 +30,7 @@ interface Connection {
 const EVENTS = new Set<string>(['open', 'close', 'eof', 'stream-end', 'rejected', 'refused', 'fault', 'mark', 'hole']);
 /** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
 const KEPT_KEY =
-  /^(t|conn|dir|binary|unterminated|framing|injected|lost|guessed|transport|by|side|code|status|dropped|skipped)$/;
+  /^(t|conn|dir|binary|unterminated|framing|injected|lost|guessed|transport|parent|description|by|side|code|status|dropped|skipped)$/;
 const CHANNELS_KEY = /^(channels|skippedChannels)$/;
 /** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
 const MOST_WAITING = 100_000;
@@ -81,6 +81,9 @@ class Scrubber {
       const { standIns } = this.#frames;
       this.#waitingChars -= entry.dir ? entry.line.length : 0;
       const kept = keptOf(entry, standIns);
+      // Its command is scrubbed, and would give the hop another name.
+      if (entry.event === 'open' && facts.hop !== undefined && (entry.hop ?? entry.command))
+        Object.assign(kept, { hop: this.#frames.hop(facts.hop) });
       if (!entry.dir) yield { ...kept, ...eventKeysOf(entry, standIns, this.faultActions) } as Draft;
       else if (entry.dir === 'stderr') yield withLine(kept, entry, standIns.text(entry.line));
       else {

@@ -52,18 +52,18 @@ function underCursor(cell: Span): Span {
 }
 
 function lanesOf({ session }: Inspector): Lane[] {
-  const { connections, conversations } = session.overview.lanes;
+  const { connections, conversations, isChain } = session.overview.lanes;
   const here = session.entry === 0 ? undefined : session.summaries.of(session.entry);
   return [
     ...Array.from(connections.values(), (lane): Lane => ({
-      label: [strong(`c${lane.conn}`), faint(` ${lane.client ?? ''}`)],
+      label: [strong(`c${lane.conn}`), faint(` ${(isChain ? lane.hop : lane.client) ?? ''}`)],
       from: lane.from,
       to: lane.to ?? Infinity,
       isCurrent: lane.conn === here?.conn,
       cells: (columns) => connectionCells(lane, columns),
     })),
     ...Array.from(conversations.values(), (lane): Lane => ({
-      label: [strong(tinyChannel(lane.channel))],
+      label: [...(lane.hop === undefined ? [] : [faint(`${lane.hop} `)]), strong(tinyChannel(lane.channel))],
       from: lane.from,
       to: lane.starts.length > lane.ends.length ? Infinity : (lane.ends.at(-1) ?? lane.from),
       isCurrent: lane.channel === here?.facts.channel,

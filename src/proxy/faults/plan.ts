@@ -49,9 +49,11 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   constructor(
     sentences: readonly string[],
     private readonly onFired: (text: string) => void = () => {},
+    /** Those of a recorder above, which says for itself if they never fire. */
+    private readonly inherited: readonly string[] = [],
   ) {
     super();
-    this.faults = sentences.map((sentence) => parseFault(sentence));
+    this.faults = [...sentences, ...inherited].map((sentence) => parseFault(sentence));
   }
 
   /** The sum of the times that the faults name. */
@@ -76,6 +78,15 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
 
   opened(conn: number, open: OpenBody): void {
     this.read({ n: ++this.entries, t: performance.now(), conn, ...open });
+  }
+
+  /** The sentences that also go to the recorders below. */
+  get forOtherHops(): string[] {
+    return this.faults.filter(({ filter }) => filter.asksForHop).map(({ text }) => text);
+  }
+
+  firedBelow(sentence: string): void {
+    for (const fault of this.faults) if (fault.text === sentence && fault.filter.asksForHop) this.noteFired(fault);
   }
 
   intercept(relay: Relay): Interceptor {
@@ -166,7 +177,7 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   /** One line for each fault that has done nothing. One that others count too may have fired there. */
   idle(): string[] {
     return this.faults
-      .filter((fault) => !this.#fired.has(fault) && !fault.countMatch)
+      .filter((fault) => !this.#fired.has(fault) && !fault.countMatch && !this.inherited.includes(fault.text))
       .map((fault) => {
         const matches = this.#matches.get(fault) ?? 0;
         if (matches === 0) return `the fault "${fault.text}" never matched`;

@@ -2,7 +2,7 @@
 import type { Draft, FrameBody, Stamp } from '../../core/entry.js';
 import { Redactor } from '../../store/redaction/redactor.js';
 import { BatchUnpacker } from './batch.js';
-import { Tap } from './tap.js';
+import { BatchTap } from './tap.js';
 import type { Lookup } from './worker.js';
 
 const START_BYTES = 4 * 1024 * 1024;
@@ -10,7 +10,7 @@ const LATEST_BYTES = 12 * 1024 * 1024;
 
 /** Its frames must be whole, since batches may be left out. */
 export class MemoryRecorder {
-  readonly tap = new Tap((batch, done) => (this.#keep(batch), done()));
+  readonly tap = new BatchTap((batch, done) => (this.#keep(batch), done()));
   /** By serial number, in order. */
   readonly #start = new Map<number, Buffer>();
   readonly #latest = new Map<number, Buffer>();

@@ -7,7 +7,7 @@ import type { Finding } from '../../core/parts/rule.js';
 import { checkClaimable, removeIfEmpty } from '../../store/database.js';
 import { codeOf, reasonOf, UserError } from '../../support/errors.js';
 import type { CheckResult } from './follower.js';
-import { Tap } from './tap.js';
+import { BatchTap, type Tap } from './tap.js';
 import type { FromWorker, Lookup, ToWorker, WorkerSetup } from './worker.js';
 
 export interface RecorderListener {
@@ -52,7 +52,7 @@ export function startRecorder(path: string, listener: RecorderListener): Recorde
   let verdict: CheckResult | undefined;
   const post = (message: ToWorker, ...transfer: ArrayBuffer[]): void => worker.postMessage(message, transfer);
 
-  const tap = new Tap((batch, done) => {
+  const tap = new BatchTap((batch, done) => {
     if (!isRunning) return done();
     unanswered.push(done);
     post({ batch }, batch.buffer);

@@ -4,17 +4,17 @@ import { Recording } from '../../store/recording.js';
 import { Redactor } from '../../store/redaction/redactor.js';
 import { RecordingWriter } from '../../store/writer.js';
 import { BatchUnpacker } from './batch.js';
-import { Tap } from './tap.js';
+import { BatchTap } from './tap.js';
 
 export class ScratchRecorder {
-  readonly tap: Tap;
+  readonly tap: BatchTap;
   readonly #recording: Recording;
 
   constructor(name: string) {
     const db = openTemporary();
     const unpacker = new BatchUnpacker();
     this.#recording = new Recording(db, name);
-    this.tap = new Tap((batch, done) => {
+    this.tap = new BatchTap((batch, done) => {
       if (db.open) writer.append(unpacker.unpack(batch));
       done();
     });

@@ -4,26 +4,42 @@ import type { Frame } from '../../wire/link.js';
 import { BatchPacker } from './batch.js';
 
 const FLUSH_MS = 20;
+/** For an entry that passes through another recorder on its way. */
+const LATE_MS = 10;
 /** About a tenth of a second of the writer's work, which bounds both memory and what a SIGKILL can lose. */
-const IN_FLIGHT_LIMIT = 2 * 1024 * 1024;
+export const IN_FLIGHT_LIMIT = 2 * 1024 * 1024;
 
 /** Takes a batch, and calls `done` when it no longer needs the memory. */
 export type BatchSink = (batch: Buffer<ArrayBuffer>, done: () => void) => void;
 
-export class Tap {
-  readonly #packer = new BatchPacker(() => this.flush());
+/** `at` is the time by `performance.now()`, where that is not now. */
+export interface Tap {
+  /** The disk is behind, and the peers should wait for `whenFree`. */
+  readonly isFull: boolean;
+  /** About when the latest entry came, in milliseconds since 1970. */
+  readonly activeAt: number;
+  whenFree(resume: () => void): void;
+  frame(conn: number, dir: FrameBody['dir'], frame: Frame, isLost?: boolean, at?: number): void;
+  /** A frame goes this slower way if it has keys that `frame` cannot carry. */
+  event(conn: number, event: EventBody | FrameBody, at?: number): void;
+  /** From now on, entries of other processes come a little after their time. */
+  expectLate?(): void;
+}
+
+export class BatchTap implements Tap {
+  readonly #packer = new BatchPacker(() => this.#send());
   readonly #waiting = new Set<() => void>();
   readonly #start = performance.now();
   /** When `t` was zero, in milliseconds since 1970. */
   readonly origin = Date.now();
-  /** About when the latest entry came, on the same clock. */
   activeAt = this.origin;
   #timer: NodeJS.Timeout | undefined;
   #inFlight = 0;
+  /** Present once entries may come late: those that an earlier one may still overtake. */
+  #unordered: { at: number; pack(): void }[] | undefined;
 
   constructor(private readonly sink: BatchSink) {}
 
-  /** The disk is behind, and the peers should wait for `whenFree`. */
   get isFull(): boolean {
     return this.#inFlight > IN_FLIGHT_LIMIT;
   }
@@ -32,20 +48,44 @@ export class Tap {
     this.#waiting.add(resume);
   }
 
-  frame(conn: number, dir: FrameBody['dir'], frame: Frame, isLost = false): void {
-    this.#packer.addFrame(performance.now() - this.#start, conn, dir, frame, isLost);
-    this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
+  frame(conn: number, dir: FrameBody['dir'], frame: Frame, isLost = false, at = performance.now()): void {
+    if (!this.#unordered) this.#packer.addFrame(at - this.#start, conn, dir, frame, isLost);
+    else this.#unordered.push({ at, pack: () => this.#packer.addFrame(at - this.#start, conn, dir, frame, isLost) });
+    this.#timer ??= this.#flushLater();
   }
 
-  /** A frame goes this slower way if it has keys that `frame` cannot carry. */
-  event(conn: number, event: EventBody | FrameBody): void {
-    this.#packer.addEvent(performance.now() - this.#start, conn, event);
-    this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
+  event(conn: number, event: EventBody | FrameBody, at = performance.now()): void {
+    const pack = (): void => this.#packer.addEvent(at - this.#start, conn, event);
+    if (this.#unordered) this.#unordered.push({ at, pack });
+    else pack();
+    this.#timer ??= this.#flushLater();
   }
 
-  flush(): void {
+  expectLate(): void {
+    this.#unordered ??= [];
+  }
+
+  /** Hands on all entries, or those up to a time. */
+  flush(until = Infinity): void {
     clearTimeout(this.#timer);
-    this.#timer = undefined;
+    const waiting = this.#unordered?.sort((a, b) => a.at - b.at) ?? [];
+    for (const { pack } of waiting.splice(0, waiting.findLastIndex(({ at }) => at <= until) + 1)) pack();
+    this.#timer = waiting.length > 0 ? this.#flushLater() : undefined;
+    this.#send();
+  }
+
+  /**
+   * A recorder below writes an entry to us before it forwards the frame. So once the event loop has polled again, we have
+   * all of its entries from before that poll, and with them the cause of anything that we had seen by then.
+   */
+  #flushLater(): NodeJS.Timeout {
+    return setTimeout(() => {
+      if (this.#unordered) setImmediate((until) => this.flush(until), performance.now() - LATE_MS);
+      else this.flush();
+    }, FLUSH_MS);
+  }
+
+  #send(): void {
     const batch = this.#packer.take();
     if (!batch) return;
     this.activeAt = Date.now();

@@ -4,12 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { compareOutcomes, outcomeText, type OutcomePair } from '../../analysis/outcomes.js';
 import type { OpenBody } from '../../core/entry.js';
 import type { Finding } from '../../core/parts/rule.js';
+import { RecordersBelow } from '../../proxy/hops/below.js';
 import type { RelayGroup } from '../../proxy/relay-group.js';
 import type { PlayerEnd, Relay } from '../../proxy/relay.js';
 import { dialAsClient } from '../../proxy/transports.js';
 import { duration } from '../../support/duration.js';
 import { UserError } from '../../support/errors.js';
-import { startAgent } from '../../wire/agent.js';
+import { AgentLink, startAgent } from '../../wire/agent.js';
 import { NO_CODE, Refusal, type Accepted, type Framing } from '../../wire/link.js';
 import type { Upstream } from '../../wire/upstream.js';
 import type { Divergence } from '../player.js';
@@ -22,7 +23,7 @@ import { unwantedTools, type UnwantedTool } from './unwanted-tools.js';
 export type Target = { upstream: Upstream } | { command: readonly string[]; framing?: Framing };
 
 export interface Failure {
-  kind: 'hang' | 'crash' | 'state' | 'error' | 'outcome' | 'follow-up' | 'load' | UnwantedTool['kind'];
+  kind: 'hang' | 'crash' | 'backend' | 'state' | 'error' | 'outcome' | 'follow-up' | 'load' | UnwantedTool['kind'];
   text: string;
 }
 
@@ -66,6 +67,11 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
   const folder = workFolder(target, options);
   const failures: Failure[] = [];
   const endings = new Map<number | undefined, Promise<unknown>>();
+  const belows: RecordersBelow[] = [];
+  const isDisturbed = Boolean(relays.faults?.faults.length || options.followsUp || options.audits);
+  const diverged = (lines: string[]): unknown =>
+    isDisturbed || failures.push({ kind: 'backend', text: lines.map((line) => line.trim()).join('; ') });
+  const parent = { relays, isDisturbed, diverged };
   let hasConnected = false;
   let isOver = false;
   let end: (error?: unknown) => void;
@@ -84,6 +90,8 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
         const { link, open, refused } = await relays.reach(() => reach(target, plan, subprotocol));
         if (!hasConnected) void refused?.then(({ message }) => end(new UserError(message)));
         const relay = relays.join(runner.link(conn), link, open, playerEnd);
+        if (link instanceof AgentLink)
+          belows.push(new RecordersBelow(link.pid).admit({ ...parent, conn: () => relay.conn }));
         hasConnected = true;
         if (isOver) relay.cut({ by: 'client', code: NO_CODE });
         runner.run((now) => player.opened(conn, now));
@@ -149,6 +157,7 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
   if (error) relays.closeAll();
   await Promise.race([Promise.all(endings.values()), sleep(CLOSE_GRACE_MS, undefined, { ref: false })]);
   relays.closeAll();
+  await Promise.all(belows.map((below) => below.close()));
   signal?.removeEventListener('abort', abort);
   folder.remove();
   if (error) throw error;

@@ -14,12 +14,12 @@ import { recordedHosts, wasOverHttp, type NamedSource, type RecordedHost } from 
 import { PlayerRunner, type PlayerLink } from '../runner.js';
 import { Autoplayer } from './autoplayer.js';
 import { ExpectedFrames } from './expected.js';
-import type { HostSide } from './host-side.js';
+import type { HostOptions, HostSide } from './host-side.js';
 import { fieldPattern } from './matcher.js';
 import { HostPlayer } from './player.js';
 import { allUnplayed, type Unplayed } from './unplayed.js';
 
-export interface ReplayOptions {
+export interface ReplayOptions extends Pick<HostOptions, 'improvises'> {
   pace?: Pace;
   /** How a reconnect that the recording does not have is answered. */
   reconnect?: ReconnectStyle;
@@ -30,6 +30,8 @@ export interface ReplayOptions {
   progress?: SharedProgress;
   /** Play only the client that has this recorded connection. */
   conn?: number;
+  /** It stands in for the backend of a bridge, so of a chain it plays a lower hop. */
+  isBelow?: boolean;
   tell(text: string): void;
 }
 
@@ -61,7 +63,7 @@ export class Replay extends EventEmitter<Events> {
     private readonly options: ReplayOptions,
   ) {
     super();
-    this.#hosts = recordedHosts(recording, options.conn);
+    this.#hosts = recordedHosts(recording, options.conn, options.isBelow);
     this.#start(this.#hosts[0]!);
     const player: Player = {
       receive: (conn, frame, now) => this.#playerFor(conn, frame).receive(conn, frame, now),
@@ -88,6 +90,11 @@ export class Replay extends EventEmitter<Events> {
   get transports(): Pick<Address, 'routing' | 'transport'> {
     if (this.#hosts.every(({ protocol }) => protocol.reconnects)) return {};
     return { routing: ACP_ROUTING, transport: wasOverHttp(this.#hosts[0]!) ? 'http' : 'websocket' };
+  }
+
+  /** The name of the first recorded hop that it plays. */
+  get hop(): string | undefined {
+    return this.#hosts[0]!.hop;
   }
 
   get isFinished(): boolean {
@@ -162,7 +169,7 @@ export class Replay extends EventEmitter<Events> {
   #playerFor(conn: number, frame: Frame): HostSide {
     return obtain(this.#playerOf, conn, () => {
       const { protocol } = newConversation().read({ n: 0, t: 0, conn, dir: 'c2s', line: frame.data.toString() });
-      const host = this.#hosts.find((recorded) => recorded.protocol === protocol) ?? this.#hosts[0]!;
+      const host = this.#hosts.find(({ firstProtocol }) => firstProtocol === protocol) ?? this.#hosts[0]!;
       const player = this.#players.get(host) ?? this.#start(host);
       if (!player.isOverFor?.(conn, frame)) return player;
       this.options.tell('a new client has come, so the recording starts again');
@@ -219,6 +226,7 @@ export class Replay extends EventEmitter<Events> {
         reconnect,
         allowSideEffects,
         ignoredFields,
+        improvises: this.options.improvises,
         progress,
         epoch,
         mayPlay: (row) => this.#mayPlay(row),

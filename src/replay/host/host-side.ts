@@ -14,6 +14,8 @@ export interface HostOptions {
   allowSideEffects: boolean;
   /** At or below these fields, a live frame may differ. */
   ignoredFields: readonly RegExp[];
+  /** Make up a turn for a prompt that the recording lacks, where a fault above may have caused it. */
+  improvises?: boolean;
   /** Present where each agent process has a fake host of its own. */
   progress?: SharedProgress;
   /** The wall-clock time at which `now` is 0, in milliseconds since 1970. */

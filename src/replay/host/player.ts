@@ -1,6 +1,7 @@
 // The fake host of an acted replay. It moves a cursor on for each live client, as far as that client's frames allow.
 import { isResponse } from '../../core/message.js';
 import type { HostModel } from '../../core/parts/host-model.js';
+import { stepsOf } from '../../protocols/index.js';
 import type { Ending, Frame } from '../../wire/link.js';
 import { entryName, type RecordedClient } from '../recorded.js';
 import { awaitedMove } from './awaited-move.js';
@@ -29,7 +30,7 @@ export class HostPlayer implements HostSide {
     private readonly options: HostOptions,
     private readonly commands: HostCommands,
   ) {
-    const { reconnect, allowSideEffects } = options;
+    const { reconnect, allowSideEffects, improvises } = options;
     const { tell, stderr, endStream, diverge } = commands;
     const run = (this.run = new LiveRun(commands));
     const matcher = (this.#matcher = new Matcher(expected, run.ids, options.ignoredFields));
@@ -39,6 +40,7 @@ export class HostPlayer implements HostSide {
       reconnect,
       allowSideEffects,
       firstStates: expected.firstStates,
+      steps: () => stepsOf(expected.host.entries()),
       send: (conn, text, n) => this.#sender.isMuted || run.send(conn, { data: Buffer.from(text), n }),
       translate: (text) => run.translate(text),
       adoptSession: (conn, session) => this.#adoptSession(conn, session),
@@ -48,7 +50,7 @@ export class HostPlayer implements HostSide {
     }));
     const output = { send: run.send.bind(run), close: this.#close.bind(this), stderr, endStream, tell };
     const sender = (this.#sender = new Sender({ expected, run, matcher, model, allowSideEffects, output }));
-    this.#receiver = new Receiver({ expected, run, matcher, clients, model, sender, nearest, diverge });
+    this.#receiver = new Receiver({ expected, run, matcher, clients, model, sender, nearest, diverge, improvises });
   }
 
   get cursors(): readonly Cursor[] {

@@ -22,6 +22,7 @@ export interface ReceiverParts {
   model: HostModel;
   sender: Sender;
   nearest: NearestAnswers;
+  improvises: boolean | undefined;
   diverge(divergence: Divergence): void;
 }
 
@@ -74,7 +75,8 @@ export class Receiver {
     if (isAutomatic(step) || (step.role === 'cancel' && isIdle)) return this.#answerQuietly(step, cursor);
 
     const divergence = matcher.explainMiss(step, cursor);
-    if (step.role === 'cancel' && hasMessage(step) && model.improvise) model.improvise(step);
+    const isImprovised = step.role === 'cancel' || (step.role === 'turn-start' && this.parts.improvises);
+    if (isImprovised && hasMessage(step) && model.improvise) model.improvise(step);
     else this.#refuse(step, divergence);
     diverge(divergence);
   }

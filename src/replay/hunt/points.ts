@@ -5,13 +5,26 @@ import { hasMessage, type MessageStep, type Row, type Step } from '../../core/st
 import { stepsOf } from '../../protocols/index.js';
 import { ordinal } from '../../proxy/faults/parse.js';
 import { obtain } from '../../support/maps.js';
+import { BackendSurvey, hopFilter, type BackendFaults } from './backend-faults.js';
 
 export interface HuntPoint {
   /** What follows `before` or `after` in a fault. */
   where: string;
   /** `tool` lies `afterMs` after its frame, inside a running tool call. `last-end` is the end of the last turn. */
   kind:
-    'turn-start' | 'stream' | 'step' | 'question' | 'answer' | 'tool' | 'turn-end' | 'last-end' | 'subscribe' | 'call';
+    | 'turn-start'
+    | 'stream'
+    | 'step'
+    | 'question'
+    | 'answer'
+    | 'tool'
+    | 'turn-end'
+    | 'last-end'
+    | 'subscribe'
+    | 'call'
+    | 'backend';
+  /** Those of a `backend` point, which lies on a lower hop. */
+  faults?: BackendFaults;
   /** The stage of the turn that a `step` marks. */
   stage?: string;
   afterMs?: number;
@@ -63,6 +76,7 @@ export function surveyOf(entries: Iterable<Entry>, { aim, skippedChunks = 0 }: S
   const toolStarts = new Map<unknown, Place>();
   let [turns, turnsBefore, chunks, startMs, longestToolMs, canLoad] = [0, 0, 0, 0, 0, false];
   let lastEnd: HuntPoint | undefined;
+  const backend = new BackendSurvey();
 
   function add(place: Place, details: Pick<HuntPoint, 'kind' | 'stage' | 'afterMs'>, key: string, step: Step): void {
     const { turn, entry } = step;
@@ -80,7 +94,8 @@ export function surveyOf(entries: Iterable<Entry>, { aim, skippedChunks = 0 }: S
 
   for (const step of stepsOf(entries)) {
     const { entry, facts } = step;
-    for (const { key } of step.ended) {
+    const isBelow = step.connection.open?.parent !== undefined;
+    for (const { key } of isBelow ? [] : step.ended) {
       for (const point of inTurn.get(key)?.splice(0) ?? [])
         point.turnLeftMs = entry.t - point.row.entry.t - (point.afterMs ?? 0);
       turnsBefore++;
@@ -93,6 +108,15 @@ export function surveyOf(entries: Iterable<Entry>, { aim, skippedChunks = 0 }: S
 
     const where = match === 1 ? filter : `${ordinal(match)} ${filter}`;
     const place: Place = { where, dir: entry.dir, row: { entry, facts }, turnsBefore };
+    const below = backend.see(step, where);
+    // Its faults are whole sentences, and rest on no timing of the turn above.
+    if (below && (aim?.matches(below.row) ?? true)) {
+      const rank = points.filter(
+        ({ faults }) => String(Object.keys(faults ?? {})) === String(Object.keys(below.faults)),
+      ).length;
+      if (rank < TIMES_TRIED) points.push({ ...place, ...below, kind: 'backend', rank, turnLeftMs: Infinity });
+    }
+    if (isBelow) continue;
     const { replay } = step.protocol;
     if (step.role === 'handshake') canLoad ||= replay.offersLoad?.(step) ?? false;
     if (step.role === 'turn-start' && entry.dir === 'c2s') [turns, chunks] = [turns + 1, 0];
@@ -115,9 +139,15 @@ export function surveyOf(entries: Iterable<Entry>, { aim, skippedChunks = 0 }: S
   return { points, lastEnd, turns, canLoad, startMs, longestToolMs };
 }
 
-function filterFor({ entry, facts: { type, method } }: Step): string | undefined {
+function filterFor(step: Step): string | undefined {
+  const {
+    entry,
+    facts: { type, method },
+    connection,
+  } = step;
+  const hop = connection.open?.parent === undefined ? '' : `${hopFilter(step)} `;
   if (!PLAIN_NAME.test(type ?? method ?? '')) return undefined;
-  return `${type === undefined ? `method:${method}` : `type:${type}`} dir:${entry.dir}`;
+  return `${hop}${type === undefined ? `method:${method}` : `type:${type}`} dir:${entry.dir}`;
 }
 
 function detailsOf(step: MessageStep): Pick<HuntPoint, 'kind' | 'stage'> | undefined {

@@ -26,7 +26,7 @@ const CANCEL_MARGIN_MS = 25;
 type Options = Record<string, string[] | false>;
 
 export function situationsAt(point: HuntPoint, target: HuntTarget): Situation[] {
-  const options = target.side === 'host' ? forHost(point, target) : forClient(point, target);
+  const options = point.faults ?? (target.side === 'host' ? forHost(point, target) : forClient(point, target));
   return Object.entries(options).flatMap(([what, faults]) => (faults ? { what, point, faults } : []));
 }
 

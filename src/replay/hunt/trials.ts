@@ -190,7 +190,13 @@ function withComplaint(text: string, output: readonly string[]): string {
 
 /** `ours` is the side that we played, whose findings say nothing of the peer under test. */
 function findingsIn(run: Recording, ours?: 'client'): Symptom[] {
-  return checkEntries(run.entries())
-    .filter(({ severity, side, rule }) => severity !== 'info' && (!ours || side !== ours) && rule !== 'rpc/not-judged')
-    .map(({ rule, n, message }) => ({ cause: rule, text: `entry ${n}: ${message}`, isFinding: true }));
+  return (
+    checkEntries(run.entries())
+      .filter(
+        ({ severity, side, rule }) => severity !== 'info' && (!ours || side !== ours) && rule !== 'rpc/not-judged',
+      )
+      // Where a rule about hops blames no side, the cause is a fault of ours.
+      .filter(({ rule, side }) => side !== undefined || !rule.startsWith('hop/'))
+      .map(({ rule, n, message }) => ({ cause: rule, text: `entry ${n}: ${message}`, isFinding: true }))
+  );
 }

@@ -24,7 +24,11 @@ export class Redactor {
   #last: { drafts: readonly Draft[]; results: ParsedDraft[] } = { drafts: [], results: [] };
 
   /** An agent inherits the recorder's `environment`, and may echo the secrets in it. */
-  constructor(environment: Readonly<Record<string, string | undefined>> = {}) {
+  constructor(environment?: OpenBody['environment']) {
+    this.#learnEnvironment(environment);
+  }
+
+  #learnEnvironment(environment: OpenBody['environment'] = {}): void {
     const learn: OnSecret = (value, certain) => this.#learn(value, certain && !isWord(value));
     for (const [name, value = ''] of Object.entries(environment)) {
       learnValue(value, isSecretSetting(name) ? verdictOnSetting(name) : 'everyday', { learn });
@@ -92,6 +96,11 @@ export class Redactor {
   }
 
   #event(draft: Draft): ParsedDraft {
+    if (draft.event === 'open' && draft.environment) {
+      const { environment, ...open } = draft;
+      this.#learnEnvironment(environment);
+      return this.#event(open);
+    }
     if (draft.event === 'close') this.#connections.delete(draft.conn);
     const text = JSON.stringify({ ...draft, headers: undefined });
     const spans = secretsInJson(text, { learn: this.#learn, isData: true });

@@ -43,7 +43,9 @@ export const sharing: SharingPart = {
     words: {
       ...generated.words,
       method: `${generated.words.method} session/set_model`,
-      name: 'zed acpx gemini-cli OpenCode opencode codex-acp CodeCompanion.nvim',
+      name:
+        'zed acpx gemini gemini-cli OpenCode opencode CodeCompanion.nvim codex-acp claude-agent-acp claude-code-acp zcode-acp ' +
+        '@agentclientprotocol/codex-acp @agentclientprotocol/claude-agent-acp @zed-industries/claude-code-acp',
     },
     streamed: 'text data',
     freeForm: '_meta rawInput rawOutput default',

@@ -10,14 +10,14 @@ export const malformed: Rule = {
   explanation:
     'A strict peer drops the message, so whoever asked waits for ever. `jsonrpc` must be "2.0", `params` an object or an ' +
     'array, and a response has either a result or an error with a whole `code` and a `message`. The backends of bridges ' +
-    'often leave `jsonrpc` out, so plain JSON-RPC may.',
+    'often leave `jsonrpc` out, so they and plain JSON-RPC may.',
   judgesOneSide: true,
   silencedBy: [],
   watch: ({ report }) => ({
     frame({ entry, piece, message = piece, protocol }) {
       if (!message || !entry.dir || entry.damaged || entry.injected) return;
       const side = senderOfFrame(entry);
-      for (const flaw of flawsOf(piece ?? message, protocol.name !== 'jsonrpc')) {
+      for (const flaw of flawsOf(piece ?? message, protocol.name !== 'jsonrpc' && !protocol.backend)) {
         const text = `The ${side} sent a message that ${flaw}. A strict ${otherSide(side)} drops it.`;
         report({ n: entry.n, conn: entry.conn, side, cause: `${entry.conn} ${side} ${flaw}`, message: text });
       }

@@ -1,0 +1,90 @@
+// A backend's session as its turns: what was asked, what was said, and how each ended.
+import type { Fold, FoldedView, TranscriptLine } from '../../core/parts/state.js';
+import type { Step } from '../../core/step.js';
+import type { Outcome, Turn } from '../../core/turns.js';
+import { count } from '../../support/display.js';
+import { stackItems, type Stack } from '../../support/stack.js';
+
+interface BackendTurn {
+  name: string;
+  n: number;
+  prompt: string;
+  text: string;
+  status: 'running' | Outcome['ending'];
+}
+
+interface Session {
+  running: readonly BackendTurn[];
+  ended: Stack<BackendTurn>;
+  client: string;
+  changedAt: number;
+}
+
+export class BackendFold implements Fold {
+  #sessions = new Map<string, Session>();
+
+  apply({ entry, facts, message, protocol, turn, started, ended, peer }: Step): [] {
+    const text = turn && message && entry.dir === 's2c' ? protocol.streamPiece(message)?.text : undefined;
+    const change = ({ channel }: Turn, edit: (session: Session) => Partial<Session>): void => {
+      const session = this.#sessions.get(channel) ?? {
+        running: [],
+        ended: undefined,
+        client: facts.client ?? peer.client,
+        changedAt: 0,
+      };
+      this.#sessions.set(channel, { ...session, ...edit(session), changedAt: entry.n });
+    };
+    for (const begun of started) {
+      const prompt = (begun.prompt && protocol.hints?.promptText(begun.prompt)) ?? '';
+      const state: BackendTurn = { name: begun.name, n: entry.n, prompt, text: '', status: 'running' };
+      change(begun, ({ running }) => ({ running: [...running, state] }));
+    }
+    if (text) {
+      const extended = (state: BackendTurn): BackendTurn =>
+        state.name === turn!.name ? { ...state, text: state.text + text } : state;
+      change(turn!, ({ running }) => ({ running: running.map(extended) }));
+    }
+    for (const over of ended) {
+      change(over, ({ running, ended: below }) => ({
+        running: running.filter(({ name }) => name !== over.name),
+        ended: { top: { ...running.find(({ name }) => name === over.name)!, status: over.outcome.ending }, below },
+      }));
+    }
+    return [];
+  }
+
+  views(): FoldedView[] {
+    return Array.from(this.#sessions, ([channel, { running, ended, client, changedAt }]) => {
+      const state = { turns: [...stackItems(ended), ...running].sort((a, b) => a.n - b.n) };
+      return {
+        client,
+        channel,
+        kind: 'backend',
+        status: 'live',
+        state,
+        optimistic: state,
+        pending: [],
+        changedAt,
+        restarts: [],
+      };
+    });
+  }
+
+  fork(): BackendFold {
+    const copy = new BackendFold();
+    copy.#sessions = new Map(this.#sessions);
+    return copy;
+  }
+}
+
+export function gist(_kind: string, state: unknown): string {
+  return count((state as { turns: BackendTurn[] }).turns.length, 'turn');
+}
+
+export function transcript(_kind: string, state: unknown): TranscriptLine[] {
+  return (state as { turns: BackendTurn[] }).turns.flatMap(({ name, n, prompt, text, status }): TranscriptLine[] => [
+    { style: 'heading', text: `Turn ${name} (entry ${n}): ${status}` },
+    ...(prompt ? [{ style: 'user', text: prompt } as const] : []),
+    ...(text ? [{ style: 'agent', text } as const] : []),
+  ]);
+}

@@ -1,0 +1,129 @@
+// Makes a protocol of a backend's description.
+import { isResponse, type Message } from '../../core/message.js';
+import type { SharingPart, Vocabulary } from '../../core/parts/sharing.js';
+import type { ProtocolDefinition, StreamPiece } from '../../core/protocol.js';
+import type { Role, Row } from '../../core/step.js';
+import { preview } from '../../support/display.js';
+import { stringsOf } from '../../support/json.js';
+import { payloadOf, payloadText } from '../jsonrpc/describe.js';
+import { jsonrpc } from '../jsonrpc/index.js';
+import { guessedPieces } from '../jsonrpc/sharing/secrets.js';
+import { stringAt, turnNames, valuesAt, type Description } from './description.js';
+import { BackendFold, gist, transcript } from './fold.js';
+import { DescribedHost } from './host.js';
+import { DescribedReader } from './reader.js';
+
+const ONLY_ASKS = /(^|\/)(read|list|get|status)$/;
+
+export function describedProtocol(description: Description): ProtocolDefinition {
+  const { session, start, stop, end, restore, prompt, status, omitsJsonrpc } = description;
+  const ofTurns = new Set<unknown>(turnNames(description));
+  const names = new Set<unknown>(namesOf(description));
+  const [textPaths, historyPaths] = [description.text, description.history ?? {}].map(
+    (paths) => new Map<unknown, string>(Object.entries(paths)),
+  );
+  const nameOf = ({ json, method }: Message): string | undefined => stringAt(json, description.type) ?? method;
+  const promptText = ({ json }: Message): string => stringsOf(valuesAt(json, prompt)).join('');
+
+  function streamPiece(message: Message): StreamPiece | undefined {
+    const text = message.kind === 'notification' ? stringAt(message.json, textPaths!.get(nameOf(message))) : undefined;
+    return text === undefined
+      ? undefined
+      : { stream: `${stringAt(message.json, ...session)} ${nameOf(message)}`, text };
+  }
+
+  function classify(message: Message, { facts: { method = '', type, turn } }: Row): Role {
+    const name = type ?? method;
+    if (name === start) return !isResponse(message) ? 'turn-start' : message.kind === 'error' ? 'turn-end' : 'action';
+    if (name === stop) return 'cancel';
+    if (name === restore) return 'load';
+    if (name === 'initialize') return 'handshake';
+    if (message.kind !== 'notification') return ONLY_ASKS.test(name) || historyPaths!.has(name) ? 'query' : 'call';
+    return end.includes(name) ? 'turn-end' : textPaths!.has(name) ? 'chunk' : turn === undefined ? 'notice' : 'action';
+  }
+
+  const secrets: SharingPart['secrets'] = () => (message) => {
+    const piece = streamPiece(message);
+    if (!piece) return undefined;
+    const path = textPaths!.get(nameOf(message))!;
+    const others = guessedPieces(message.params, ['params'], message.method!, '').filter(
+      (other) => other.path.join('.') !== path,
+    );
+    return { pieces: [{ ...piece, path: path.split('.') }, ...others] };
+  };
+
+  return {
+    name: description.name,
+    recognises: (message) =>
+      omitsJsonrpc && !('jsonrpc' in message.json)
+        ? names.has(message.method)
+        : ofTurns.has(nameOf(message)) && stringAt(message.json, ...session) !== undefined,
+    reader: () => new DescribedReader(description),
+    classify,
+    numbersTurns: true,
+    streamPiece,
+    summarise(message) {
+      const name = nameOf(message);
+      if (name !== undefined && end.includes(name)) return stringAt(message.json, status) ?? '';
+      const text = name === start ? promptText(message) : streamPiece(message)?.text;
+      return text ? preview(text, 160) : payloadText(payloadOf(message), ...session.map(lastKey));
+    },
+    hints: {
+      promptText,
+      refusalOf: ({ method }) => (method === stop || ONLY_ASKS.test(method ?? '') ? 'routine' : undefined),
+    },
+    backend: {
+      stopMethod: stop,
+      historyLength({ message, facts }) {
+        const [list] = valuesAt(message.json, historyPaths!.get(facts.method));
+        return Array.isArray(list) ? list.length : undefined;
+      },
+    },
+    state: { fold: () => new BackendFold(), gist, transcript },
+    replay: {
+      ...jsonrpc.replay,
+      sessions: () => ({ of: (channel) => channel }),
+      // Whatever else a bridge asks is its own business, and changes with its version.
+      isAutomatic: ({ role }) => role !== 'turn-start' && role !== 'cancel',
+      host: (context) => new DescribedHost(context, description),
+    },
+    sharing: {
+      ...jsonrpc.sharing,
+      directionFinder: () => (message) => {
+        const name = nameOf(message);
+        return name === start || name === stop ? 'c2s' : ofTurns.has(name) ? 's2c' : undefined;
+      },
+      streamedTexts: (message) => [streamPiece(message) ?? []].flat(),
+      secrets,
+      vocabulary: vocabularyOf(description),
+    },
+  };
+}
+
+function namesOf(description: Description): string[] {
+  const { restore = [], history = {}, methods = '' } = description;
+  return [turnNames(description), restore, Object.keys(history), methods.match(/\S+/g) ?? []].flat();
+}
+
+function lastKey(path: string): string {
+  return path.split('.').at(-1)!;
+}
+
+function vocabularyOf(description: Description): Vocabulary {
+  const { session, turn = [], type, prompt = [], status, text, history = {}, cancelled = '', words = '' } = description;
+  const paths = [session, turn, type ?? [], prompt, status ?? [], Object.values(text), Object.values(history)].flat();
+  const names = namesOf(description).join(' ');
+  const fixed = `${words} ${cancelled} failed error`;
+  return {
+    ...jsonrpc.sharing.vocabulary,
+    keys: `${paths.join(' ').replaceAll('.', ' ')} ${words}`,
+    words: {
+      type: fixed,
+      [lastKey(status ?? 'status')]: fixed,
+      [lastKey(type ?? 'method')]: `${names} ${words}`,
+      method: names,
+      hop: description.name,
+    },
+    streamed: Object.values(text).map(lastKey).join(' '),
+  };
+}

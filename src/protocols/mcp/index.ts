@@ -1,0 +1,65 @@
+// The Model Context Protocol, as far as an agent's server shows it: tool calls and their cancels.
+import { isResponse, type Message } from '../../core/message.js';
+import type { ProtocolDefinition } from '../../core/protocol.js';
+import type { Role, Row } from '../../core/step.js';
+import { preview } from '../../support/display.js';
+import { objectsOf, stringsOf } from '../../support/json.js';
+import { payloadOf, payloadText } from '../jsonrpc/describe.js';
+import { jsonrpc } from '../jsonrpc/index.js';
+import { CALL, CANCEL, gist, ToolCallsFold, transcript } from './fold.js';
+import { callCancelled } from './call-cancelled.js';
+
+const METHODS = `ping tools/list ${CALL} resources/list resources/read resources/templates/list resources/subscribe
+  resources/unsubscribe prompts/list prompts/get completion/complete logging/setLevel roots/list sampling/createMessage
+  elicitation/create notifications/initialized ${CANCEL} notifications/progress notifications/message
+  notifications/tools/list_changed notifications/resources/list_changed notifications/resources/updated
+  notifications/prompts/list_changed notifications/roots/list_changed`;
+
+function classify(message: Message, { facts: { method = '' } }: Row): Role {
+  if (method === 'initialize') return 'handshake';
+  if (method === CANCEL) return 'cancel';
+  if (/^(ping|notifications\/(progress|message))$/.test(method)) return 'housekeeping';
+  if (message.kind === 'notification') return 'notice';
+  return /\/(list|read|get|complete)$/.test(method) ? 'query' : 'call';
+}
+
+export const mcp: ProtocolDefinition = {
+  name: 'mcp',
+  // Its versions are dates.
+  recognises: ({ method, params }) =>
+    method === 'initialize' ? typeof params.protocolVersion === 'string' : method === CALL && 'name' in params,
+  reader: jsonrpc.reader,
+  classify,
+  summarise(message, { method }) {
+    if (method !== CALL) return payloadText(payloadOf(message));
+    if (!isResponse(message)) return `${preview(message.params.name)} ${payloadText(message.params.arguments)}`;
+    const texts = stringsOf(objectsOf(message.result.content).map(({ text }) => text));
+    return `${message.result.isError ? 'failed: ' : ''}${preview(texts.join(' '), 160)}`;
+  },
+  rules: [callCancelled],
+  hints: { promptText: () => '', refusalOf: ({ method = '' }) => (method.endsWith('/list') ? 'routine' : undefined) },
+  state: { fold: () => new ToolCallsFold(), gist, transcript },
+  replay: {
+    ...jsonrpc.replay,
+    requestIdMember: ({ method }) => (method === CANCEL ? 'requestId' : undefined),
+    // Clients cancel calls that are over, too.
+    isAutomatic: ({ role }) => role === 'cancel',
+  },
+  sharing: {
+    ...jsonrpc.sharing,
+    // Plain JSON-RPC is asked last, and guesses its streams.
+    secrets: () => () => undefined,
+    directionFinder:
+      () =>
+      ({ method }) =>
+        method === CALL || method === 'tools/list' ? 'c2s' : undefined,
+    vocabulary: {
+      ...jsonrpc.sharing.vocabulary,
+      keys: 'protocolVersion capabilities clientInfo serverInfo tools name arguments content isError requestId reason progressToken',
+      shapes: { [`@${CANCEL}`]: { params: 'McpCancel' }, McpCancel: { requestId: '#number' } },
+      words: { method: METHODS },
+      freeForm: 'arguments structuredContent',
+      requestIds: 'requestId',
+    },
+  },
+};

@@ -1,0 +1,52 @@
+// What a hunt does to the backend of a bridge: it makes it slow, deaf to a stop, or dead.
+import { Chain } from '../../core/chain.js';
+import type { Row, Step } from '../../core/step.js';
+
+/** By the name of a situation, its faults. */
+export type BackendFaults = Record<string, string[]>;
+
+const SLOW = '1s';
+
+export class BackendSurvey {
+  readonly #chain = new Chain();
+  /** The filters of the latest prompt above, and of the first text below that has not been passed up yet. */
+  #prompt: string | undefined;
+  #text: { row: Row; where: string; deaf: string } | undefined;
+  #hasStreamed = false;
+
+  /** It sees every step that a fault can name, with the filter `where` that does. It gives the situations that are known by then. */
+  see(step: Step, where: string): { row: Row; faults: BackendFaults } | undefined {
+    const { entry, facts, role, protocol, connection } = step;
+    const row = { entry, facts };
+    this.#chain.see(step);
+    if (connection.open?.parent === undefined) {
+      if (role === 'turn-start') [this.#prompt, this.#text, this.#hasStreamed] = [where, undefined, false];
+      const text = role === 'chunk' ? this.#text : undefined;
+      if (!text) return undefined;
+      this.#text = undefined;
+      const cancel = `cancel after ${where}`;
+      const faults = {
+        'slow backend': [`delay ${SLOW} after ${text.where}`],
+        'deaf backend': [cancel, text.deaf],
+        'dead backend': [`restart after ${text.where}`],
+      };
+      return { row: text.row, faults };
+    }
+    if (!protocol.backend || !this.#chain.above(step.turn)) return undefined;
+    if (role === 'turn-start')
+      return {
+        row,
+        faults: {
+          'cancel before the backend starts': [`delay ${SLOW} on ${where}`, `cancel 500ms after ${this.#prompt}`],
+        },
+      };
+    if (role !== 'chunk' || this.#hasStreamed) return undefined;
+    this.#hasStreamed = true;
+    this.#text = { row, where, deaf: `drop on every ${hopFilter(step)} method:${protocol.backend.stopMethod} dir:c2s` };
+    return undefined;
+  }
+}
+
+export function hopFilter({ facts: { hop = '*' } }: Step): string {
+  return `hop:${hop.replace(/[\s"()]+/g, '*')}`;
+}
