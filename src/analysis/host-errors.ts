@@ -1,4 +1,5 @@
 // The errors that hosts logged or wrote to stderr, for the findings that follow them.
+import { stripVTControlCharacters } from 'node:util';
 import type { LoggedError, Report } from '../core/parts/rule.js';
 import type { Step } from '../core/step.js';
 import { clip } from '../support/display.js';
@@ -53,7 +54,12 @@ export class HostErrors {
   }
 
   #keep(error: Omit<KeptError, 'until'>): void {
-    const text = clip(error.text.trim().split('\n', 1)[0]!, TEXT_LIMIT);
+    const text = clip(
+      stripVTControlCharacters(error.text.slice(0, 2 * TEXT_LIMIT))
+        .trim()
+        .split('\n', 1)[0]!,
+      TEXT_LIMIT,
+    );
     if (this.#errors.push({ ...error, text, until: Infinity }) < 2 * MOST_KEPT) return;
     this.#errors = this.#errors.slice(MOST_KEPT);
     this.#firstRecent = Math.max(this.#firstRecent - MOST_KEPT, 0);

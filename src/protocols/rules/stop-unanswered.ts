@@ -2,9 +2,17 @@ import { ANY_DISTURBANCE } from '../../core/parts/rule.js';
 import type { Turn } from '../../core/turns.js';
 import { closeText } from '../../core/wording.js';
 import { duration } from '../../support/duration.js';
+import { Waits } from '../../support/waits.js';
 import { stopSubject, turnText, type TurnRule } from './rule.js';
 
 const PATIENCE_MS = 3000;
+
+interface OpenCancel {
+  turn: Turn;
+  n: number;
+  t: number;
+  conn: number;
+}
 
 export const stopUnanswered: TurnRule = {
   id: 'turn/stop-unanswered',
@@ -14,32 +22,39 @@ export const stopUnanswered: TurnRule = {
     'The user presses stop, nothing happens, and they give up. Look for a cancel that waits behind a model request, or ' +
     'that a bridge does not pass on.',
   silencedBy: ANY_DISTURBANCE,
-  watch({ report, timeOn, connections }) {
-    function judge(turns: readonly Turn[], conn: number, how: string, closedAt?: number): void {
-      for (const turn of turns) {
-        const { cancel, channel, key } = turn;
-        if (cancel?.conn !== conn || timeOn(conn) - cancel.t < PATIENCE_MS) continue;
+  watch({ report, timeOn }) {
+    const cancels = new Waits<Turn, OpenCancel>();
+
+    function judge(open: readonly OpenCancel[], how: string, closedAt?: number): void {
+      for (const { turn, n, t, conn } of open) {
+        const { channel, key } = turn;
+        if (timeOn(conn) - t < PATIENCE_MS) continue;
         report({
-          n: cancel.n,
+          n,
           channel,
           conn,
           side: 'host',
           related: [turn.start.n, closedAt],
           explains: [key],
-          unlessExplained: [cancel.n, stopSubject(turn)],
-          message: `The host had not ended ${turnText(turn)} ${duration(timeOn(conn) - cancel.t)} after this cancel, when ${how}. To the user, stop did nothing.`,
+          unlessExplained: [n, stopSubject(turn)],
+          message: `The host had not ended ${turnText(turn)} ${duration(timeOn(conn) - t)} after this cancel, when ${how}. To the user, stop did nothing.`,
         });
       }
     }
 
     return {
-      close({ entry, connection, ended }) {
-        if (entry.event === 'close')
-          judge([...ended, ...connection.turns.running()], entry.conn, closeText(entry), entry.n);
+      notification({ entry: { n, t, conn }, role, facts, connection }) {
+        if (role !== 'cancel') return;
+        for (const turn of connection.turns.running(facts.channel ?? ''))
+          if (turn.cancel?.n === n) cancels.add(turn, { turn, n, t, conn });
       },
-      end() {
-        for (const { turns, conn } of connections()) judge(turns.running(), conn, 'the recording ended');
+      turnEnded(turn, { entry }) {
+        if (entry.event !== 'close') cancels.take(turn);
       },
+      close({ entry }) {
+        if (entry.event === 'close') judge(cancels.takeFrom(entry.conn), closeText(entry), entry.n);
+      },
+      end: () => judge(cancels.takeAll(), 'the recording ended'),
     };
   },
 };

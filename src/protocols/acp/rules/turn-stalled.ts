@@ -10,6 +10,8 @@ interface Sign {
   t: number;
   /** Version 2 says so when it waits on the user. */
   needsUser: boolean;
+  /** The silence since has been found to have a reason, so it need not be looked at on every tick. */
+  isExcused?: boolean;
 }
 
 export const turnStalled: AcpRule = {
@@ -35,13 +37,14 @@ export const turnStalled: AcpRule = {
       },
       response({ entry: { n, t, dir, conn }, facts }) {
         const sign = dir === 'c2s' && signsOn(conn).get(facts.channel ?? '');
-        if (sign) Object.assign(sign, { n, t });
+        if (sign) Object.assign(sign, { n, t, isExcused: false });
       },
       close: ({ entry }) => void byConn.delete(entry.conn),
       tick({ entry, connection, ended, started, request }) {
         const signs = signsOn(entry.conn);
-        for (const [sessionId, { n, t, needsUser }] of signs) {
-          if (entry.t - t < STALL_MS) continue;
+        for (const [sessionId, sign] of signs) {
+          const { n, t, needsUser } = sign;
+          if (sign.isExcused || entry.t - t < STALL_MS) continue;
           // The core has read this step already, and the silence is that before it.
           const turns = [...ended, ...connection.turns.running(sessionId)];
           const turn = turns.findLast((other) => other.channel === sessionId && !started.includes(other));
@@ -49,7 +52,8 @@ export const turnStalled: AcpRule = {
           const isAsking =
             request?.entry.dir === 's2c' || openQuestions(connection, sessionId).some((asked) => asked.entry !== entry);
           const hasTool = turns.some((other) => other.channel === sessionId && progress.of(other).running.size > 0);
-          if (needsUser || isAsking || hasTool) continue;
+          sign.isExcused = needsUser || isAsking || hasTool;
+          if (sign.isExcused) continue;
           signs.delete(sessionId);
           report({
             n,

@@ -21,22 +21,24 @@ export const updateBeforeSession: AcpRule = {
     'agent should send its response first.',
   silencedBy: ['tampering', 'reordering'],
   watch({ report }) {
-    /** By connection, while a `session/new` is open there: the updates since, by session. */
-    const creating = new Map<number, LRUCache<string, Early>>();
+    /** By connection, while any `session/new` is open there: how many are, and the updates since, by session. */
+    const creating = new Map<number, { open: number; updates: LRUCache<string, Early> }>();
     return {
       request({ entry, facts }) {
-        if (facts.method === 'session/new') obtain(creating, entry.conn, () => recent(1000));
+        if (facts.method === 'session/new')
+          obtain(creating, entry.conn, () => ({ open: 0, updates: recent<string, Early>(1000) })).open++;
       },
       notification({ entry, facts: { method, channel, type } }) {
-        const updates = creating.size > 0 && creating.get(entry.conn);
+        const updates = creating.size > 0 && creating.get(entry.conn)?.updates;
         if (!updates || method !== 'session/update' || channel === undefined || isInjected(entry)) return;
         const { n = entry.n, amount = 0, type: first = type } = updates.get(channel) ?? {};
         updates.set(channel, { n, type: first, amount: amount + 1 });
       },
-      response({ entry: { n, conn }, facts: { method, channel = '', request }, connection }) {
-        if (method !== 'session/new') return;
-        const early = creating.get(conn)?.get(channel);
-        if (!connection.requests.all('c2s').some(({ facts }) => facts.method === method)) creating.delete(conn);
+      response({ entry: { n, conn }, facts: { method, channel = '', request } }) {
+        const own = method === 'session/new' && creating.get(conn);
+        if (!own) return;
+        const early = own.updates.get(channel);
+        if (--own.open === 0) creating.delete(conn);
         if (!early) return;
         const more = early.amount > 1 ? ` and ${count(early.amount - 1, 'more update')}` : '';
         const message = `The agent sent ${named(early.type)}${more} for session ${shortChannel(channel)} before the response that gives the client that id. The editor may drop it, and the user never sees it.`;
