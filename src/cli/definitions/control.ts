@@ -15,6 +15,7 @@ export function defineControl(program: Command): void {
   program
     .command('mark')
     .description('note this moment in a recording that is being made')
+    .usage('[REC] [TEXT]')
     .argument('[REC]', LIVE_REC)
     .argument('[TEXT]', 'what happened, such as "it froze here"')
     .action(lazily(() => import('../commands/mark.js')));

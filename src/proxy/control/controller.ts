@@ -22,7 +22,8 @@ export class Controller {
   readonly #history: History;
   readonly #interception: Interception;
   readonly #attached = new Map<Socket, InspectorBreakpoint>();
-  readonly #review = setInterval(() => this.#inTurn(() => this.#interception.endIfSpent()), REVIEW_MS).unref();
+  readonly #review = setInterval(() => this.#inTurn(() => this.#endIfQuiet()), REVIEW_MS).unref();
+  #answeredAt = 0;
   #lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -39,7 +40,12 @@ export class Controller {
     const breakpoint = new InspectorBreakpoint(this.#history, (notice) => send(socket, notice));
     const handlers = this.#handlers(breakpoint);
     this.#attached.set(socket, breakpoint);
-    receive(socket, (order) => this.#inTurn(async () => send(socket, await answerTo(order, handlers))));
+    receive(socket, (order) =>
+      this.#inTurn(async () => {
+        send(socket, await answerTo(order, handlers));
+        this.#answeredAt = performance.now();
+      }),
+    );
     socket.on('close', () => this.#inTurn(() => this.#detach(socket)));
   }
 
@@ -53,6 +59,11 @@ export class Controller {
   /** One at a time, since an order may wait for the plan to catch up. No failure here may end the proxy. */
   #inTurn(work: () => unknown): void {
     this.#lastTurn = this.#lastTurn.then(work).catch(() => {});
+  }
+
+  /** One order is often followed by another, for which the plan would have to catch up again. */
+  async #endIfQuiet(): Promise<void> {
+    if (performance.now() - this.#answeredAt >= REVIEW_MS) await this.#interception.endIfSpent();
   }
 
   async #detach(socket: Socket): Promise<void> {
