@@ -76,6 +76,7 @@ export async function mark([proxy]: readonly RemoteProxy[], text: string): Promi
 }
 
 function whyNot({ action, argument }: Fault, isTurnRunning: boolean): string | undefined {
+  if (action.target === 'connection') return 'its transport has nothing of the kind open';
   if (action.name === 'snapshot') return 'it needs an AHP connection';
   if (argument === 'idle') return isTurnRunning ? 'a turn is running' : undefined;
   if (!isTurnRunning) return 'no turn is running';

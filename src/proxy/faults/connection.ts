@@ -346,6 +346,7 @@ function editedEntry({ dir, frame }: InTransit, { sent, recorded }: FrameEdit): 
     original: frame.data.toString(),
     chars: sent.length === recorded.length ? undefined : sent.length,
     binary: frame.binary || undefined,
+    framing: frame.framing === 'content-length' ? frame.framing : undefined,
   };
 }
 
