@@ -10,7 +10,9 @@ import { BIN, cli, scratch, start } from '../../support/cli.js';
 import { attach, usePrivateSockets } from '../../support/control.js';
 import { notification, request, response } from '../../support/frames.js';
 import { agentCommand, withAgent } from '../../support/peers/acp-client.js';
+import { WORDS } from '../../support/peers/transport-agent.js';
 import { connect, startHost, startListening, startProxy, throughProxy } from '../../support/sockets.js';
+import { converse, startRecording, TRANSPORTS } from '../../support/transports.js';
 
 usePrivateSockets();
 
@@ -212,6 +214,24 @@ describe('a breakpoint', () => {
     player.send(line);
     expect(await player.nextJson()).toMatchObject({ result: 'heard' });
     expect((await replay.stop()).stderr).not.toContain('diverge');
+  });
+
+  test.each(['http', 'content-length'])('edits a prompt over %s, and a cancel then ends its turn', async (name) => {
+    const run = await startRecording(TRANSPORTS[name]);
+    const seen = await converse(run.stream(), async ({ newSession, prompt, sees }) => {
+      const session = await newSession();
+      const live = await attach(run.file);
+      await live.ask('setBreakpoint', 'method:session/prompt dir:c2s');
+      const ended = prompt(session, 'hello there');
+      const { id } = await live.nextHeld();
+      await live.ask('edit', id, (await live.ask('textOf', id)).replace('hello there', 'wait'));
+      await live.ask('release', id);
+      await sees(WORDS.at(-1));
+      await live.inject('cancel');
+      await ended;
+    });
+    expect(seen).toEqual([...WORDS, 'cancelled']);
+    await run.finish();
   });
 
   test('drops a frame, keeps a close behind the rest, and releases them in order when its user leaves', async () => {
