@@ -1,4 +1,5 @@
 import type { Entry } from '../core/entry.js';
+import type { Parsed } from '../core/message.js';
 import type { Change, ChannelView, Fold } from '../core/parts/state.js';
 import type { Protocol } from '../core/protocol.js';
 import type { Step } from '../core/step.js';
@@ -25,8 +26,9 @@ export class Moment {
   conversation = newConversation();
   #hosts = new Map<number, HostFold>();
 
-  apply(entry: Entry): Applied {
-    const step = this.conversation.read(entry);
+  /** `parsed` saves parsing a frame again. */
+  apply(entry: Entry, parsed?: Parsed): Applied {
+    const step = this.conversation.read(entry, parsed);
     const fold = this.foldOf(step);
     this.n = entry.n;
     return { step, changes: fold.apply(step), fold };

@@ -11,6 +11,7 @@ const SHORTEST_ANYWHERE = 12;
 /** Older ones are still replaced in id members. */
 const MOST_SPELLED_OUT = 200;
 const LONGEST_HEAD = 1000;
+const PART_OF_UUID_OR_TIME = /-(?:[0-9a-fA-F]{4}-|\d\dT\d)/;
 const FILE_URI = 'file://';
 
 /**
@@ -126,6 +127,12 @@ export class IdMap {
     if (end < 2 || end > LONGEST_HEAD) return this.#replaceIn(recorded);
     this.#lastHead = { recorded: recorded.slice(0, end), live: this.#replaceIn(recorded.slice(0, end)) };
     return this.#lastHead.live + this.#replaceIn(recorded.slice(end));
+  }
+
+  /** Whether a plain text may hold something to replace. On a long one, it is many times quicker than replacing. */
+  mayBeIn(text: string): boolean {
+    const spellings = [...this.#spelledOut, ...this.#folders.keys()];
+    return PART_OF_UUID_OR_TIME.test(text) || spellings.some((one) => text.includes(JSON.parse(`"${one}"`) as string));
   }
 
   /** An object that names a channel is the scope of all that it holds. `name` is the member's, as it is written. */

@@ -72,3 +72,16 @@ describe.skipIf(!existsSync(PAIRS))('pairs of runs', () => {
     expect(await cli(['diff', `${PAIRS}${name}-a.jsonl`, `${PAIRS}${name}-b.jsonl`])).toMatchObject({ status });
   });
 });
+
+test('long texts are compared in full, apart from their ids', () => {
+  const write = (script, { cwd, word }) => {
+    const line = script.acp();
+    line.ask('session/new', { cwd, mcpServers: [] }).answer({ sessionId: 's1' });
+    const prompt = line.prompt();
+    const text = `${'a '.repeat(1000)}${word} in ${cwd}/file ${'b '.repeat(5000)}`;
+    line.update('tool_call', { toolCallId: 'c', title: 'read', rawOutput: [text, '\u00000'] });
+    prompt.end();
+  };
+  expect(differ(write, { cwd: '/srv/a', word: 'one' }, { cwd: '/srv/b', word: 'one' })).toBe(false);
+  expect(differ(write, { cwd: '/srv/a', word: 'one' }, { cwd: '/srv/a', word: 'two' })).toBe(true);
+});

@@ -1,35 +1,30 @@
 // Gives the ids of a recording names that depend only on the order in which they appear.
-import type { EntrySource } from '../../core/entry.js';
 import { IdMap } from '../../core/ids.js';
 import type { Id } from '../../core/step.js';
-import { stepsOf } from '../../protocols/index.js';
-import { isObject, objectOf, parseJson } from '../../support/json.js';
+import { isObject, objectOf } from '../../support/json.js';
 import { ISO_TIME, UUID } from '../../support/patterns.js';
 import { VERBATIM } from '../meaning.js';
+import { LONG_TEXT_CHARS, LongTexts } from './long-texts.js';
 
 const GENERATED = new RegExp(`${UUID.source}|${ISO_TIME.source}`, 'g');
 const LONG_HEX = /(?<![0-9a-f])[0-9a-f]{24,}/g;
 const ID_KEY = /(^id|Id|_id|ID|channel|resource)$/;
 /** The ids of messages only group the chunks, and the order of the chunks says as much. */
 const GROUPING_KEY = /^(messageId|partId)$/;
+/** Followed by a number, it holds the place of a long text. */
+const SET_ASIDE = '\0';
 
 /** An id that both recordings have is the same thing in both, wherever it comes. */
-export function aliasesFor(first: EntrySource, second: EntrySource): [Aliases, Aliases] {
-  const [a, b] = [idsIn(first), idsIn(second)];
+export function aliasesFor(a: ReadonlyMap<string, Id>, b: ReadonlyMap<string, Id>): [Aliases, Aliases] {
   const shared = [...a].filter(([key, { scope }]) => scope === undefined && b.has(key)).map(([, id]) => id);
   return [new Aliases([...shared, ...a.values()]), new Aliases([...shared, ...b.values()])];
 }
 
-/** A pass of its own, since an id can be mentioned before the frame that introduces it. */
-function idsIn(recording: EntrySource): Map<string, Id> {
-  const found = new Map<string, Id>();
-  for (const { ids } of stepsOf(recording.entries()))
-    for (const id of ids) if (id.value && id.kind !== 'time') found.set(`${id.scope} ${id.value}`, id);
-  return found;
-}
-
 export class Aliases {
   readonly #ids = new IdMap();
+  readonly #longTexts = new LongTexts((text) =>
+    this.#ids.mayBeIn(text) ? (JSON.parse(this.#ids.text(JSON.stringify(text))) as string) : text,
+  );
 
   constructor(ids: readonly Id[]) {
     // Each kind is counted apart, and within its scope, because kinds and channels overtake one another.
@@ -49,7 +44,15 @@ export class Aliases {
 
   /** A value of a channel, with aliases for its ids, and `*` for what else was generated and is nobody's text. */
   of(value: unknown, channel: string | undefined): unknown {
-    return masked(objectOf(parseJson(this.#ids.text(JSON.stringify({ channel, value })))).value, '');
+    const aside: string[] = [];
+    const json = JSON.stringify({ channel, value }, (_key, item: unknown) =>
+      typeof item === 'string' && (item.length >= LONG_TEXT_CHARS || item.startsWith(SET_ASIDE))
+        ? `${SET_ASIDE}${aside.push(this.#longTexts.get(item)) - 1}`
+        : item,
+    );
+    const putBack = (_key: string, item: unknown): unknown =>
+      typeof item === 'string' && item.startsWith(SET_ASIDE) ? aside[Number(item.slice(1))] : item;
+    return masked(objectOf(JSON.parse(this.#ids.text(json), aside.length > 0 ? putBack : undefined)).value, '');
   }
 }
 

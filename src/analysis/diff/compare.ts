@@ -5,9 +5,10 @@ import type { Finding } from '../../core/parts/rule.js';
 import type { Difference } from '../../support/differences.js';
 import { frameText } from '../describe.js';
 import { differencesInMeaning } from '../meaning.js';
-import { compareOutcomes, outcomesOf, type OutcomePair } from '../outcomes.js';
+import { compareOutcomes, type OutcomePair } from '../outcomes.js';
 import { aliasesFor } from './aliases.js';
-import { digest, type DigestItem } from './digest.js';
+import { digest, statesOf, streamsOf, type DigestItem } from './digest.js';
+import { LongTexts } from './long-texts.js';
 
 export interface FramePlace {
   n: number;
@@ -15,11 +16,13 @@ export interface FramePlace {
 }
 
 /** A frame that only one recording has, or a pair that differs. */
-export interface FrameDifference {
-  a?: FramePlace;
-  b?: FramePlace;
+export interface FrameDifference<Place = FramePlace> {
+  a?: Place;
+  b?: Place;
   differences: Difference[];
 }
+
+type ItemDifference = FrameDifference<DigestItem>;
 
 export interface Comparison {
   outcomes: OutcomePair[];
@@ -33,29 +36,34 @@ export interface Comparison {
 const MOST_EDITS = 2000;
 
 export function compareRecordings(first: EntrySource, second: EntrySource): Comparison {
-  const aliases = aliasesFor(first, second);
-  const [a, b] = [digest(first, aliases[0]), digest(second, aliases[1])];
+  const longTexts = new LongTexts();
+  const [a, b] = [digest(first, longTexts), digest(second, longTexts)];
+  const aliases = aliasesFor(a.ids, b.ids);
+  const [streamsA, streamsB] = [streamsOf(a, aliases[0]), streamsOf(b, aliases[1])];
+  const [statesA, statesB] = [statesOf(a, aliases[0]), statesOf(b, aliases[1])];
   const keys = <V>(x: Map<string, V>, y: Map<string, V>): string[] => [...new Set([...x.keys(), ...y.keys()])];
-  const frames = keys(a.streams, b.streams).flatMap((key) =>
-    compareStreams(a.streams.get(key) ?? [], b.streams.get(key) ?? []),
+  const frames = keys(streamsA, streamsB).flatMap((key) =>
+    compareStreams(streamsA.get(key) ?? [], streamsB.get(key) ?? []),
   );
-  const place = ({ a: left, b: right }: FrameDifference): number => Math.min(left?.n ?? Infinity, right?.n ?? Infinity);
+  const place = ({ a: left, b: right }: ItemDifference): number => Math.min(left?.n ?? Infinity, right?.n ?? Infinity);
   return {
-    outcomes: compareOutcomes(outcomesOf(first.entries()), outcomesOf(second.entries())),
-    frames: frames.sort((x, y) => place(x) - place(y)),
-    states: keys(a.states, b.states)
-      .map((channel) => ({ channel, differences: differencesInMeaning(a.states.get(channel), b.states.get(channel)) }))
+    outcomes: compareOutcomes(a.outcomes, b.outcomes),
+    frames: frames
+      .sort((x, y) => place(x) - place(y))
+      .map((pair) => ({ a: placeOf(pair.a, first), b: placeOf(pair.b, second), differences: pair.differences })),
+    states: keys(statesA, statesB)
+      .map((channel) => ({ channel, differences: differencesInMeaning(statesA.get(channel), statesB.get(channel)) }))
       .filter(({ differences }) => differences.length > 0),
     findings: { onlyInA: beyond(a.findings, b.findings), onlyInB: beyond(b.findings, a.findings) },
   };
 }
 
-function compareStreams(left: DigestItem[], right: DigestItem[]): FrameDifference[] {
+function compareStreams(left: DigestItem[], right: DigestItem[]): ItemDifference[] {
   const isSame = (x: DigestItem, y: DigestItem): boolean =>
     isAlike(x, y) && differencesInMeaning(x.meaning, y.meaning).length === 0;
   const changes = diffArrays(left, right, { comparator: isSame, maxEditLength: MOST_EDITS });
   if (!changes) return pairUp(left, right);
-  const found: FrameDifference[][] = [];
+  const found: ItemDifference[][] = [];
   let [removed, added]: [DigestItem[], DigestItem[]] = [[], []];
   for (const change of [...changes, undefined]) {
     if (change?.removed) removed = change.value;
@@ -69,31 +77,31 @@ function compareStreams(left: DigestItem[], right: DigestItem[]): FrameDifferenc
 }
 
 /** Frames of one kind that stand in the same gap are taken to be each other's counterparts. */
-function pairUp(removed: DigestItem[], added: DigestItem[]): FrameDifference[] {
-  const found: FrameDifference[] = [];
+function pairUp(removed: DigestItem[], added: DigestItem[]): ItemDifference[] {
+  const found: ItemDifference[] = [];
   let next = 0;
   for (const line of removed) {
     const index = added.slice(next, next + MOST_EDITS).findIndex((other) => isAlike(line, other));
-    for (const skipped of added.slice(next, next + Math.max(0, index)))
-      found.push({ b: placeOf(skipped), differences: [] });
+    for (const skipped of added.slice(next, next + Math.max(0, index))) found.push({ b: skipped, differences: [] });
     const partner = index === -1 ? undefined : added[next + index];
     const differences = partner ? differencesInMeaning(line.meaning, partner.meaning) : [];
-    if (!partner || differences.length > 0)
-      found.push({ a: placeOf(line), b: partner && placeOf(partner), differences });
+    if (!partner || differences.length > 0) found.push({ a: line, b: partner, differences });
     next += index + 1;
   }
-  return [...found, ...added.slice(next).map((line) => ({ b: placeOf(line), differences: [] }))];
+  return [...found, ...added.slice(next).map((line) => ({ b: line, differences: [] }))];
 }
 
-function isAlike({ step: { facts: x } }: DigestItem, { step: { facts: y } }: DigestItem): boolean {
+function isAlike({ facts: x }: DigestItem, { facts: y }: DigestItem): boolean {
   return (
     x.type === y.type &&
     (x.type !== undefined || (x.method === y.method && (x.request === undefined) === (y.request === undefined)))
   );
 }
 
-function placeOf({ step }: DigestItem): FramePlace {
-  return { n: step.entry.n, frame: frameText(step) };
+function placeOf(item: DigestItem | undefined, source: EntrySource): FramePlace | undefined {
+  if (!item) return undefined;
+  const [entry] = source.entries({ from: item.n, to: item.n });
+  return { n: item.n, frame: frameText({ entry: entry!, facts: item.facts }) };
 }
 
 /** The findings of each rule that are more than the other recording has. */

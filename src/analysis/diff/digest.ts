@@ -1,42 +1,55 @@
 // A recording as comparable items: what was said, without the ids, times and cuts of the stream that differ by chance.
-import type { EntrySource } from '../../core/entry.js';
+import type { Entry, EntrySource } from '../../core/entry.js';
+import { parseFrame, type Parsed } from '../../core/message.js';
 import type { Finding } from '../../core/parts/rule.js';
-import { hasMessage, type Step } from '../../core/step.js';
+import type { ChannelView } from '../../core/parts/state.js';
+import { hasMessage, type Facts, type Id, type Step } from '../../core/step.js';
 import { protocolNamed } from '../../protocols/index.js';
 import { obtain } from '../../support/maps.js';
 import { Checker } from '../checker.js';
 import { essence, withoutIncidentals } from '../meaning.js';
 import { Moment } from '../moment.js';
+import { OutcomeTracker, type TurnOutcome } from '../outcomes.js';
 import type { Aliases } from './aliases.js';
+import { LONG_TEXT_CHARS, type LongTexts } from './long-texts.js';
 
+/** It does not keep its frame, which may be large. */
 export interface DigestItem {
-  step: Step;
+  n: number;
+  facts: Facts;
+  /** With the channel, it says which items this one keeps its order among. */
+  lane: string;
   /** What must be equal. A run of chunks is one item, with all of its text. */
   meaning: unknown;
 }
 
+/** It has the recording's own ids, since an id can be mentioned before the frame that introduces it. */
 export interface Digest {
-  /** Order holds within a client's channel and direction. Across them it is timing. */
-  streams: Map<string, DigestItem[]>;
-  states: Map<string, unknown>;
+  items: DigestItem[];
+  views: ChannelView[];
+  ids: Map<string, Id>;
   findings: Finding[];
+  outcomes: TurnOutcome[];
 }
 
 /** Entry numbers inside our own states. */
 const NOT_COMPARED = new Set(['n', 'cancelledAt', 'overlaps', 'unowned']);
 
-export function digest(recording: EntrySource, aliases: Aliases): Digest {
-  const moment = new Moment();
-  const checker = new Checker();
-  const streams = new Map<string, DigestItem[]>();
-  const texts = new Map<DigestItem, string>();
+export function digest(recording: EntrySource, longTexts: LongTexts): Digest {
+  const [moment, checker, outcomes] = [new Moment(), new Checker(), new OutcomeTracker()];
+  const items: DigestItem[] = [];
+  const ids = new Map<string, Id>();
+  /** By lane and channel, where the last item is a run of chunks. */
+  const runs = new Map<string, DigestItem & { meaning: { text: string } }>();
   const clients = new Map<unknown, number>();
   const numberOf = (key: string): number => obtain(clients, key, () => clients.size + 1);
 
   for (const entry of recording.entries()) {
-    const applied = moment.apply(entry);
-    checker.see(applied);
+    const applied = moment.apply(entry, parsedIfLong(entry, longTexts));
     const { step } = applied;
+    checker.see(applied);
+    outcomes.see(step);
+    for (const id of step.ids) if (id.value && id.kind !== 'time') ids.set(`${id.scope} ${id.value}`, id);
     const { facts, message, protocol, invalid } = step;
     // A cut shows in the reconnect that follows it. An agent's crash has nothing after it.
     const isCrash =
@@ -46,38 +59,58 @@ export function digest(recording: EntrySource, aliases: Aliases): Digest {
 
     const piece = message && protocol.streamPiece(message);
     const kind = !piece && comesAtAnyTime(step) ? (facts.type ?? facts.method) : '';
-    const key = `${numberOf(step.peer.client)} ${entry.dir ?? 'events'} ${aliases.id(facts.channel ?? '')} ${kind}`;
-    const items = obtain(streams, key, () => []);
-    const last = items.at(-1);
-    if (
-      piece &&
-      last &&
-      texts.has(last) &&
-      last.step.facts.type === facts.type &&
-      last.step.facts.turn === facts.turn
-    ) {
-      texts.set(last, texts.get(last) + piece.text);
-      continue;
+    const lane = `${numberOf(step.peer.client)} ${entry.dir ?? 'events'} ${kind}`;
+    const key = `${lane} ${facts.channel ?? ''}`;
+    const run = runs.get(key);
+    if (!piece) {
+      runs.delete(key);
+      items.push({ n: entry.n, facts, lane, meaning: meaningOf(step) });
+    } else if (run && run.facts.type === facts.type && run.facts.turn === facts.turn) {
+      run.meaning.text += piece.text;
+    } else {
+      const item = { n: entry.n, facts, lane, meaning: { text: piece.text } };
+      runs.set(key, item);
+      items.push(item);
     }
-    items.push({ step, meaning: piece ? undefined : aliases.of(meaningOf(step), facts.channel) });
-    if (piece) texts.set(items.at(-1)!, piece.text);
   }
-  for (const [item, text] of texts) item.meaning = aliases.of({ text }, undefined);
 
-  const findings = checker.finish();
+  const found = { items, ids, findings: checker.finish(), outcomes: outcomes.all() };
   // A log may end without saying that its connections did.
   for (const conn of moment.conversation.connections.keys())
     moment.apply({ n: recording.length, t: 0, conn, event: 'close' });
+  return { ...found, views: moment.views() };
+}
+
+/** Order holds within a client's channel and direction. Across them it is timing. It puts the aliases into the items. */
+export function streamsOf({ items }: Digest, aliases: Aliases): Map<string, DigestItem[]> {
+  const streams = new Map<string, DigestItem[]>();
+  for (const item of items) {
+    item.meaning = aliases.of(item.meaning, item.facts.channel);
+    obtain(streams, `${item.lane} ${aliases.id(item.facts.channel ?? '')}`, () => []).push(item);
+  }
+  return streams;
+}
+
+export function statesOf({ views }: Digest, aliases: Aliases): Map<string, unknown> {
   const states = new Map<string, unknown>();
-  for (const { protocol, channel, kind, state } of moment.views()) {
+  const counts = new Map<string, number>();
+  for (const { protocol, channel, kind, state } of views) {
     const { isIncidental } = protocolNamed(protocol);
     const bare = withoutIncidentals(state ?? null, (key) => NOT_COMPARED.has(key) || isIncidental(key, undefined));
     // Several clients or hops may each have a view of one channel.
-    let name = `${kind} ${aliases.id(channel)}`;
-    for (let view = 2; states.has(name); view++) name = `${kind} ${aliases.id(channel)}, view ${view}`;
-    states.set(name, aliases.of(bare, channel));
+    const name = `${kind} ${aliases.id(channel)}`;
+    const view = (counts.get(name) ?? 0) + 1;
+    counts.set(name, view);
+    states.set(view === 1 ? name : `${name}, view ${view}`, aliases.of(bare, channel));
   }
-  return { streams, states, findings };
+  return states;
+}
+
+function parsedIfLong(entry: Entry, longTexts: LongTexts): Parsed | undefined {
+  if (!entry.dir || entry.line.length < LONG_TEXT_CHARS) return undefined;
+  const parsed = parseFrame(entry.line);
+  if (parsed.kind !== 'invalid') longTexts.replaceIn(parsed.json);
+  return parsed;
 }
 
 /** A title, a plan or a mode keeps its order among its own kind only. It may land anywhere in a stream. */
