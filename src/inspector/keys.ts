@@ -275,14 +275,14 @@ export const KEYS: readonly KeyGroup[] = [
         does: 'leave a mark in the recording',
         modes: LIVE,
         run: control.askForMark,
-        hint: hint(16, 'leave mark', isLive),
+        hint: hint(16, 'leave mark', (inspector) => !inspector.menu && isLive(inspector)),
       },
       {
         keys: [['B']],
         does: 'set the breakpoint: hold the frames that match a filter',
         modes: LIVE,
         run: control.askForBreakpoint,
-        hint: hint(14, 'break', isLive),
+        hint: hint(14, 'break', (inspector) => !inspector.menu && isLive(inspector)),
       },
       { keys: [['H']], does: 'show the held frames', run: control.showHeld, hint: hint(1, 'held frames', isHolding) },
       {

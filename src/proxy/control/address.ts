@@ -4,10 +4,10 @@
 // socket, and it does not follow TMPDIR or XDG_RUNTIME_DIR, which an editor may not hand to its agent. A socket's name holds
 // hashes of what it answers to, so a command connects only to the proxies that it means.
 import { createHash, randomBytes } from 'node:crypto';
-import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { UserError } from '../../support/errors.js';
+import { isPrivateFolder, isRunning, SOCKET_FOLDER } from '../../wire/private-socket.js';
 
 const FOLDER_VARIABLE = 'AGENT_TAPE_SOCKETS';
 const IS_WINDOWS = process.platform === 'win32';
@@ -49,13 +49,7 @@ export function addressesOf(recording: string | undefined): ControlAddress[] {
 
 /** Those whose process seems to be gone. It may only be in another container. */
 export function orphanedAddresses(): ControlAddress[] {
-  return listed().filter(({ pid }) => {
-    try {
-      return !process.kill(pid, 0);
-    } catch {
-      return true;
-    }
-  });
+  return listed().filter(({ pid }) => !isRunning(pid));
 }
 
 function listed(): (ControlAddress & { home: string; written: string; played: string; pid: number })[] {
@@ -69,14 +63,11 @@ function listed(): (ControlAddress & { home: string; written: string; played: st
 }
 
 export function controlFolder(): string {
-  const usual = IS_WINDOWS ? join(tmpdir(), 'agent-tape-control') : `/tmp/agent-tape-${process.getuid!()}`;
-  return resolve(process.env[FOLDER_VARIABLE] || usual);
+  return resolve(process.env[FOLDER_VARIABLE] || SOCKET_FOLDER);
 }
 
-/** On Windows a pipe takes writes only from its owner and from administrators, and the temporary folder is the user's own. */
 function checkPrivate(): void {
-  const stats = lstatSync(controlFolder());
-  if (IS_WINDOWS || (stats.isDirectory() && stats.uid === process.getuid!() && (stats.mode & 0o077) === 0)) return;
+  if (isPrivateFolder(controlFolder())) return;
   throw new UserError(
     `${controlFolder()} is not a folder of yours with mode 0700; mend that, or name another with ${FOLDER_VARIABLE}`,
   );

@@ -9,6 +9,7 @@ import type { Breakpoint, FrameEdit, HeldFrame } from '../faults/held-frames.js'
 import { EditableText } from './editable.js';
 import type { History } from './history.js';
 import type { HeldNotice } from './messages.js';
+import { hopOf } from './targets.js';
 
 const PREVIEW_CHARS = 16_000;
 const EDIT_LIMIT_MIB = 16;
@@ -118,7 +119,7 @@ export class InspectorBreakpoint implements Breakpoint {
       held: {
         id,
         conn: this.history.numberOf(conn),
-        hop: step.connection.open?.hop,
+        hop: hopOf(step),
         dir,
         title: frameText({ entry: { n, t, conn, dir, line: text }, facts: step.facts }),
         preview: clip(text, PREVIEW_CHARS),

@@ -6,6 +6,8 @@ import { reasonOf, UserError } from '../../support/errors.js';
 import { arrayOf } from '../../support/json.js';
 import type { Fault } from '../faults/fault.js';
 import { parseFault } from '../faults/parse.js';
+import type { FaultPlan } from '../faults/plan.js';
+import { RecorderAbove } from '../hops/above.js';
 import { addressesOf, type ControlAddress } from './address.js';
 import { InspectorBreakpoint } from './breakpoint.js';
 import { History } from './history.js';
@@ -13,7 +15,7 @@ import { Interception } from './interception.js';
 import { receive, send, type FromProxy, type OrderHandlers } from './messages.js';
 import type { ControlledRun } from './server.js';
 import { countingIn, removeCounters } from './shared-count.js';
-import { targetsOf } from './targets.js';
+import { hopOf, targetsOf, type FaultTarget } from './targets.js';
 
 /** How often we look whether the traffic can go back to its fast path. */
 const REVIEW_MS = 1000;
@@ -118,10 +120,14 @@ export class Controller {
     await this.#history.lookUp();
   }
 
+  #targets(plan: FaultPlan, fault: Fault): FaultTarget[] {
+    return targetsOf(plan, fault, !(this.run.recorder instanceof RecorderAbove));
+  }
+
   async #offer(fault: Fault): Promise<number[] | null> {
     const plan = await this.#interception.plan();
     await this.#history.lookUp();
-    return targetsOf(plan, fault)[0]?.rank ?? (isAboutNextConnections(fault) ? [-1] : null);
+    return this.#targets(plan, fault)[0]?.rank ?? (isAboutNextConnections(fault) ? [-1] : null);
   }
 
   async #act(fault: Fault): Promise<string | null> {
@@ -130,7 +136,7 @@ export class Controller {
       plan.arm(fault);
       return 'on the next frame that it can be done to';
     }
-    const targets = targetsOf(plan, fault);
+    const targets = this.#targets(plan, fault);
     if (targets.length === 0 && isAboutNextConnections(fault)) {
       plan.refusals += Number(fault.argument ?? 1);
       return 'with no connection open';
@@ -139,7 +145,7 @@ export class Controller {
       connection.actNow(fault, step, turn);
       if (!plan.hasFired(fault)) continue;
       await this.#history.lookUp();
-      const hop = step.connection.open?.hop;
+      const hop = hopOf(step);
       return `on connection ${this.#history.numberOf(step.entry.conn)}${hop === undefined ? '' : ` (${hop})`}`;
     }
     return null;

@@ -12,6 +12,11 @@ export interface FaultTarget {
   rank: number[];
 }
 
+/** The name of a step's hop, unless that is only its address, which may hold a credential. */
+export function hopOf({ connection: { open, hop } }: Step): string | undefined {
+  return open?.url === undefined ? hop : open.hop;
+}
+
 /** Sorts the better rank first. */
 export function byRank(a: { rank: number[] }, b: { rank: number[] }): number {
   return a.rank.map((value, place) => b.rank[place]! - value).find((difference) => difference !== 0) ?? 0;
@@ -21,7 +26,7 @@ export function byRank(a: { rank: number[] }, b: { rank: number[] }): number {
  * Each running turn and each open connection that the fault's filter matches. A running turn comes first, then the top of a
  * chain, then the client that asked for the turn, and then what was active or began last.
  */
-export function targetsOf(plan: FaultPlan, fault: Fault): FaultTarget[] {
+export function targetsOf(plan: FaultPlan, fault: Fault, isTop: boolean): FaultTarget[] {
   const targets = [...plan.connections].flatMap((connection) => {
     const { conn } = connection.relay;
     const { t = 0, channel: latestChannel } = plan.latest.get(conn) ?? {};
@@ -36,7 +41,6 @@ export function targetsOf(plan: FaultPlan, fault: Fault): FaultTarget[] {
     return [...turns, ...(isLatestBusy ? [] : [undefined])].map((turn): FaultTarget => {
       const step = stepHere();
       Object.assign(step.facts, { channel: turn?.channel ?? latestChannel, turn: turn?.name });
-      const isTop = step.connection.open?.parent === undefined;
       const rank = [Number(Boolean(turn)), Number(isTop), Number(Boolean(turn?.prompt)), performance.timeOrigin + t];
       return { connection, step, turn, rank: [...rank, turn?.start.t ?? 0] };
     });
