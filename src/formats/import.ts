@@ -63,7 +63,7 @@ async function* joined(tracks: readonly Input[]): AsyncGenerator<Draft[]> {
         end = Math.max(end, t);
         const numberOf = (conn: number): number => obtain(numbers, `${source} ${conn}`, () => numbers.size + 1);
         const parent = draft.event === 'open' && draft.parent !== undefined && { parent: numberOf(draft.parent) };
-        return { ...draft, t, conn: numberOf(draft.conn), ...parent };
+        return { ...draft, t, conn: draft.event === 'mark' ? draft.conn : numberOf(draft.conn), ...parent };
       });
     }
   }
