@@ -24,7 +24,7 @@ export class Moment {
   /** The last entry applied. */
   n = 0;
   conversation = newConversation();
-  #hosts = new Map<number, HostFold>();
+  private hosts = new Map<number, HostFold>();
 
   /** `parsed` saves parsing a frame again. */
   apply(entry: Entry, parsed?: Parsed): Applied {
@@ -35,13 +35,13 @@ export class Moment {
   }
 
   foldOf({ protocol, peer: { host, hop } }: Pick<Step, 'protocol' | 'peer'>): Fold {
-    let known = this.#hosts.get(host);
-    if (!known) this.#hosts.set(host, (known = { protocol, hop, fold: protocol.state.fold() }));
+    let known = this.hosts.get(host);
+    if (!known) this.hosts.set(host, (known = { protocol, hop, fold: protocol.state.fold() }));
     return known.fold;
   }
 
   views(): ChannelView[] {
-    return [...this.#hosts].flatMap(([host, { protocol, hop, fold }]) =>
+    return [...this.hosts].flatMap(([host, { protocol, hop, fold }]) =>
       fold.views().map((view) => {
         const key = `${host} ${view.channel} ${protocol.reconnects ? view.client : ''}`;
         return { protocol: protocol.name, ...view, hop, host, key };
@@ -54,7 +54,7 @@ export class Moment {
     const copy = new Moment();
     copy.n = this.n;
     copy.conversation = this.conversation.fork();
-    copy.#hosts = copyMap(this.#hosts, (known) => ({ ...known, fold: known.fold.fork() }));
+    copy.hosts = copyMap(this.hosts, (known) => ({ ...known, fold: known.fold.fork() }));
     return copy;
   }
 }

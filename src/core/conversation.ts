@@ -32,22 +32,22 @@ export interface Connection {
 }
 
 export class Conversation {
-  #connections = new Map<number, Connection>();
-  #hosts = new Hosts();
+  private openConnections = new Map<number, Connection>();
+  private hosts = new Hosts();
   /** By `turnsKey`. */
-  #turns = new Map<string | number, Turns>();
+  private turns = new Map<string | number, Turns>();
 
   /** They are asked in order to recognise a message. The last stands in until one has. */
   constructor(private readonly protocols: readonly Protocol[]) {}
 
   /** Those that have not closed. */
   get connections(): ReadonlyMap<number, Connection> {
-    return this.#connections;
+    return this.openConnections;
   }
 
   /** `parsed` saves parsing a frame again. */
   read(entry: Entry, parsed?: Parsed): Step {
-    const connection = this.#connections.get(entry.conn) ?? this.#add(entry);
+    const connection = this.openConnections.get(entry.conn) ?? this.add(entry);
     const facts = blankFacts(entry.event ?? entry.dir);
     const step = new Step(entry, facts, connection, connection.protocol, connection.peer);
 
@@ -57,13 +57,13 @@ export class Conversation {
       facts.kind = frame.kind;
       step.text = entry.line;
       if (frame.kind === 'invalid') step.invalid = frame;
-      else this.#readMessage(step, frame, entry.dir);
+      else this.readMessage(step, frame, entry.dir);
     } else if (entry.event === 'open') {
       Object.assign(connection, { open: entry, hop: hopName(entry), isWhole: true });
     } else if (entry.event === 'hole') {
       connection.missing ??= entry.side;
     } else if (entry.event === 'close' || entry.event === 'refused') {
-      this.#close(step);
+      this.close(step);
     }
     facts.hop = connection.hop;
     facts.client = connection.reader.client;
@@ -77,18 +77,18 @@ export class Conversation {
 
   fork(): Conversation {
     const copy = new Conversation(this.protocols);
-    copy.#hosts = this.#hosts.fork();
-    copy.#turns = copyMap(this.#turns, (turns) => turns.fork());
-    copy.#connections = copyMap(this.#connections, (connection) => ({
+    copy.hosts = this.hosts.fork();
+    copy.turns = copyMap(this.turns, (turns) => turns.fork());
+    copy.openConnections = copyMap(this.openConnections, (connection) => ({
       ...connection,
       reader: connection.reader.fork(),
       requests: connection.requests.fork(),
-      turns: copy.#turns.get(turnsKey(connection)) ?? new Turns(0),
+      turns: copy.turns.get(turnsKey(connection)) ?? new Turns(0),
     }));
     return copy;
   }
 
-  #add({ conn, event }: Entry): Connection {
+  private add({ conn, event }: Entry): Connection {
     const protocol = this.protocols.at(-1)!;
     const connection: Connection = {
       conn,
@@ -103,14 +103,14 @@ export class Conversation {
       requests: new OpenRequests(),
       turns: new Turns(0),
     };
-    if (event !== 'mark') this.#connections.set(conn, connection);
+    if (event !== 'mark') this.openConnections.set(conn, connection);
     return connection;
   }
 
-  #readMessage(step: Step, message: Message, dir: Direction): void {
+  private readMessage(step: Step, message: Message, dir: Direction): void {
     const { entry, facts, connection } = step;
     // Many backends begin with a handshake that says nothing of their protocol.
-    if (!connection.isRecognised || connection.protocol === this.protocols.at(-1)) this.#recognise(step, message);
+    if (!connection.isRecognised || connection.protocol === this.protocols.at(-1)) this.recognise(step, message);
     step.message = message;
     facts.method = message.method;
     facts.id = message.id;
@@ -130,11 +130,11 @@ export class Conversation {
     step.role = step.protocol.classify(step.message ?? message, step);
     if (message.kind === 'request' && opensConnection(step.role)) {
       connection.isWhole = true;
-      this.#identify(step, connection.peer);
+      this.identify(step, connection.peer);
     }
   }
 
-  #recognise(step: Step, message: Message): void {
+  private recognise(step: Step, message: Message): void {
     const { connection } = step;
     const protocol = this.protocols.find(
       (known) => (known.backend ?? !connection.isRecognised) && known.recognises(message),
@@ -143,22 +143,22 @@ export class Conversation {
     else if (connection.peer.host !== 0) return;
     step.protocol = connection.protocol;
     const isInUse = (host: number): boolean =>
-      [...this.#connections.values()].some((other) => other !== connection && other.peer.host === host);
-    this.#identify(step, this.#hosts.find(step.protocol.name, connection.open, isInUse));
+      [...this.openConnections.values()].some((other) => other !== connection && other.peer.host === host);
+    this.identify(step, this.hosts.find(step.protocol.name, connection.open, isInUse));
   }
 
-  #identify(step: Step, { hop, host }: Omit<Peer, 'client'>): void {
+  private identify(step: Step, { hop, host }: Omit<Peer, 'client'>): void {
     const { connection } = step;
     const id = step.protocol.reconnects ? connection.reader.client : undefined;
     const client = id === undefined ? `connection ${connection.conn}` : `${host} ${id}`;
     step.peer = connection.peer = { hop, host, client };
-    connection.turns = obtain(this.#turns, turnsKey(connection), () => new Turns(host));
+    connection.turns = obtain(this.turns, turnsKey(connection), () => new Turns(host));
   }
 
   /** Where a client cannot reconnect, the host was a process of its own, and its turns end with it. */
-  #close(step: Step): void {
+  private close(step: Step): void {
     const { conn, turns, protocol } = step.connection;
-    this.#connections.delete(conn);
+    this.openConnections.delete(conn);
     if (protocol.reconnects) return;
     for (const turn of turns.running()) if (turn.start.conn === conn) turns.end(step, turn, { ending: 'interrupted' });
   }

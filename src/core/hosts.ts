@@ -32,8 +32,8 @@ export function hopName({ hop, url, command }: Omit<OpenBody, 'event'> = {}): st
 
 export class Hosts {
   /** By protocol and address. */
-  #known = new Map<string, Omit<Peer, 'client'>>();
-  #latest = new Map<string, Omit<Peer, 'client'>>();
+  private known = new Map<string, Omit<Peer, 'client'>>();
+  private latest = new Map<string, Omit<Peer, 'client'>>();
 
   /**
    * A connection leads to the host that has its address: its hop's name, its URL less the query, or its command. With no
@@ -45,20 +45,20 @@ export class Hosts {
     const place = hop ?? url?.split('?')[0];
     const address = place ?? command?.join(' ');
     const key = `${protocol} ${parent === undefined} ${address}`;
-    const latest = this.#latest.get(protocol);
+    const latest = this.latest.get(protocol);
     const continues = (): boolean =>
       parent === undefined && (address === undefined || (place === undefined && !isInUse(latest!.host)));
     const name = hopName(open) ?? '';
-    const host = this.#known.get(key) ?? (latest && continues() ? latest : { hop: name, host: this.#known.size + 1 });
-    if (address !== undefined || host !== latest) this.#known.set(key, host);
-    if (parent === undefined) this.#latest.set(protocol, host);
+    const host = this.known.get(key) ?? (latest && continues() ? latest : { hop: name, host: this.known.size + 1 });
+    if (address !== undefined || host !== latest) this.known.set(key, host);
+    if (parent === undefined) this.latest.set(protocol, host);
     return host;
   }
 
   fork(): Hosts {
     const copy = new Hosts();
-    copy.#known = new Map(this.#known);
-    copy.#latest = new Map(this.#latest);
+    copy.known = new Map(this.known);
+    copy.latest = new Map(this.latest);
     return copy;
   }
 }

@@ -69,18 +69,18 @@ export function wasCancelled({ cancel, outcome }: Turn): boolean {
 
 /**
  * The turns of one host's channels, as one client sees them; or as all do, where clients have no state of their own.
- * A turn is in `#running` until it ends, and is not changed after that, apart from losing `previous`.
+ * A turn is in `runningIn` until it ends, and is not changed after that, apart from losing `previous`.
  */
 export class Turns {
   /** By channel, oldest first. Channels with none are left out. */
-  #running = new Map<string, readonly Turn[]>();
-  #histories = new Map<string, History>();
+  private runningIn = new Map<string, readonly Turn[]>();
+  private histories = new Map<string, History>();
 
   constructor(private readonly host: number) {}
 
   /** In one channel, or in all. */
   running(channel?: string): readonly Turn[] {
-    return channel === undefined ? [...this.#running.values()].flat() : (this.#running.get(channel) ?? NONE);
+    return channel === undefined ? [...this.runningIn.values()].flat() : (this.runningIn.get(channel) ?? NONE);
   }
 
   /** The running turn that the host has taken up last. */
@@ -89,7 +89,7 @@ export class Turns {
   }
 
   lastEnded(channel: string): Turn | undefined {
-    return this.#historyOf(channel).ended.at(-1);
+    return this.historyOf(channel).ended.at(-1);
   }
 
   /** A running turn, or one that ended lately. */
@@ -99,54 +99,54 @@ export class Turns {
 
   /** The latest that fits, of those that are running or ended lately. */
   latest(channel: string, isIt: (turn: Turn) => boolean): Turn | undefined {
-    return this.running(channel).findLast(isIt) ?? this.#historyOf(channel).ended.findLast(isIt);
+    return this.running(channel).findLast(isIt) ?? this.historyOf(channel).ended.findLast(isIt);
   }
 
   countIn(channel: string): number {
-    return this.#historyOf(channel).count;
+    return this.historyOf(channel).count;
   }
 
   /** For a history, whose turns count although they never ran here. */
   setCount(channel: string, count: number): void {
-    this.#histories.set(channel, { ...this.#historyOf(channel), count });
+    this.histories.set(channel, { ...this.historyOf(channel), count });
   }
 
   /** With no `id`, the turn gets the next number of its channel. */
   start(step: Step, channel: string, id?: string, serial?: number): Turn {
     if (id === undefined) this.setCount(channel, this.countIn(channel) + 1);
-    const turn = this.#newTurn(step, channel, id, serial);
+    const turn = this.newTurn(step, channel, id, serial);
     const running = this.running(channel);
     turn.previous = running.at(-1) ?? this.lastEnded(channel);
     // Otherwise each turn would keep all the earlier ones in memory.
     if (turn.previous?.end) turn.previous.previous = undefined;
-    this.#running.set(channel, [...running, turn]);
+    this.runningIn.set(channel, [...running, turn]);
     step.started = [...step.started, turn];
     return turn;
   }
 
   end(step: Step, turn: Turn, outcome: Outcome, serial?: number): void {
     const rest = this.running(turn.channel).filter((other) => other !== turn);
-    if (rest.length > 0) this.#running.set(turn.channel, rest);
-    else this.#running.delete(turn.channel);
-    this.#remember(turn, placeOf(step, serial), outcome);
+    if (rest.length > 0) this.runningIn.set(turn.channel, rest);
+    else this.runningIn.delete(turn.channel);
+    this.remember(turn, placeOf(step, serial), outcome);
     step.ended = [...step.ended, turn as EndedTurn];
   }
 
   /** Notes a turn that is over, and whose start this client never saw. */
   recall(step: Step, channel: string, id: string, outcome: Outcome, serial?: number): Turn {
-    const turn = this.#newTurn(step, channel, id, serial);
-    this.#remember(turn, turn.start, outcome);
+    const turn = this.newTurn(step, channel, id, serial);
+    this.remember(turn, turn.start, outcome);
     return turn;
   }
 
   fork(): Turns {
     const copy = new Turns(this.host);
-    copy.#running = copyMap(this.#running, (turns) => turns.map((turn) => ({ ...turn })));
-    copy.#histories = new Map(this.#histories);
+    copy.runningIn = copyMap(this.runningIn, (turns) => turns.map((turn) => ({ ...turn })));
+    copy.histories = new Map(this.histories);
     return copy;
   }
 
-  #newTurn(step: Step, channel: string, id: string | undefined, serial: number | undefined): Turn {
+  private newTurn(step: Step, channel: string, id: string | undefined, serial: number | undefined): Turn {
     return {
       // A number can come again after a load that lost turns, so such a turn's key has its entry.
       key: `${this.host} ${id ?? `@${step.entry.n}`} ${channel}`,
@@ -159,13 +159,13 @@ export class Turns {
     };
   }
 
-  #remember(turn: Turn, end: Place, outcome: Outcome): void {
+  private remember(turn: Turn, end: Place, outcome: Outcome): void {
     Object.assign(turn, { end, outcome });
-    const { ended, count } = this.#historyOf(turn.channel);
-    this.#histories.set(turn.channel, { ended: [...ended.slice(1 - REMEMBERED), turn], count });
+    const { ended, count } = this.historyOf(turn.channel);
+    this.histories.set(turn.channel, { ended: [...ended.slice(1 - REMEMBERED), turn], count });
   }
 
-  #historyOf(channel: string): History {
-    return this.#histories.get(channel) ?? NO_HISTORY;
+  private historyOf(channel: string): History {
+    return this.histories.get(channel) ?? NO_HISTORY;
   }
 }

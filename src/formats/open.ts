@@ -1,7 +1,7 @@
 import type { Draft } from '../core/entry.js';
 import { addDescriptionOf } from '../protocols/index.js';
 import { openForReading, openTemporary } from '../store/database.js';
-import { newestRecording } from '../store/location.js';
+import { newestRecording, storedFileAt } from '../store/location.js';
 import { Recording } from '../store/recording.js';
 import { RecordingWriter } from '../store/writer.js';
 import { importInto, type ImportWatcher } from './import.js';
@@ -10,7 +10,8 @@ import { inBatches, kindOf } from './inputs.js';
 /** Opens a SQLite recording, or any format that `import` reads. With no path, it opens the newest recording. */
 export async function openRecording(path: string = newestRecording(), watcher?: ImportWatcher): Promise<Recording> {
   if (kindOf(path) === 'stored') {
-    const recording = new Recording(openForReading(path), path);
+    const file = storedFileAt(path);
+    const recording = new Recording(openForReading(path), path, file);
     recording.descriptions().forEach(addDescriptionOf);
     return recording;
   }

@@ -34,6 +34,8 @@ export interface RecordedHost {
   lastEntries: ReadonlyMap<number, number>;
   /** Those of all its clients, or of one. */
   entries(client?: RecordedClient): Iterable<Entry>;
+  /** Those of all its clients, perhaps without the middle of each stream. */
+  outline(): Iterable<Entry>;
 }
 
 export type NamedSource = EntrySource & { name: string };
@@ -50,8 +52,13 @@ interface Found extends Required<Range> {
  * One host for each protocol: the top of a chain unless `isBelow`, or else the first. A protocol that we know comes before plain JSON-RPC.
  * With `only`, it is the host of that connection, with that one client.
  */
-export function recordedHosts(source: NamedSource, only?: number, isBelow = false): [RecordedHost, ...RecordedHost[]] {
-  const all = connectionsIn(source).filter(({ step }) => step.peer.host !== 0);
+export function recordedHosts(
+  source: NamedSource,
+  only?: number,
+  isBelow = false,
+  outline = (): Iterable<Entry> => source.entries(),
+): [RecordedHost, ...RecordedHost[]] {
+  const all = connectionsIn(outline()).filter(({ step }) => step.peer.host !== 0);
   const rank = ({ step }: Found): number =>
     2 * Number((step.connection.open?.parent !== undefined) !== isBelow) + Number(step.protocol === jsonrpc);
   const firsts = all
@@ -63,6 +70,7 @@ export function recordedHosts(source: NamedSource, only?: number, isBelow = fals
       only === undefined ? other.host === peer.host : other.client === peer.client;
     return hostOf(
       source,
+      outline,
       protocol,
       all.filter(({ step }) => isPlayed(step.peer)),
     );
@@ -87,10 +95,10 @@ export function entryName(n: number): number {
 }
 
 /** It parses only the first frames of each connection. */
-function connectionsIn(source: EntrySource): Found[] {
+function connectionsIn(entries: Iterable<Entry>): Found[] {
   const conversation = newConversation();
   const found = new Map<number, Found>();
-  for (const entry of source.entries()) {
+  for (const entry of entries) {
     const known = found.get(entry.conn);
     if (known) known.to = entry.n;
     if (known?.isSettled && entry.event !== 'close') continue;
@@ -102,7 +110,12 @@ function connectionsIn(source: EntrySource): Found[] {
   return [...found.values()];
 }
 
-function hostOf(source: EntrySource, protocol: Protocol, connections: readonly Found[]): RecordedHost {
+function hostOf(
+  source: EntrySource,
+  outline: () => Iterable<Entry>,
+  protocol: Protocol,
+  connections: readonly Found[],
+): RecordedHost {
   const clients = new Map<string, RecordedClient>();
   const clientOf = new Map<number, RecordedClient>();
   for (const { step, from, to } of connections) {
@@ -123,8 +136,8 @@ function hostOf(source: EntrySource, protocol: Protocol, connections: readonly F
     client.to = Math.max(client.to, to);
     clientOf.set(entry.conn, client);
   }
-  function* recorded(client?: RecordedClient): Generator<Entry> {
-    for (const entry of source.entries(client)) if ((client?.conns ?? clientOf).has(entry.conn)) yield entry;
+  function* recorded(client?: RecordedClient, all = source.entries(client)): Generator<Entry> {
+    for (const entry of all) if ((client?.conns ?? clientOf).has(entry.conn)) yield entry;
   }
   const openings = new Map<RecordedClient | undefined, Opening>();
   for (const { step, from } of connections) {
@@ -133,10 +146,8 @@ function hostOf(source: EntrySource, protocol: Protocol, connections: readonly F
       from === client.from && step.role !== 'handshake' && protocol.replay.opening?.(stepsOf(recorded(client)));
     if (opening) openings.set(client, opening);
   }
-  const entries = (client?: RecordedClient): Iterable<Entry> =>
-    openings.size === 0
-      ? recorded(client)
-      : withOpenings(recorded(client), ({ conn }) => openings.get(clientOf.get(conn)));
+  const opened = (entries: Iterable<Entry>): Iterable<Entry> =>
+    openings.size === 0 ? entries : withOpenings(entries, ({ conn }) => openings.get(clientOf.get(conn)));
   const lastEntries = new Map(connections.map(({ step, to }) => [step.entry.conn, to]));
   const { step, firstProtocol = protocol } = connections[0]!;
   return {
@@ -146,7 +157,8 @@ function hostOf(source: EntrySource, protocol: Protocol, connections: readonly F
     clients: [...clients.values()],
     clientOf,
     lastEntries,
-    entries,
+    entries: (client) => opened(recorded(client)),
+    outline: () => opened(recorded(undefined, outline())),
   };
 }
 

@@ -1,5 +1,5 @@
 // Where recordings live when the user names no file, and where VS Code keeps its logs.
-import { existsSync, mkdirSync, readdirSync, statSync, type Dirent, type Stats } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, statSync, type Dirent, type Stats } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, sep } from 'node:path';
 import envPaths from 'env-paths';
@@ -56,6 +56,13 @@ export function storedFiles(): StoredFile[] {
     .filter((name) => name.endsWith(EXTENSION))
     .map((name) => storedFile(name, prefix + name, names.has(`${name}-wal`) ? ['', '-wal'] : ['']))
     .sort((a, b) => b.modifiedAt - a.modifiedAt);
+}
+
+/** A recording anywhere. Its name is its whole path. */
+export function storedFileAt(path: string): StoredFile {
+  // SQLite puts the write-ahead log beside the file that a link leads to.
+  const real = realpathSync(path);
+  return storedFile(real, real, ['', '-wal']);
 }
 
 function storedFile(name: string, path: string, suffixes: readonly string[]): StoredFile {

@@ -2,16 +2,17 @@
 //
 // A value is found by its recording's name and its kind. Its checksum covers those, the file's stamp, this build and the
 // value itself, so a value that is stale or damaged reads as absent. To keep something new, add a kind.
-import { chmodSync, closeSync, openSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, closeSync, existsSync, openSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { crc32 } from 'node:zlib';
 import type BetterSqlite from 'better-sqlite3';
-import { codeOf } from '../support/errors.js';
-import { recordingsFolder, type StoredFile } from './location.js';
+import { codeOf, UserError } from '../support/errors.js';
+import { makeFolder, recordingsFolder, type StoredFile } from './location.js';
 import { loadSqlite } from './sqlite.js';
 
-export type IndexKind = 'summary' | 'said';
+export type IndexKind =
+  'summary' | 'said' | 'findings' | 'overview' | 'outline' | 'checkpoints' | `${'folds' | 'conversation'} ${number}`;
 
 type Statements = Record<'get' | 'put' | 'names' | 'remove', BetterSqlite.Statement>;
 
@@ -51,12 +52,15 @@ export class RecordingIndex {
     this.#guarded(() => this.#statements?.put.run(kind, file.name, this.#checksum(file, kind, value), value));
   }
 
-  /** Erases what is kept of any other recording. */
+  /** Erases what is kept of any other recording of the folder, and of any recording that is gone. */
   keepOnly(files: readonly StoredFile[]): void {
-    const names = new Set<unknown>(files.map(({ name }) => name));
-    this.#guarded(() => {
-      for (const name of this.#statements?.names.all() ?? []) if (!names.has(name)) this.#statements?.remove.run(name);
-    });
+    const names = new Set(files.map(({ name }) => name));
+    this.#eraseUnless((name) => (isAbsolute(name) ? existsSync(name) : names.has(name)));
+  }
+
+  /** Erases what is kept under the whole path of a recording that is gone. */
+  forgetRemoved(): void {
+    this.#eraseUnless((name) => !isAbsolute(name) || existsSync(name));
   }
 
   close(): void {
@@ -64,9 +68,17 @@ export class RecordingIndex {
     this.#db = this.#statements = undefined;
   }
 
+  #eraseUnless(stays: (name: string) => boolean): void {
+    this.#guarded(() => {
+      for (const name of this.#statements?.names.all() ?? [])
+        if (!stays(String(name))) this.#statements?.remove.run(name);
+    });
+  }
+
   #open(): void {
     this.close();
     const Sqlite = loadSqlite();
+    makeFolder(dirname(this.#path));
     closeSync(openSync(this.#path, 'a', 0o600));
     chmodSync(this.#path, 0o600);
     const db = (this.#db = new Sqlite(this.#path, { timeout: LOCK_WAIT_MS }));
@@ -95,7 +107,7 @@ export class RecordingIndex {
     try {
       return use();
     } catch (error) {
-      if (!codeOf(error)) throw error;
+      if (!codeOf(error) && !(error instanceof UserError)) throw error;
       if (!/^SQLITE_(BUSY|LOCKED)/.test(codeOf(error))) this.close();
       if (/^SQLITE_(CORRUPT|NOTADB|ERROR)/.test(codeOf(error)))
         this.#guarded(() => rmSync(this.#path, { force: true }));

@@ -1,9 +1,11 @@
 // Reads a recording, a page at a time, so that no lock is held and no more than a page is in memory.
+import { crc32 } from 'node:zlib';
 import type BetterSqlite from 'better-sqlite3';
 import { contentOf, type Entry, type OpenBody, type Range } from '../core/entry.js';
 import { hopName } from '../core/hosts.js';
 import type { ConnectionInfo, Facts, InnerAction, Row, RowSource } from '../core/step.js';
 import { explain, type Database } from './database.js';
+import type { StoredFile } from './location.js';
 import { DIRECTIONS } from './schema.js';
 
 type Nullable<T> = T | null;
@@ -24,6 +26,8 @@ const ENTRY_COLUMNS = 'n, t, conn, dir, detail, bytes';
 export class Recording implements RowSource {
   /** What the user calls it: the path that they gave. */
   readonly name: string;
+  /** Its file as it was just before it was opened, if the index may keep anything of it. */
+  readonly file: StoredFile | undefined;
   readonly #db: Database;
   readonly #entries: BetterSqlite.Statement;
   readonly #rows: BetterSqlite.Statement;
@@ -34,8 +38,9 @@ export class Recording implements RowSource {
   readonly #open: BetterSqlite.Statement;
   readonly #hops = new Map<number, string | undefined>();
 
-  constructor(db: Database, name: string) {
+  constructor(db: Database, name: string, file?: StoredFile) {
     this.name = name;
+    this.file = file;
     this.#db = db;
     const page = 'FROM entry_rows e WHERE n BETWEEN ? AND ? ORDER BY n';
     this.#entries = db.prepare(`SELECT ${ENTRY_COLUMNS} ${page}`).raw();
@@ -93,6 +98,19 @@ export class Recording implements RowSource {
       const labels = new Map<number, Facts>();
       for (const columns of page) yield { entry: entryOf(columns), facts: this.#factsOf(columns, labels) };
     }
+  }
+
+  /** Of all that `entries` gives, after those that have the checksum `before`. It yields after each page. */
+  *checksum(range: Range, before = 0): Generator<void, number> {
+    const line = `concat(n, ' ', t, ' ', conn, ' ', dir, ' ', detail, ' ', bytes, char(10))`;
+    const query = `SELECT CAST(group_concat(${line}, '') AS BLOB) FROM entry_rows WHERE n BETWEEN ? AND ?`;
+    const statement = this.#read(() => this.#db.prepare(query).pluck());
+    let checksum = before;
+    for (const [page] of this.#pages<Nullable<Buffer>>(statement, range)) {
+      checksum = crc32(page ?? '', checksum);
+      yield;
+    }
+    return checksum;
   }
 
   row(n: number): Row | undefined {

@@ -2,7 +2,7 @@
 import type { ChannelView } from '../../core/parts/state.js';
 import type { RowSource } from '../../core/step.js';
 import type { Outcome, Turn } from '../../core/turns.js';
-import type { Applied } from '../moment.js';
+import type { Applied, Moment } from '../moment.js';
 import { Timeline } from '../timeline.js';
 import { FindingIndex } from './finding-index.js';
 import { Lanes } from './lanes.js';
@@ -21,6 +21,16 @@ export interface TurnChange {
   outcome?: Outcome;
 }
 
+/** Moments that outlive the process. */
+export interface SavedMoments {
+  /** The moment after entry `n`, if it takes little folding. */
+  quicklyAt(n: number): Moment | undefined;
+  /** Is shown the moments in order, and saves some. */
+  offer(moment: Moment, isLast: boolean): void;
+  /** Does one short slice of saving, up to entry `length`. Returns whether there was anything to do. */
+  work(length: number): boolean;
+}
+
 export class Overview {
   readonly runs = new Runs();
   readonly lanes = new Lanes();
@@ -36,10 +46,12 @@ export class Overview {
   hasGrown = false;
   readonly #recording: RowSource;
   readonly #timeline: Timeline;
+  readonly #saved: SavedMoments | undefined;
   readonly #slices = new SliceSizer();
   #quietPolls = 0;
 
-  constructor(recording: RowSource) {
+  constructor(recording: RowSource, saved?: SavedMoments) {
+    this.#saved = saved;
     this.#recording = recording;
     this.#timeline = new Timeline(recording);
     this.length = recording.length;
@@ -55,9 +67,9 @@ export class Overview {
     return done < this.length ? done / this.length : undefined;
   }
 
-  /** `undefined` until the overview gets there, because folding that far at once would block the keys. */
+  /** `undefined` until the overview or a saved moment is near, because folding that far at once would block the keys. */
   viewsAt(n: number): ChannelView[] | undefined {
-    return n <= this.indexed ? this.#timeline.at(n).views() : undefined;
+    return (n <= this.indexed ? this.#timeline.at(n) : this.#saved?.quicklyAt(n))?.views();
   }
 
   /** Returns whether the recording has grown. */
@@ -74,13 +86,15 @@ export class Overview {
 
   /** Does one short slice. Returns whether there was anything to do. */
   work(): boolean {
+    const isSaving = this.#saved?.work(this.length) ?? false;
     const isBehind = this.progress !== undefined;
     if (isBehind) {
       const to = Math.min(this.length, this.indexed + this.#slices.next());
       this.#timeline.indexTo(to, (applied) => this.#see(applied));
+      this.#saved?.offer(this.#timeline.head, to === this.length);
       this.findings.recheck(this.#recording, this.length);
     }
-    if (this.progress !== undefined || this.findings.isFinished || !this.#seemsOver()) return isBehind;
+    if (this.progress !== undefined || this.findings.isFinished || !this.#seemsOver()) return isBehind || isSaving;
     this.findings.finish();
     return true;
   }

@@ -7,6 +7,7 @@ import {
   type FileFinding,
 } from '../../analysis/together.js';
 import { recordingsAmong, type FoundFile } from '../../formats/folders.js';
+import { remembered } from '../../formats/indexed/kept.js';
 import { kindOf, startOfRecording } from '../../formats/inputs.js';
 import { NotALogError } from '../../formats/readers/source.js';
 import type { Recording } from '../../store/recording.js';
@@ -129,7 +130,7 @@ async function checkSeveral(files: readonly FoundFile[]): Promise<{ checked: Che
 function checkRecording(recording: Recording): CheckedFile {
   const { name, length } = recording;
   const entries = withProgress('checking', length, recording.entries({ to: length }));
-  const checked = checkAlone(name, entries, startOfRecording(recording));
+  const checked = remembered(recording, 'findings', () => checkAlone(name, entries, startOfRecording(recording)), name);
   if (checked.hasFrames) return checked;
   throw new NoFramesError(
     `${name} has no frames, so there is nothing to check; if it was copied while it was recorded, copy its -wal file too`,

@@ -1,8 +1,11 @@
 import { foldEntries, Moment } from '../../analysis/moment.js';
 import { turnTimes, type TurnTime } from '../../analysis/turn-times.js';
 import { changesBetween, selectViews, withParts, type StateChange, type StateOf } from '../../analysis/views.js';
+import type { Entry, Range } from '../../core/entry.js';
 import type { ChannelView } from '../../core/parts/state.js';
 import { isChain } from '../../core/step.js';
+import { Checkpoints } from '../../formats/indexed/checkpoints.js';
+import { remembered } from '../../formats/indexed/kept.js';
 import { stepsOf } from '../../protocols/index.js';
 import type { Recording } from '../../store/recording.js';
 import { differenceText } from '../../support/differences.js';
@@ -24,11 +27,30 @@ interface Options {
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
   const recording = await openForCommand(path);
-  const { at = recording.length, diff, json } = options;
-  const stateOf: StateOf = (view) => (options.optimistic ? view.optimistic : view.state);
-  const [earlier, later] = viewsAt(recording, Math.min(at, diff ?? at), Math.max(at, diff ?? at));
-  const times = isChain(recording) && diff === undefined ? turnTimes(stepsOf(recording.entries({ to: at }))) : [];
+  const { at = recording.length, channel, diff, json } = options;
+  const last = Math.max(at, diff ?? at);
+  if (last > recording.length) {
+    throw new UserError(
+      `there is no entry ${last}: ${recording.name} has ${count(recording.length, 'entry', 'entries')}`,
+    );
+  }
+  const work = (): string[] => linesOf(recording, { ...options, at });
+  // An overview is short however large the states are, so it is quicker to keep than to load them.
+  const isOverview = channel === undefined && diff === undefined && !json;
+  const question = JSON.stringify([options, colors.isColorSupported]);
+  const lines = isOverview ? remembered(recording, 'overview', work, question) : work();
   recording.close();
+  if (lines.length === 0) tell(diff === undefined ? `no channel has a state at entry ${at}` : 'nothing changed');
+  await printLines(lines);
+}
+
+function linesOf(recording: Recording, options: Options & { at: number }): string[] {
+  const { at, diff, json } = options;
+  const stateOf: StateOf = (view) => (options.optimistic ? view.optimistic : view.state);
+  const viewsAt = viewReader(recording);
+  const earlier = diff === undefined ? [] : viewsAt(Math.min(at, diff));
+  const later = viewsAt(Math.max(at, diff ?? at));
+  const times = isChain(recording) && diff === undefined ? turnTimes(stepsOf(recording.entries({ to: at }))) : [];
 
   const views = selectViews(later, options);
   const timesOf = ({ host, channel }: ChannelView): TurnTime[] =>
@@ -41,56 +63,39 @@ export async function run(path: string | undefined, options: Options): Promise<v
     for (const view of views) if (view.uncertain) tell(`${view.channel} is ${uncertaintyText(view)}`);
   }
 
-  if (diff !== undefined) await printChanges(changesBetween(earlier, views, stateOf), json);
-  else if (only && json) await printLines([safeJson(stateOf(only), 2)]);
-  else if (only)
-    await printLines(
-      withParts(only, later).flatMap((view) => [
-        ...channelLines(view, stateOf(view)),
-        ...turnTimeLines(view, timesOf(view)),
-      ]),
-    );
-  else if (json)
-    await printLines([
-      safeJson(
-        views.map((view) => ({
-          ...view,
-          state: stateOf(view),
-          optimistic: undefined,
-          key: undefined,
-          hop: view.hop || undefined,
-          turnTimes: times.length > 0 ? timesOf(view) : undefined,
-        })),
-        2,
-      ),
+  if (diff !== undefined) return changeLines(changesBetween(earlier, views, stateOf), json);
+  if (only && json) return [safeJson(stateOf(only), 2)];
+  if (only) {
+    return withParts(only, later).flatMap((view) => [
+      ...channelLines(view, stateOf(view)),
+      ...turnTimeLines(view, timesOf(view)),
     ]);
-  else if (views.length > 0)
-    await printLines([
-      ...overviewLines(views, stateOf),
-      ...views.flatMap((view) => turnTimeLines(view, timesOf(view))),
-    ]);
-  else tell(`no channel has a state at entry ${at}`);
-}
-
-function viewsAt(recording: Recording, first: number, second: number): [ChannelView[], ChannelView[]] {
-  if (second > recording.length) {
-    throw new UserError(
-      `there is no entry ${second}: ${recording.name} has ${count(recording.length, 'entry', 'entries')}`,
-    );
   }
-  const moment = new Moment();
-  const advance = (to: number): ChannelView[] =>
-    foldEntries(withProgress('folding', to - moment.n, recording.entries({ from: moment.n + 1, to })), moment).views();
-  return [advance(first), advance(second)];
+  if (!json) return [...overviewLines(views, stateOf), ...views.flatMap((view) => turnTimeLines(view, timesOf(view)))];
+  const shown = views.map((view) => ({
+    ...view,
+    state: stateOf(view),
+    optimistic: undefined,
+    key: undefined,
+    hop: view.hop || undefined,
+    turnTimes: times.length > 0 ? timesOf(view) : undefined,
+  }));
+  return [safeJson(shown, 2)];
 }
 
-async function printChanges(changed: readonly StateChange[], json = false): Promise<void> {
-  if (json) return printLines([safeJson(changed, 2)]);
-  if (changed.length === 0) tell('nothing changed');
-  await printLines(
-    changed.flatMap((change) => [
-      colors.bold(safeLine(`${change.channel}, client ${change.client}`)),
-      ...change.differences.map((difference) => `  ${safeLine(differenceText(difference, 200))}`),
-    ]),
-  );
+/** It is asked for entries in their order. */
+function viewReader(recording: Recording): (n: number) => ChannelView[] {
+  const entries = ({ from, to }: Required<Range>): Iterable<Entry> =>
+    withProgress('folding', to - from + 1, recording.entries({ from, to }));
+  const checkpoints = Checkpoints.of(recording);
+  const moment = new Moment();
+  return (n) => (checkpoints?.at(n, entries) ?? foldEntries(entries({ from: moment.n + 1, to: n }), moment)).views();
+}
+
+function changeLines(changed: readonly StateChange[], json = false): string[] {
+  if (json) return [safeJson(changed, 2)];
+  return changed.flatMap((change) => [
+    colors.bold(safeLine(`${change.channel}, client ${change.client}`)),
+    ...change.differences.map((difference) => `  ${safeLine(differenceText(difference, 200))}`),
+  ]);
 }

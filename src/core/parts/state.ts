@@ -4,10 +4,13 @@ import type { Peer } from '../hosts.js';
 import type { Message } from '../message.js';
 import type { Step } from '../step.js';
 import type { Turn } from '../turns.js';
+import type { GraphTypes } from '../../support/object-graph.js';
 
 export interface StatePart {
   /** A new one for each host. */
   fold(): Fold;
+  /** Those that its fold and its reader hold instances of. With one missing, no checkpoint is saved. */
+  classes?: GraphTypes['classes'];
   /** A few words on a state, for an overview. */
   gist(kind: string, state: unknown): string;
   /** The state as a person reads it, for the kinds of channel that can be read. */

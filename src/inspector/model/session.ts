@@ -2,6 +2,7 @@
 import { Overview } from '../../analysis/overview/overview.js';
 import { RowSummaries } from '../../analysis/overview/row-summaries.js';
 import { everything, Matches, type Selection } from '../../analysis/overview/selection.js';
+import { Checkpoints } from '../../formats/indexed/checkpoints.js';
 import type { Recording } from '../../store/recording.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
@@ -21,7 +22,7 @@ export class OpenRecording implements SeekTarget {
 
   constructor(recording: Recording) {
     this.recording = recording;
-    this.overview = new Overview(recording);
+    this.overview = new Overview(recording, Checkpoints.of(recording));
     this.summaries = new RowSummaries(recording);
     this.list = new FrameList(everything(this.overview));
     // One slice is the same work at any length, and gives the first screen its folds.

@@ -47,38 +47,37 @@ export class AcpFold implements Fold<AcpChange> {
   /** The version agreed on each connection. */
   versions = new Map<number, number>();
   /** By connection: the sessions that it has spoken of. */
-  #spoken = new Map<number, Set<string>>();
-  #changes: AcpChange[] = [];
+  private spoken = new Map<number, Set<string>>();
+  private changes: AcpChange[] = [];
 
   apply(step: Step): readonly AcpChange[] {
     const { entry, message, facts } = step;
-    this.#changes = [];
-    if (isUnheard(step)) return this.#changes;
+    this.changes = [];
+    if (isUnheard(step)) return this.changes;
 
-    if (message && facts.type === 'subagent_update') this.#hearSubagent(step, updateOf(message));
-    for (const turn of step.ended) this.#endTurn(step, turn);
+    if (message && facts.type === 'subagent_update') this.hearSubagent(step, updateOf(message));
+    for (const turn of step.ended) this.endTurn(step, turn);
     for (const { channel, name, prompt } of step.started) {
       const action = { type: 'prompt', n: entry.n, name, prompt: arrayOf(prompt?.params.prompt) } as const;
-      this.#act(channel, this.#hold(step, channel), action);
+      this.act(channel, this.hold(step, channel), action);
     }
     if (message && isResponse(message)) {
-      if (step.request) this.#answer(step, message, step.request);
+      if (step.request) this.answer(step, message, step.request);
     } else if (message && facts.channel !== undefined) {
-      this.#hear(step, message, facts.channel);
+      this.hear(step, message, facts.channel);
     }
     if (message)
-      for (const change of turnChangesOf(step, message, (work) => this.#ownerOf(step, work)))
-        this.#changes.push(change);
-    if (entry.event === 'close') this.#endProcess(step);
+      for (const change of turnChangesOf(step, message, (work) => this.ownerOf(step, work))) this.changes.push(change);
+    if (entry.event === 'close') this.endProcess(step);
     const unread = step.invalid?.reason === 'nested too deep' ? TOO_DEEP : entry.dir && entry.damaged;
     const damage = entry.event === 'hole' ? 'entries are missing from the recording' : unread;
     if (damage && entry.dir !== 'stderr') {
-      for (const [sessionId, held] of this.#heldBy(entry.conn)) {
+      for (const [sessionId, held] of this.heldBy(entry.conn)) {
         const isHit = (entry.event === 'hole' && entry.channels?.includes(sessionId)) ?? true;
         if (entry.dir ? sessionId === (facts.channel ?? sessionId) : isHit) markUncertain(held, entry.n, damage);
       }
     }
-    return this.#changes;
+    return this.changes;
   }
 
   views(): FoldedView[] {
@@ -104,15 +103,15 @@ export class AcpFold implements Fold<AcpChange> {
     const copy = new AcpFold();
     copy.sessions = copyMap(this.sessions, (held) => ({ ...held }));
     copy.versions = new Map(this.versions);
-    copy.#spoken = copyMap(this.#spoken, (sessions) => new Set(sessions));
+    copy.spoken = copyMap(this.spoken, (sessions) => new Set(sessions));
     return copy;
   }
 
-  #hear(step: Step, message: Message, sessionId: string): void {
+  private hear(step: Step, message: Message, sessionId: string): void {
     const { n, conn } = step.entry;
     const { method, params } = message;
-    const held = this.#hold(step, sessionId);
-    const act = (action: SessionAction): void => this.#act(sessionId, held, action);
+    const held = this.hold(step, sessionId);
+    const act = (action: SessionAction): void => this.act(sessionId, held, action);
     const doubt = versionDoubt({ protocolVersion: this.versions.get(conn) });
     if (doubt) markUncertain(held, n, doubt);
 
@@ -141,7 +140,7 @@ export class AcpFold implements Fold<AcpChange> {
   }
 
   /** Work that a process does is listed as its terminal, and not as the tool call that shows that terminal. */
-  #ownerOf({ facts }: Step, { toolCallId, terminalId }: JsonObject): unknown {
+  private ownerOf({ facts }: Step, { toolCallId, terminalId }: JsonObject): unknown {
     if (terminalId === undefined) return toolCallId;
     const { running, ended } = this.sessions.get(facts.channel!)!.session;
     const part = (running.at(-1) ?? ended.last())?.parts.get(terminalKey(terminalId));
@@ -149,18 +148,18 @@ export class AcpFold implements Fold<AcpChange> {
   }
 
   /** A subagent's session begins with the update that first names it. */
-  #hearSubagent(step: Step, { sessionId, title, cwd }: JsonObject): void {
+  private hearSubagent(step: Step, { sessionId, title, cwd }: JsonObject): void {
     if (typeof sessionId !== 'string') return;
     const isNew = !this.sessions.has(sessionId);
-    const held = this.#hold(step, sessionId);
+    const held = this.hold(step, sessionId);
     if (isNew) held.uncertain = this.sessions.get(step.facts.channel!)?.uncertain;
     const settings: Settings = { parent: step.facts.channel };
     if (title !== undefined) settings.title = stringOf(title);
     if (cwd !== undefined) settings.cwd = stringOf(cwd);
-    this.#act(sessionId, held, { type: 'settings', n: step.entry.n, settings });
+    this.act(sessionId, held, { type: 'settings', n: step.entry.n, settings });
   }
 
-  #endTurn({ entry: { n }, message }: Step, { channel, start, outcome }: EndedTurn): void {
+  private endTurn({ entry: { n }, message }: Step, { channel, start, outcome }: EndedTurn): void {
     const said = message && (isResponse(message) ? message.result : activityOf(updateOf(message)));
     const members: Partial<Omit<TurnState, 'parts'>> =
       outcome.ending === 'interrupted'
@@ -172,22 +171,22 @@ export class AcpFold implements Fold<AcpChange> {
               error: message?.kind === 'error' ? message.error : isObject(said?.error) ? said.error : undefined,
             }
           : { status: 'ended', stopReason: outcome.reason, usage: said?.usage };
-    this.#act(channel, this.sessions.get(channel)!, { type: 'end', n, turn: start.n, outcome: members });
+    this.act(channel, this.sessions.get(channel)!, { type: 'end', n, turn: start.n, outcome: members });
   }
 
-  #answer(step: Step, response: Response, request: RequestStep): void {
+  private answer(step: Step, response: Response, request: RequestStep): void {
     const { n, conn } = step.entry;
     const { kind, result } = response;
     const { method, params } = request.message;
     const sessionId = step.facts.channel;
     if (method === 'initialize') this.versions.set(conn, numberOf(result.protocolVersion) ?? 1);
-    if (method === 'session/list') this.#hearList(n, result);
+    if (method === 'session/list') this.hearList(n, result);
     if (sessionId === undefined) return;
 
     const isNew = !this.sessions.has(sessionId) || method === 'session/new';
     const isNamesake = method === 'session/new' && (this.sessions.get(sessionId)?.conn ?? conn) !== conn;
-    const held = this.#hold(step, sessionId);
-    const act = (action: SessionAction): void => this.#act(sessionId, held, action);
+    const held = this.hold(step, sessionId);
+    const act = (action: SessionAction): void => this.act(sessionId, held, action);
     const set = (settings: Settings): void => act({ type: 'settings', n, settings });
 
     if (method === 'session/prompt') {
@@ -224,33 +223,30 @@ export class AcpFold implements Fold<AcpChange> {
     }
   }
 
-  #hearList(n: number, result: JsonObject): void {
+  private hearList(n: number, result: JsonObject): void {
     for (const { sessionId, title } of objectsOf(result.sessions)) {
       const held = typeof sessionId === 'string' ? this.sessions.get(sessionId) : undefined;
       if (held && typeof title === 'string')
-        this.#act(sessionId as string, held, { type: 'settings', n, settings: { title } });
+        this.act(sessionId as string, held, { type: 'settings', n, settings: { title } });
     }
   }
 
-  #endProcess({ entry: { n, conn } }: Step): void {
+  private endProcess({ entry: { n, conn } }: Step): void {
     this.versions.delete(conn);
-    for (const [sessionId, held] of this.#heldBy(conn)) {
+    for (const [sessionId, held] of this.heldBy(conn)) {
       if (held.status === 'released' || held.status === 'error') continue;
-      if (held.session.loading) this.#act(sessionId, held, { type: 'loaded', n, succeeded: false });
+      if (held.session.loading) this.act(sessionId, held, { type: 'loaded', n, succeeded: false });
       Object.assign(held, { status: 'released', changedAt: n });
     }
-    this.#spoken.delete(conn);
+    this.spoken.delete(conn);
   }
 
-  #heldBy(conn: number): [string, HeldSession][] {
-    const spoken = Array.from(this.#spoken.get(conn) ?? [], (id): [string, HeldSession] => [
-      id,
-      this.sessions.get(id)!,
-    ]);
+  private heldBy(conn: number): [string, HeldSession][] {
+    const spoken = Array.from(this.spoken.get(conn) ?? [], (id): [string, HeldSession] => [id, this.sessions.get(id)!]);
     return spoken.filter(([, held]) => held.conn === conn);
   }
 
-  #hold({ entry: { n, conn }, facts }: Step, sessionId: string): HeldSession {
+  private hold({ entry: { n, conn }, facts }: Step, sessionId: string): HeldSession {
     const held = obtain(this.sessions, sessionId, (): HeldSession => {
       const uncertain = { n, reason: 'the recording does not have the start of this session' };
       return {
@@ -263,16 +259,16 @@ export class AcpFold implements Fold<AcpChange> {
       };
     });
     held.conn = conn;
-    obtain(this.#spoken, conn, () => new Set<string>()).add(sessionId);
+    obtain(this.spoken, conn, () => new Set<string>()).add(sessionId);
     held.client = facts.client ?? held.client;
     return held;
   }
 
-  #act(sessionId: string, held: HeldSession, action: SessionAction): void {
+  private act(sessionId: string, held: HeldSession, action: SessionAction): void {
     const before = held.session;
     const after = (held.session = reduceSession(before, action));
     if (after !== before) held.changedAt = action.n;
-    this.#changes.push({ kind: 'action', sessionId, action, before, after });
+    this.changes.push({ kind: 'action', sessionId, action, before, after });
   }
 }
 

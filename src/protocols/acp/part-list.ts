@@ -15,7 +15,7 @@ export const messageKey = (kind: string, messageId: string): string => `${kind} 
  */
 export class PartList {
   static readonly EMPTY = new PartList(List(), undefined, ImmutableMap());
-  #array: readonly Part[] | undefined;
+  private array: readonly Part[] | undefined;
 
   private constructor(
     private readonly earlier: List<Part>,
@@ -31,7 +31,7 @@ export class PartList {
 
   append(part: Part): PartList {
     const earlier = this.last ? this.earlier.push(this.last) : this.earlier;
-    return new PartList(earlier, part, this.#placing(part, earlier.size));
+    return new PartList(earlier, part, this.placing(part, earlier.size));
   }
 
   /** `part` has the same keys as the one that it replaces. */
@@ -43,17 +43,17 @@ export class PartList {
   with(key: string | undefined, part: Part): PartList {
     const index = key === undefined ? undefined : this.places.get(key);
     if (index === undefined) return this.append(part);
-    const places = this.#placing(part, index);
+    const places = this.placing(part, index);
     return index === this.earlier.size
       ? new PartList(this.earlier, part, places)
       : new PartList(this.earlier.set(index, part), this.last, places);
   }
 
   toArray(): readonly Part[] {
-    return (this.#array ??= this.last ? [...this.earlier.toArray(), this.last] : []);
+    return (this.array ??= this.last ? [...this.earlier.toArray(), this.last] : []);
   }
 
-  #placing(part: Part, index: number): ImmutableMap<string, number> {
+  private placing(part: Part, index: number): ImmutableMap<string, number> {
     return keysOf(part).reduce((places, key) => places.set(key, index), this.places);
   }
 }

@@ -39,42 +39,42 @@ interface History {
 export class AcpReader implements Reader {
   client: string | undefined;
   /** By session. */
-  #histories = new Map<string, History>();
+  private histories = new Map<string, History>();
   /** The sessions whose latest state is idle. */
-  #idle = new Set<string>();
-  #isVersion2 = false;
+  private idle = new Set<string>();
+  private isVersion2 = false;
 
   read(step: Step, message: Message): void {
     const { facts } = step;
     const { method, params } = message;
     if (method === 'initialize') this.client = stringOf(objectOf(params.clientInfo ?? params.info).name);
-    if (facts.method === 'initialize' && isResponse(message)) this.#isVersion2 = message.result.protocolVersion === 2;
+    if (facts.method === 'initialize' && isResponse(message)) this.isVersion2 = message.result.protocolVersion === 2;
     const sessionId = stringOf(isResponse(message) ? message.result.sessionId : params.sessionId) ?? facts.channel;
     if (step.connection.missing === 'client' && isResponse(message)) endUnpromptedTurn(step, message);
     if (sessionId === undefined) return;
     facts.channel = sessionId;
     facts.type = stringOf(updateOf(message).sessionUpdate);
 
-    const history = this.#histories.size > 0 ? this.#histories.get(sessionId) : undefined;
-    if (isResponse(message)) this.#readResponse(step, message, sessionId);
+    const history = this.histories.size > 0 ? this.histories.get(sessionId) : undefined;
+    if (isResponse(message)) this.readResponse(step, message, sessionId);
     else if (history && facts.type === 'state_update' && !isUnheard(step))
-      this.#readResumedActivity(step, history, updateOf(message), sessionId);
+      this.readResumedActivity(step, history, updateOf(message), sessionId);
     else if (history && !history.isOver && method === 'session/update')
       readHistory(step, history, updateOf(message), sessionId);
-    else this.#readLive(step, message, sessionId);
+    else this.readLive(step, message, sessionId);
     if (step.turn) facts.turn = step.turn.name;
   }
 
   fork(): AcpReader {
     const copy = new AcpReader();
     copy.client = this.client;
-    copy.#histories = copyMap(this.#histories, (history) => ({ ...history }));
-    copy.#idle = new Set(this.#idle);
-    copy.#isVersion2 = this.#isVersion2;
+    copy.histories = copyMap(this.histories, (history) => ({ ...history }));
+    copy.idle = new Set(this.idle);
+    copy.isVersion2 = this.isVersion2;
     return copy;
   }
 
-  #readLive(step: Step, message: Message, sessionId: string): void {
+  private readLive(step: Step, message: Message, sessionId: string): void {
     const { turns, conn } = step.connection;
     const { method } = message;
     if (method === 'session/prompt' || method === 'session/load' || method === 'session/resume') {
@@ -85,8 +85,8 @@ export class AcpReader implements Reader {
     if (method === 'session/prompt')
       return void (step.turn = retriedTurn(step, message, sessionId) ?? turns.start(step, sessionId));
     if (replaysHistory(message)) {
-      const { countBefore = turns.countIn(sessionId) } = this.#histories.get(sessionId) ?? {};
-      this.#histories.set(sessionId, { countBefore, openPrompt: undefined });
+      const { countBefore = turns.countIn(sessionId) } = this.histories.get(sessionId) ?? {};
+      this.histories.set(sessionId, { countBefore, openPrompt: undefined });
       return turns.setCount(sessionId, 0);
     }
 
@@ -102,24 +102,24 @@ export class AcpReader implements Reader {
     if (isUnheard(step)) return;
     const update = updateOf(message);
     if (isCancel(message)) for (const turn of running) turn.cancel ??= placeOf(step);
-    else if (update.sessionUpdate === 'state_update') this.#readActivity(step, update, sessionId);
+    else if (update.sessionUpdate === 'state_update') this.readActivity(step, update, sessionId);
     else if (step.entry.dir === 's2c' && isOutput(message, update)) for (const turn of running) turn.hasOutput = true;
     if (update.sessionUpdate === 'subagent_update' && typeof update.sessionId === 'string')
-      this.#readActivity(step, activityOf(update), update.sessionId);
+      this.readActivity(step, activityOf(update), update.sessionId);
   }
 
   /** Version 2 says when work starts and stops. An idle state ends the turns that the agent has taken up. */
-  #readActivity(step: Step, activity: JsonObject, sessionId: string): void {
+  private readActivity(step: Step, activity: JsonObject, sessionId: string): void {
     const { turns } = step.connection;
     const running = turns.running(sessionId);
     if (isWorking(activity)) {
-      this.#idle.delete(sessionId);
+      this.idle.delete(sessionId);
       const started = running.length === 0 ? turns.start(step, sessionId) : undefined;
       if (sessionId === step.facts.channel) step.turn ??= started;
     }
     if (activity.state !== 'idle') return;
-    const isRepeat = this.#idle.has(sessionId);
-    this.#idle.add(sessionId);
+    const isRepeat = this.idle.has(sessionId);
+    this.idle.add(sessionId);
     for (const turn of running) {
       const isTakenUp = turn.accepted || !turn.prompt || (turn.hasOutput && turn === running[0]);
       // A repeated idle state is no completion, unless the agent has worked without saying so.
@@ -128,16 +128,16 @@ export class AcpReader implements Reader {
   }
 
   /** Work that is under way after a replay is that of the history's last turn, which keeps its number. */
-  #readResumedActivity(step: Step, history: History, activity: JsonObject, sessionId: string): void {
+  private readResumedActivity(step: Step, history: History, activity: JsonObject, sessionId: string): void {
     const { turns } = step.connection;
     if (isWorking(activity) && turns.running(sessionId).length === 0) {
       turns.setCount(sessionId, Math.max(turns.countIn(sessionId) - 1, 0));
       history.isOver = true;
     }
-    this.#readActivity(step, activity, sessionId);
+    this.readActivity(step, activity, sessionId);
   }
 
-  #readResponse(step: Step, response: Response, sessionId: string): void {
+  private readResponse(step: Step, response: Response, sessionId: string): void {
     const { request } = step;
     const { turns } = step.connection;
     const running = turns.running(sessionId).find(({ key }) => key === request?.turn?.key);
@@ -147,15 +147,15 @@ export class AcpReader implements Reader {
     const { kind, result } = response;
     if (request.message.method === 'session/new') turns.setCount(sessionId, 0);
     if (replaysHistory(request.message)) {
-      const history = this.#histories.get(sessionId);
+      const history = this.histories.get(sessionId);
       if (history && kind === 'error') turns.setCount(sessionId, history.countBefore);
-      this.#histories.delete(sessionId);
+      this.histories.delete(sessionId);
     }
     if (request.message.method !== 'session/prompt' || !running) return;
     if (acceptsOnly(result)) running.accepted ??= placeOf(step);
     // What becomes of a retry does not change the turn that the first try began.
     else if (running.accepted && request.entry.n !== running.start.n) return;
-    else if (this.#isVersion2 && response.error.code === REQUEST_CANCELLED)
+    else if (this.isVersion2 && response.error.code === REQUEST_CANCELLED)
       turns.end(step, running, { ending: 'cancelled', reason: 'cancelled' });
     else turns.end(step, running, outcomeOf(response));
   }

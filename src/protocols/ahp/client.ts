@@ -17,170 +17,168 @@ export class AhpClient {
   /** The highest `serverSeq` seen since the host last started. */
   highestSeq = 0;
   /** Until its `initialize` is seen, it may hold channels that we know nothing of. */
-  #isKnownFromStart = false;
+  private isKnownFromStart = false;
   /** The version of AHP that the host chose. */
   version: string | undefined;
-  #step!: Step;
-  #doubt: string | undefined;
-  #n = 0;
-  #changes: AhpChange[] = [];
+  private step!: Step;
+  private doubt: string | undefined;
+  private n = 0;
+  private changes: AhpChange[] = [];
 
   constructor(readonly id: string) {}
 
   /** Whether the recording proves that it never asked for the channel. */
   neverHeld(channel: string): boolean {
-    return this.#isKnownFromStart && !this.subscriptions.has(channel);
+    return this.isKnownFromStart && !this.subscriptions.has(channel);
   }
 
   fork(): AhpClient {
-    const copy = Object.assign(new AhpClient(this.id), this);
+    const copy = Object.assign(new AhpClient(this.id), this, { step: undefined, changes: [] }) as AhpClient;
     copy.subscriptions = copyMap(this.subscriptions, (subscription) => subscription.fork());
-    copy.#isKnownFromStart = this.#isKnownFromStart;
-    copy.#doubt = this.#doubt;
     return copy;
   }
 
   apply(step: Step): AhpChange[] {
     const { entry, facts, message, piece, invalid } = step;
-    this.#n = entry.n;
-    this.#step = step;
-    this.#changes = [];
+    this.n = entry.n;
+    this.step = step;
+    this.changes = [];
     // This is the client's view: it never knew of a frame that we took from it, or made in its name.
-    if (entry.dir === 's2c' ? entry.lost : entry.dir === 'c2s' && entry.injected) return this.#changes;
+    if (entry.dir === 's2c' ? entry.lost : entry.dir === 'c2s' && entry.injected) return this.changes;
 
-    if (message && entry.dir === 'c2s') this.#send(message);
-    else if (message && isResponse(message)) this.#hearResponse(message, step);
-    else if (message?.method === 'action') this.#hearEnvelope(message.params, 'live');
+    if (message && entry.dir === 'c2s') this.send(message);
+    else if (message && isResponse(message)) this.hearResponse(message, step);
+    else if (message?.method === 'action') this.hearEnvelope(message.params, 'live');
     else if (message?.method === 'channel/snapshot')
-      this.#hearSnapshot(snapshotOf(message.params.snapshot, facts.channel));
+      this.hearSnapshot(snapshotOf(message.params.snapshot, facts.channel));
 
     if (entry.event === 'hole') {
-      this.#isKnownFromStart = false;
+      this.isKnownFromStart = false;
       for (const channel of entry.channels ?? [undefined])
-        this.#markUncertain(channel, 'entries are missing from the recording');
+        this.markUncertain(channel, 'entries are missing from the recording');
     } else if (entry.dir === 's2c' && entry.damaged) {
-      this.#markUncertain(facts.method === 'reconnect' ? undefined : facts.channel, entry.damaged);
+      this.markUncertain(facts.method === 'reconnect' ? undefined : facts.channel, entry.damaged);
     } else if (entry.dir === 's2c' && piece && invalid) {
-      this.#markUncertain(facts.channel, `a message that came in pieces is ${invalid.reason}`);
+      this.markUncertain(facts.channel, `a message that came in pieces is ${invalid.reason}`);
     } else if (entry.dir === 's2c' && invalid?.reason === 'nested too deep') {
-      this.#markUncertain(undefined, TOO_DEEP);
+      this.markUncertain(undefined, TOO_DEEP);
     }
-    return this.#changes;
+    return this.changes;
   }
 
-  #send({ method, params }: Message): void {
+  private send({ method, params }: Message): void {
     const channel = canonical(stringOf(params.channel) ?? '');
     if (method === 'dispatchAction') {
       const action = objectOf(params.action);
       const [type, clientSeq] = [stringOf(action.type), numberOf(params.clientSeq)];
       if (type === undefined || clientSeq === undefined) return;
-      this.#held(channel)?.dispatch(this.#n, clientSeq, type, action);
-      this.#changes.push({ kind: 'dispatch', client: this.id, channel, clientSeq, type, action });
+      this.held(channel)?.dispatch(this.n, clientSeq, type, action);
+      this.changes.push({ kind: 'dispatch', client: this.id, channel, clientSeq, type, action });
     } else if (method === 'subscribe') {
-      const subscription = this.#subscribe(channel);
+      const subscription = this.subscribe(channel);
       subscription.awaiting = 'snapshot';
     } else if (method === 'unsubscribe') {
-      this.subscriptions.get(channel)?.end(this.#n, 'released');
+      this.subscriptions.get(channel)?.end(this.n, 'released');
     } else if (method === 'initialize') {
-      this.#isKnownFromStart = true;
-      for (const initial of stringsOf(params.initialSubscriptions)) this.#subscribe(canonical(initial));
+      this.isKnownFromStart = true;
+      for (const initial of stringsOf(params.initialSubscriptions)) this.subscribe(canonical(initial));
     } else if (method === 'reconnect') {
       for (const held of stringsOf(params.subscriptions).map(canonical)) {
-        if (!this.subscriptions.has(held) && !this.#isKnownFromStart) this.#joinMidway(held);
-        this.#subscribe(held).isRestoring = true;
+        if (!this.subscriptions.has(held) && !this.isKnownFromStart) this.joinMidway(held);
+        this.subscribe(held).isRestoring = true;
       }
     }
   }
 
-  #hearResponse(response: Response, { request }: Step): void {
+  private hearResponse(response: Response, { request }: Step): void {
     const method = request?.message.method;
-    if (method === 'subscribe') this.#hearSubscribed(response, request?.facts.channel ?? '');
+    if (method === 'subscribe') this.hearSubscribed(response, request?.facts.channel ?? '');
     else if (response.kind === 'error') {
-      if (method === 'reconnect' && response.error.code === NOT_FOUND) this.#noteRestart('forgot-client');
-    } else if (method === 'initialize') this.#hearInitialized(response.result);
-    else if (method === 'reconnect') this.#hearReconnected(request!.message.params, response.result);
+      if (method === 'reconnect' && response.error.code === NOT_FOUND) this.noteRestart('forgot-client');
+    } else if (method === 'initialize') this.hearInitialized(response.result);
+    else if (method === 'reconnect') this.hearReconnected(request!.message.params, response.result);
     // Its request may lie before the start of the recording.
-    else if (!request && response.result.snapshot) this.#hearSnapshot(snapshotOf(response.result.snapshot));
+    else if (!request && response.result.snapshot) this.hearSnapshot(snapshotOf(response.result.snapshot));
   }
 
-  #hearSubscribed({ kind, result, error }: Response, channel: string): void {
-    const subscription = this.#held(channel);
+  private hearSubscribed({ kind, result, error }: Response, channel: string): void {
+    const subscription = this.held(channel);
     if (!subscription) return;
     if (kind !== 'error') subscription.isWindowed = Boolean(result.flowControl);
     if (kind === 'error') {
-      if (subscription.isRestoring) this.#lose(subscription, errorText(error));
-      else if (subscription.confirmed) subscription.resume(this.#n);
-      else subscription.end(this.#n, 'error');
-    } else if (result.snapshot) this.#hearSnapshot(snapshotOf(result.snapshot, channel));
-    else if (!result.flowControl) subscription.resume(this.#n);
+      if (subscription.isRestoring) this.lose(subscription, errorText(error));
+      else if (subscription.confirmed) subscription.resume(this.n);
+      else subscription.end(this.n, 'error');
+    } else if (result.snapshot) this.hearSnapshot(snapshotOf(result.snapshot, channel));
+    else if (!result.flowControl) subscription.resume(this.n);
   }
 
-  #hearInitialized(result: JsonObject): void {
+  private hearInitialized(result: JsonObject): void {
     const serverSeq = numberOf(result.serverSeq);
-    if (serverSeq !== undefined && serverSeq < this.highestSeq) this.#noteRestart('sequence-restarted');
+    if (serverSeq !== undefined && serverSeq < this.highestSeq) this.noteRestart('sequence-restarted');
     this.highestSeq = serverSeq ?? this.highestSeq;
     this.version = stringOf(result.protocolVersion);
-    this.#doubt = versionDoubt(result);
-    for (const subscription of this.#allHeld()) {
+    this.doubt = versionDoubt(result);
+    for (const subscription of this.allHeld()) {
       // A new `initialize` starts with no subscriptions but those that it answers.
       if (subscription.confirmed)
-        Object.assign(subscription, { status: 'pending', isRestoring: true, changedAt: this.#n });
+        Object.assign(subscription, { status: 'pending', isRestoring: true, changedAt: this.n });
     }
-    for (const snapshot of arrayOf(result.snapshots)) this.#hearSnapshot(snapshotOf(snapshot));
+    for (const snapshot of arrayOf(result.snapshots)) this.hearSnapshot(snapshotOf(snapshot));
   }
 
-  #hearReconnected(params: JsonObject, result: JsonObject): void {
+  private hearReconnected(params: JsonObject, result: JsonObject): void {
     const snapshots = arrayOf(result.snapshots).map((snapshot) => snapshotOf(snapshot));
     const windows = windowsOf(result);
     const missing = new Set(stringsOf(result.missing).map(canonical));
-    if (snapshots.length > 0 && snapshots.every((snapshot) => this.#goesBack(snapshot))) {
-      this.#noteRestart('sequence-restarted');
+    if (snapshots.length > 0 && snapshots.every((snapshot) => this.goesBack(snapshot))) {
+      this.noteRestart('sequence-restarted');
     }
 
     const asked = new Set(stringsOf(params.subscriptions).map(canonical));
     // A window that the host did not keep is not replayed either: the client has to subscribe again.
     const offered = new Set(result.windows ? windowsOf(params).keys() : []);
-    for (const subscription of this.#allHeld()) {
+    for (const subscription of this.allHeld()) {
       const { channel } = subscription;
       const isReplayed =
         result.type === 'replay' && asked.has(channel) && !missing.has(channel) && !offered.has(channel);
       subscription.isWindowed = windows.has(channel);
       if (windows.get(channel)?.recovery === 'snapshot') {
-        Object.assign(subscription, { status: 'pending', awaiting: 'snapshot-dropping-pending', changedAt: this.#n });
+        Object.assign(subscription, { status: 'pending', awaiting: 'snapshot-dropping-pending', changedAt: this.n });
       } else if (windows.has(channel) || isReplayed) {
-        if (subscription.confirmed || subscription.uncertain) subscription.resume(this.#n);
+        if (subscription.confirmed || subscription.uncertain) subscription.resume(this.n);
       } else if (subscription.confirmed) {
-        Object.assign(subscription, { status: 'pending', isRestoring: true, changedAt: this.#n });
+        Object.assign(subscription, { status: 'pending', isRestoring: true, changedAt: this.n });
       }
     }
-    for (const envelope of arrayOf(result.actions)) this.#hearEnvelope(envelope, 'replay');
+    for (const envelope of arrayOf(result.actions)) this.hearEnvelope(envelope, 'replay');
     for (const snapshot of snapshots) {
-      const subscription = snapshot && this.#held(snapshot.channel);
+      const subscription = snapshot && this.held(snapshot.channel);
       if (subscription) subscription.awaiting = 'snapshot-dropping-pending';
-      this.#hearSnapshot(snapshot);
+      this.hearSnapshot(snapshot);
     }
     for (const channel of missing) {
-      const subscription = this.#held(channel);
-      if (subscription) this.#lose(subscription, 'the host listed it as missing');
+      const subscription = this.held(channel);
+      if (subscription) this.lose(subscription, 'the host listed it as missing');
     }
   }
 
-  #goesBack(snapshot: Snapshot | undefined): boolean {
-    return snapshot !== undefined && snapshot.fromSeq < (this.#held(snapshot.channel)?.lastSeq ?? 0);
+  private goesBack(snapshot: Snapshot | undefined): boolean {
+    return snapshot !== undefined && snapshot.fromSeq < (this.held(snapshot.channel)?.lastSeq ?? 0);
   }
 
-  #hearEnvelope(value: unknown, via: 'live' | 'replay'): void {
+  private hearEnvelope(value: unknown, via: 'live' | 'replay'): void {
     const envelope = envelopeOf(value);
     if (!envelope)
-      return this.#markUncertain(stringOf(objectOf(value).channel), 'an action envelope has the wrong shape');
+      return this.markUncertain(stringOf(objectOf(value).channel), 'an action envelope has the wrong shape');
     const { channel, action, origin } = envelope;
     if (envelope.serverSeq > this.highestSeq) this.highestSeq = envelope.serverSeq;
-    if (!this.#isKnownFromStart && !this.subscriptions.has(channel)) this.#joinMidway(channel);
+    if (!this.isKnownFromStart && !this.subscriptions.has(channel)) this.joinMidway(channel);
 
-    const subscription = this.#held(channel);
+    const subscription = this.held(channel);
     const before = subscription?.confirmed;
     const isFresh = envelope.serverSeq > (subscription?.lastSeq ?? Infinity);
-    this.#changes.push({
+    this.changes.push({
       kind: 'envelope',
       client: this.id,
       envelope,
@@ -192,64 +190,64 @@ export class AhpClient {
       subscription?.dropPending(({ clientSeq }) => clientSeq === origin.clientSeq);
     }
     // With no snapshot due, there is nothing to keep it for.
-    if (subscription?.confirmed || subscription?.status === 'pending') subscription.receive(this.#n, envelope);
+    if (subscription?.confirmed || subscription?.status === 'pending') subscription.receive(this.n, envelope);
     const change =
-      isFresh && subscription!.confirmed !== before && envelopeChange(this.#step, envelope, subscription!.confirmed);
-    if (change) this.#changes.push(change);
+      isFresh && subscription!.confirmed !== before && envelopeChange(this.step, envelope, subscription!.confirmed);
+    if (change) this.changes.push(change);
     if (envelope.type === 'session/chatUpdated' && action.chat !== channel) {
-      this.#held(stringOf(action.chat) ?? '')?.receive(this.#n, envelope);
+      this.held(stringOf(action.chat) ?? '')?.receive(this.n, envelope);
     }
   }
 
-  #hearSnapshot(snapshot: Snapshot | undefined): void {
+  private hearSnapshot(snapshot: Snapshot | undefined): void {
     if (!snapshot || this.subscriptions.get(snapshot.channel)?.status === 'released') return;
-    const subscription = this.#subscribe(snapshot.channel);
+    const subscription = this.subscribe(snapshot.channel);
     const before = subscription.fork();
-    subscription.doubt = this.#doubt;
-    subscription.takeSnapshot(this.#n, snapshot);
+    subscription.doubt = this.doubt;
+    subscription.takeSnapshot(this.n, snapshot);
     this.highestSeq = Math.max(this.highestSeq, snapshot.fromSeq);
-    this.#changes.push({ kind: 'snapshot', client: this.id, snapshot, before, subscription });
-    for (const change of snapshotChanges(this.#step, subscription)) this.#changes.push(change);
+    this.changes.push({ kind: 'snapshot', client: this.id, snapshot, before, subscription });
+    for (const change of snapshotChanges(this.step, subscription)) this.changes.push(change);
   }
 
-  #noteRestart(sign: 'forgot-client' | 'sequence-restarted'): void {
-    this.restarts = [...this.restarts, this.#n];
+  private noteRestart(sign: 'forgot-client' | 'sequence-restarted'): void {
+    this.restarts = [...this.restarts, this.n];
     this.highestSeq = 0;
-    this.#changes.push({ kind: 'host-restarted', client: this.id, sign });
+    this.changes.push({ kind: 'host-restarted', client: this.id, sign });
   }
 
-  #lose(subscription: Subscription, reason: string): void {
+  private lose(subscription: Subscription, reason: string): void {
     const { client, channel } = subscription;
-    subscription.end(this.#n, 'missing');
-    this.#changes.push({ kind: 'subscription-lost', client, channel, reason });
+    subscription.end(this.n, 'missing');
+    this.changes.push({ kind: 'subscription-lost', client, channel, reason });
   }
 
-  #joinMidway(channel: string): void {
-    const subscription = this.#subscribe(channel);
+  private joinMidway(channel: string): void {
+    const subscription = this.subscribe(channel);
     subscription.status = 'live';
-    subscription.markUncertain(this.#n, MIDWAY);
+    subscription.markUncertain(this.n, MIDWAY);
   }
 
-  #markUncertain(channel: string | undefined, reason: string): void {
-    const affected = channel === undefined ? this.#allHeld() : [this.#held(canonical(channel))];
-    for (const subscription of affected) subscription?.markUncertain(this.#n, reason);
+  private markUncertain(channel: string | undefined, reason: string): void {
+    const affected = channel === undefined ? this.allHeld() : [this.held(canonical(channel))];
+    for (const subscription of affected) subscription?.markUncertain(this.n, reason);
   }
 
   /** A subscription that has ended starts afresh. */
-  #subscribe(channel: string): Subscription {
-    const held = this.#held(channel);
+  private subscribe(channel: string): Subscription {
+    const held = this.held(channel);
     if (held) return held;
-    const subscription = new Subscription(this.id, channel, this.#n);
+    const subscription = new Subscription(this.id, channel, this.n);
     this.subscriptions.set(channel, subscription);
     return subscription;
   }
 
-  #held(channel: string): Subscription | undefined {
+  private held(channel: string): Subscription | undefined {
     const subscription = this.subscriptions.get(channel);
     return subscription && isHeld(subscription) ? subscription : undefined;
   }
 
-  #allHeld(): Subscription[] {
+  private allHeld(): Subscription[] {
     return [...this.subscriptions.values()].filter(isHeld);
   }
 }

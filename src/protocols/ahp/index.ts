@@ -2,6 +2,7 @@
 import type { Message } from '../../core/message.js';
 import type { ProtocolDefinition } from '../../core/protocol.js';
 import { objectOf, objectsOf } from '../../support/json.js';
+import { AhpClient } from './client.js';
 import { classify, isIncidental, streamPiece, summarise } from './describe.js';
 import { AhpFaultWriter } from './faults.js';
 import { AhpFold } from './fold.js';
@@ -12,6 +13,7 @@ import { AhpReader } from './reader.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
+import { Subscription } from './subscription.js';
 import { gist, transcript } from './transcript.js';
 import { versionDoubt } from './vscode.js';
 
@@ -41,6 +43,7 @@ export const ahp: ProtocolDefinition = {
   hints,
   state: {
     fold: () => new AhpFold(),
+    classes: [AhpClient, Subscription],
     gist,
     transcript,
     partsOf: (state) => objectsOf(objectOf(state).chats).map(({ resource }) => resource),

@@ -15,11 +15,11 @@ const TOO_LARGE = Symbol('too large');
 export class AhpReader implements Reader {
   client: string | undefined;
   /** By direction and channel. */
-  #unfinished = new Map<string, string | typeof TOO_LARGE>();
+  private unfinished = new Map<string, string | typeof TOO_LARGE>();
   /** By chat: the highest `serverSeq` that the client has had. An action at or below it is a repeat. */
-  #seen = new Map<string, number>();
+  private seen = new Map<string, number>();
   /** What the client said that it had seen before this connection. */
-  #seenBefore = -Infinity;
+  private seenBefore = -Infinity;
 
   read(step: Step, frame: Message): void {
     const { entry, facts } = step;
@@ -28,7 +28,7 @@ export class AhpReader implements Reader {
     if (typeof frame.params.channel === 'string') facts.channel = canonical(frame.params.channel);
     if (frame.method === 'channel/frame') {
       [step.piece, step.message] = [frame, undefined];
-      if (isHeard) this.#addPiece(step, frame.params);
+      if (isHeard) this.addPiece(step, frame.params);
     }
     const { message } = step;
     if (!message) return;
@@ -38,41 +38,41 @@ export class AhpReader implements Reader {
       addActionFacts(facts, params);
       if (step.piece && method === 'action') facts.inner = [innerAction(params)];
       if (method === 'dispatchAction') step.turn = readDispatch(step, facts.channel ?? '', objectOf(params.action));
-      else if (isHeard) step.turn = this.#readEnvelope(step, params);
+      else if (isHeard) step.turn = this.readEnvelope(step, params);
       else if (facts.turn !== undefined) step.turn = step.connection.turns.named(facts.channel ?? '', facts.turn);
     } else if (method === 'initialize' || method === 'reconnect') {
       this.client = stringOf(params.clientId) ?? this.client;
-      this.#seenBefore = numberOf(params.lastSeenServerSeq) ?? -Infinity;
+      this.seenBefore = numberOf(params.lastSeenServerSeq) ?? -Infinity;
     } else if (isResponse(message) || method === 'channel/snapshot') {
       const actions =
         isResponse(message) && (facts.method ?? 'reconnect') === 'reconnect' ? arrayOf(message.result.actions) : [];
       if (actions.length > 0) facts.inner = actions.map(innerAction);
-      if (isHeard) this.#readStates(step, message, actions);
+      if (isHeard) this.readStates(step, message, actions);
     }
   }
 
   fork(): AhpReader {
     const copy = new AhpReader();
     copy.client = this.client;
-    copy.#unfinished = new Map(this.#unfinished);
-    copy.#seen = new Map(this.#seen);
-    copy.#seenBefore = this.#seenBefore;
+    copy.unfinished = new Map(this.unfinished);
+    copy.seen = new Map(this.seen);
+    copy.seenBefore = this.seenBefore;
     return copy;
   }
 
-  #readEnvelope(step: Step, value: unknown): Turn | undefined {
+  private readEnvelope(step: Step, value: unknown): Turn | undefined {
     const envelope = envelopeOf(value);
     if (!envelope?.type.startsWith('chat/')) return undefined;
     const { channel, serverSeq } = envelope;
-    const seen = this.#seen.get(channel) ?? this.#seenBefore;
-    if (serverSeq > seen) this.#seen.set(channel, serverSeq);
+    const seen = this.seen.get(channel) ?? this.seenBefore;
+    if (serverSeq > seen) this.seen.set(channel, serverSeq);
     return readEnvelope(step, envelope, !(serverSeq <= seen));
   }
 
-  #readStates(step: Step, message: Message, actions: readonly unknown[]): void {
-    for (const envelope of actions) this.#readEnvelope(step, envelope);
+  private readStates(step: Step, message: Message, actions: readonly unknown[]): void {
+    for (const envelope of actions) this.readEnvelope(step, envelope);
     for (const snapshot of snapshotsIn(message)) {
-      this.#seen.set(snapshot.channel, snapshot.fromSeq);
+      this.seen.set(snapshot.channel, snapshot.fromSeq);
       readSnapshot(step, snapshot);
     }
     if (!isResponse(message)) return;
@@ -80,13 +80,13 @@ export class AhpReader implements Reader {
     for (const channel of stringsOf([...refused, ...arrayOf(message.result.missing)])) readLoss(step, channel);
   }
 
-  #addPiece(step: Step, { data, final }: JsonObject): void {
+  private addPiece(step: Step, { data, final }: JsonObject): void {
     const key = `${step.entry.dir} ${step.facts.channel}`;
-    const before = this.#unfinished.get(key) ?? '';
+    const before = this.unfinished.get(key) ?? '';
     const text = before === TOO_LARGE ? before : before + (stringOf(data) ?? '');
     if (text !== TOO_LARGE && text.length > FRAME_LIMIT_BYTES) step.invalid = { kind: 'invalid', reason: 'too large' };
-    if (!final) return void this.#unfinished.set(key, step.invalid ? TOO_LARGE : text);
-    this.#unfinished.delete(key);
+    if (!final) return void this.unfinished.set(key, step.invalid ? TOO_LARGE : text);
+    this.unfinished.delete(key);
     if (text === TOO_LARGE || step.invalid) return;
 
     const message = parseFrame(text);

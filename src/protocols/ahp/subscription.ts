@@ -32,7 +32,7 @@ export class Subscription {
   /** The last snapshot's `fromSeq`, and the highest `serverSeq` that the confirmed state includes. */
   fromSeq = 0;
   lastSeq = 0;
-  #buffered: Envelope[] = [];
+  private buffered: Envelope[] = [];
 
   constructor(
     readonly client: string,
@@ -60,14 +60,14 @@ export class Subscription {
 
   fork(): Subscription {
     const copy = Object.assign(new Subscription(this.client, this.channel, this.changedAt), this);
-    copy.#buffered = [...this.#buffered];
+    copy.buffered = [...this.buffered];
     return copy;
   }
 
   /** The confirmed state, with those envelopes up to `serverSeq` that are waiting for a snapshot. */
   confirmedUpTo(serverSeq: number): JsonObject | undefined {
     const copy = this.fork();
-    copy.#buffered = copy.#buffered.filter((envelope) => envelope.serverSeq <= serverSeq);
+    copy.buffered = copy.buffered.filter((envelope) => envelope.serverSeq <= serverSeq);
     copy.resume(this.changedAt);
     return copy.uncertain ? undefined : copy.confirmed;
   }
@@ -97,8 +97,8 @@ export class Subscription {
   }
 
   receive(n: number, envelope: Envelope): void {
-    if (this.confirmed && !this.awaiting) this.#reconcile(n, envelope);
-    else if (this.#buffered.length < BUFFER_LIMIT) this.#buffered.push(envelope);
+    if (this.confirmed && !this.awaiting) this.reconcile(n, envelope);
+    else if (this.buffered.length < BUFFER_LIMIT) this.buffered.push(envelope);
     else this.markUncertain(n, `more than ${BUFFER_LIMIT} actions came before the snapshot`);
   }
 
@@ -110,34 +110,34 @@ export class Subscription {
     if (isObject(state)) {
       this.kind = kindByShape(state) ?? this.kind;
       this.confirmed = state;
-      this.#attempt(n, 'the snapshot has the wrong shape', () => adopt(this.kind, state));
+      this.attempt(n, 'the snapshot has the wrong shape', () => adopt(this.kind, state));
     } else {
       this.markUncertain(n, "the snapshot's state is not an object");
     }
-    this.#acknowledgeVisibleTurns();
-    for (const envelope of this.#buffered.splice(0)) {
-      if (envelope.serverSeq > fromSeq) this.#reconcile(n, envelope);
-      else this.#acknowledge(envelope);
+    this.acknowledgeVisibleTurns();
+    for (const envelope of this.buffered.splice(0)) {
+      if (envelope.serverSeq > fromSeq) this.reconcile(n, envelope);
+      else this.acknowledge(envelope);
     }
   }
 
   /** No snapshot is coming after all, so what waited for one is applied. */
   resume(n: number): void {
     Object.assign(this, { status: 'live', awaiting: undefined, isRestoring: false, changedAt: n });
-    if (this.confirmed) for (const envelope of this.#buffered.splice(0)) this.#reconcile(n, envelope);
+    if (this.confirmed) for (const envelope of this.buffered.splice(0)) this.reconcile(n, envelope);
   }
 
   /** The last confirmed state stays, since it is what the user was left with. */
   end(n: number, status: 'error' | 'missing' | 'released'): void {
     this.resume(n);
     this.status = status;
-    this.#buffered = [];
+    this.buffered = [];
     if (status !== 'error') this.clearPending();
   }
 
-  #reconcile(n: number, envelope: Envelope): void {
+  private reconcile(n: number, envelope: Envelope): void {
     const { type, action } = envelope;
-    const isOwn = this.#acknowledge(envelope);
+    const isOwn = this.acknowledge(envelope);
     this.changedAt = n;
     if (envelope.rejectionReason) return;
 
@@ -147,13 +147,13 @@ export class Subscription {
       this.confirmed = { ...this.confirmed, ...changes };
       return;
     }
-    if (!isOwn && isTurnEnd(type)) this.#promoteTurnStart(n, action.turnId);
-    this.#apply(n, type, action);
+    if (!isOwn && isTurnEnd(type)) this.promoteTurnStart(n, action.turnId);
+    this.apply(n, type, action);
     if (envelope.serverSeq > this.lastSeq) this.lastSeq = envelope.serverSeq;
-    if (type === 'chat/turnsLoaded') this.#acknowledgeVisibleTurns();
+    if (type === 'chat/turnsLoaded') this.acknowledgeVisibleTurns();
   }
 
-  #acknowledge({ origin, type }: Envelope): boolean {
+  private acknowledge({ origin, type }: Envelope): boolean {
     if (!origin || !mayBeFrom(origin, this.client)) return false;
     const isOwn = origin.clientId === this.client;
     this.dropPending((pending) => pending.clientSeq === origin.clientSeq && (isOwn || pending.type === type));
@@ -161,27 +161,27 @@ export class Subscription {
   }
 
   /** A turn that ends must have started, even if its echo never came. */
-  #promoteTurnStart(n: number, turnId: unknown): void {
+  private promoteTurnStart(n: number, turnId: unknown): void {
     const start = this.pending.find(({ type, action }) => type === 'chat/turnStarted' && action.turnId === turnId);
     if (!start) return;
     this.dropPending((pending) => pending === start);
-    if (this.activeTurn !== turnId) this.#apply(n, start.type, start.action);
+    if (this.activeTurn !== turnId) this.apply(n, start.type, start.action);
   }
 
-  #acknowledgeVisibleTurns(): void {
+  private acknowledgeVisibleTurns(): void {
     this.dropPending(({ type, action }) => type === 'chat/turnStarted' && hasTurn(this.confirmed, action.turnId));
   }
 
-  #apply(n: number, type: string, action: JsonObject): void {
+  private apply(n: number, type: string, action: JsonObject): void {
     if (this.doubt) this.markUncertain(n, this.doubt);
     const kind = kindOfAction(type);
     this.kind ??= kind;
     if (kind === undefined) this.markUncertain(n, `the reducers do not know the action ${type}`);
     else if (kind !== this.kind) this.markUncertain(n, `${type} does not belong on a ${this.kind} channel`);
-    else this.#attempt(n, `the reducer failed on ${type}`, () => reduce(kind, this.confirmed!, action));
+    else this.attempt(n, `the reducer failed on ${type}`, () => reduce(kind, this.confirmed!, action));
   }
 
-  #attempt(n: number, failure: string, next: () => JsonObject): void {
+  private attempt(n: number, failure: string, next: () => JsonObject): void {
     try {
       this.confirmed = next();
     } catch (error) {

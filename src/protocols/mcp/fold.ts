@@ -23,8 +23,8 @@ export function cancelledBy({ entry, message, connection }: Step): RequestStep |
 
 export class ToolCallsFold implements Fold {
   /** Each change to a call, of which the last counts. */
-  #changes: Stack<ToolCall>;
-  #latest = { client: '', channel: '', changedAt: 0 };
+  private changes: Stack<ToolCall>;
+  private latest = { client: '', channel: '', changedAt: 0 };
 
   apply(step: Step): [] {
     const { entry, message, request, peer } = step;
@@ -33,21 +33,21 @@ export class ToolCallsFold implements Fold {
     const hasFailed = isResponse(message) && (message.kind === 'error' || message.result.isError);
     const status = call === step ? 'running' : !request ? 'cancelled' : hasFailed ? 'failed' : 'completed';
     const { name, arguments: given } = call.message.params;
-    this.#changes = { top: { n: call.entry.n, name, arguments: given, status }, below: this.#changes };
-    this.#latest = { client: peer.client, channel: `mcp:${peer.hop}`, changedAt: entry.n };
+    this.changes = { top: { n: call.entry.n, name, arguments: given, status }, below: this.changes };
+    this.latest = { client: peer.client, channel: `mcp:${peer.hop}`, changedAt: entry.n };
     return [];
   }
 
   views(): FoldedView[] {
-    const state = { calls: [...new Map(stackItems(this.#changes).map((call) => [call.n, call])).values()] };
-    return this.#changes
-      ? [{ ...this.#latest, kind: 'tools', status: 'live', state, optimistic: state, pending: [], restarts: [] }]
+    const state = { calls: [...new Map(stackItems(this.changes).map((call) => [call.n, call])).values()] };
+    return this.changes
+      ? [{ ...this.latest, kind: 'tools', status: 'live', state, optimistic: state, pending: [], restarts: [] }]
       : [];
   }
 
   fork(): ToolCallsFold {
     const copy = new ToolCallsFold();
-    [copy.#changes, copy.#latest] = [this.#changes, this.#latest];
+    [copy.changes, copy.latest] = [this.changes, this.latest];
     return copy;
   }
 }
