@@ -5,7 +5,9 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createProgram } from '../../src/cli/program.js';
 import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
-import { FILTER_KEYS } from '../../src/core/filter.js';
+import { parseFault } from '../../src/proxy/faults/parse.js';
+import { FILTER_KEYS, parseFilter } from '../../src/core/filter.js';
+import { cli } from '../support/cli.js';
 
 const read = (path) => readFileSync(path, 'utf8');
 const table = (head, rows) =>
@@ -54,13 +56,43 @@ test.each(Object.keys(GENERATED))('docs/%s.md is current', async (name) => {
   await expect(page).toMatchFileSnapshot(`../../docs/${name}.md`);
 });
 
+const pages = [
+  'README.md',
+  'CHANGELOG.md',
+  ...readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => join('docs', name)),
+];
+
+/** The words of each command that a page shows in a block or as code, less the usage lines, which have brackets. */
+const shownCommands = pages.flatMap((page) =>
+  [...read(page).matchAll(/(?:^(?:\$ |exec |  |\w+=\S+ )?|`)agent-tape ([a-z][^`\n]*)/gm)]
+    .map(([, line]) => line.replace(/ +(#|<|\\?\|) .*/, ''))
+    .filter((line) => !/\[|…/.test(line.replace(/'.*?'/g, '')))
+    .map((line) => [line, line.match(/'.*?'|".*?"|\S+/g).map((word) => word.replace(/^(['"])(.*)\1$/, '$2'))]),
+);
+
+test.each(shownCommands)('agent-tape %s is a command that parses', (_line, words) => {
+  const program = createProgram().configureOutput({ outputError() {} });
+  let options;
+  for (const command of program.commands) command.action(() => void (options = command.opts()));
+  // In a sentence, a command may be named without its operands.
+  if (words.length === 1) return expect(program.commands.map((command) => command.name())).toContain(words[0]);
+  program.parse(words, { from: 'user' });
+  expect(() => options.fault?.forEach((sentence) => parseFault(sentence))).not.toThrow();
+  expect(() => parseFilter(options.filter ?? '')).not.toThrow();
+});
+
+test.each(shownCommands.filter(([line]) => /^(check|log|state|export) recordings\//.test(line)))(
+  'agent-tape %s runs as printed',
+  async (_line, words) => {
+    const { status, stdout } = await cli(words);
+    expect([0, 1]).toContain(status);
+    expect(stdout).not.toBe('');
+  },
+);
+
 test('every link between the pages leads somewhere', () => {
-  const pages = [
-    'README.md',
-    ...readdirSync('docs')
-      .filter((name) => name.endsWith('.md'))
-      .map((name) => join('docs', name)),
-  ];
   const links = pages.flatMap((page) =>
     [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(page), target)),
   );

@@ -75,7 +75,7 @@ describe.skipIf(!hasCaptures)("VS Code's client, with fresh ids", () => {
 describe("VS Code's client on our own recordings", () => {
   const recording = new URL('../../../recordings/ahp-two-turns.jsonl', import.meta.url);
 
-  // A fault of that client: see docs/reconnects.md.
+  // A fault of that client: see docs/debugging.md.
   test('forgets a prompt that was lost in a cut, when its window is recovered by a snapshot', async () => {
     await using host = await fakeHost(recording, { faults: ['cut before type:chat/turnStarted dir:c2s'] });
     const client = vscodeClient(host.url);
