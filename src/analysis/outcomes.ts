@@ -117,7 +117,7 @@ export class OutcomeTracker {
       if (tracked) tracked.isOverlapped = true;
     }
     const tracked: Tracked = {
-      prompt: (message && protocol.replay.promptText?.(message)) ?? '',
+      prompt: (message && protocol.hints?.promptText(message)) ?? '',
       views: [turn],
       tools: new Map(),
       isAdded: turn.start.isInjected || undefined,

@@ -17,8 +17,6 @@ export type Dialogue = ['c2s' | 's2c', string][];
 
 /** What outcomes, the hunt and the probe need to know of a protocol. */
 export interface ClientPart {
-  /** The user's words in a frame that starts a turn. */
-  promptText?(message: Message): string;
   toolNews?(step: MessageStep): ToolNews[];
   /** Whether a client's frame gives up a session, so that nothing can be asked in it afterwards. */
   leavesSession?(message: Message): boolean;

@@ -2,8 +2,8 @@
 import { isResponse } from '../../core/message.js';
 import type { ToolNews } from '../../core/parts/client-model.js';
 import type { MessageStep } from '../../core/step.js';
-import { objectOf, objectsOf, stringOf } from '../../support/json.js';
-import { toolCallOf, updateOf } from './frames.js';
+import { objectOf, stringOf } from '../../support/json.js';
+import { chosenOption, toolCallOf, updateOf } from './frames.js';
 import { isToolOver } from './parts.js';
 
 export const PERMISSION = 'session/request_permission';
@@ -13,7 +13,7 @@ export function toolNews({ message, request }: MessageStep): ToolNews[] {
   if (request?.message.method === PERMISSION && isResponse(message)) {
     const { params } = request.message;
     const { optionId } = objectOf(message.result.outcome);
-    const kind = stringOf(objectsOf(params.options).find((option) => option.optionId === optionId)?.kind);
+    const kind = stringOf(chosenOption(params, message.result)?.kind);
     const permission = optionId === undefined ? 'cancelled' : kind?.startsWith('reject') ? 'refused' : 'granted';
     return [{ toolCall: toolCallOf(params).toolCallId, permission }];
   }

@@ -4,6 +4,7 @@ import { NO_CONNECTION } from '../../core/entry.js';
 import { parseFilter } from '../../core/filter.js';
 import { reasonOf, UserError } from '../../support/errors.js';
 import { arrayOf } from '../../support/json.js';
+import { onJson, sendJson } from '../../wire/json-lines.js';
 import type { Fault } from '../faults/fault.js';
 import { parseFault } from '../faults/parse.js';
 import type { FaultPlan } from '../faults/plan.js';
@@ -12,7 +13,7 @@ import { addressesOf, type ControlAddress } from './address.js';
 import { InspectorBreakpoint } from './breakpoint.js';
 import { History } from './history.js';
 import { Interception } from './interception.js';
-import { receive, send, type FromProxy, type OrderHandlers } from './messages.js';
+import type { FromProxy, OrderHandlers } from './messages.js';
 import type { ControlledRun } from './server.js';
 import { countingIn, removeCounters } from './shared-count.js';
 import { hopOf, targetsOf, type FaultTarget } from './targets.js';
@@ -39,12 +40,12 @@ export class Controller {
 
   attach(socket: Socket): void {
     if (socket.destroyed) return;
-    const breakpoint = new InspectorBreakpoint(this.#history, (notice) => send(socket, notice));
+    const breakpoint = new InspectorBreakpoint(this.#history, (notice) => sendJson(socket, notice));
     const handlers = this.#handlers(breakpoint);
     this.#attached.set(socket, breakpoint);
-    receive(socket, (order) =>
+    onJson(socket, (order) =>
       this.#inTurn(async () => {
-        send(socket, await answerTo(order, handlers));
+        sendJson(socket, await answerTo(order, handlers));
         this.#answeredAt = performance.now();
       }),
     );

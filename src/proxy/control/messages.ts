@@ -1,8 +1,5 @@
 // What goes over a control socket: one JSON value on each line. The proxy answers orders in turn.
-import type { Socket } from 'node:net';
 import type { Direction } from '../../core/entry.js';
-import { parseJson } from '../../support/json.js';
-import { readFrames } from '../../wire/stdio.js';
 
 export interface RunStatus {
   /** The recording that it writes, or else the one that it plays. */
@@ -53,16 +50,3 @@ export type OrderHandlers = {
 
 export type HeldNotice = { held: HeldView } | { gone: number };
 export type FromProxy = { result?: unknown } | { error: string } | HeldNotice;
-
-export function send(socket: Socket, message: unknown): void {
-  if (socket.writable) socket.write(`${JSON.stringify(message)}\n`);
-}
-
-/** A line that is not JSON is heard as `undefined`. */
-export function receive(socket: Socket, onMessage: (message: unknown) => void): void {
-  readFrames(socket, 'lines', {
-    frame: ({ data }) => onMessage(parseJson(data.toString())),
-    end: () => {},
-    tooLong: () => {},
-  });
-}

@@ -4,8 +4,9 @@ import { rmSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { codeOf, reasonOf, UserError } from '../../support/errors.js';
 import { objectOf } from '../../support/json.js';
+import { onJson, sendJson } from '../../wire/json-lines.js';
 import type { ControlAddress } from './address.js';
-import { receive, send, type FromProxy, type HeldNotice, type Orders } from './messages.js';
+import type { FromProxy, HeldNotice, Orders } from './messages.js';
 
 export class RemoteProxy {
   onNotice = (_notice: HeldNotice): void => {};
@@ -31,7 +32,7 @@ export class RemoteProxy {
     socket: Socket,
   ) {
     this.#socket = socket;
-    receive(socket, (message) => this.#hear(objectOf(message) as FromProxy));
+    onJson(socket, (message) => this.#hear(objectOf(message) as FromProxy));
     this.closed = new Promise((resolve) =>
       socket.on('close', () => {
         for (const { reject } of this.#unanswered.splice(0)) reject(ended());
@@ -43,7 +44,7 @@ export class RemoteProxy {
   /** Rejects with a `UserError`. */
   ask<Name extends keyof Orders>(name: Name, ...args: Parameters<Orders[Name]>): Promise<ReturnType<Orders[Name]>> {
     if (this.#socket.destroyed) return Promise.reject(ended());
-    send(this.#socket, [name, ...args]);
+    sendJson(this.#socket, [name, ...args]);
     return new Promise((resolve, reject) => this.#unanswered.push({ resolve, reject }));
   }
 

@@ -2,13 +2,14 @@
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import type { EventBody, FrameBody, Stamp } from '../../core/entry.js';
+import { onJson } from '../../wire/json-lines.js';
 import type { Frame } from '../../wire/link.js';
 import { privateSockets, type PrivateSocket } from '../../wire/private-socket.js';
 import type { Recorder } from '../recorder/recorder.js';
 import { IN_FLIGHT_LIMIT, type Tap } from '../recorder/tap.js';
 import type { Lookup } from '../recorder/worker.js';
 import type { Parent } from './below.js';
-import { CLOCK_OFFSET, LABEL_PREFIX, onMessage, sendMessage, type LookedUp, type Welcome } from './messages.js';
+import { CLOCK_OFFSET, LABEL_PREFIX, sendMessage, type LookedUp, type Welcome } from './messages.js';
 
 /** The agent must run even if the recorder above is stopped or stuck. */
 const PATIENCE_MS = 5000;
@@ -20,7 +21,7 @@ export async function recorderAbove(pid = process.pid): Promise<RecorderAbove | 
     if (!socket) return undefined;
     const answers: ((message: never) => void)[] = [];
     socket.setTimeout(PATIENCE_MS, () => socket.destroy());
-    onMessage(socket, (message) => answers.shift()?.(message as never));
+    onJson(socket, (message) => answers.shift()?.(message as never));
     socket.on('close', () => answers.splice(0).forEach((answer) => answer(undefined as never)));
     const next = <Answer>(): Promise<Answer | undefined> =>
       new Promise((resolve) => (socket.destroyed ? resolve(undefined) : answers.push(resolve)));

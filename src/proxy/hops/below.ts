@@ -5,10 +5,11 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NO_CONNECTION, type FrameBody, type Stamp } from '../../core/entry.js';
 import { obtain } from '../../support/maps.js';
+import { onJson } from '../../wire/json-lines.js';
 import { listenPrivately } from '../../wire/private-socket.js';
 import type { Recorder } from '../recorder/recorder.js';
 import type { RelayGroup } from '../relay-group.js';
-import { CLOCK_OFFSET, LABEL_PREFIX, onMessage, sendMessage, type Upward } from './messages.js';
+import { CLOCK_OFFSET, LABEL_PREFIX, sendMessage, type Upward } from './messages.js';
 
 export interface Parent {
   relays: RelayGroup;
@@ -70,7 +71,16 @@ function join(socket: Socket, { relays, recorder, conn: parentConn, isDisturbed 
     sendMessage(socket, { numbers, secrets: found?.secrets });
   }
 
-  onMessage<Upward>(socket, (message) => {
+  onJson(socket, (value) => {
+    try {
+      hear(value as Upward);
+    } catch {
+      // It may be of another version. Its agent runs on, and ours must too.
+      socket.destroy();
+    }
+  });
+
+  function hear(message: Upward): void {
     if ('divergence' in message) return diverged?.(message.divergence);
     if ('lookUp' in message) return void lookUp(message.lookUp);
     const { faults } = relays;
@@ -97,7 +107,8 @@ function join(socket: Socket, { relays, recorder, conn: parentConn, isDisturbed 
       );
     }
     if (tap?.isFull && !socket.isPaused()) tap.whenFree(socket.pause().resume.bind(socket));
-  });
+  }
+
   // A bridge that kills its backend kills the recorder around it.
   socket.on('end', () => {
     for (const conn of open) tap?.event(conn, { event: 'close', by: 'client', reason: 'its recorder was killed' });

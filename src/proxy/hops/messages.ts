@@ -1,7 +1,7 @@
-// What passes between the recorders of a chain: one JSON value on each line.
+// What passes between the recorders of a chain.
 import type { Socket } from 'node:net';
 import type { EventBody, FrameBody, Stamp } from '../../core/entry.js';
-import { LineSplitter } from '../../support/lines.js';
+import { sendJson } from '../../wire/json-lines.js';
 import type { Frame } from '../../wire/link.js';
 import type { Lookup } from '../recorder/worker.js';
 
@@ -36,16 +36,4 @@ export const CLOCK_OFFSET = Math.max(
   ...Array.from({ length: 5 }, () => Number(process.hrtime.bigint()) / 1e6 - performance.now()),
 );
 
-export function sendMessage(socket: Socket, message: Welcome | LookedUp | Upward): void {
-  if (socket.writable) socket.write(`${JSON.stringify(message)}\n`);
-}
-
-export function onMessage<Message extends Welcome | LookedUp | Upward>(
-  socket: Socket,
-  hear: (message: Message) => void,
-): void {
-  const lines = new LineSplitter();
-  socket.on('data', (chunk: Buffer) => {
-    for (const line of lines.push(chunk)) hear(JSON.parse(line.toString()) as Message);
-  });
-}
+export const sendMessage: (socket: Socket, message: Welcome | LookedUp | Upward) => void = sendJson;

@@ -593,6 +593,8 @@ const cases = {
     },
     spares: {
       'the recording starts after the handshake': (s) => void s.line(AcpLine).newSession(),
+      'a log has a placeholder for the home folder': (s) =>
+        s.acp().ask('session/new', { cwd: '<HOME>/a', mcpServers: [] }).answer({ sessionId: 'a' }),
       'paths are from Windows': (s) =>
         s.acp().ask('session/new', { cwd: 'C:\\a', mcpServers: [] }).answer({ sessionId: 'a' }),
       'a terminal is released after its turn'(s) {

@@ -10,7 +10,6 @@ import {
 import type { ClientPart, Dialogue } from '../../../core/parts/client-model.js';
 import type { MessageStep } from '../../../core/step.js';
 import { objectOf } from '../../../support/json.js';
-import { contentText } from '../frames.js';
 import { toolNews } from '../tool-news.js';
 
 /** An agent that speaks only version 2 refuses the handshake of version 1. */
@@ -41,7 +40,6 @@ export function offersLoad({ message }: MessageStep): boolean {
 }
 
 export const clientPart: ClientPart = {
-  promptText: ({ params }) => contentText(params.prompt),
   toolNews,
   leavesSession: ({ method = '' }) => /^session\/(close|delete|archive)$/.test(method),
   offersLoad,

@@ -8,7 +8,8 @@ import { chosenOption, toolCallOf, updateOf } from '../frames.js';
 import type { AcpRule, AcpWatcher } from './rule.js';
 
 /** From the root, a Windows drive or share, or a URI. */
-const ABSOLUTE = /^([\\/]|[a-z][\w+.-]*:[\\/])/i;
+/** A log that was made anonymous may have a placeholder, such as `<HOME>`, for the start of a path. */
+const ABSOLUTE = /^([\\/]|[a-z][\w+.-]*:[\\/]|<[\w -]+>)/i;
 const HAS_PATHS = /^(fs\/|terminal\/create$|session\/(new|load|resume|fork|list)$)/;
 const NOTIFICATIONS = new Set<unknown>(['session/cancel', 'session/update', '$/cancel_request']);
 

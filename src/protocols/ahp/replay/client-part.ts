@@ -83,7 +83,6 @@ function dialogue(text: string, newUuid: () => string): Dialogue {
 }
 
 export const clientPart: ClientPart = {
-  promptText: ({ params }) => stringOf(objectOf(objectOf(params.action).message).text) ?? '',
   toolNews,
   leavesSession: ({ method = '' }) => /^(unsubscribe|dispose(Session|Chat))$/.test(method),
   dialogues: (text, newUuid) => [dialogue(text, newUuid)],
