@@ -36,6 +36,8 @@ export class FaultyConnection implements Interceptor {
   readonly #ways: Record<Direction, Way> = { c2s: { queue: [], armed: [] }, s2c: { queue: [], armed: [] } };
   #held: { transit: InTransit; until: Filter }[] = [];
   #isBusy = false;
+  /** We have just acted for the client, so what comes now was read before the host could hear of it. */
+  #isInSameRead = false;
   /** A fault has cut the line, and what was read already is being recorded as lost. */
   #isCut = false;
   readonly #timers = new Set<NodeJS.Timeout>();
@@ -140,6 +142,11 @@ export class FaultyConnection implements Interceptor {
   #pass(dir: Direction, frame: Frame): void {
     if (this.isStalled) return this.relay.lose(dir, frame);
     const step = this.#decode(dir, frame);
+    if (
+      this.#isInSameRead &&
+      step.ended.some(({ cancel, outcome }) => cancel?.isInjected && outcome.ending !== 'cancelled')
+    )
+      this.plan.hasCancelledTooLate = true;
     const transit: InTransit = { dir, frame, step, isDue: true };
     const way = this.#ways[dir];
     const due = this.plan.dueAt(step);
@@ -304,6 +311,8 @@ export class FaultyConnection implements Interceptor {
         const injected = { data: Buffer.from(line), injected: true };
         relay.player?.overheard?.('c2s', injected);
         this.#inject('c2s', injected);
+        this.#isInSameRead = true;
+        process.nextTick(() => (this.#isInSameRead = false));
       },
       hold: (until) => {
         transit.isDue = false;

@@ -36,6 +36,8 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
   entries = 0;
   /** How many of the next connections are refused. */
   refusals = 0;
+  /** A fault cancelled a turn whose end was on its way already. */
+  hasCancelledTooLate = false;
   /** Those of the timed faults, and of the frames that are delayed. */
   readonly timers = new Set<NodeJS.Timeout>();
   /** By connection. */

@@ -182,6 +182,7 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
   const untested = [
     player.verdict.untested() ?? [],
     relays.faults?.idle() ?? [],
+    relays.faults?.hasCancelledTooLate ? 'the turn had ended before the cancel was sent' : [],
     (!isCutShort && player.unchecked) || [],
   ].flat();
   return { failures, outcomes, untested, leftOut };

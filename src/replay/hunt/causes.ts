@@ -61,26 +61,38 @@ export function groupByCause(hits: readonly Hit[]): Hit[][] {
     cause?.hits.push(...group.hits);
     if (cause) reports.delete(group);
   }
-  // A trial that shows nothing else is the best one to confirm a cause with.
-  return Array.from(reports, (group) => {
-    const isShared = ({ trial }: Hit): boolean =>
-      [...reports].some((other) => other !== group && other.trials.has(trial));
-    const isBest = (hit: Hit): boolean => hit.symptom.cause === causeOf(group) && !isShared(hit);
-    return group.hits.toSorted((a, b) => Number(isBest(b)) - Number(isBest(a)));
-  });
+  return Array.from(reports, (group) =>
+    hitsToTry(
+      group,
+      [...reports].filter((other) => other !== group),
+    ),
+  );
 }
 
-/** It shows only where the other does, or only with a fault on top of those that are enough for the other. */
+/** It shows only where the other does, or only with more faults on top of the other's. */
 function isEffectOf(group: Group, other: Group): boolean {
-  if (causeOf(group) === 'crash' || VAGUE.test(causeOf(other)) || needsFault(group) !== needsFault(other)) return false;
+  if (!mayExplain(other, group)) return false;
   if (isWithin(group, other) && !SPARES_OTHER_TURNS.test(causeOf(other))) return true;
-  const buildsOn = ({ faults }: Hit, base: Hit): boolean =>
-    faults.length > base.faults.length && base.faults.every((fault) => faults.includes(fault));
-  return (
-    needsFault(group) &&
-    causeOf(group) !== 'hang' &&
-    group.hits.every((hit) => other.hits.some((base) => buildsOn(hit, base)))
-  );
+  return causeOf(group) !== 'hang' && group.hits.every((hit) => buildsOn(hit, other));
+}
+
+function mayExplain(other: Group, group: Group): boolean {
+  return causeOf(group) !== 'crash' && !VAGUE.test(causeOf(other)) && needsFault(group) === needsFault(other);
+}
+
+/** The hit has more faults on top of some that are enough for the group's bug. */
+function buildsOn({ faults }: Hit, group: Group): boolean {
+  const isPart = (part: readonly string[]): boolean =>
+    part.length > 0 && part.length < faults.length && part.every((fault) => faults.includes(fault));
+  return group.hits.some((hit) => isPart(hit.faults));
+}
+
+/** Those that show nothing else come first. One that builds on another bug would only confirm that again. */
+function hitsToTry(group: Group, others: readonly Group[]): Hit[] {
+  const own = group.hits.filter((hit) => !others.some((other) => mayExplain(other, group) && buildsOn(hit, other)));
+  const isBest = ({ symptom, trial }: Hit): boolean =>
+    symptom.cause === causeOf(group) && !others.some(({ trials }) => trials.has(trial));
+  return (own.length > 0 ? own : group.hits).toSorted((a, b) => Number(isBest(b)) - Number(isBest(a)));
 }
 
 /**

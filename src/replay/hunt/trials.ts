@@ -83,13 +83,16 @@ export async function runOnHost(
   options: HostTrialOptions & HostRun,
 ): Promise<TrialResult> {
   const scratch = new ScratchRecorder('the trial');
-  const relays = new RelayGroup({ faults: new FaultPlan(options.faults), tell: ignore });
+  const faults = new FaultPlan(options.faults);
+  const relays = new RelayGroup({ faults, tell: ignore });
   relays.tap = scratch.tap;
   const driving = { ...options, relays, patienceMs: options.timeoutMs, tell: ignore, diverge: ignore };
   const { failures, untested, leftOut } = await drive(plan, target, driving);
   const run = scratch.recording;
   const symptoms = [
-    ...findingsIn(run, 'client'),
+    ...findingsIn(run, 'client').filter(
+      ({ cause }) => !faults.hasCancelledTooLate || cause !== 'acp/cancel-wrong-result',
+    ),
     ...failures.map(({ kind, text }) => ({
       cause: kind,
       text: kind === 'crash' ? withComplaint(text, stderrOf(run)) : text,

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { BIN, cli, scratch, start } from '../../support/cli.js';
-import { c2s, s2c } from '../../support/frames.js';
+import { acpHandshake, acpSession, acpTurn, c2s, response, s2c, said, update } from '../../support/frames.js';
 import { agentCommand } from '../../support/peers/acp-client.js';
 import { SmallHost } from '../../support/peers/ahp-host.js';
 import { tapeOf } from '../../support/recordings.js';
@@ -147,6 +147,26 @@ describe('a verdict', () => {
     expect(await drive(worse.file, '--', ...smallAgent())).toMatchObject({
       status: 0,
       stdout: expect.stringContaining('better'),
+    });
+  });
+
+  test('is not given on a cancel that came too late', async () => {
+    const chunk = update('s', 'agent_message_chunk', said('Yes'));
+    const recording = tapeOf([...acpHandshake(), ...acpSession(1, 's'), ...acpTurn(2, 's', 'hi', ['Yes'])]);
+    const answers = [
+      response(1000, { protocolVersion: 1 }),
+      response(1001, { sessionId: 's' }),
+      `${chunk}\n${response(1002, { stopReason: 'end_turn' })}`,
+    ];
+    const agent = [
+      '-e',
+      `const answers = ${JSON.stringify(answers)}; process.stdin.on('data', () => answers[0] && console.log(answers.shift()))`,
+    ];
+    expect(
+      await drive(recording, '--fault', 'cancel after type:agent_message_chunk', '--', process.execPath, ...agent),
+    ).toMatchObject({
+      status: 2,
+      stdout: expect.stringContaining('not tested: the turn had ended before the cancel'),
     });
   });
 

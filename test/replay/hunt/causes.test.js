@@ -47,7 +47,7 @@ test.each([
     ['acp/schema', 'follow-up'],
   ],
   [
-    'a second fault lands in the wreck of the first',
+    'a second fault meets what the first has broken',
     ['cancel turn/failed', 'cancel+preempt acp/cancel-wrong-result'],
     ['turn/failed acp/cancel-wrong-result'],
   ],
