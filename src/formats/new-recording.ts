@@ -1,5 +1,5 @@
 // Makes a new recording file in one go.
-import { openNew, type Database } from '../store/database.js';
+import { openNew, shrinkIfSmall, type Database } from '../store/database.js';
 import type { Recording } from '../store/recording.js';
 import { RecordingWriter } from '../store/writer.js';
 import { writeNewFile } from '../support/new-file.js';
@@ -10,6 +10,7 @@ export function writeNewRecording(path: string, fill: (db: Database) => Promise<
     const db = openNew(partial);
     try {
       await fill(db);
+      shrinkIfSmall(db);
     } finally {
       db.close();
     }

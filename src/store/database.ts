@@ -12,6 +12,8 @@ export type Database = BetterSqlite.Database;
 
 const MAGIC = 'SQLite format 3\0';
 const PAGE_BYTES = 16_384;
+/** Each table and index takes a page, so a small recording is written again with small ones. */
+const SMALL = { pages: 32, pageBytes: 4096 };
 const CACHE_KIB = 4096;
 
 export function isSqliteFile(path: string): boolean {
@@ -119,10 +121,20 @@ export function closeAfterWriting(db: Database): void {
   try {
     db.pragma('wal_checkpoint(TRUNCATE)');
     db.pragma('journal_mode = DELETE');
+    shrinkIfSmall(db);
   } catch {
     // Someone else has it open, or the disk is full. The write-ahead log stays, and holds everything.
   }
   db.close();
+}
+
+/** For a file that has no write-ahead log, and is finished. */
+export function shrinkIfSmall(db: Database): void {
+  const [pages, pageBytes] = ['page_count', 'page_size'].map((name) => db.pragma(name, { simple: true }) as number);
+  if (pages! > SMALL.pages || pageBytes === SMALL.pageBytes) return;
+  db.pragma('temp_store = MEMORY');
+  db.pragma(`page_size = ${SMALL.pageBytes}`);
+  db.exec('VACUUM');
 }
 
 /** Removes a recording that holds no entry and that no other process has open. */

@@ -55,6 +55,15 @@ test("the manual's example of the text form is read and written back", async () 
   expect((await cli(['export', fileWith(text)])).stdout).toBe(text);
 });
 
+test('a small recording takes at most 64 KB, whether it was recorded or imported, and can be added to', async () => {
+  const [recorded, copied] = ['a.tape', 'b.tape'].map((name) => join(scratch(), name));
+  const input = '{"jsonrpc":"2.0","method":"tick"}\n'.repeat(6);
+  for (let run = 0; run < 2; run++) await cli(['record', '-o', recorded, '--', 'cat'], { input });
+  await cli(['import', recorded, '-o', copied]);
+  expect((await imported(copied)).entries).toHaveLength(30);
+  for (const path of [recorded, copied]) expect(readFileSync(path).length).toBeLessThanOrEqual(64_000);
+});
+
 test('a newer recording is told apart from a damaged one', async () => {
   const newer = join(scratch(), 'newer.tape');
   copyFileSync(TAPE, newer);
