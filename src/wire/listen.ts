@@ -118,7 +118,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     answers.set(request, answer);
     let client: Link | undefined;
     if (server.listening)
-      webSockets.handleUpgrade(request, socket, head, (ws) => (client = new WebSocketLink(ws, socket)));
+      webSockets.handleUpgrade(request, socket, head, (ws) => (client = new WebSocketLink(ws, socket, true)));
     // The client may have left meanwhile, or sent a broken handshake.
     if (client) options.onConnected(client, answer, upgrade, 'websocket');
     else answer.link.close({ code: ABRUPT });

@@ -2,6 +2,7 @@ import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { codeOf } from '../support/errors.js';
 import { FRAME_LIMIT_BYTES } from '../support/limits.js';
+import { Burst, LONGEST_IN_BURST } from './burst.js';
 import {
   ABRUPT,
   HIGH_WATER_BYTES,
@@ -25,6 +26,7 @@ export const SOCKET_OPTIONS = {
 } as const;
 
 const LINGER_MS = 1000;
+const FRAMES_BEFORE_BURST = 8;
 const [PROTOCOL_ERROR, TOO_BIG] = [1002, 1009];
 const [TEXT, BINARY] = [{ binary: false }, { binary: true }];
 
@@ -32,10 +34,16 @@ export class WebSocketLink implements Link {
   readonly #ws: WebSocket;
   readonly #socket: Duplex;
   readonly #ended: Promise<Ending>;
+  readonly #burst = new Burst((bytes) => this.#isOpen && this.#socket.write(bytes));
+  #framesInTick = 0;
   #isCorked = false;
   #isClosing = false;
 
-  constructor(ws: WebSocket, socket: Duplex) {
+  constructor(
+    ws: WebSocket,
+    socket: Duplex,
+    private readonly isServer = false,
+  ) {
     this.#ws = ws;
     this.#socket = socket;
     // Frames that come with the handshake would be lost before anyone listens.
@@ -62,11 +70,17 @@ export class WebSocketLink implements Link {
       this.#socket.cork();
       process.nextTick(this.#uncork);
     }
-    this.#ws.send(data, binary ? BINARY : TEXT);
+    if (this.isServer && ++this.#framesInTick > FRAMES_BEFORE_BURST && data.length <= LONGEST_IN_BURST) {
+      this.#burst.add(data, binary === true);
+    } else {
+      this.#burst.flush();
+      this.#ws.send(data, binary ? BINARY : TEXT);
+    }
     return this.#socket.writableLength < HIGH_WATER_BYTES;
   }
 
   sendHeartbeat(kind: Heartbeat, data: Buffer): void {
+    this.#burst.flush();
     if (this.#isOpen && this.#socket.writableLength < HIGH_WATER_BYTES * 2) this.#ws[kind](data);
   }
 
@@ -80,6 +94,7 @@ export class WebSocketLink implements Link {
 
   close({ code = ABRUPT, reason }: Ending): void {
     if (this.#isClosing) return;
+    this.#burst.flush();
     this.#isClosing = true;
     this.#ws.resume();
     if (code === NO_CODE) this.#ws.close();
@@ -94,7 +109,8 @@ export class WebSocketLink implements Link {
   }
 
   readonly #uncork = (): void => {
-    this.#isCorked = false;
+    this.#burst.flush();
+    [this.#isCorked, this.#framesInTick] = [false, 0];
     this.#socket.uncork();
   };
 }
