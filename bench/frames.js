@@ -10,3 +10,9 @@ export const acpChunk = (sessionId) =>
     method: 'session/update',
     params: { sessionId, update: { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: WORDS } } },
   });
+
+export function acpToolOutput(sessionId, toolCallId, bytes) {
+  const content = [{ type: 'content', content: { type: 'text', text: toolCallId.padEnd(bytes, WORDS) } }];
+  const update = { sessionUpdate: 'tool_call', toolCallId, title: 'Read', status: 'completed', content };
+  return rpc({ method: 'session/update', params: { sessionId, update } });
+}

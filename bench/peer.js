@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { WebSocket, WebSocketServer } from 'ws';
-import { acpChunk, rpc } from './frames.js';
+import { acpChunk, acpToolOutput, rpc } from './frames.js';
 
 const SELF = fileURLToPath(import.meta.url);
 
@@ -25,6 +25,7 @@ const programs = {
     const chunk = `${acpChunk('s1')}\n`;
     onLines(process.stdin, async (line) => {
       const { id, params } = JSON.parse(line);
+      if (params.outputBytes) process.stdout.write(`${acpToolOutput('s1', `call-${id}`, params.outputBytes)}\n`);
       for (let left = params.frames ?? 0; left > 0; left--)
         if (!process.stdout.write(chunk)) await once(process.stdout, 'drain');
       process.stdout.write(`${rpc({ id, result: { stopReason: 'end_turn' } })}\n`);

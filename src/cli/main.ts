@@ -1,9 +1,9 @@
 // The command line's entry. Each command is loaded only when it runs, because editors wait for `record` to start.
-import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from '@commander-js/extra-typings';
 import { redactUrls } from '../store/redaction/places.js';
 import { safeLine } from '../support/display.js';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';
+import { limitHeapGrowth } from '../support/heap.js';
 import { createProgram } from './program.js';
 
 function fail(error: unknown): void {
@@ -19,8 +19,8 @@ function fail(error: unknown): void {
   process.exitCode = 2;
 }
 
-// V8 lets a heap grow to four times what is live before it collects, which a long recording would show as memory.
-setFlagsFromString('--heap-growing-percent=30');
+// The recorder's thread does it once it has started.
+if (process.argv[2] !== 'record') limitHeapGrowth();
 
 // Every local user can read a process's arguments, so a URL's credential is taken out of them.
 const commandLine = ['agent-tape', ...process.argv.slice(2)].join(' ');

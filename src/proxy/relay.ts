@@ -97,7 +97,9 @@ export class Relay {
     if (recorded) tap?.event(this.conn, recorded);
     else tap?.frame(this.conn, dir, frame);
     this.#interceptor?.recorded(1);
-    if (!this.links[opposite(dir)].send(frame)) this.wait(dir, 'peer');
+    // A POST that is not passed on at once gets our answer, and not the host's.
+    if (this.#isAhead && !frame.post) tap!.afterStoring!(() => this.#send(dir, frame));
+    else this.#send(dir, frame);
     if (tap?.isFull) this.#waitForDisk(dir, tap);
   }
 
@@ -130,6 +132,7 @@ export class Relay {
   /** Ends both links from the middle. `first` runs once the end is recorded, before they close. */
   cut(close: Omit<CloseBody, 'event'>, first?: () => void): void {
     if (!this.#record({ event: 'close', ...close })) return;
+    this.#options.tap?.release?.();
     first?.();
     for (const link of Object.values(this.links)) link.close(close);
   }
@@ -137,9 +140,25 @@ export class Relay {
   /** Ends one event stream of an HTTP connection from the middle. `first` runs before that is recorded, if there is one. */
   dropStream(stream: string, first: () => void): void {
     const end = { stream, isAbrupt: false };
+    this.#options.tap?.release?.();
     if (!Object.values(this.links).some((link) => link.endStream?.(end))) return;
     first();
     this.note({ ...streamEndOf(end, 'network'), injected: true });
+  }
+
+  /** A player's run can be made again, and its order must not depend on the disk. */
+  get #isAhead(): boolean {
+    return !this.player && this.#options.tap?.isAhead === true;
+  }
+
+  #send(dir: Direction, frame: Frame): void {
+    if (!this.links[opposite(dir)].send(frame)) this.wait(dir, 'peer');
+  }
+
+  /** Passes on what was just recorded, behind the frames that wait for the disk. */
+  #pass(act: () => void): void {
+    if (this.#isAhead) this.#options.tap!.afterStoring!(act);
+    else act();
   }
 
   #listener(dir: Direction, onClosed: () => void): LinkListener {
@@ -151,21 +170,21 @@ export class Relay {
       stderr: (data) => {
         if (this.#close) return;
         const { tap } = this.#options;
-        if (other.sendStderr?.(data) === false) this.wait(dir, 'peer');
         tap?.frame(this.conn, 'stderr', { data, shape: 'chunk' });
+        this.#pass(() => other.sendStderr?.(data) === false && this.wait(dir, 'peer'));
         this.#interceptor?.recorded(this.#stderrLines.push(data).length);
         if (tap?.isFull) this.#waitForDisk(dir, tap);
       },
-      heartbeat: (kind, data) => this.#interceptor?.isStalled || other.sendHeartbeat?.(kind, data),
+      heartbeat: (kind, data) => this.#interceptor?.isStalled || this.#pass(() => other.sendHeartbeat?.(kind, data)),
       inputEnded: () =>
         inOrder(() => {
           this.note({ event: 'eof' });
-          other.endInput?.();
+          this.#pass(() => other.endInput?.());
         }),
       streamEnded: (end) =>
         inOrder(() => {
           this.note(streamEndOf(end, senderOf(dir)));
-          other.endStream?.(end);
+          this.#pass(() => other.endStream?.(end));
         }),
       rejected: (status, reason) => inOrder(() => this.note({ event: 'rejected', status, reason })),
       drained: () => this.proceed(opposite(dir), 'peer'),
@@ -181,7 +200,8 @@ export class Relay {
   #mirror(dir: Direction, ending: Ending): void {
     const { code, reason, signal, wasAsked, injected } = ending;
     const by = senderOf(wasAsked && !ending.problem ? opposite(dir) : dir);
-    if (this.#record({ event: 'close', by, code, reason, signal, injected })) this.links[opposite(dir)].close(ending);
+    if (this.#record({ event: 'close', by, code, reason, signal, injected }))
+      this.#pass(() => this.links[opposite(dir)].close(ending));
   }
 
   /** False if the end is recorded already. */

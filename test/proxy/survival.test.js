@@ -6,7 +6,7 @@ import Database from 'better-sqlite3';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Relay } from '../../src/proxy/relay.js';
 import { BatchUnpacker } from '../../src/proxy/recorder/batch.js';
-import { Tap } from '../../src/proxy/recorder/tap.js';
+import { BatchTap } from '../../src/proxy/recorder/tap.js';
 import { FRAME_LIMIT_BYTES } from '../../src/support/limits.js';
 import { cli, cliWithFileLimit, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
@@ -45,11 +45,33 @@ describe('being stopped', () => {
     expect((await cli(['check', file])).status).toBe(0);
   });
 
+  test.each([
+    ['one recorder', 1, 1],
+    ['eight at once', 8, 2000],
+  ])('SIGKILL at a cold start loses nothing that was forwarded: %s', async (_name, recorders, lines) => {
+    const secret = 'sk-cold-0123456789abcdefghij';
+    const signIn = `${rpc({ id: 1, method: 'authenticate', params: { token: secret } })}\n`;
+    async function killAtFirstFrame() {
+      const file = newFile();
+      const recorder = start(['record', '-o', file, '--', 'cat']);
+      recorder.child.stdin.on('error', () => {}).write(signIn + numbered(lines - 1));
+      await recorder.printed('stdout', /\n/);
+      const { stdout } = await recorder.stop('SIGKILL');
+      expect(stdout).toContain(secret);
+      for (const suffix of ['', '-wal']) expect(readFileSync(file + suffix).includes(secret)).toBe(false);
+      const [[stored]] = query(file, `SELECT count(*) FROM entries WHERE dir = 's2c'`);
+      expect(stored).toBeGreaterThanOrEqual(stdout.split('\n').length - 1);
+    }
+    await Promise.all(Array.from({ length: recorders }, killAtFirstFrame));
+  });
+
   test('a frame is handed to the writer within 20 ms, with no further traffic to push it', () => {
     vi.useFakeTimers();
     onTestFinished(() => vi.useRealTimers());
     const stored = [];
-    new Tap((batch) => stored.push(...new BatchUnpacker().unpack(batch))).frame(1, 's2c', { data: Buffer.from('x') });
+    new BatchTap((batch) => stored.push(...new BatchUnpacker().unpack(batch))).frame(1, 's2c', {
+      data: Buffer.from('x'),
+    });
     vi.advanceTimersByTime(20);
     expect(stored).toMatchObject([{ line: 'x' }]);
   });
@@ -132,7 +154,7 @@ describe('a disk that will not have it', () => {
 
   test('when it is slower than the wire, the sender waits, and nothing is dropped', () => {
     const [stored, waiting] = [[], []];
-    const tap = new Tap((batch, done) =>
+    const tap = new BatchTap((batch, done) =>
       waiting.push(() => (stored.push(...new BatchUnpacker().unpack(batch)), done())),
     );
     const link = () => ({

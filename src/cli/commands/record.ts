@@ -175,11 +175,13 @@ async function sumUp({ path }: Recorder, verdict: CheckResult | undefined): Prom
   if (!verdict) return;
   if (verdict.entries === 0) return tell('nothing was recorded');
   const { findingsSummary } = await import('../finding-text.js');
-  const { entries, findings, unchecked } = verdict;
+  const { entries, findings, unchecked, isInParts } = verdict;
   const rules = [...new Set(findings.map(({ rule }) => rule))].join(', ');
-  const rest = unchecked > 0 ? `, with ${count(unchecked, 'entry', 'entries')} not checked yet` : '';
+  const rest =
+    (isInParts ? ', checked in parts to save memory' : '') +
+    (unchecked > 0 ? `, with ${count(unchecked, 'entry', 'entries')} not checked yet` : '');
   tell(
     `recorded ${count(entries, 'entry', 'entries')} to ${path}: ${findingsSummary(findings)}${rules && ` (${rules})`}${rest}`,
   );
-  if (findings.length > 0 || unchecked > 0) tell(`see: agent-tape check ${shellWord(path)}`);
+  if (findings.length > 0 || rest !== '') tell(`see: agent-tape check ${shellWord(path)}`);
 }

@@ -4,7 +4,7 @@ import { DIRECTIONS } from '../../store/schema.js';
 import { LineSplitter } from '../../support/lines.js';
 import type { Frame } from '../../wire/link.js';
 
-const HEADER_BYTES = 17;
+export const HEADER_BYTES = 17;
 const CAPACITY_BYTES = 256 * 1024;
 const [DIR_BITS, EVENT] = [3, 3];
 const [BINARY, CHUNK, UNTERMINATED, INJECTED, LOST, CONTENT_LENGTH] = [4, 8, 16, 32, 64, 128];

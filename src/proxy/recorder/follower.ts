@@ -1,7 +1,8 @@
 // Checks what a recorder has stored. It runs behind the writer and yields to it, so findings never slow the traffic.
+import { getHeapStatistics } from 'node:v8';
 import { Checker } from '../../analysis/checker.js';
 import { Moment } from '../../analysis/moment.js';
-import type { Range } from '../../core/entry.js';
+import type { Entry, Range } from '../../core/entry.js';
 import type { Finding } from '../../core/parts/rule.js';
 import type { Database } from '../../store/database.js';
 import { Recording } from '../../store/recording.js';
@@ -11,15 +12,33 @@ export interface CheckResult {
   entries: number;
   /** The entries that there was no time to check. */
   unchecked: number;
+  /** The states grew too large to keep, so the entries were checked in parts. */
+  isInParts: boolean;
 }
 
 const SLICE_ENTRIES = 500;
+/** The writer cannot store while a slice is checked. */
+const SLICE_MS = 5;
 /** A write of more than a slice is a flood, and checking waits until there has been none for this long. */
 const FLOOD_PAUSE_MS = 100;
+const PART_CHARS = 16 * 1024 * 1024;
+const HEAP_LIMIT_BYTES = 48 * 1024 * 1024;
+
+/** The heap's size includes garbage, so the traffic must also be enough to have made large states. */
+function isTooLarge(chars: number): boolean {
+  return chars > PART_CHARS && getHeapStatistics().used_heap_size > HEAP_LIMIT_BYTES;
+}
 
 export class Follower {
-  readonly #moment = new Moment();
-  readonly #checker: Checker;
+  #moment = new Moment();
+  #checker: Checker;
+  #partChars = 0;
+  #now = 0;
+  /** While a part is begun, any finding is about the hole that we make up. */
+  #isBeginning = false;
+  readonly #madeUp = new WeakSet<Finding>();
+  /** Those of the earlier parts, if there were any. */
+  #earlierFindings: Finding[] | undefined;
   /** Only our own entries: other recorders check theirs. */
   readonly #unchecked: Required<Range>[] = [];
   #source: { db: Database; recording: Recording } | undefined;
@@ -27,8 +46,11 @@ export class Follower {
   #checked = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(onFinding: (finding: Finding) => void) {
-    this.#checker = new Checker(onFinding);
+  constructor(
+    private readonly onFinding: (finding: Finding) => void,
+    private readonly endsPart: (chars: number, n: number) => boolean = isTooLarge,
+  ) {
+    this.#checker = this.#newChecker();
   }
 
   add(db: Database, { from, to }: Required<Range>): void {
@@ -47,10 +69,12 @@ export class Follower {
     while (this.#unchecked.length > 0 && performance.now() < deadline) this.#checkSlice();
     clearTimeout(this.#timer);
     const unchecked = this.#entries - this.#checked;
+    const findings = unchecked === 0 ? this.#checker.finish() : this.#checker.findings;
     return {
-      findings: unchecked === 0 ? this.#checker.finish() : this.#checker.findings,
+      findings: [...(this.#earlierFindings ?? []), ...findings].filter((finding) => !this.#madeUp.has(finding)),
       entries: this.#entries,
       unchecked,
+      isInParts: this.#earlierFindings !== undefined,
     };
   }
 
@@ -65,16 +89,44 @@ export class Follower {
 
   #checkSlice(): void {
     const range = this.#unchecked[0]!;
-    const to = Math.min(range.to, range.from + SLICE_ENTRIES - 1);
+    const deadline = performance.now() + SLICE_MS;
+    let to = Math.min(range.to, range.from + SLICE_ENTRIES - 1);
     try {
       for (const entry of this.#source!.recording.entries({ from: range.from, to })) {
-        this.#checker.see(this.#moment.apply(entry));
+        this.#see(entry);
         this.#checked++;
+        if (this.endsPart(this.#partChars, entry.n)) this.#startPart(entry.n);
+        if (performance.now() < deadline) continue;
+        to = entry.n;
+        break;
       }
     } catch {
       // Storing comes first. What was skipped counts as unchecked, and `check` will say what is wrong.
     }
     range.from = to + 1;
     if (range.from > range.to) this.#unchecked.shift();
+  }
+
+  #see(entry: Entry): void {
+    this.#checker.see(this.#moment.apply(entry));
+    this.#now = entry.t;
+    if (entry.dir) this.#partChars += entry.line.length;
+  }
+
+  /** Goes on as if the recording lacked everything up to entry `n`, so that no rule blames a peer for what is forgotten. */
+  #startPart(n: number): void {
+    const connections = [...this.#moment.conversation.connections.values()];
+    (this.#earlierFindings ??= []).push(...this.#checker.findings);
+    [this.#moment, this.#checker, this.#partChars] = [new Moment(), this.#newChecker(), 0];
+    this.#isBeginning = true;
+    for (const { conn, open } of connections) {
+      if (open) this.#see(open);
+      this.#see({ n, t: this.#now, conn, event: 'hole' });
+    }
+    this.#isBeginning = false;
+  }
+
+  #newChecker(): Checker {
+    return new Checker((finding) => (this.#isBeginning ? this.#madeUp.add(finding) : this.onFinding(finding)));
   }
 }

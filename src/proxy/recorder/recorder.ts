@@ -8,6 +8,7 @@ import { checkClaimable, removeIfEmpty } from '../../store/database.js';
 import { codeOf, reasonOf, UserError } from '../../support/errors.js';
 import type { CheckResult } from './follower.js';
 import { BatchTap, type Tap } from './tap.js';
+import { StoreWindow } from './window.js';
 import type { FromWorker, Lookup, ToWorker, WorkerSetup } from './worker.js';
 
 export interface RecorderListener {
@@ -56,7 +57,7 @@ export function startRecorder(path: string, listener: RecorderListener): Recorde
     if (!isRunning) return done();
     unanswered.push(done);
     post({ batch }, batch.buffer);
-  });
+  }, new StoreWindow());
   const workerData: WorkerSetup = { path, origin: tap.origin };
   const worker = new Worker(WORKER, { workerData, resourceLimits: RESOURCE_LIMITS });
   worker.on('message', (message: FromWorker) => {

@@ -5,6 +5,7 @@ import type { Finding } from '../../core/parts/rule.js';
 import { LiveStore } from '../../store/live-store.js';
 import type { SecretSpan } from '../../store/redaction/spans.js';
 import { loadSqlite } from '../../store/sqlite.js';
+import { limitHeapGrowth } from '../../support/heap.js';
 import { BatchUnpacker } from './batch.js';
 import { Follower, type CheckResult } from './follower.js';
 
@@ -36,6 +37,7 @@ const store = new LiveStore(path, origin, {
 
 // Loaded while the peers are still starting.
 loadSqlite();
+limitHeapGrowth();
 
 parentPort!.on('message', async (message: ToWorker) => {
   if ('batch' in message) {

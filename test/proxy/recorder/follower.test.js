@@ -1,0 +1,49 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { checkEntries } from '../../../src/analysis/checker.js';
+import { Follower } from '../../../src/proxy/recorder/follower.js';
+import { openTemporary } from '../../../src/store/database.js';
+import { RecordingWriter } from '../../../src/store/writer.js';
+import { acpHandshake, acpSession, acpTurn, chunk, spaced } from '../../support/frames.js';
+import { renumbered } from '../../support/recordings.js';
+import { captureEntries } from '../../support/shared.js';
+import { sweep } from '../../support/sweep.js';
+
+/** Checks the drafts as a recorder does, which drops its states after entry `last`. */
+function checkedInParts(drafts, last) {
+  const db = openTemporary();
+  onTestFinished(() => void db.close());
+  new RecordingWriter(db).append(drafts);
+  const heard = [];
+  const follower = new Follower(
+    (finding) => heard.push(finding),
+    (_chars, n) => n === last,
+  );
+  follower.add(db, { from: 1, to: drafts.length });
+  return { ...follower.finish(Infinity), heard };
+}
+
+test('a checker that has dropped its states still names a later fault, and makes up none', () => {
+  const early = [...acpHandshake(), ...acpSession(1, 's'), ...acpTurn(2, 's', 'one', ['a'])];
+  const drafts = spaced([
+    ...early,
+    ...acpTurn(3, 's', 'two', ['b']),
+    ...acpTurn(4, 's', 'three', ['c']),
+    chunk('late'),
+  ]).map((draft) => ({
+    conn: 1,
+    ...draft,
+  }));
+  const { findings, heard, isInParts } = checkedInParts(drafts, early.length - 1);
+  expect(isInParts).toBe(true);
+  expect(checkEntries(renumbered(drafts))).toHaveLength(1);
+  expect([findings, heard]).toEqual([checkEntries(renumbered(drafts)), findings]);
+});
+
+sweep('checked in parts, %s gets no finding that it does not have whole', (name) => {
+  const entries = captureEntries(name);
+  const rules = checkEntries(entries).map(({ rule }) => rule);
+  for (const part of [0.2, 0.5, 0.8]) {
+    const { findings } = checkedInParts(entries, Math.ceil(entries.length * part));
+    expect(findings.filter(({ rule }) => !rules.includes(rule))).toEqual([]);
+  }
+});
