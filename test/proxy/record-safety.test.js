@@ -181,6 +181,13 @@ describe('the agent runs, and the user is told why nothing is recorded, when', (
   test('SQLite was built for another Node', () =>
     expectUnharmed(/nothing is recorded.*another Node.*npm rebuild better-sqlite3/, { env: builtForAnotherNode() }));
 
+  test('SQLite is of a version that would crash this Node', () =>
+    expectUnharmed(/nothing is recorded.*better-sqlite3 13.0.0 needs Node 22/, {
+      env: preloading(`Object.defineProperty(process.versions, 'node', { value: '20.19.0' });
+        require('module').createRequire(${JSON.stringify(BIN)})('better-sqlite3/package.json').version = '13.0.0';
+        process.dlopen = () => process.abort()`),
+    }));
+
   test('SQLite is missing', () =>
     expectUnharmed(/nothing is recorded.*cannot load better-sqlite3.*npm rebuild/, {
       env: preloading(`require.extensions['.node'] = () => require('no-such-module')`),
