@@ -8,7 +8,7 @@ export interface LogTime {
 }
 
 const DATE =
-  /(\d{4})[-/](\d\d)[-/](\d\d)[T\s](\d\d:\d\d:\d\d)(?:[.,](\d+))?(?![\d.,]*\s?[AP]M\b)(?: ?(Z\b|[+-]\d\d:?\d\d))?/;
+  /(\d{4})[-/](\d\d)[-/](\d\d)[T\s](\d\d:\d\d:\d\d)(?:[.,](\d{1,30}))?(?![\d.,]*\s?[AP]M\b)(?: ?(Z\b|[+-]\d\d:?\d\d))?/;
 const CLOCK = /(?<![\d:])(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?(?:\s?([AP])M\b)?/;
 const SECONDS = /^\[?\s*\+?(\d{1,7}\.\d+)s?\]?\s/;
 const TIME_KEY =

@@ -76,5 +76,5 @@ function occurrenceOf(word: Word | undefined): Fault['occurrence'] | undefined {
   const text = word?.text ?? '';
   if (text === 'every') return text;
   if (ORDINALS.includes(text)) return ORDINALS.indexOf(text) + 1;
-  return /^\d+(st|nd|rd|th)$/.test(text) ? parseInt(text, 10) : undefined;
+  return /^\d+(st|nd|rd|th)$/.test(text) ? Math.min(parseInt(text, 10), Number.MAX_SAFE_INTEGER) : undefined;
 }
