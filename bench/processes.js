@@ -21,7 +21,9 @@ export const metered = ([node, ...args]) => [
   ...args,
 ];
 /** Of the last metered process that has exited. */
-export const peakMb = () => Number(readFileSync(PEAK_MEMORY_FILE, 'utf8'));
+const usage = () => JSON.parse(readFileSync(PEAK_MEMORY_FILE, 'utf8'));
+export const peakMb = () => usage().maxRSS / 1024;
+export const usedCpuMs = () => (usage().userCPUTime + usage().systemCPUTime) / 1000;
 
 export function launch([program, ...args], stdio = 'ignore', home = folder) {
   const child = spawn(program, args, { stdio, env: { ...process.env, PEAK_MEMORY_FILE, AGENT_TAPE_HOME: home } });

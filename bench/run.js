@@ -1,21 +1,44 @@
-// Measures every target of docs/performance.md beside its floor. Name `wire`, `list`, `files` or a part of a shape's name to run less.
+// Measures each figure of docs/performance.md, and prints it as Markdown. `--help` says how to run less.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
 import { buildSync } from 'esbuild';
 import { hasPty, startInTerminal } from '../test/support/terminal.js';
+import { growth, indexed, LAB_SHAPES, small } from './commands.js';
 import { makeLibrary } from './library.js';
 import { dialWhenUp, freePort, lossAtKill, overStdio, overWebSocket } from './load.js';
+import { settings } from './measures.js';
 import { peerCommand } from './peer.js';
 import { launch, median, metered, newFile, peakMb, sideBySide, tape, timed } from './processes.js';
 import { makeRecording, SHAPES } from './recordings.js';
+import { figure, printHead } from './tables.js';
 
 const [MILLION, STREAM] = [1_000_000, 200_000];
-const parts = process.argv.length > 2 ? process.argv.slice(2) : ['wire', 'list', 'files'];
-const shapes = Object.keys(SHAPES).filter((shape) => parts.some((part) => part === 'files' || shape.includes(part)));
-const figure = (value) =>
-  value.toLocaleString('en-US', value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+const SECTIONS = ['wire', 'list', 'files', 'small', 'growth', 'index'];
+const USAGE = `npm run bench -- [SECTION]... [--shape PART] [--only PATTERN] [--entries N] [--rounds N] [--cpu]
+
+  wire    recording, against relays that record nothing
+  list    list, among 2,000 recordings
+  files   reading 1,000,000 frames, against parsing them
+  small   every command on 30 entries, against --version
+  growth  every command on each shape of ../shared/lab/shapes.mjs, at --entries (100,000) and a tenth of that
+  index   a first and a second run, at --entries (1,000,000)
+
+  --shape PART    the shapes with this in their name, in files, growth and index
+  --only PATTERN  the measures that match, in small, growth and index
+  --cpu           CPU time in place of elapsed time, for the commands of those three that run to their end`;
+
+const text = { type: 'string' };
+const flag = { type: 'boolean' };
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { shape: text, only: text, entries: text, rounds: text, cpu: flag, help: flag },
+});
+const parts = positionals.length > 0 ? positionals : SECTIONS;
+const shapesOf = (names) => names.filter((name) => name.includes(values.shape ?? ''));
+const shapes = shapesOf(Object.keys(SHAPES));
 
 function row(measure, ours, floor, unit, { least, most }) {
   const ratio = ours / floor;
@@ -126,7 +149,7 @@ async function replayed({ file, moves, hostFrames }) {
 
 async function firstScreen({ file }) {
   const start = performance.now();
-  const terminal = startInTerminal(['inspect', file]);
+  const terminal = startInTerminal(['inspect', file], { env: { AGENT_TAPE_HOME: newFile('') } });
   await terminal.shown(/initialize/);
   const ms = performance.now() - start;
   terminal.type('q');
@@ -152,14 +175,14 @@ async function files() {
       await makeRecording(shape, 1000),
     ];
     const medians = async (rounds, ...measures) => (await sideBySide(rounds, ...measures)).map(median);
-    const peakOf = async (...args) => (await timed(metered(tape(...args))), peakMb());
+    const peakOf = async (...args) => (await timed(metered(tape(...args)), newFile('')), peakMb());
     console.log(`| **${shape}** | | | | | |`);
 
     const [parse, check, checkTenth] = await medians(
       3,
       () => timed(peerCommand('parse', large.wire)),
-      () => timed(tape('check', large.file)),
-      () => timed(tape('check', tenth.file)),
+      () => timed(tape('check', large.file), newFile('')),
+      () => timed(tape('check', tenth.file), newFile('')),
     );
     row('`check`, against reading and parsing', check, parse, 'ms', { most: 4 });
     row('`check`, against a tenth of the input', check, checkTenth, 'ms', { most: 12 });
@@ -226,8 +249,26 @@ async function list() {
   row('The same, where every recording matches', byAny, version, 'ms', { most: 3 });
 }
 
-console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`);
-console.log('| Measure | agent-tape | Against | Ratio | Target | |\n| --- | ---: | ---: | ---: | ---: | --- |');
-if (parts.includes('wire')) await wire();
-if (parts.includes('list')) await list();
-if (shapes.length > 0) await files();
+if (values.help || parts.some((part) => !SECTIONS.includes(part))) {
+  console.log(USAGE);
+  process.exit(values.help ? 0 : 2);
+}
+const options = {
+  only: values.only,
+  entries: Number(values.entries) || undefined,
+  rounds: Number(values.rounds) || undefined,
+};
+settings.countsCpu = values.cpu;
+console.log(
+  `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. A cell is a median, with the least and the most.`,
+);
+for (const [name, run] of Object.entries({ wire, list, files })) {
+  if (!parts.includes(name)) continue;
+  printHead(name, 'Measure', 'agent-tape', 'Against', 'Ratio', 'Target', '');
+  await run();
+}
+if (parts.includes('small')) await small(options);
+if (parts.includes('growth')) for (const shape of shapesOf(LAB_SHAPES)) await growth(shape, options);
+if (parts.includes('index'))
+  for (const shape of values.shape ? shapesOf(LAB_SHAPES) : ['acp-stream', 'acp-agentic', 'ahp-chats'])
+    await indexed(shape, options);
