@@ -80,7 +80,8 @@ export function textLine(entry: Draft): string {
   const needsBase64 =
     entry.dir && (entry.base64 !== undefined || (entry.line.length > ALWAYS_FITS && LONG_ESCAPE.test(entry.line)));
   if (entry.dir && !needsBase64 && Object.keys(entry).every((key) => PLAIN_KEYS.has(key))) {
-    return safeJson({ t: entry.t, conn: entry.conn, dir: entry.dir, line: entry.line, chars: entry.chars });
+    const chars = entry.chars === undefined ? '' : `,"chars":${entry.chars}`;
+    return `{"t":${entry.t},"conn":${entry.conn},"dir":"${entry.dir}","line":${safeJson(entry.line)}${chars}}`;
   }
   const written = needsBase64 ? { ...entry, line: undefined, base64: bytesOf(entry).toString('base64') } : entry;
   const place = (key: string): number => KEY_ORDER.get(key) ?? KEY_ORDER.size;

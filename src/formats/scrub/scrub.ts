@@ -1,7 +1,7 @@
 // Keeps the shape of a conversation and none of its content. docs/sharing.md lists what stays.
 import { constants } from 'node:os';
 import { BREAKPOINT_ACTIONS, type Draft, type Entry, type FrameEntry } from '../../core/entry.js';
-import { parseFrame } from '../../core/message.js';
+import { parseFrame, type Message } from '../../core/message.js';
 import type { Speech, SpeechPiece } from '../../core/parts/sharing.js';
 import type { Row } from '../../core/step.js';
 import { protocolNamed, streamPieceOf } from '../../protocols/index.js';
@@ -9,12 +9,14 @@ import { parseJson } from '../../support/json.js';
 import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
 import { obtain } from '../../support/maps.js';
 import { MessageStandIns } from './message-stand-ins.js';
-import { FrameScrubber } from './scrub-frame.js';
+import { FrameScrubber, type Origin } from './scrub-frame.js';
 import { filler, type StandIns } from './stand-ins.js';
 
 /** An entry is not written until every streamed text that it has a piece of is complete. */
 interface Slot {
   row: Row;
+  /** Where it has been read as a message, and so is JSON. */
+  origin: Origin | undefined;
   piecesDue: number;
   /** The stand-in for each of its pieces, by the piece's text. */
   chosen?: Map<string, string>;
@@ -27,11 +29,15 @@ interface Connection {
   streams: Map<string, Stream>;
 }
 
+const NO_SPEECH: ReturnType<Speech> = { ended: [], pieces: [] };
 const EVENTS = new Set<string>(['open', 'close', 'eof', 'stream-end', 'rejected', 'refused', 'fault', 'mark', 'hole']);
 /** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
-const KEPT_KEY =
-  /^(t|conn|dir|binary|unterminated|framing|injected|lost|guessed|transport|parent|description|by|side|code|status|dropped|skipped)$/;
-const CHANNELS_KEY = /^(channels|skippedChannels)$/;
+const KEPT_KEYS = new Set(
+  't conn dir binary unterminated framing injected lost guessed transport parent description by side code status dropped skipped'.split(
+    ' ',
+  ),
+);
+const CHANNELS_KEYS = new Set(['channels', 'skippedChannels']);
 /** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
 const MOST_WAITING = 100_000;
 const MOST_WAITING_CHARS = 2 * FRAME_LIMIT_BYTES;
@@ -57,10 +63,16 @@ class Scrubber {
   constructor(private readonly faultActions: ReadonlySet<string>) {}
 
   add(row: Row): void {
-    const { entry } = row;
+    const { entry, facts } = row;
     const connection = obtain(this.#connections, entry.conn, (): Connection => ({ streams: new Map() }));
-    const { ended, pieces } = streamedIn(row, connection);
-    const slot: Slot = { row, piecesDue: pieces.length };
+    const message = heardMessage(entry);
+    const { ended, pieces } = (message && streamedIn(message, row, connection)) ?? NO_SPEECH;
+    const origin = message && {
+      protocol: facts.protocol,
+      method: message.method ?? facts.method,
+      channel: facts.channel,
+    };
+    const slot: Slot = { row, origin, piecesDue: pieces.length };
     this.#waiting.push(slot);
     this.#waitingChars += entry.dir ? entry.line.length : 0;
 
@@ -76,7 +88,7 @@ class Scrubber {
   *ready(): Generator<Draft> {
     const blocked = this.#waiting.findIndex(({ piecesDue }) => piecesDue > 0);
     if (blocked === 0) return;
-    for (const { row, chosen } of this.#waiting.splice(0, blocked === -1 ? Infinity : blocked)) {
+    for (const { row, origin, chosen } of this.#waiting.splice(0, blocked === -1 ? Infinity : blocked)) {
       const { entry, facts } = row;
       const { standIns } = this.#frames;
       this.#waitingChars -= entry.dir ? entry.line.length : 0;
@@ -84,11 +96,14 @@ class Scrubber {
       // Its command is scrubbed, and would give the hop another name.
       if (entry.event === 'open' && facts.hop !== undefined && (entry.hop ?? entry.command))
         Object.assign(kept, { hop: this.#frames.hop(facts.hop) });
-      if (!entry.dir) yield { ...kept, ...eventKeysOf(entry, standIns, this.faultActions) } as Draft;
+      if (!entry.dir) yield { ...kept, ...eventKeysOf(entry, standIns, this.faultActions) } as unknown as Draft;
       else if (entry.dir === 'stderr') yield withLine(kept, entry, standIns.text(entry.line));
       else {
-        const edit = entry.original !== undefined && { original: this.#frames.frame(entry.original, facts, chosen) };
-        yield withLine({ ...kept, ...edit }, entry, this.#frames.frame(entry.line, facts, chosen));
+        if (entry.original !== undefined) kept.original = this.#frames.frame(entry.original, facts, chosen);
+        const line = origin
+          ? this.#frames.json(entry.line, origin, chosen)
+          : this.#frames.frame(entry.line, facts, chosen);
+        yield withLine(kept, entry, line);
       }
     }
   }
@@ -124,25 +139,27 @@ class Scrubber {
   }
 }
 
-function streamedIn(row: Row, connection: Connection): ReturnType<Speech> {
+/** A frame that a fault dropped never reached the client, so it is no part of the streamed text. */
+function heardMessage(entry: Entry): Message | undefined {
+  const parsed = entry.dir === 'c2s' || (entry.dir === 's2c' && !entry.lost) ? parseFrame(entry.line) : undefined;
+  return parsed?.kind === 'invalid' ? undefined : parsed;
+}
+
+function streamedIn(message: Message, row: Row, connection: Connection): ReturnType<Speech> | undefined {
   const { entry, facts } = row;
-  // A frame that a fault dropped never reached the client, so it is no part of the streamed text.
-  const message = entry.dir === 'c2s' || (entry.dir === 's2c' && !entry.lost) ? parseFrame(entry.line) : undefined;
-  if (!message || message.kind === 'invalid') return { ended: [], pieces: [] };
   const piece = streamPieceOf(message);
   if (piece?.ofMessage) return { ended: [], pieces: [{ ...piece, stream: `${entry.dir} ${piece.stream}` }] };
   connection.speech ??= protocolNamed(facts.protocol).sharing.speech?.();
-  return connection.speech?.(message, row) ?? { ended: [], pieces: [] };
+  return connection.speech?.(message, row);
 }
 
-function withLine(kept: object, entry: FrameEntry, line: string): Draft {
+/** It adds to `kept`, since copying that for each frame took a tenth of the time. */
+function withLine(kept: Record<string, unknown>, entry: FrameEntry, line: string): Draft {
   const chars = entry.chars ?? entry.line.length;
-  return {
-    ...kept,
-    line,
-    ...(chars !== line.length && { chars }),
-    ...(entry.damaged !== undefined && { damaged: 'the recording does not have all of this frame' }),
-  } as Draft;
+  kept.line = line;
+  if (chars !== line.length) kept.chars = chars;
+  if (entry.damaged !== undefined) kept.damaged = 'the recording does not have all of this frame';
+  return kept as unknown as Draft;
 }
 
 function eventKeysOf(entry: Entry, standIns: StandIns, faultActions: ReadonlySet<string>): object {
@@ -166,11 +183,12 @@ function eventKeysOf(entry: Entry, standIns: StandIns, faultActions: ReadonlySet
 }
 
 /** What any entry keeps. Channels get the stand-ins that they have in frames, so that a hole blinds only their rules. */
-function keptOf(entry: Entry, standIns: StandIns): object {
+function keptOf(entry: Entry, standIns: StandIns): Record<string, unknown> {
   const kept: Record<string, unknown> = {};
-  for (const [key, value] of Object.entries(entry)) {
-    if (KEPT_KEY.test(key)) kept[key] = value;
-    else if (CHANNELS_KEY.test(key)) kept[key] = (value as string[] | undefined)?.map((name) => standIns.text(name));
+  for (const key in entry) {
+    const value: unknown = entry[key as keyof Entry];
+    if (KEPT_KEYS.has(key)) kept[key] = value;
+    else if (CHANNELS_KEYS.has(key)) kept[key] = (value as string[] | undefined)?.map((name) => standIns.text(name));
   }
   return kept;
 }
