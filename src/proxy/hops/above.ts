@@ -2,13 +2,14 @@
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import type { EventBody, FrameBody, Stamp } from '../../core/entry.js';
+import { objectOf } from '../../support/json.js';
 import { onJson } from '../../wire/json-lines.js';
 import type { Frame } from '../../wire/link.js';
 import { privateSockets, type PrivateSocket } from '../../wire/private-socket.js';
 import type { Recorder } from '../recorder/recorder.js';
 import { IN_FLIGHT_LIMIT, type Tap } from '../recorder/tap.js';
 import type { Lookup } from '../recorder/worker.js';
-import type { Parent } from './below.js';
+import type { Parent } from './intake.js';
 import { CLOCK_OFFSET, LABEL_PREFIX, sendMessage, type LookedUp, type Welcome } from './messages.js';
 
 /** The agent must run even if the recorder above is stopped or stuck. */
@@ -25,11 +26,17 @@ export async function recorderAbove(pid = process.pid): Promise<RecorderAbove | 
     socket.on('close', () => answers.splice(0).forEach((answer) => answer(undefined as never)));
     const next = <Answer>(): Promise<Answer | undefined> =>
       new Promise((resolve) => (socket.destroyed ? resolve(undefined) : answers.push(resolve)));
-    const welcome = await next<Welcome>();
-    return welcome && new RecorderAbove(socket.setTimeout(0), welcome, next);
+    const welcome = await next<unknown>();
+    return isWelcome(welcome) ? new RecorderAbove(socket.setTimeout(0), welcome, next) : void socket.destroy();
   } catch {
     return undefined;
   }
+}
+
+/** A recorder of another version may say something else, and then this one makes a recording of its own. */
+function isWelcome(message: unknown): message is Welcome {
+  const { path = '', faults } = objectOf(message);
+  return typeof path === 'string' && Array.isArray(faults) && faults.every((fault) => typeof fault === 'string');
 }
 
 /** Bridges often clear the environment of what they start, so a variable could not tell. */

@@ -1,5 +1,6 @@
 // Lets recorders join from below a host that we did not start, by finding the process that listens on its port.
-import { RecordersBelow, type Parent } from './below.js';
+import { RecordersBelow } from './below.js';
+import type { Parent } from './intake.js';
 
 export class BelowUpstream {
   #known: { pid: number; below: RecordersBelow } | undefined;
