@@ -1,16 +1,16 @@
 // Traffic through a proxy: round trips first, and then one long stream. The proxy has a process of its own.
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import Database from 'better-sqlite3';
-import { WebSocket, WebSocketServer } from 'ws';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Sender, WebSocket, WebSocketServer } from 'ws';
 import { ahpDelta, rpc } from './frames.js';
 import { onLines, peerCommand } from './peer.js';
-import { launch, median, newFile, tape } from './processes.js';
+import { launch, median } from './processes.js';
 
 const [WARM_UP_TRIPS, TRIPS] = [1000, 2000];
 const TOKEN_QUERY = '?tkn=bench-token-0123456789';
-const BURST = 500;
+
+export const bareRelay = (port, upstream) => peerCommand('relay', port, upstream);
 
 /** Counts the frames that come before each response. */
 class Caller {
@@ -61,13 +61,13 @@ export async function dialWhenUp(port) {
 /** `proxy(port, upstreamUrl)` gives its command. The upstream has a token, so that redaction has work to do. */
 export async function overWebSocket(proxy, frames) {
   const host = new WebSocketServer({ host: '127.0.0.1', port: 0 });
-  host.on('connection', (socket) =>
-    socket.on('message', async (data) => {
+  // Framed beforehand and written at once, or the host would be slower than the proxy that it measures.
+  const framed = (seq) => Sender.frame(Buffer.from(ahpDelta('ahp-chat:/c1', 't1', seq)), { fin: true, opcode: 1 });
+  const stream = Buffer.concat(Array.from({ length: frames }, (_, index) => framed(index + 1)).flat());
+  host.on('connection', (socket, { socket: tcp }) =>
+    socket.on('message', (data) => {
       const { id, params } = JSON.parse(data);
-      for (let seq = 1; seq <= (params.frames ?? 0); seq++) {
-        if (seq % BURST !== 0) socket.send(ahpDelta('ahp-chat:/c1', 't1', seq));
-        else await new Promise((resolve) => socket.send(ahpDelta('ahp-chat:/c1', 't1', seq), resolve)).then(nextTurn);
-      }
+      if (params.frames) tcp.write(stream);
       socket.send(rpc({ id, result: null }));
     }),
   );
@@ -98,25 +98,4 @@ export async function overStdio(proxy, frames) {
   child.stdin.end();
   await child.exited;
   return { ...result, startMs };
-}
-
-/** Kills the recorder in the middle of a stream. Gives how long before that the first frame that it lacks was forwarded. */
-export async function lossAtKill(frames) {
-  const file = newFile();
-  const child = launch(tape('record', '-o', file, '--', ...peerCommand('agent')), ['pipe', 'pipe', 'ignore']);
-  const arrivals = [];
-  let killedAt;
-  onLines(child.stdout, () => {
-    if (arrivals.push(performance.now()) !== frames) return;
-    child.kill('SIGKILL');
-    killedAt = performance.now();
-  });
-  child.stdin.write(
-    `${rpc({ id: 0, method: 'session/prompt', params: { sessionId: 's1', prompt: [], frames: 2 * frames } })}\n`,
-  );
-  await child.exited;
-  const db = new Database(file);
-  const stored = db.prepare(`SELECT count(*) FROM entries WHERE dir = 's2c'`).pluck().get();
-  db.close();
-  return killedAt - (arrivals[stored] ?? killedAt);
 }

@@ -21,7 +21,7 @@ function storedFrames(file) {
 
 /**
  * Kills a new recorder `afterMs` after the first of `frames` has come through it.
- * Gives how long before the kill the first frame that it lacks had come.
+ * The result, once called, reads the file and gives how long before the kill the first frame that it lacks had come.
  */
 export async function lossAtKill(frames, afterMs) {
   const file = newFile();

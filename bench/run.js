@@ -1,5 +1,5 @@
 // Measures each figure of docs/performance.md, and prints it as Markdown. `--help` says how to run less.
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
@@ -8,12 +8,13 @@ import { buildSync } from 'esbuild';
 import { hasPty, startInTerminal } from '../test/support/terminal.js';
 import { growth, indexed, LAB_SHAPES, small } from './commands.js';
 import { makeLibrary } from './library.js';
-import { dialWhenUp, freePort, lossAtKill, overStdio, overWebSocket } from './load.js';
+import { bareRelay, dialWhenUp, freePort, overWebSocket } from './load.js';
 import { settings } from './measures.js';
 import { peerCommand } from './peer.js';
 import { launch, median, metered, newFile, peakMb, sideBySide, tape, timed } from './processes.js';
 import { makeRecording, SHAPES } from './recordings.js';
 import { figure, printHead } from './tables.js';
+import { wire } from './wire.js';
 
 const [MILLION, STREAM] = [1_000_000, 200_000];
 const SECTIONS = ['wire', 'list', 'files', 'small', 'growth', 'index'];
@@ -61,70 +62,6 @@ function memoryRows(name, large, small, stateMb = 0) {
 }
 
 const medianOf = (results, key) => median(results.map((result) => result[key]));
-const bareRelay = (port, upstream) => peerCommand('relay', port, upstream);
-const recorder = (port, upstream) => tape('record', '--listen', port, '--upstream', upstream);
-
-async function wire() {
-  const [bare, ours] = await sideBySide(
-    5,
-    () => overWebSocket(bareRelay, STREAM),
-    () => overWebSocket(recorder, STREAM),
-  );
-  row('WebSocket, against a bare relay', medianOf(ours, 'perSecond'), medianOf(bare, 'perSecond'), 'frames/s', {
-    least: 1,
-  });
-  if (spawnSync('mitmdump', ['--version']).error)
-    console.log('| WebSocket, against mitmdump | | not installed | | ≥ 25 | not run |');
-  else {
-    const mitmdump = (port, upstream) =>
-      [
-        'mitmdump',
-        '-q',
-        '--listen-host',
-        '127.0.0.1',
-        '-p',
-        port,
-        '--set',
-        `confdir=${newFile('')}`,
-        '-w',
-        newFile('.flows'),
-        '--mode',
-        `reverse:http://${new URL(upstream).host}`,
-      ].map(String);
-    row(
-      'WebSocket, against mitmdump',
-      medianOf(ours, 'perSecond'),
-      (await overWebSocket(mitmdump, 30_000)).perSecond,
-      'frames/s',
-      { least: 25 },
-    );
-  }
-  row('WebSocket round trip', medianOf(ours, 'tripMs'), medianOf(bare, 'tripMs'), 'ms', { most: 1.5 });
-
-  const [pipe, stdio] = await sideBySide(
-    5,
-    () => overStdio(peerCommand('pipe'), STREAM),
-    () => overStdio(tape('record', '--'), STREAM),
-  );
-  row('stdio, against a bare pipe', medianOf(stdio, 'perSecond'), medianOf(pipe, 'perSecond'), 'frames/s', {
-    least: 0.5,
-  });
-  row('stdio round trip', medianOf(stdio, 'tripMs'), medianOf(pipe, 'tripMs'), 'ms', { most: 1.5 });
-  const [pipeStart, ourStart] = await sideBySide(
-    15,
-    () => overStdio(peerCommand('pipe')),
-    () => overStdio(tape('record', '--')),
-  );
-  row("Start to the agent's first byte", medianOf(ourStart, 'startMs'), medianOf(pipeStart, 'startMs'), 'ms', {
-    most: 2,
-  });
-
-  const losses = await sideBySide(3, ...[1000, 50_000, 200_000].map((frames) => () => lossAtKill(frames)));
-  row('The oldest frame that a SIGKILL loses, at worst', Math.max(...losses.flat()), 250, 'ms', { most: 1 });
-
-  const peakOf = async (frames) => (await overWebSocket((...args) => metered(recorder(...args)), frames), peakMb());
-  memoryRows('`record`', await peakOf(MILLION), await peakOf(MILLION / 10));
-}
 
 /** A client with new ids makes each recorded move as soon as it has had the frames before it. */
 async function replayed({ file, moves, hostFrames }) {
@@ -262,7 +199,8 @@ settings.countsCpu = values.cpu;
 console.log(
   `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. A cell is a median, with the least and the most.`,
 );
-for (const [name, run] of Object.entries({ wire, list, files })) {
+if (parts.includes('wire')) await wire(options);
+for (const [name, run] of Object.entries({ list, files })) {
   if (!parts.includes(name)) continue;
   printHead(name, 'Measure', 'agent-tape', 'Against', 'Ratio', 'Target', '');
   await run();
