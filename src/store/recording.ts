@@ -18,6 +18,7 @@ type EntryColumns = [
   Nullable<string | Buffer>,
 ];
 type RowColumns = [...EntryColumns, label: number, id: Facts['id'], ...numbers: Nullable<number>[]];
+type Label = [protocol: string | undefined, kind: string, ...names: (string | undefined)[]];
 
 const PAGE_ROWS = 500;
 const PAGE_BYTES = 4 * 1024 * 1024;
@@ -31,7 +32,7 @@ export class Recording implements RowSource {
   readonly #db: Database;
   readonly #entries: BetterSqlite.Statement;
   readonly #rows: BetterSqlite.Statement;
-  readonly #label: BetterSqlite.Statement;
+  readonly #labels: BetterSqlite.Statement;
   readonly #innerActions: BetterSqlite.Statement;
   readonly #length: BetterSqlite.Statement;
   readonly #bytes: BetterSqlite.Statement;
@@ -50,7 +51,12 @@ export class Recording implements RowSource {
            server_seq, client_seq, EXISTS (SELECT 1 FROM inner_actions a WHERE a.n = e.n) ${page}`,
       )
       .raw();
-    this.#label = db.prepare('SELECT protocol, kind, method, type, channel, turn, client FROM labels WHERE label = ?');
+    this.#labels = db
+      .prepare(
+        `SELECT label, protocol, kind, method, type, channel, turn, client
+         FROM labels WHERE label IN (SELECT value FROM json_each(?))`,
+      )
+      .raw();
     this.#innerActions = db.prepare(
       `SELECT channel, type, turn, server_seq AS serverSeq, client_seq AS clientSeq
        FROM inner_actions WHERE n = ? ORDER BY position`,
@@ -95,7 +101,7 @@ export class Recording implements RowSource {
   /** Entries with their stored facts. It costs the same anywhere in the recording. */
   *rows(range: Range = {}): Generator<Row> {
     for (const page of this.#pages<RowColumns>(this.#rows, range)) {
-      const labels = new Map<number, Facts>();
+      const labels = this.#labelsOf(page);
       for (const columns of page) yield { entry: entryOf(columns), facts: this.#factsOf(columns, labels) };
     }
   }
@@ -135,11 +141,17 @@ export class Recording implements RowSource {
     this.#db.close();
   }
 
-  #factsOf(columns: RowColumns, labels: Map<number, Facts>): Facts {
+  /** In one query, since each query locks the file. */
+  #labelsOf(page: readonly RowColumns[]): Map<number, Label> {
+    const numbers = JSON.stringify([...new Set(page.map((columns) => columns[6]))]);
+    const rows = this.#read(() => this.#labels.all(numbers) as [number, ...unknown[]][]);
+    return new Map(rows.map(([label, ...names]) => [label, names.map((name) => name ?? undefined) as Label]));
+  }
+
+  #factsOf(columns: RowColumns, labels: Map<number, Label>): Facts {
     const [n, , conn, , , , label, id, request, latency, serverSeq, clientSeq, hasInner] = columns;
-    if (!labels.has(label)) labels.set(label, withoutNulls<Facts>(this.#label.get(label)));
     // Spelled out, because a spread here made every scan four times slower.
-    const { kind, protocol, client, method, channel, type, turn } = labels.get(label)!;
+    const [protocol, kind, method, type, channel, turn, client] = labels.get(label)!;
     return {
       kind,
       protocol,

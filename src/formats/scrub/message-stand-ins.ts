@@ -5,15 +5,23 @@ import type { StandIns } from './stand-ins.js';
 
 /** Texts are looked up by this many leading characters. A shorter one is not looked for inside a word. */
 const HEAD_CHARS = 4;
+/** Many messages begin alike, so they are told apart by up to this many characters before any is compared. */
+const START_CHARS = 48;
 
 export class MessageStandIns {
-  readonly #byHead = new Map<string, Set<string>>();
+  /** By head: how long the starts that have it are. */
+  readonly #startLengths = new Map<string, Set<number>>();
+  readonly #byStart = new Map<string, Set<string>>();
 
   constructor(private readonly standIns: StandIns) {}
 
   forMessage(text: string): string {
     const core = text.trim();
-    if (core !== '') obtain(this.#byHead, core.slice(0, HEAD_CHARS), () => new Set<string>()).add(core);
+    const start = core.slice(0, START_CHARS);
+    if (core !== '') {
+      obtain(this.#startLengths, core.slice(0, HEAD_CHARS), () => new Set<number>()).add(start.length);
+      obtain(this.#byStart, start, () => new Set<string>()).add(core);
+    }
     return this.#replaced(text);
   }
 
@@ -34,8 +42,9 @@ export class MessageStandIns {
   #longestAt(text: string, at: number, startsWord: boolean): string {
     let longest = '';
     for (let length = startsWord ? 1 : HEAD_CHARS; length <= HEAD_CHARS; length++) {
-      for (const message of this.#byHead.get(text.slice(at, at + length)) ?? []) {
-        if (message.length > longest.length && text.startsWith(message, at)) longest = message;
+      for (const startLength of this.#startLengths.get(text.slice(at, at + length)) ?? []) {
+        for (const message of this.#byStart.get(text.slice(at, at + startLength)) ?? [])
+          if (message.length > longest.length && text.startsWith(message, at)) longest = message;
       }
     }
     return longest;
