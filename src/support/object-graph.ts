@@ -53,7 +53,7 @@ export class ObjectGraph {
   *write(root: object, first: number): Generator<void, GraphPart> {
     for (const number of this.#unnumbered.splice(0)) this.#numbers.set(this.#objects.get(number)!, number);
     const queue: object[] = [];
-    const shapes = new Map<string, number>();
+    const shapes = new Shapes();
     const primitives: unknown[] = [];
     const shared = new Map<unknown, number>();
     const codeOf = (value: unknown): number => {
@@ -72,15 +72,15 @@ export class ObjectGraph {
     const [codes, starts]: [number[], number[]] = [[], []];
     codeOf(root);
     for (const object of queue) {
-      const [shape, members] = this.#takeApart(object);
-      starts.push(codes.push(obtain(shapes, JSON.stringify(shape), () => shapes.size)) - 1);
+      const [type, keys, members] = this.#takeApart(object);
+      starts.push(codes.push(shapes.indexOf(type, keys)) - 1);
       for (const member of members) codes.push(codeOf(member));
       if (first + queue.length > MOST_OBJECTS) throw new UnsavableError('too many objects');
       if (starts.length % OBJECTS_PER_SLICE === 0) yield;
     }
     return {
       first,
-      shapes: Array.from(shapes.keys(), (shape) => JSON.parse(shape) as [string]),
+      shapes: shapes.all,
       codes: Int32Array.from(codes),
       starts: Int32Array.from(starts),
       primitives,
@@ -118,17 +118,17 @@ export class ObjectGraph {
     return result;
   }
 
-  #takeApart(object: object): [shape: string[], members: Iterable<unknown>] {
+  #takeApart(object: object): [type: string, keys: string[], members: readonly unknown[]] {
     const prototype: unknown = Object.getPrototypeOf(object);
     const [name, type] = [this.#constantNames.get(object), this.#types.get(prototype)];
-    if (name !== undefined) return [['constant', name], []];
-    if (type !== undefined) return [[type, ...Object.keys(object)], Object.values(object)];
-    if (prototype === Array.prototype) return [['Array'], object as unknown[]];
-    if (prototype === Set.prototype) return [['Set'], object as Set<unknown>];
-    if (prototype === Map.prototype) return [['Map'], [...(object as Map<unknown, unknown>)].flat()];
-    if (List.isList(object)) return [['List'], object.toArray()];
+    if (name !== undefined) return ['constant', [name], []];
+    if (type !== undefined) return [type, Object.keys(object), Object.values(object)];
+    if (prototype === Array.prototype) return ['Array', [], object as unknown[]];
+    if (prototype === Set.prototype) return ['Set', [], [...(object as Set<unknown>)]];
+    if (prototype === Map.prototype) return ['Map', [], flattened(object as Map<unknown, unknown>)];
+    if (List.isList(object)) return ['List', [], object.toArray()];
     if (!ImmutableMap.isMap(object)) throw new UnsavableError(`an instance of ${object.constructor?.name}`);
-    return [[OrderedMap.isOrderedMap(object) ? 'OrderedMap' : 'ImmutableMap'], object.toArray().flat()];
+    return [OrderedMap.isOrderedMap(object) ? 'OrderedMap' : 'ImmutableMap', [], flattened(object)];
   }
 
   #empty(type: string): object {
@@ -137,6 +137,27 @@ export class ObjectGraph {
     if (type === 'Map') return new Map();
     return type === 'Set' ? new Set() : (Object.create(this.#prototypes.get(type)!) as object);
   }
+}
+
+interface ShapeNode {
+  next: Map<string, ShapeNode>;
+  index?: number;
+}
+
+/** A tree by type and then by key, which is quicker than joining the keys of every object. */
+class Shapes {
+  readonly all: GraphPart['shapes'] = [];
+  readonly #root: ShapeNode = { next: new Map() };
+
+  indexOf(type: string, keys: readonly string[]): number {
+    let node = obtain(this.#root.next, type, newShapeNode);
+    for (const key of keys) node = obtain(node.next, key, newShapeNode);
+    return (node.index ??= this.all.push([type, ...keys]) - 1);
+  }
+}
+
+function newShapeNode(): ShapeNode {
+  return { next: new Map() };
 }
 
 /** Reflection does not show them, so it goes by the source of the class and of those that it extends. */
@@ -148,6 +169,12 @@ function hasPrivateMembers(Class: unknown): boolean {
 
 function shapeAt({ shapes, codes, starts }: GraphPart, index: number): GraphPart['shapes'][number] {
   return shapes[codes[starts[index]!]!]!;
+}
+
+function flattened(pairs: Iterable<[unknown, unknown]>): unknown[] {
+  const members: unknown[] = [];
+  for (const [key, value] of pairs) members.push(key, value);
+  return members;
 }
 
 function pairsOf(members: readonly unknown[]): [unknown, unknown][] {

@@ -172,7 +172,8 @@ export class Checkpoints implements SavedMoments {
       const checksum = yield* this.#recording.checksum({ from: (last?.n ?? 0) + 1, to: n });
       this.#kept.put(`conversation ${index}`, key, conversation);
       this.#kept.put(`folds ${index}`, key, folds);
-      const spacing = Math.max(LEAST_SPACING, Math.ceil(entriesWorth(conversation) + entriesWorth(folds)));
+      // Nothing of a conversation is shared with the next checkpoint, so it counts double.
+      const spacing = Math.max(LEAST_SPACING, Math.ceil(2 * entriesWorth(conversation) + entriesWorth(folds)));
       this.#list.push({ n, checksum, key, first, end: first + folds.starts.length, spacing });
       this.#putContents();
     } catch (error) {

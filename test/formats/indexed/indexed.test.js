@@ -12,6 +12,8 @@ import { openForWriting, closeAfterWriting } from '../../../src/store/database.j
 import { RecordingWriter } from '../../../src/store/writer.js';
 import { cli, scratch } from '../../support/cli.js';
 import { store } from '../../support/recordings.js';
+import { captureEntries } from '../../support/shared.js';
+import { sweep } from '../../support/sweep.js';
 import { delta, part, Script, turnComplete, turnStarted } from '../../support/script.js';
 
 /** About 100 entries for each turn, of two protocols at once. */
@@ -66,14 +68,15 @@ async function expectRightState(path, n) {
   return reads;
 }
 
+const landmarks = (entries) =>
+  [...stepsOf(entries)].flatMap(({ role, entry, facts, turn }) =>
+    role === 'chunk' ? [] : JSON.stringify([entry, facts, turn]),
+  );
+
 async function expectRightOutline(path) {
   const recording = await opened(path);
   const outline = outlineOf(recording);
   const { reads } = recording;
-  const landmarks = (entries) =>
-    [...stepsOf(entries)].flatMap(({ role, entry, facts, turn }) =>
-      role === 'chunk' ? [] : JSON.stringify([entry, facts, turn]),
-    );
   expect(landmarks(outline())).toEqual(landmarks(recording.entries()));
   expect([...outline()].length).toBeLessThan(recording.length / 5);
   return reads;
@@ -109,6 +112,15 @@ test('an outline is made once, and extended when the recording grows', async () 
   expect(await expectRightOutline(path)).toBe(0);
   grow(path);
   expect(await expectRightOutline(path)).toBeLessThan(ALL.length / 2);
+});
+
+describe('on captures of real programs', () => {
+  sweep('all but the chunks of %s read the same in its outline', async (name) => {
+    vi.stubEnv('AGENT_TAPE_HOME', scratch());
+    const recording = await opened(store(scratch(), 'capture.tape', captureEntries(name)));
+    recording.file.bytes = Infinity;
+    expect(landmarks(outlineOf(recording)())).toEqual(landmarks(recording.entries()));
+  });
 });
 
 test("the inspector has the state at the end before its scan gets there, and extends another's checkpoints", async () => {
