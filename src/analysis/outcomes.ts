@@ -57,6 +57,8 @@ export class OutcomeTracker {
 
   see(step: Step): void {
     const { entry, facts, protocol, connection } = step;
+    // A turn below a bridge only serves one above.
+    if (connection.open?.parent !== undefined) return;
     for (const turn of step.started) this.#start(turn, step);
     for (const { key } of step.ended) this.#running.delete(this.#turns.get(key)!);
     if (!hasMessage(step) || isLost(entry)) return;

@@ -6,7 +6,7 @@ import { acpHandshake, acpSession, acpTurn, textOf } from '../support/frames.js'
 import { fileWith, imported } from '../support/recordings.js';
 import { REPLAY_GAPS } from '../support/replay-gaps.js';
 import { capturePath, hasCaptures, protocolOf } from '../support/shared.js';
-import { sweep } from '../support/sweep.js';
+import { runsSlowTests, sweep } from '../support/sweep.js';
 
 const QUICKLY = ['--speed', 'max'];
 
@@ -61,9 +61,10 @@ test('a scrubbed cut plays', async () => {
 describe('captures', () => {
   sweep('%s plays when scrubbed', (name) => expectExportToPlay(capturePath(name), protocolOf(name), '--scrub'), {
     except: REPLAY_GAPS,
+    isSlow: true,
   });
 
-  test.skipIf(!hasCaptures).each([
+  test.skipIf(!hasCaptures || !runsSlowTests).each([
     ['ahp/two-turns', '2'],
     ['ahp/two-editors', '1'],
     ['ahp/fragments', '1'],

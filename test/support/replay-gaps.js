@@ -1,15 +1,17 @@
-const LOST = 'a frame that was lost in a cut is not played';
-const WORKBENCH = "the whole editor's traffic is not all matched";
+const LOST = 'a frame that a cut swallowed is not sent again';
+const SIGN_IN = 'a redacted sign-in is not sent';
+const ONE_HOP = 'one hop of a chain is driven';
 
-/** The recordings that the fake client and the fake host do not yet play in full to each other, and why. */
+/** The recordings whose every frame the fake client does not repeat, and why. They drive all the same. */
 export const REPLAY_GAPS = {
   'recordings/vscode-lost-prompt': LOST,
+  'recordings/bridge-cancel': ONE_HOP,
   'streaming/cut-confirm': LOST,
-  'streaming/version-0.5': 'a turn of version 0.5 is not matched',
-  'workbench/one-turn': WORKBENCH,
-  'workbench/seven-turns': WORKBENCH,
-  'workbench/starts-with-reconnect': WORKBENCH,
-  'agents/codex-acpx-resume-three-processes': 'a session resumed over three processes is not matched',
-  'agents/codex-bridge-down-app-server': 'plain JSON-RPC is not all matched',
-  'agents/opencode-acpx-with-mcp-both-sides': 'only part of a file with both ACP and MCP is played',
+  'streaming/version-0.5': 'version 0.5 is not known',
+  'workbench/one-turn': SIGN_IN,
+  'workbench/seven-turns': SIGN_IN,
+  'workbench/starts-with-reconnect': SIGN_IN,
+  'agents/codex-acpx-resume-three-processes': 'a process that is never prompted ends before its last update',
+  'agents/codex-bridge-down-app-server': 'answers that crossed may come in the other order',
+  'agents/opencode-acpx-with-mcp-both-sides': ONE_HOP,
 };

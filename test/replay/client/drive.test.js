@@ -25,39 +25,41 @@ async function smallHost() {
   return host.start();
 }
 
-describe('against the replay of the same capture, diff finds nothing', () => {
-  sweep(
-    '%s over stdio',
-    async (name) => {
-      const capture = capturePath(name);
-      const { file, stderr } = await drive(
-        capture,
-        '--allow-side-effects',
-        '--',
-        process.execPath,
-        BIN,
-        'replay',
-        capture,
-        '--stdio',
-        '--speed',
-        'max',
-        '--allow-side-effects',
-      );
-      expect(stderr).not.toContain('diverged');
-      expect(await cli(['diff', capture, file])).toMatchObject({ status: 0, stdout: '' });
-    },
-    { only: (name) => protocolOf(name) !== 'ahp', except: REPLAY_GAPS },
-  );
+describe('against the replay of the same capture', () => {
+  async function driveOwnReplay(name, ...options) {
+    const replay = ['replay', capturePath(name), '--speed', 'max', ...options];
+    const target =
+      protocolOf(name) === 'ahp'
+        ? ['--upstream', (await startListening(replay)).url]
+        : ['--', process.execPath, BIN, ...replay, '--stdio'];
+    return drive(capturePath(name), ...options, ...target);
+  }
 
   sweep(
-    '%s over a WebSocket',
+    'diff finds nothing in %s',
     async (name) => {
-      const replay = await startListening(['replay', capturePath(name), '--speed', 'max', '--allow-side-effects']);
-      const { file, stderr } = await drive(capturePath(name), '--allow-side-effects', '--upstream', replay.url);
+      const { file, stderr } = await driveOwnReplay(name, '--allow-side-effects');
       expect(stderr).not.toContain('diverged');
       expect(await cli(['diff', capturePath(name), file])).toMatchObject({ status: 0, stdout: '' });
     },
-    { only: (name) => protocolOf(name) === 'ahp', except: REPLAY_GAPS },
+    { except: REPLAY_GAPS, isSlow: true },
+  );
+
+  sweep(
+    'with default options, every turn of %s comes to the same',
+    async (name) => {
+      const { status, stdout } = await driveOwnReplay(name);
+      // Status 1 is also for the findings that the capture has itself.
+      expect(stdout).not.toMatch(/^(hang|crash|error|outcome|not tested):| (worse|better|changed|not run)$/m);
+      expect([0, 1]).toContain(status);
+    },
+    {
+      isSlow: true,
+      except: {
+        'ahp/terminal-reconnect': 'typing into a terminal is a side effect',
+        'agents/codex-bridge-down-app-server': "a backend's requests are not known to be harmless",
+      },
+    },
   );
 });
 
