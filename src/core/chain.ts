@@ -67,8 +67,8 @@ export class Chain implements Tracker {
   }
 
   #tie(below: Turn, lower: Connection, { sessions, served }: LowerHost): void {
-    // A turn that a backend starts by itself serves no prompt.
-    if (!below.prompt) return;
+    // A turn that a backend or a fault starts serves no prompt.
+    if (!below.prompt || below.start.isInjected) return;
     const text = lower.protocol.hints?.promptText(below.prompt);
     const hasSameText = ({ turn: { prompt }, upper }: { turn: Turn; upper: Connection }): boolean =>
       Boolean(text && prompt) && upper.protocol.hints?.promptText(prompt!) === text;

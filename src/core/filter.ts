@@ -51,6 +51,9 @@ const EVENTS: Record<EventBody['event'], true> = {
   hole: true,
 };
 
+/** A user's description adds its name. */
+export const PROTOCOL_NAMES = ['ahp', 'acp', 'mcp', 'codex', 'zcode', 'jsonrpc'];
+
 export const FILTER_KEYS: Readonly<Record<string, Key>> = {
   dir: { about: '`c2s`, `s2c` or `stderr`', values: ({ entry }) => [entry.dir], oneOf: ['c2s', 's2c', 'stderr'] },
   conn: { about: 'the connection number', values: ({ entry }) => [entry.conn], numeric: true },
@@ -78,6 +81,7 @@ export const FILTER_KEYS: Readonly<Record<string, Key>> = {
   protocol: {
     about: '`ahp`, `acp`, `mcp`, the name of a backend such as `codex`, or `jsonrpc`',
     values: ({ facts }) => [facts.protocol],
+    oneOf: PROTOCOL_NAMES,
   },
 };
 

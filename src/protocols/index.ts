@@ -1,5 +1,6 @@
 import { Conversation } from '../core/conversation.js';
 import type { Entry, OpenBody } from '../core/entry.js';
+import { PROTOCOL_NAMES } from '../core/filter.js';
 import type { Message } from '../core/message.js';
 import type { Protocol, ProtocolDefinition, StreamPiece } from '../core/protocol.js';
 import type { Step } from '../core/step.js';
@@ -31,6 +32,7 @@ export function addDescription(description: Description): void {
   if (known !== -1 && !protocols[known]!.backend)
     throw new UserError(`a description cannot be called "${description.name}"`);
   if (known !== -1) protocols.splice(known, 1);
+  else PROTOCOL_NAMES.push(description.name);
   protocols.splice(protocols.indexOf(protocolNamed(mcp.name)) + 1, 0, completed(describedProtocol(description)));
 }
 

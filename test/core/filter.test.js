@@ -5,6 +5,7 @@ import { FilterError, parseFilter } from '../../src/core/filter.js';
 import { openRecording } from '../../src/formats/open.js';
 import { cli, scratch } from '../support/cli.js';
 import { ownRecording } from '../support/shared.js';
+import { runs } from '../support/slow.js';
 
 const rows = [...(await openRecording(ownRecording('ahp-reconnect-mid-turn'))).rows()];
 const matching = (text) => rows.filter(parseFilter(text).matches).map(({ entry }) => entry.n);
@@ -64,7 +65,7 @@ describe('a filter', () => {
       }
       return rows.filter(filter.matches).every(({ entry: { n } }) => n >= filter.range.from && n <= filter.range.to);
     });
-    fc.assert(property, { seed: 1, numRuns: 3000 });
+    fc.assert(property, { seed: 1, numRuns: runs(3000) });
   });
 });
 

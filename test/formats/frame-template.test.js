@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FrameScrubber } from '../../src/formats/scrub/scrub-frame.js';
+import { runs } from '../support/slow.js';
 
 test('a frame is scrubbed the same, whatever frame came before it in its channel', () => {
   const value = fc.constantFrom('a', 'b"\\', '', 7, -1.5e21, null, { text: 'c' }, ['d']);
@@ -24,6 +25,6 @@ test('a frame is scrubbed the same, whatever frame came before it in its channel
         expect(scrub(text, 'chat')).toBe(scrub(text, `new ${fresh++}`));
       }
     }),
-    { seed: 5, numRuns: 1000 },
+    { seed: 5, numRuns: runs(1000) },
   );
 });

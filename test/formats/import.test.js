@@ -25,6 +25,7 @@ import { fileWith, findingsOf, imported, statesOf } from '../support/recordings.
 import { captureEntries, protocolOf } from '../support/shared.js';
 import { sweep } from '../support/sweep.js';
 import { vscodeLogger } from '../support/vscode-logs.js';
+import { runs } from '../support/slow.js';
 
 const TALK = [...acpHandshake(), ...acpSession(1, 's'), ...acpTurn(2, 's', 'naïve "q" [a, {b}] \\', ['日本', ' 🙂'])];
 const wire = (entries) => entries.filter(({ dir }) => dir).map(({ conn, dir, line }) => ({ conn, dir, line }));
@@ -112,7 +113,7 @@ describe.each(Object.keys(FORMATS))('the %s format', (format) => {
       .map(([{ 0: old, index }, json]) => clean.slice(0, index) + json + clean.slice(index + old.length));
     await fc.assert(
       fc.asyncProperty(fc.oneof(spliced, retyped), (text) => (writeFileSync(path, text), readOrRefused(path))),
-      { seed: 7, numRuns: 200 },
+      { seed: 7, numRuns: runs(200) },
     );
   });
 });
@@ -197,7 +198,7 @@ describe('the text format', () => {
       fc.asyncProperty(fc.constantFrom(...bases), extras, (base, extra) =>
         readOrRefused(fileWith(textOf([{ t: 0, conn: 1, ...base, ...extra }]))),
       ),
-      { seed: 7, numRuns: 300 },
+      { seed: 7, numRuns: runs(300) },
     );
   });
 });

@@ -12,6 +12,7 @@ import { chunk } from '../support/frames.js';
 import { DAY, library, talk } from '../support/library.js';
 import { store } from '../support/recordings.js';
 import { Script, SESSION, titled, turnStarted } from '../support/script.js';
+import { runs } from '../support/slow.js';
 
 /** What is listed, and how many recordings had to be read for it. */
 async function listed(query = {}) {
@@ -159,6 +160,6 @@ describe('the index', () => {
       writeFileSync(indexOf(home), bytes);
       expect((await listed(QUERY)).listings).toEqual(listings);
     });
-    await fc.assert(property, { seed: 1, numRuns: 150 });
+    await fc.assert(property, { seed: 1, numRuns: runs(150) });
   });
 });

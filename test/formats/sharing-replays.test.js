@@ -6,7 +6,8 @@ import { acpHandshake, acpSession, acpTurn, textOf } from '../support/frames.js'
 import { fileWith, imported } from '../support/recordings.js';
 import { REPLAY_GAPS } from '../support/replay-gaps.js';
 import { capturePath, hasCaptures, protocolOf } from '../support/shared.js';
-import { runsSlowTests, sweep } from '../support/sweep.js';
+import { runsSlowTests } from '../support/slow.js';
+import { sweep } from '../support/sweep.js';
 
 const QUICKLY = ['--speed', 'max'];
 
@@ -40,7 +41,7 @@ async function playExport(path, protocol, ...options) {
   ]);
   // Status 1 is also for the findings of the new run, each of which starts with its entry.
   expect([0, 1], stderr).toContain(status);
-  expect(stdout.split('\n').filter((line) => !/^(entry \d|\s|$)/.test(line))).toEqual([]);
+  expect(stdout.split('\n').filter((line) => !/^(entry \d|turn |\s|$)| same$/.test(line))).toEqual([]);
   return { recorded: await messagesIn(file), played: await messagesIn(run) };
 }
 
@@ -61,7 +62,6 @@ test('a scrubbed cut plays', async () => {
 describe('captures', () => {
   sweep('%s plays when scrubbed', (name) => expectExportToPlay(capturePath(name), protocolOf(name), '--scrub'), {
     except: REPLAY_GAPS,
-    isSlow: true,
   });
 
   test.skipIf(!hasCaptures || !runsSlowTests).each([

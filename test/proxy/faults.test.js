@@ -8,6 +8,7 @@ import { BIN, cli, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
 import { agentCommand, withAgent } from '../support/peers/acp-client.js';
 import { connect, refusalFrom, throughProxy } from '../support/sockets.js';
+import { runs } from '../support/slow.js';
 
 const note = (method) => rpc({ method });
 const methods = async (socket, count) => {
@@ -68,7 +69,7 @@ describe('a sentence', () => {
         expect(error).toBeInstanceOf(UserError);
       }
     });
-    fc.assert(property, { seed: 1, numRuns: 3000 });
+    fc.assert(property, { seed: 1, numRuns: runs(3000) });
   });
 });
 

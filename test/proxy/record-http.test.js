@@ -55,6 +55,8 @@ describe('the SDK lives through a dropped stream, and its client repeats that ag
       async function cuttable(...request) {
         const response = await fetch(...request);
         if (request[1].method !== 'GET') return response;
+        // The other side has not seen the old stream end yet.
+        if (response.status === 409) return cuttable(...request);
         const reader = response.body.getReader();
         cuts.push(() => reader.cancel());
         const pull = (body) => reader.read().then(({ done, value }) => (done ? body.close() : body.enqueue(value)));

@@ -3,6 +3,7 @@ import { List, Map as ImmutableMap, OrderedMap } from 'immutable';
 import { expect, test } from 'vitest';
 import { ObjectGraph, UnsavableError } from '../../src/support/object-graph.js';
 import { finished } from '../../src/support/slices.js';
+import { runs } from './slow.js';
 
 class Open {
   value = 1;
@@ -26,7 +27,7 @@ test('any data comes back as it was', () => {
   const data = fc.anything({ withMap: true, withSet: true, key: fc.constantFrom('a', '0', '__proto__', '') });
   fc.assert(
     fc.property(data, (value) => void expect(copyOf([value, -0, 0])).toStrictEqual([value, -0, 0])),
-    { seed: 3, numRuns: 300 },
+    { seed: 3, numRuns: runs(300) },
   );
 });
 

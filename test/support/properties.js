@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { runs } from './slow.js';
 
-export const check = (...parts) => fc.assert(fc.property(...parts), { seed: 1, numRuns: 500 });
+export const check = (...parts) => fc.assert(fc.property(...parts), { seed: 1, numRuns: runs(500) });
 export const anyText = fc.string({ unit: 'binary', maxLength: 300 });

@@ -6,6 +6,7 @@ import { stepsOf } from '../../src/protocols/index.js';
 import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { parseJson } from '../../src/support/json.js';
 import { Script } from './script.js';
+import { runs } from './slow.js';
 
 const NOT_JUDGED = 'rpc/not-judged';
 const WRONG_VALUES = [
@@ -72,7 +73,7 @@ export function testRules(cases) {
             expect(message.replace(/".*"/, '')).not.toMatch(/undefined|\[object /);
           }
         }),
-        { seed: 3, numRuns: 200 },
+        { seed: 3, numRuns: runs(200) },
       );
     });
   });

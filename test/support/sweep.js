@@ -1,15 +1,13 @@
 import { test } from 'vitest';
 import { captureNames, hasCaptures, ownNames } from './shared.js';
-
-/** CI sets it. Without it, `npm test` leaves out what takes minutes. */
-export const runsSlowTests = Boolean(process.env.SLOW_TESTS);
+import { runsSlowTests } from './slow.js';
 
 /**
- * A test for each of our own recordings, and one for each capture. Where the captures are missing or left for CI, one
+ * A test for each of our own recordings, and one for each capture. Where the captures are missing or left to CI, one
  * skipped test stands for them. `only` picks by name; `except` maps a name to the reason that it is skipped.
  */
-export function sweep(title, run, { only = () => true, except = {}, isSlow = false } = {}) {
-  const absence = !hasCaptures ? 'no captures here' : isSlow && !runsSlowTests ? 'the captures, with SLOW_TESTS=1' : undefined;
+export function sweep(title, run, { only = () => true, except = {} } = {}) {
+  const absence = !hasCaptures ? 'no captures here' : !runsSlowTests ? 'the captures, with SLOW_TESTS=1' : undefined;
   for (const name of [...ownNames(), ...(absence ? [] : captureNames())].filter(only)) {
     if (name in except) test.skip(`${title.replace('%s', name)} (${except[name]})`, () => {});
     else test(title.replace('%s', name), () => run(name));

@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readFrames } from '../../src/wire/stdio.js';
+import { runs } from '../support/slow.js';
 
 test('no byte is lost or doubled, and no whole frame is half a line, wherever the reading changes', () => {
   const piece = fc.oneof(fc.boolean(), fc.string({ unit: fc.constantFrom('a', 'b', '\n'), minLength: 1 }));
@@ -22,5 +23,5 @@ test('no byte is lost or doubled, and no whole frame is half a line, wherever th
     stream.emit('end');
     expect(passed).toBe(pieces.filter((item) => typeof item === 'string').join(''));
   });
-  fc.assert(check, { seed: 17, numRuns: 300 });
+  fc.assert(check, { seed: 17, numRuns: runs(300) });
 });

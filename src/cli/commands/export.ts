@@ -31,8 +31,8 @@ interface Options extends CutSelection {
 export async function run(path: string | undefined, given: Options): Promise<void> {
   const output = given.output === '-' ? undefined : given.output;
   const options = { ...given, output };
-  const filter = parseQuery(options.filter ?? '');
   const whole = await openForCommand(path);
+  const filter = parseQuery(options.filter ?? '');
   const recording = options.session === undefined && !options.turns ? whole : cut(whole, options);
   const lines = options.format === 'markdown' ? report(recording, filter, options) : text(recording, filter, options);
   if (output === undefined) return printLines(lines);

@@ -20,13 +20,16 @@ interface Options {
 const FOLLOW_POLL_MS = 100;
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
-  const { matches, range, asksForTurn } = parseQuery(options.filter ?? '', (rows) => recording.rows(rows));
+  // A bad filter must not wait for the file, or leave its reader running.
+  if (options.follow) parseQuery(options.filter?.replace(/\bprotocol:[\w-]+/g, 'protocol:*') ?? '');
   if (options.follow && path !== undefined) await appearanceOf(path);
   const following = new AbortController();
   const { recording, reading } =
     options.follow && path !== undefined && kindOf(path) === 'text'
       ? followText(path, { progress() {}, done() {}, recognised: tell, follow: following.signal })
       : { recording: await openForCommand(path), reading: undefined };
+  // Only now, since the recording may bring the description of a protocol that the filter names.
+  const { matches, range, asksForTurn } = parseQuery(options.filter ?? '', (rows) => recording.rows(rows));
   let failure: unknown;
   const stopped = reading?.catch((error: unknown) => (failure = error));
   const rows = rowReader(recording, asksForTurn || options.json === true);

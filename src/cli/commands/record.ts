@@ -77,7 +77,8 @@ async function recordHost(address: string, options: Options): Promise<number> {
       hop: await hopOf(options),
       admit: (upgrade) => requireCredentials(credentials, upgrade),
     },
-    (upgrade, transport) => dialFor(upstream, upgrade, transport).finally(() => void below?.lookForHost()),
+    (upgrade, transport) =>
+      dialFor(upstream, upgrade, transport).then((accepted) => (void below?.lookForHost(), accepted)),
     (target) => mergedUrl(upstream, target),
   );
 

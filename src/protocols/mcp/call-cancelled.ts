@@ -1,4 +1,4 @@
-import type { Rule } from '../../core/parts/rule.js';
+import { DISTURBED_ORDER, type Rule } from '../../core/parts/rule.js';
 import { named, senderOfFrame } from '../../core/wording.js';
 import { cancelledBy } from './fold.js';
 
@@ -8,7 +8,7 @@ export const callCancelled: Rule = {
   firesWhen: 'An MCP request is cancelled while it is open.',
   explanation:
     'It needs no answer after that. An agent cancels a tool call when its turn is stopped, or when it has waited too long.',
-  silencedBy: [],
+  silencedBy: DISTURBED_ORDER,
   watch: ({ report }) => ({
     notification(step) {
       const request = cancelledBy(step);

@@ -25,6 +25,7 @@ import {
 import { anyShape, SHAPES } from '../../support/log-shapes.js';
 import { fileWith, imported, renumbered } from '../../support/recordings.js';
 import { captureEntries, ownNames } from '../../support/shared.js';
+import { runs } from '../../support/slow.js';
 
 const OPENING = [...acpHandshake(), ...acpSession(1, 's')];
 /** Both sides have a request 2 open, and only the log's marks say who sent the extensions. */
@@ -97,7 +98,7 @@ test('a conversation in any shape has the same frames, times and findings', asyn
     expect(times(entries)).toEqual(times(talk));
     expect(verdicts(entries)).toEqual(verdicts(renumbered(talk)));
   });
-  await fc.assert(property, { seed: 1, numRuns: 200 });
+  await fc.assert(property, { seed: 1, numRuns: runs(200) });
 });
 
 describe('other lines', () => {

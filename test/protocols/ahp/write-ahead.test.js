@@ -15,6 +15,7 @@ import {
   turnStarted,
 } from '../../support/script.js';
 import { vscodeClient, watch } from '../../support/vscode-client.js';
+import { runs } from '../../support/slow.js';
 
 /** Each takes a number that no other action has, and the turn that the actor believes to be running. */
 const CLIENT_ACTIONS = {
@@ -118,7 +119,7 @@ test.each([
       for (const kind of seen) covered.add(kind);
       expect(findings.filter(({ rule }) => KEPT_BY_THE_HOST.test(rule))).toEqual([]);
     }),
-    { seed: 20_260_101, numRuns: 150 },
+    { seed: 20_260_101, numRuns: runs(150) },
   );
   expect(covered).toEqual(new Set(['pending', 'restarted']));
 });

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { EditableText } from '../../../src/proxy/control/editable.js';
 import { Redactor } from '../../../src/store/redaction/redactor.js';
 import { c2s, request, response, s2c } from '../../support/frames.js';
+import { runs } from '../../support/slow.js';
 
 const SECRET = 'Zq81hW0xLm42vB7t' + 'Jd93kP5s';
 const editable = (line) => new EditableText(line, new Redactor().peek([c2s(line)])[0]);
@@ -49,7 +50,7 @@ test('laying out any JSON and saving it changes nothing but what was edited', ()
     expect(frame.editFrom(frame.text)).toBeUndefined();
     expect(frame.editFrom(frame.text.replace('1.0', '2.0')).sent).toBe(line.replace('1.0', '2.0'));
   });
-  fc.assert(check, { seed: 17, numRuns: 200 });
+  fc.assert(check, { seed: 17, numRuns: runs(200) });
 });
 
 test('a look at a sign-in result leaves it as secret as it was', () => {

@@ -42,7 +42,7 @@ describe('against the replay of the same capture', () => {
       expect(stderr).not.toContain('diverged');
       expect(await cli(['diff', capturePath(name), file])).toMatchObject({ status: 0, stdout: '' });
     },
-    { except: REPLAY_GAPS, isSlow: true },
+    { except: REPLAY_GAPS },
   );
 
   sweep(
@@ -54,7 +54,6 @@ describe('against the replay of the same capture', () => {
       expect([0, 1]).toContain(status);
     },
     {
-      isSlow: true,
       except: {
         'ahp/terminal-reconnect': 'typing into a terminal is a side effect',
         'agents/codex-bridge-down-app-server': "a backend's requests are not known to be harmless",

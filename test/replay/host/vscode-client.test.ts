@@ -5,6 +5,7 @@ import { checkEntries } from '../../../src/analysis/checker.js';
 import { idsAndTimesApart, runScenario, SCENARIOS } from '../../support/scenarios.js';
 import { captureEntries, capturePath, hasCaptures, readJson } from '../../support/shared.js';
 import { newChat, until, vscodeClient } from '../../support/vscode-client.js';
+import { runs, slowTest } from '../../support/slow.js';
 
 const FOLDER = '/home/tester000';
 const rulesOf = (findings) => findings.map(({ rule }) => rule).sort();
@@ -27,7 +28,7 @@ describe.skipIf(!hasCaptures)("VS Code's client, with fresh ids", () => {
         Object.entries(channels).flatMap(([uri, state]) => (/^ahp-(chat|terminal):/.test(uri) ? [state] : [])),
       );
       const rules = rulesOf(checkEntries(captureEntries(`ahp/${name}`)));
-      for (let run = 0; run < 50; run++)
+      for (let run = 0; run < runs(50); run++)
         expect(await replayScenario(name)).toEqual({ states: idsAndTimesApart(expected), rules });
     },
   );
@@ -56,7 +57,7 @@ describe.skipIf(!hasCaptures)("VS Code's client, with fresh ids", () => {
       host.assertPlayed();
     }
 
-    test.each(['replay', 'snapshot'])(
+    slowTest.each(['replay', 'snapshot'])(
       'completes both turns with nothing pending, reconnecting by %s',
       async (reconnect) => {
         for (const frame of frames) {

@@ -5,6 +5,7 @@ import { shellWord } from '../../../src/support/display.js';
 import { BIN, cli, scratch } from '../../support/cli.js';
 import { ownRecording } from '../../support/shared.js';
 import { HEALTHY_RUN, smallAgent } from '../../support/small-agent.js';
+import { slowTest } from '../../support/slow.js';
 
 const CLIENT = [process.execPath, fileURLToPath(new URL('../../support/peers/ahp-client.js', import.meta.url))]
   .map(shellWord)
@@ -26,7 +27,7 @@ function statusOf(command) {
 }
 
 describe('a client', () => {
-  test.each([
+  slowTest.each([
     ['ignores-replayed-actions', 'status 1', /^cut /],
     ['applies-twice', 'ahp/duplicate-action', /^cut /],
     ['keeps-rejected-action', 'status 1', /^reject /],
@@ -38,12 +39,12 @@ describe('a client', () => {
     expect(statusOf(failure.command)).toBe(1);
   });
 
-  test('that forgets to resubscribe is caught hanging', async () => {
+  slowTest('that forgets to resubscribe is caught hanging', async () => {
     const { failures } = await huntClient('forgets-to-resubscribe', '--budget', 1, '--timeout', '3s');
     expect(failures.map(({ cause }) => cause)).toContain('hang');
   });
 
-  test('with none of these bugs is cleared', async () => {
+  slowTest('with none of these bugs is cleared', async () => {
     expect(await huntClient('')).toMatchObject({
       status: 0,
       failures: [],
@@ -67,7 +68,7 @@ describe('an agent', () => {
     expect(statusOf(failures[0].command)).toBe(1);
   });
 
-  test('with none is cleared', async () => {
+  slowTest('with none is cleared', async () => {
     expect(await huntAgent('none', '--at', 'method:session/request_permission', '--budget', 6)).toMatchObject({
       status: 0,
       stdout: '',

@@ -22,6 +22,7 @@ import {
 } from '../../support/frames.js';
 import { fileWith, imported } from '../../support/recordings.js';
 import { capturePath, hasCaptures } from '../../support/shared.js';
+import { runs } from '../../support/slow.js';
 
 const SECRET = 'Zq81hW0xLm42vB7t' + 'Jd93kP5s';
 const CHAT = 'ahp-chat:/c';
@@ -331,7 +332,7 @@ describe('a stream', () => {
         expect(JSON.parse(stored.join('')).params.action.password).toBe('[redacted]');
         expect(stored.join('')).not.toContain(SECRET.slice(8));
       }),
-      { seed: 7, numRuns: 150 },
+      { seed: 7, numRuns: runs(150) },
     );
   });
 

@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { Redactor } from '../../../src/store/redaction/redactor.js';
 import { cli, scratch } from '../../support/cli.js';
 import { c2s, chunk, notification, piecesOf, request, s2c, stderr, textOf } from '../../support/frames.js';
+import { runs } from '../../support/slow.js';
 
 const SECRET = 'Zq81hW0xLm42vB7t';
 const open = (more) => ({ t: 0, conn: 1, event: 'open', ...more });
@@ -225,7 +226,7 @@ describe('what is no credential', () => {
         expect(JSON.parse(once.line).method).toBe('x');
         expect(redact(once)[0].line).toBe(once.line);
       }),
-      { seed: 7, numRuns: 500 },
+      { seed: 7, numRuns: runs(500) },
     );
   });
 });
