@@ -1,14 +1,23 @@
 import { defineConfig } from 'vitest/config';
 
+/** They change what a module sees when it is loaded. */
+const PRETENDING = ['test/wire/processes.test.js'];
+
+const shared = {
+  // Most tests wait for other processes, and by default one core is left idle.
+  maxWorkers: '150%',
+  // Ends a hung test; no test asserts on time.
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  unstubEnvs: true,
+};
+
 export default defineConfig({
   test: {
-    include: ['{test,examples}/**/*.test.{js,ts}'],
-    // Loading the source afresh for each file would take longer than most files do.
-    isolate: false,
-    // Most tests wait for other processes, and by default one core is left idle.
-    maxWorkers: '150%',
-    // Ends a hung test; no test asserts on time.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    projects: [
+      // Loading the source afresh for each file would take longer than most files do.
+      { test: { ...shared, include: ['{test,examples}/**/*.test.{js,ts}'], exclude: PRETENDING, isolate: false } },
+      { test: { ...shared, include: PRETENDING } },
+    ],
   },
 });

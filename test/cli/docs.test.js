@@ -8,6 +8,7 @@ import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { parseFault } from '../../src/proxy/faults/parse.js';
 import { FILTER_KEYS, parseFilter } from '../../src/core/filter.js';
 import { cli } from '../support/cli.js';
+import { slowTest } from '../support/slow.js';
 
 const read = (path) => readFileSync(path, 'utf8');
 const table = (head, rows) =>
@@ -100,7 +101,7 @@ test('every link between the pages leads somewhere', () => {
   expect(links.filter((target) => !existsSync(target))).toEqual([]);
 });
 
-test("the tutorial's test fails with a client that mishandles a reconnect", () => {
+slowTest("the tutorial's test fails with a client that mishandles a reconnect", () => {
   const env = { ...process.env, EDITOR_BUG: 'ignores-replayed-actions' };
   const { status, stderr } = spawnSync(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', 'examples'], {
     env,

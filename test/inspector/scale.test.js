@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { inspect } from './harness.js';
 import { longStream } from './conversations.js';
+import { slowTest } from '../support/slow.js';
 
 const LONG = 30_000;
 
@@ -39,7 +40,7 @@ describe('before the index is done', () => {
     expect(ui.at()).toBe(20_006);
   });
 
-  test('a search, a filter and the index go on in short slices', () => {
+  slowTest('a search, a filter and the index go on in short slices', () => {
     const ui = inspect(longStream(LONG), { isIdle: false });
     expect(readsOf(ui, () => ui.ask('&', 'dir:s2c').ask('/', 'word29999'))).toBeLessThan(1000);
     expect(ui.title()).toMatch(/looking for "word29999" \d+%/);

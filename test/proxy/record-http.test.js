@@ -8,6 +8,7 @@ import { cli, scratch } from '../support/cli.js';
 import { WORDS } from '../support/peers/transport-agent.js';
 import { entriesOf, startListening, startProxy } from '../support/sockets.js';
 import { converse, serving, startSdkServer, TRANSPORTS } from '../support/transports.js';
+import { slowTest } from '../support/slow.js';
 
 const INITIALIZE = '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":1}}';
 const post = (url, body = INITIALIZE, headers = {}) =>
@@ -49,7 +50,7 @@ describe('the SDK lives through a dropped stream, and its client repeats that ag
     await expectRepeat(proxy.file, stopAndGoOn, seen);
   });
 
-  test("the client's side ends a session's stream, and in the replay may or may not do so again", async () => {
+  slowTest("the client's side ends a session's stream, and in the replay may or may not do so again", async () => {
     function talk(url, drops = true) {
       const cuts = [];
       async function cuttable(...request) {

@@ -11,6 +11,7 @@ import { FRAME_LIMIT_BYTES } from '../../src/support/limits.js';
 import { cli, cliWithFileLimit, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
 import { connect, echo, entriesOf, startHost, startProxy, throughProxy } from '../support/sockets.js';
+import { runsSlowTests, slowTest } from '../support/slow.js';
 
 const newFile = () => join(scratch(), 'run.tape');
 const numbered = (count, pad = '') =>
@@ -131,7 +132,7 @@ describe('a disk that will not have it', () => {
     return { proxy, client, lock };
   }
 
-  test('when it is locked, what fits in memory is stored afterwards, and the rest is a marked hole', async () => {
+  slowTest('when it is locked, what fits in memory is stored afterwards, and the rest is a marked hole', async () => {
     const { proxy, client, lock } = await lockedProxy();
     await client.next();
     for (let count = 0; count < 30; count++) {
@@ -182,7 +183,7 @@ describe('a disk that will not have it', () => {
 });
 
 describe('a crowd', () => {
-  test('eight recorders write one new file while a reader follows it', async () => {
+  slowTest('eight recorders write one new file while a reader follows it', async () => {
     const file = newFile();
     const recorders = Array.from({ length: 8 }, () => start(['record', '-o', file, '--', 'cat']));
     for (const { child } of recorders) child.stdin.write(numbered(1));
@@ -208,56 +209,62 @@ describe('a crowd', () => {
     expect(query(proxy.file, 'SELECT count(DISTINCT conn), count(*) FROM entries')).toEqual([[200, 800]]);
   });
 
-  test.skipIf(!hasProc)('1,000 reconnects leave no handles behind, and fit in a small heap', async () => {
-    const host = await startHost();
-    const proxy = await startProxy(host.url, [], { env: { NODE_OPTIONS: '--max-old-space-size=48' } });
-    const handles = () => readdirSync(`/proc/${proxy.child.pid}/fd`).length;
-    async function reconnect(times) {
-      for (let count = 0; count < times; count++) {
-        const client = await connect(proxy.url);
-        const socket = await host.accept();
-        client.send(
-          rpc({
-            id: 1,
-            method: 'reconnect',
-            params: { clientId: 'c', lastSeenServerSeq: 0, subscriptions: [], pad: 'x'.repeat(50_000) },
-          }),
-        );
-        await socket.next();
-        socket.send(rpc({ id: 1, result: { type: 'replay', actions: [], missing: [] } }));
-        await client.next();
-        client.terminate();
-        await socket.closed;
+  test.skipIf(!runsSlowTests || !hasProc)(
+    '1,000 reconnects leave no handles behind, and fit in a small heap',
+    async () => {
+      const host = await startHost();
+      const proxy = await startProxy(host.url, [], { env: { NODE_OPTIONS: '--max-old-space-size=48' } });
+      const handles = () => readdirSync(`/proc/${proxy.child.pid}/fd`).length;
+      async function reconnect(times) {
+        for (let count = 0; count < times; count++) {
+          const client = await connect(proxy.url);
+          const socket = await host.accept();
+          client.send(
+            rpc({
+              id: 1,
+              method: 'reconnect',
+              params: { clientId: 'c', lastSeenServerSeq: 0, subscriptions: [], pad: 'x'.repeat(50_000) },
+            }),
+          );
+          await socket.next();
+          socket.send(rpc({ id: 1, result: { type: 'replay', actions: [], missing: [] } }));
+          await client.next();
+          client.terminate();
+          await socket.closed;
+        }
       }
-    }
-    await reconnect(200);
-    const before = handles();
-    await reconnect(1000);
-    expect(handles()).toBeLessThan(before + 10);
-    expect((await proxy.stop()).stderr).toMatch(/recorded 4,800 entries.*no findings/);
-  });
+      await reconnect(200);
+      const before = handles();
+      await reconnect(1000);
+      expect(handles()).toBeLessThan(before + 10);
+      expect((await proxy.stop()).stderr).toMatch(/recorded 4,800 entries.*no findings/);
+    },
+  );
 });
 
-test.skipIf(!hasProc)('a client that stops reading holds the host back, and then gets everything', async () => {
-  const { proxy, client, host } = await throughProxy();
-  const frame = 'x'.repeat(1024 * 1024);
-  client.pause();
-  for (let count = 0; count < 400; count++) host.send(frame);
-  // The other direction still flows, which also lets the proxy take all that it is going to.
-  for (let count = 0; count < 300; count++) {
-    client.send('still here');
-    await host.next();
-  }
-  expect(host.bufferedAmount).toBeGreaterThan(300 * frame.length);
-  expect(residentMb(proxy.child.pid)).toBeLessThan(300);
-  client.resume();
-  for (let count = 0; count < 400; count++) expect((await client.next()).data.length).toBe(frame.length);
-  await proxy.stop();
-  expect(frameCount(proxy.file)).toBe(700);
-});
+test.skipIf(!runsSlowTests || !hasProc)(
+  'a client that stops reading holds the host back, and then gets everything',
+  async () => {
+    const { proxy, client, host } = await throughProxy();
+    const frame = 'x'.repeat(1024 * 1024);
+    client.pause();
+    for (let count = 0; count < 400; count++) host.send(frame);
+    // The other direction still flows, which also lets the proxy take all that it is going to.
+    for (let count = 0; count < 300; count++) {
+      client.send('still here');
+      await host.next();
+    }
+    expect(host.bufferedAmount).toBeGreaterThan(300 * frame.length);
+    expect(residentMb(proxy.child.pid)).toBeLessThan(300);
+    client.resume();
+    for (let count = 0; count < 400; count++) expect((await client.next()).data.length).toBe(frame.length);
+    await proxy.stop();
+    expect(frameCount(proxy.file)).toBe(700);
+  },
+);
 
 describe('past a limit', () => {
-  test('a frame at the limit passes; a larger one ends its own connection and no other', async () => {
+  slowTest('a frame at the limit passes; a larger one ends its own connection and no other', async () => {
     const { proxy, client, host, server } = await throughProxy();
     const bystander = await connect(proxy.url);
     const bystandersHost = await server.accept();
@@ -271,7 +278,7 @@ describe('past a limit', () => {
     expect(query(proxy.file, 'SELECT max(length(bytes)) FROM entry_rows')).toEqual([[FRAME_LIMIT_BYTES]]);
   });
 
-  test('an endless line ends the agent, with one clear line', async () => {
+  slowTest('an endless line ends the agent, with one clear line', async () => {
     const { status, stderr } = await start(['record', '--', 'cat', '/dev/zero'], { stdio: ['pipe', 'ignore', 'pipe'] })
       .done;
     expect({ status, stderr }).toEqual({
@@ -280,7 +287,7 @@ describe('past a limit', () => {
     });
   });
 
-  test('hostile frames are forwarded, stored, and survived by every command', async () => {
+  slowTest('hostile frames are forwarded, stored, and survived by every command', async () => {
     const { proxy, client, host } = await throughProxy();
     const channel = 'ahp-chat:/c';
     client.send(

@@ -1,6 +1,7 @@
 // Lets recorders join from below a host that we did not start, by finding the process that listens on its port.
 import { isRunning } from '../../wire/private-socket.js';
-import { RecordersBelow, type Parent } from './below.js';
+import { RecordersBelow } from './below.js';
+import type { Parent } from './intake.js';
 
 /** Each look starts a program, and a client may reconnect many times a second. */
 const BETWEEN_LOOKS_MS = 5000;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { rules } from '../../../src/protocols/acp/rules/index.js';
 import { alone, apartFrom, saying, testRules } from '../../support/rule-cases.js';
-import { AcpLine, MINUTE, SECOND, text } from '../../support/script.js';
+import { Script, AcpLine, MINUTE, SECOND, text } from '../../support/script.js';
 
 const OURS = { injected: true };
 const OUR_PROMPT = { id: 'agent-tape-1', injected: true };
@@ -593,8 +593,6 @@ const cases = {
     },
     spares: {
       'the recording starts after the handshake': (s) => void s.line(AcpLine).newSession(),
-      'a log has a placeholder for the home folder': (s) =>
-        s.acp().ask('session/new', { cwd: '<HOME>/a', mcpServers: [] }).answer({ sessionId: 'a' }),
       'paths are from Windows': (s) =>
         s.acp().ask('session/new', { cwd: 'C:\\a', mcpServers: [] }).answer({ sessionId: 'a' }),
       'a terminal is released after its turn'(s) {
@@ -686,3 +684,9 @@ const cases = {
 
 testRules(cases);
 test('every rule has cases', () => expect(Object.keys(cases)).toEqual(rules.map(({ id }) => id)));
+
+test('a placeholder for the home folder in a log is no relative path', () => {
+  const script = new Script();
+  script.acp().ask('session/new', { cwd: '<HOME>/a', mcpServers: [] }).answer({ sessionId: 'a' });
+  expect(script.findings()).toEqual([]);
+});

@@ -7,6 +7,7 @@ import { BIN, cli, scratch, start } from '../../support/cli.js';
 import { notification, request, text } from '../../support/frames.js';
 import { jsonLines } from '../../support/shared.js';
 import { connect, entriesOf, startProxy } from '../../support/sockets.js';
+import { slowTest } from '../../support/slow.js';
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const NODE = process.execPath;
@@ -104,7 +105,7 @@ test("a recording of both hops is a bridge's regression test", async () => {
   expect(deaf).toMatchObject({ status: 1, stdout: expect.stringContaining('A fault dropped entry') });
 });
 
-test('a hunt makes the backend slow, deaf and dead, and the last of those hangs the bridge', async () => {
+slowTest('a hunt makes the backend slow, deaf and dead, and the last of those hangs the bridge', async () => {
   const options = ['--at', 'hop:codex method:item/*', '--budget', '3', '--timeout', '1', '--json', '-o', scratch()];
   const { stdout } = await cli(['hunt', RECORDING, ...options, '--dry-run', '--', ...BRIDGE]);
   const trials = JSON.parse(stdout).map((faults) => faults.at(-1).replace(/ (on|after) .*hop:.*/, ''));

@@ -57,7 +57,7 @@ describe('an agent', () => {
   const huntAgent = (bug, ...args) =>
     cli(['hunt', HEALTHY_RUN, '-o', scratch(), ...args, '--', ...smallAgent(bug, 10, 100)]);
 
-  test('with one bug gets one report, after the cost is stated, with a command that reproduces it', async () => {
+  slowTest('with one bug gets one report, after the cost is stated, with a command that reproduces it', async () => {
     const { status, stdout, stderr } = await huntAgent('fails-after-cancel', '--budget', 5, '--json');
     const failures = JSON.parse(stdout);
     expect([status, failures]).toMatchObject([

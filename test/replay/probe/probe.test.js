@@ -4,6 +4,7 @@ import { runsOnly } from '../../../src/protocols/jsonrpc/command.js';
 import { cli, scratch } from '../../support/cli.js';
 import { SmallHost } from '../../support/peers/ahp-host.js';
 import { smallAgent } from '../../support/small-agent.js';
+import { slowTest } from '../../support/slow.js';
 
 async function probe(...args) {
   const { status, stdout, stderr } = await cli(['probe', '--json', '--jobs', 6, '-o', scratch(), ...args]);
@@ -23,7 +24,7 @@ test(
   },
 );
 
-test('it grants no other command than its own, and says what it could not reach', async () => {
+slowTest('it grants no other command than its own, and says what it could not reach', async () => {
   const { status, rows } = await probe('--command', 'ls', '--', ...smallAgent('none', 40));
   expect([status, rows.find(({ situation }) => situation === 'cancel inside a running command')]).toMatchObject([
     0,
@@ -31,7 +32,7 @@ test('it grants no other command than its own, and says what it could not reach'
   ]);
 });
 
-test('it finds that an AHP host overwrites a turn', async () => {
+slowTest('it finds that an AHP host overwrites a turn', async () => {
   const host = new SmallHost();
   onTestFinished(() => host.stop());
   const { rows } = await probe('--timeout', '2s', '--upstream', await host.start());
