@@ -28,7 +28,7 @@ export function outlineOf(recording: Recording): () => Iterable<Entry> {
     outline = { ...extended(holds ? outline : NO_OUTLINE, recording), stamp: kept.stamp };
     kept.put('outline', '', outline);
   }
-  return () => entriesOf(outline, recording);
+  return () => recording.batched(entriesOf(outline, recording));
 }
 
 function* entriesOf({ bounds }: Outline, source: EntrySource): Generator<Entry> {
