@@ -43,8 +43,9 @@ export class AgentLink implements Link {
   /** Resolves once the agent has exited and all of its output is read. */
   readonly ended: Promise<Ending>;
   needWholeFrames: Link['needWholeFrames'];
+  /** It may be changed until `listen`. */
+  reading: Reading;
   readonly #child: ChildProcessWithoutNullStreams;
-  readonly #reading: Reading;
   readonly #writer: FrameWriter;
   #wasAsked = false;
   /** Set by the first `stop`, and resolves once the agent has been signalled. */
@@ -54,7 +55,7 @@ export class AgentLink implements Link {
 
   constructor(child: ChildProcessWithoutNullStreams, reading: Reading, framing?: Framing) {
     this.#child = child;
-    this.#reading = reading;
+    this.reading = reading;
     this.#writer = new FrameWriter(child.stdin, framing);
     this.started = once(child, 'spawn');
     child.stdin.on('error', () => {});
@@ -75,7 +76,7 @@ export class AgentLink implements Link {
 
   listen(listener: LinkListener): void {
     const { stdin, stdout, stderr } = this.#child;
-    this.needWholeFrames = readFrames(stdout, this.#reading, {
+    this.needWholeFrames = readFrames(stdout, this.reading, {
       frame: (frame) => listener.frame(this.#writer.see(frame)),
       end: () => {},
       tooLong: (problem) => {

@@ -112,21 +112,25 @@ async function recordHost(address: string, options: Options): Promise<number> {
 
 async function recordAgent(command: string[], options: Options): Promise<number> {
   const hop = await hopOf(options).catch((error: unknown) => (tell(reasonOf(error)), { hop: options.name }));
-  const above = options.output === undefined ? await recorderAbove() : undefined;
-  const faults = await planFaults(options.fault, { isQuiet: true, inherited: above?.welcome.faults });
-  await countEarlierEntries(faults, options.output);
-  const reading = faults ? 'lines' : 'chunks';
+  // A bad sentence is refused before the agent starts.
+  await planFaults(options.fault);
+  // While other recorders run, this lists all processes, and the agent starts meanwhile.
+  const search = options.output === undefined ? recorderAbove() : undefined;
   void stopSignal();
-  const agent = await startAgent(command, reading);
+  const agent = await startAgent(command, 'chunks');
   const below = new RecordersBelow(agent.pid);
   for (const signal of STOP_SIGNALS) process.on(signal, () => agent.stop(signal));
   for (const signal of ['SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => agent.signal(signal));
 
+  const above = await search;
+  const faults = await planFaults(options.fault, { isQuiet: true, inherited: above?.welcome.faults });
+  await countEarlierEntries(faults, options.output);
+  if (faults) agent.reading = 'lines';
   const recorder = above ?? (await recorderIfPossible(options));
   let wasRefused = false;
   const relays = new RelayGroup({ faults, tell: (problem) => ((wasRefused = true), tell(problem)) });
   relays.tap = recorder?.tap;
-  const relay = relays.join(new OwnStdioLink(reading), agent, { transport: 'stdio', command, ...hop });
+  const relay = relays.join(new OwnStdioLink(agent.reading), agent, { transport: 'stdio', command, ...hop });
   below.admit({ relays, recorder, conn: () => relay.conn, ...above?.passedOn });
   const control = recorder && offerControl({ relays, recorder }, { isStdio: true });
   await relay.ended;

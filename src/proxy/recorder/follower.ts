@@ -61,7 +61,8 @@ export class Follower {
     if (last?.to === from - 1) last.to = to;
     else this.#unchecked.push({ from, to });
     const isFlood = to - from > SLICE_ENTRIES;
-    if (isFlood || !this.#timer) this.#schedule(isFlood ? FLOOD_PAUSE_MS : 0);
+    // The first slice loads the protocol's schemas, and the answer to the handshake should not wait for that.
+    if (isFlood || !this.#timer) this.#schedule(isFlood || this.#checked === 0 ? FLOOD_PAUSE_MS : 0);
   }
 
   finish(budgetMs: number): CheckResult {
