@@ -16,10 +16,10 @@ export interface CheckResult {
   isInParts: boolean;
 }
 
-const SLICE_ENTRIES = 500;
 /** The writer cannot store while a slice is checked. */
 const SLICE_MS = 5;
-/** A write of more than a slice is a flood, and checking waits until there has been none for this long. */
+/** A write of more entries is a flood, and checking waits until there has been none for a while. */
+const FLOOD_ENTRIES = 500;
 const FLOOD_PAUSE_MS = 100;
 const PART_CHARS = 16 * 1024 * 1024;
 const HEAP_LIMIT_BYTES = 48 * 1024 * 1024;
@@ -41,6 +41,8 @@ export class Follower {
   #earlierFindings: Finding[] | undefined;
   /** Only our own entries: other recorders check theirs. */
   readonly #unchecked: Required<Range>[] = [];
+  /** The rest of the range that is being checked. It holds a page, and no lock. */
+  #reading: Iterator<Entry> | undefined;
   #source: { db: Database; recording: Recording } | undefined;
   #entries = 0;
   #checked = 0;
@@ -60,14 +62,14 @@ export class Follower {
     const last = this.#unchecked.at(-1);
     if (last?.to === from - 1) last.to = to;
     else this.#unchecked.push({ from, to });
-    const isFlood = to - from > SLICE_ENTRIES;
+    const isFlood = to - from > FLOOD_ENTRIES;
     // The first slice loads the protocol's schemas, and the answer to the handshake should not wait for that.
     if (isFlood || !this.#timer) this.#schedule(isFlood || this.#checked === 0 ? FLOOD_PAUSE_MS : 0);
   }
 
   finish(budgetMs: number): CheckResult {
     const deadline = performance.now() + budgetMs;
-    while (this.#unchecked.length > 0 && performance.now() < deadline) this.#checkSlice();
+    while (this.#isBehind && performance.now() < deadline) this.#checkSlice();
     clearTimeout(this.#timer);
     const unchecked = this.#entries - this.#checked;
     const findings = unchecked === 0 ? this.#checker.finish() : this.#checker.findings;
@@ -83,29 +85,29 @@ export class Follower {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
       this.#timer = undefined;
-      if (this.#unchecked.length > 0) this.#checkSlice();
-      if (this.#unchecked.length > 0) this.#schedule(0);
+      if (this.#isBehind) this.#checkSlice();
+      if (this.#isBehind) this.#schedule(0);
     }, delayMs);
   }
 
   #checkSlice(): void {
-    const range = this.#unchecked[0]!;
     const deadline = performance.now() + SLICE_MS;
-    let to = Math.min(range.to, range.from + SLICE_ENTRIES - 1);
     try {
-      for (const entry of this.#source!.recording.entries({ from: range.from, to })) {
-        this.#see(entry);
+      this.#reading ??= this.#source!.recording.entries(this.#unchecked.shift());
+      do {
+        const next = this.#reading.next();
+        if (next.done) return void (this.#reading = undefined);
+        this.#see(next.value);
         this.#checked++;
-        if (this.endsPart(this.#partChars, entry.n)) this.#startPart(entry.n);
-        if (performance.now() < deadline) continue;
-        to = entry.n;
-        break;
-      }
+        if (this.endsPart(this.#partChars, next.value.n)) this.#startPart(next.value.n);
+      } while (performance.now() < deadline);
     } catch {
       // Storing comes first. What was skipped counts as unchecked, and `check` will say what is wrong.
     }
-    range.from = to + 1;
-    if (range.from > range.to) this.#unchecked.shift();
+  }
+
+  get #isBehind(): boolean {
+    return this.#reading !== undefined || this.#unchecked.length > 0;
   }
 
   #see(entry: Entry): void {
