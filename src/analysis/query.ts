@@ -15,8 +15,13 @@ const LOOK_BACK_ENTRIES = 200;
 
 /** Without `rowsIn`, the filter must be shown every row in order. Throws a `FilterError`. */
 export function parseQuery(text: string, rowsIn?: RowsIn): Filter {
+  return acrossChunks((chunksOf) => parseFilter(text, chunksOf), rowsIn);
+}
+
+/** The filter that `parse` makes, with the streams kept up to date for it. */
+export function acrossChunks(parse: (chunksOf: ChunkReader) => Filter, rowsIn?: RowsIn): Filter {
   const chunksOf = chunkReader(rowsIn);
-  const filter = parseFilter(text, chunksOf);
+  const filter = parse(chunksOf);
   if (!filter.asksForText) return filter;
   return {
     ...filter,

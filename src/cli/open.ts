@@ -2,11 +2,11 @@ import type { ImportWatcher } from '../formats/import.js';
 import { openRecording } from '../formats/open.js';
 import type { Recording } from '../store/recording.js';
 import { tell } from './output.js';
-import { startProgress, type Progress } from './progress.js';
+import { startProgress, type ProgressLine } from './progress.js';
 
 /** Shows an import's progress and notes on stderr. */
 export function terminalWatcher(): ImportWatcher {
-  let progress: Progress | undefined;
+  let progress: ProgressLine | undefined;
   return {
     progress(bytesRead, bytesInAll) {
       // A pipe has no size.

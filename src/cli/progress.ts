@@ -4,14 +4,14 @@ import type { SingleBar } from 'cli-progress';
 /** Quick work shows nothing. */
 const QUIET_MS = 400;
 
-export interface Progress {
+export interface ProgressLine {
   update(done: number): void;
   /** Clears the bar. */
   stop(): void;
 }
 
 /** A bar on stderr, when that is a terminal. It redraws from `update`, so it also works in a loop that never yields. */
-export function startProgress(label: string, total: number): Progress {
+export function startProgress(label: string, total: number): ProgressLine {
   let due = process.stderr.isTTY ? performance.now() + QUIET_MS : Infinity;
   let bar: SingleBar | undefined;
   return {

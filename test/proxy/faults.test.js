@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { parseFault } from '../../src/proxy/faults/parse.js';
+import { FaultPlan } from '../../src/proxy/faults/plan.js';
 import { UserError } from '../../src/support/errors.js';
 import { BIN, cli, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
@@ -43,6 +44,22 @@ describe('a sentence', () => {
     ['cancel 1s before x', 11],
   ])('"%s" is refused at column %i, with an example', (text, column) => {
     expect(() => parseFault(text)).toThrow(new RegExp(`at column ${column}: .*Example: `));
+  });
+
+  test('finds a phrase at the chunk that completes it', () => {
+    const chunk = (text) => ({
+      dir: 's2c',
+      line: rpc({
+        method: 'session/update',
+        params: { sessionId: 's', update: { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } } },
+      }),
+    });
+    const plan = new FaultPlan(['cut after "running the tests"']);
+    plan.opened(1, { event: 'open', protocol: 'acp', transport: 'stdio' });
+    const due = ['Now run', 'ning the', ' tests', ' again'].map(
+      (text) => plan.dueAt(plan.read({ n: ++plan.entries, t: 0, conn: 1, ...chunk(text) })).length,
+    );
+    expect(due).toEqual([0, 0, 1, 0]);
   });
 
   test('of any words parses, or is refused for the user', () => {

@@ -13,7 +13,7 @@ import { SliceSizer } from './slices.js';
 const QUIET_POLLS = 10;
 
 /** The host took a turn up, or the turn ended, as one client saw it. */
-export interface TurnChange {
+export interface TurnEvent {
   n: number;
   client: string | undefined;
   channel: string;
@@ -37,7 +37,7 @@ export class Overview {
   readonly findings = new FindingIndex();
   /** Entry `n` is at `times[n - 1]`. It never goes back, although several recorders' clocks can. */
   readonly times: number[] = [];
-  readonly turnChanges: TurnChange[] = [];
+  readonly turnChanges: TurnEvent[] = [];
   /** How many entries each has. */
   readonly channels = new Map<string, number>();
   readonly clients = new Map<string, number>();

@@ -3,7 +3,7 @@ import { listRecordings } from '../../formats/listing.js';
 import { recordingsFolder } from '../../store/location.js';
 import { safeJson, safeLine } from '../../support/display.js';
 import { printLines, table, tell } from '../output.js';
-import { startProgress, type Progress } from '../progress.js';
+import { startProgress, type ProgressLine } from '../progress.js';
 import { timeOfOption } from '../time-option.js';
 
 interface Options {
@@ -14,7 +14,7 @@ interface Options {
 }
 
 export async function run({ json, since, rule, grep }: Options): Promise<void> {
-  let progress: Progress | undefined;
+  let progress: ProgressLine | undefined;
   const query = { since: since === undefined ? undefined : timeOfOption('--since', since), rule, grep };
   const problems: string[] = [];
   const listings = await listRecordings(query, {

@@ -1,6 +1,7 @@
 // ACTION [ARGUMENT] [TIME] before|on|after [first|2nd|every] FILTER [until FILTER]
 // ACTION [ARGUMENT] [now [FILTER]], for a proxy that is running
-import { FilterError, parseFilter, parseWords, splitWords, type Word } from '../../core/filter.js';
+import { acrossChunks } from '../../analysis/query.js';
+import { FilterError, parseFilter, parseWords, splitWords, type Filter, type Word } from '../../core/filter.js';
 import { UserError } from '../../support/errors.js';
 import { FAULT_ACTIONS, TIME } from './actions.js';
 import type { Fault, FaultAction, Position } from './fault.js';
@@ -56,7 +57,7 @@ function parseSentence(text: string, action: FaultAction, words: Word[], isLive:
   words.shift();
   if (position === 'now') {
     if (words[0] && action.target === 'frame') fail(`expected the end, or "${action.name} on" and the filter`);
-    const filter = words[0] ? parseWords(words, text.length) : parseFilter('');
+    const filter = words[0] ? filterOf(words, text.length) : parseFilter('');
     return { text, action, argument, position, occurrence: 1, filter };
   }
 
@@ -67,9 +68,13 @@ function parseSentence(text: string, action: FaultAction, words: Word[], isLive:
 
   const split = action.takesUntil ? words.findIndex((word) => word.text === 'until') : words.length;
   if (split === -1) throw new FilterError('expected "until" and a second filter', text.length);
-  const filter = parseWords(words.slice(0, split), words[split]?.position ?? text.length);
-  const until = action.takesUntil && parseWords(words.slice(split + 1), text.length);
+  const filter = filterOf(words.slice(0, split), words[split]?.position ?? text.length);
+  const until = action.takesUntil && filterOf(words.slice(split + 1), text.length);
   return { text, action, argument, position, afterMs, occurrence: occurrence ?? 1, filter, until };
+}
+
+function filterOf(words: readonly Word[], end: number): Filter {
+  return acrossChunks((chunksOf) => parseWords(words, end, chunksOf));
 }
 
 function occurrenceOf(word: Word | undefined): Fault['occurrence'] | undefined {

@@ -5,7 +5,7 @@ import type { Id, MessageStep, Step } from '../../core/step.js';
 import type { Turn, Turns } from '../../core/turns.js';
 import { obtain } from '../../support/maps.js';
 import { frameKind, likelyTurn, type ClientPlan, type Precondition } from './plan.js';
-import { TurnProgress } from './progress.js';
+import { TurnLandmarks } from './progress.js';
 
 /** `over` is said of a point in a turn that has ended without reaching it. */
 export type Reach = 'before' | 'at' | 'past' | 'over';
@@ -15,7 +15,7 @@ export class LiveHost {
   readonly responses = new Map<number, Step | undefined>();
   /** By the key of the recorded turn: the live one that we started for it, or nothing if we left it out. */
   readonly #turns = new Map<string, Turn | undefined>();
-  readonly #progress = new WeakMap<Turn, TurnProgress>();
+  readonly #progress = new WeakMap<Turn, TurnLandmarks>();
   /** Recorded host frames whose ids have no live counterparts yet, by `frameKind`. */
   readonly #introductions = new Map<string, Step[]>();
   /** The live frames since our last action, by `frameKind`. */
@@ -43,7 +43,7 @@ export class LiveHost {
     this.#learnIds(live, request);
     if (request !== undefined) this.responses.set(request, live);
     const turn = likelyTurn(live);
-    if (turn && !this.#progress.has(turn)) this.#progress.set(turn, new TurnProgress());
+    if (turn && !this.#progress.has(turn)) this.#progress.set(turn, new TurnLandmarks());
     if (turn) this.#progress.get(turn)!.see(live);
     this.#counts.set(frameKind(live), (this.#counts.get(frameKind(live)) ?? 0) + 1);
   }
@@ -67,7 +67,7 @@ export class LiveHost {
       : turns?.named(channel, this.ids.value(name, recordedChannel));
     const isOver = turn?.end !== undefined || (this.model.isIdle?.(channel) ?? !turn);
     if (precondition.is === 'turn-end') return isOver ? 'at' : 'before';
-    return isOver ? 'over' : ((turn && this.#progress.get(turn)) ?? new TurnProgress()).compareTo(precondition.point);
+    return isOver ? 'over' : ((turn && this.#progress.get(turn)) ?? new TurnLandmarks()).compareTo(precondition.point);
   }
 
   /** The ids that the live host chooses are paired with those of the first recorded frame of that kind and place. */

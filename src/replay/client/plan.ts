@@ -10,7 +10,7 @@ import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import { NO_CODE } from '../../wire/link.js';
 import { recordedHosts, type NamedSource, type RecordedHost } from '../recorded.js';
-import { TurnProgress, type Point } from './progress.js';
+import { TurnLandmarks, type Point } from './progress.js';
 
 /** Something that the recorded host had done. `step` is the frame that did it. */
 export type Precondition = { step: Step } & (
@@ -128,7 +128,7 @@ function isAction({ entry, message, piece }: Step): boolean {
 class PlanBuilder {
   readonly outcomes = new OutcomeTracker();
   /** The running turns, each with the last frame that moved it on. */
-  readonly #progress = new Map<Turn, { progress: TurnProgress; step: Step }>();
+  readonly #progress = new Map<Turn, { progress: TurnLandmarks; step: Step }>();
   readonly #leftOut = new Set<string | undefined>();
   /** By request. */
   readonly #asked = new WeakMap<Step, ClientAction | Exchange>();
@@ -186,7 +186,7 @@ class PlanBuilder {
     this.#asked.set(step, action);
     [this.#firm, this.#counts, this.#firmAt] = [[], new Map(), entry.t];
     this.#trailing = this.#lastHousekeeping = undefined;
-    for (const turn of step.started) this.#progress.set(turn, { progress: new TurnProgress(), step });
+    for (const turn of step.started) this.#progress.set(turn, { progress: new TurnLandmarks(), step });
   }
 
   #hear(step: MessageStep): void {
@@ -210,7 +210,7 @@ class PlanBuilder {
     if (step.request || role === 'snapshot') firm.unshift({ is: step.request ? 'answer' : 'snapshot', step });
     this.#firm.push(...firm);
     const turn = firm.length === 0 ? likelyTurn(step) : undefined;
-    const progress = turn && !turn.end ? (this.#progress.get(turn)?.progress ?? new TurnProgress()) : undefined;
+    const progress = turn && !turn.end ? (this.#progress.get(turn)?.progress ?? new TurnLandmarks()) : undefined;
     if (progress?.see(step)) this.#progress.set(turn!, { progress, step });
     else if (firm.length === 0) return void (this.#trailing = this.#asTrailing(step));
     if (role !== 'snapshot') this.#firmAt = entry.t;

@@ -13,7 +13,7 @@ interface Stretch {
   texts: Map<string | undefined, string>;
 }
 
-export class TurnProgress {
+export class TurnLandmarks {
   readonly #stretches: Stretch[] = [{ texts: new Map() }];
   readonly #seen = new Set<string>();
   #lastType: string | undefined;

@@ -16,7 +16,7 @@ import { asksForSecret } from './names.js';
 import { mayHoldSecrets, secretsIn, secretsInJson, type Known, type Search, type ValueRole } from './places.js';
 import { addShifted, inToken, isBase64, type SecretSpan } from './spans.js';
 import { SplitMessage } from './split-message.js';
-import { TextStream, type Receiver } from './streams.js';
+import { TextStream, type SpanSink } from './streams.js';
 
 /** A connection keeps only its most recent streams, because few protocols say when a stream has ended. */
 const MOST_STREAMS = 2000;
@@ -62,7 +62,7 @@ interface SearchedText {
   roleAt?: Known['roleAt'];
   /** What was found in its pieces, by their path. */
   inPieces?: Map<string, { text: string; spans: SecretSpan[] }>;
-  finish: Receiver;
+  finish: SpanSink;
 }
 
 export class Batch {
@@ -77,7 +77,7 @@ export class Batch {
   }
 
   /** The lines of stderr are also searched as a stream, since a private key has many. */
-  addStderr(text: string, connection: ConnectionStreams, finish: Receiver): void {
+  addStderr(text: string, connection: ConnectionStreams, finish: SpanSink): void {
     const spans = this.addNoise(text, finish);
     const stream = this.#streamOf(connection.streams.s2c, 'stderr');
     stream.add({ text }, (found) => addShifted(spans, found, 0));
@@ -85,7 +85,7 @@ export class Batch {
   }
 
   /** Adds text that is not a message, though it may quote one. */
-  addNoise(text: string, finish: Receiver): SecretSpan[] {
+  addNoise(text: string, finish: SpanSink): SecretSpan[] {
     const spans = secretsIn(text, this.#search);
     this.#texts.push({ text, form: 'noise', isUnfinished: false, spans, finish });
     return spans;
@@ -96,7 +96,7 @@ export class Batch {
     parsed: Message,
     connection: ConnectionStreams,
     dir: Direction,
-    finish: Receiver,
+    finish: SpanSink,
     depth = 0,
   ): void {
     const hints = connection.read(parsed, dir);
@@ -108,7 +108,7 @@ export class Batch {
     this.#texts.push(searched);
 
     for (const piece of hints?.pieces ?? []) {
-      const receive: Receiver = (found) => {
+      const receive: SpanSink = (found) => {
         const inPieces = (searched.inPieces ??= new Map());
         addShifted(obtain(inPieces, piece.path.join(), () => ({ text: piece.text, spans: [] })).spans, found, 0);
       };
@@ -155,7 +155,7 @@ export class Batch {
     piece: PlacedPiece,
     connection: ConnectionStreams,
     dir: Direction,
-    receive: Receiver,
+    receive: SpanSink,
     depth: number,
   ): void {
     const message = obtain(connection.messages[dir], piece.stream, () => new SplitMessage());
@@ -165,7 +165,7 @@ export class Batch {
     connection.messages[dir].delete(piece.stream);
 
     const { text } = message;
-    const finish: Receiver = (spans) => message.finish(spans);
+    const finish: SpanSink = (spans) => message.finish(spans);
     const parsed = parseFrame(text);
     if (parsed.kind === 'invalid' || depth >= DEEPEST_RELAY) return void this.addNoise(text, finish);
     const { relayed } = piece;

@@ -8,7 +8,7 @@ import { verdictOnSetting } from './members.js';
 import { isSecretSetting } from './names.js';
 import { learnValue, redactSubprotocols, redactUrls, secretsInJson } from './places.js';
 import { merged, without, type OnSecret, type SecretSpan } from './spans.js';
-import type { Receiver } from './streams.js';
+import type { SpanSink } from './streams.js';
 import { isWord } from './values.js';
 
 export interface ParsedDraft {
@@ -74,7 +74,7 @@ export class Redactor {
     const result: ParsedDraft = { draft: frame, parsed };
     // Bytes that are not UTF-8 are edited one character to a byte, so that the rest of them stay exact.
     const text = frame.base64 === undefined ? frame.line : bytesOf(frame).toString('latin1');
-    const finish: Receiver = (spans) => {
+    const finish: SpanSink = (spans) => {
       const after = spans.length === 0 ? text : without(text, spans);
       if (after === text) return;
       const { base64, ...rest } = result.draft as typeof frame;
@@ -136,7 +136,7 @@ function search(
   dir: FrameBody['dir'],
   text: string,
   message: Parsed | undefined,
-  finish: Receiver,
+  finish: SpanSink,
 ): void {
   if (dir === 'stderr') batch.addStderr(text, connection, finish);
   else if (!message || message.kind === 'invalid') batch.addNoise(text, finish);

@@ -6,7 +6,7 @@
 import { DEPTH_LIMIT } from '../../core/message.js';
 import { rewriteTokens, unfinishedEscape, type JsonPath } from '../../support/json-text.js';
 import { merged, type SecretSpan } from './spans.js';
-import { distribute, type PendingPiece, type Receiver } from './streams.js';
+import { distribute, type PendingPiece, type SpanSink } from './streams.js';
 
 /** This is enough to reach back from a value to the name or the flag before it. */
 const CONTEXT_TOKENS = 7;
@@ -26,7 +26,7 @@ export class SplitMessage {
     return (this.#isWhole ? this.#earlier : this.#context) + this.#new;
   }
 
-  add(piece: string, isLast: boolean, receive: Receiver): void {
+  add(piece: string, isLast: boolean, receive: SpanSink): void {
     this.#new += piece;
     this.#parts.push({ length: piece.length, receive });
     this.#isWhole = isLast;

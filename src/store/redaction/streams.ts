@@ -5,11 +5,11 @@ import { LONGEST_PART } from './echoes.js';
 import { bytesIn, merged, type SecretSpan } from './spans.js';
 
 /** Takes the spans of one piece's text. */
-export type Receiver = (spans: SecretSpan[]) => void;
+export type SpanSink = (spans: SecretSpan[]) => void;
 
 export interface PendingPiece {
   length: number;
-  receive: Receiver;
+  receive: SpanSink;
 }
 
 /** This is enough to reach back from a value to the name, the flag or the header before it. */
@@ -26,7 +26,7 @@ export class TextStream {
   /** The characters of base64 that an earlier piece left short of a group of four. */
   #openGroup = '';
 
-  add({ text, isBase64 }: Pick<PlacedPiece, 'text' | 'isBase64'>, receive: Receiver): void {
+  add({ text, isBase64 }: Pick<PlacedPiece, 'text' | 'isBase64'>, receive: SpanSink): void {
     if (!isBase64) return this.#append(text, receive);
     const base64 = this.#openGroup + text;
     const bytes = bytesIn(base64).slice(bytesIn(this.#openGroup).length);
@@ -62,7 +62,7 @@ export class TextStream {
     return copy;
   }
 
-  #append(text: string, receive: Receiver): void {
+  #append(text: string, receive: SpanSink): void {
     this.text += text;
     this.#parts.push({ length: text.length, receive });
   }

@@ -27,7 +27,7 @@ export class PlayedState {
   #logChars = 0;
   #forgottenUpTo = 0;
   /** Chunks for one place that are not folded yet, and the last one's frame. */
-  #run: { channel: string; chunk: Chunk; pieces: string[]; text: string } | undefined;
+  #run: { channel: string; chunk: AppendedText; pieces: string[]; text: string } | undefined;
 
   has(channel: string): boolean {
     return this.#channels.has(channel);
@@ -62,7 +62,7 @@ export class PlayedState {
   }
 
   /** A run of chunks is folded as one, when someone looks. `chunk` has the recorded ids, and `text` the live ones. */
-  takeChunk(channel: string, seq: number, chunk: Chunk, text: string): void {
+  takeChunk(channel: string, seq: number, chunk: AppendedText, text: string): void {
     const { action } = chunk;
     const last = this.#run?.channel === channel ? this.#run.chunk.action : undefined;
     const continues = last?.type === action.type && last?.turnId === action.turnId && last?.partId === action.partId;
@@ -132,12 +132,12 @@ export class PlayedState {
 }
 
 /** Text that the host appends to a part of a turn, or to a terminal. */
-export interface Chunk {
+export interface AppendedText {
   action: JsonObject;
   member: 'content' | 'data';
 }
 
-export function chunkIn({ method, params }: Message): Chunk | undefined {
+export function chunkIn({ method, params }: Message): AppendedText | undefined {
   const action = objectOf(params.action);
   const member = action.type === 'chat/delta' ? 'content' : action.type === 'terminal/data' ? 'data' : undefined;
   const isPlain = method === 'action' && !params.origin && !params.rejectionReason;
