@@ -3,5 +3,5 @@ import { fakeClient, fakeHost } from 'agent-tape/testing';
 
 const [file, play] = process.argv.slice(2);
 const host = await fakeHost(file);
-if (play) await fakeClient(file, host.url);
+if (play) await fakeClient(file, host.url, { allowSideEffects: true });
 process.exit();

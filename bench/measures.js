@@ -82,8 +82,11 @@ export const ON_A_RECORDING = {
       return { ms };
     });
   },
+  // The host is our own fake one. Without that option, nothing is said in a chat that the client did not make.
   drive: (made, home) =>
-    served(made, home, (url) => ran(tape('drive', made.file, '--speed', 'max', '--upstream', url), home)),
+    served(made, home, (url) =>
+      ran(tape('drive', made.file, '--speed', 'max', '--allow-side-effects', '--upstream', url), home),
+    ),
   'inspect, to the first screen': (made, home) => inspected(made, home, '', /initialize/),
   'inspect, to the state at the end': (made, home) => inspected(made, home, '2G', /, client /),
   'fakeHost(), to its start': ({ file }, home) => ran([process.execPath, LIBRARY_USER, file], home),
