@@ -69,8 +69,9 @@ export class OutcomeTracker {
       const tracked = turn && this.#turns.get(turn.key);
       const key = toolKey(step, toolCall);
       const earlier = this.#tools.get(key);
-      // Some agents count their tool calls from 1 in every turn, so only an end can belong to an earlier turn's.
-      const isLate = status !== undefined && earlier?.status === 'running';
+      // Some agents count their tool calls from 1 in every turn, so only an end or an answer can belong to an earlier turn's.
+      const isAnswer = permission !== undefined && permission !== 'open' && earlier?.permission === 'open';
+      const isLate = isAnswer || (status !== undefined && earlier?.status === 'running');
       const tool = isLate
         ? earlier
         : tracked && obtain(tracked.tools, toolCall, (): ToolOutcome => ({ status: 'running', startedAt: entry.t }));

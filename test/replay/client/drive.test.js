@@ -25,6 +25,8 @@ async function smallHost() {
   return host.start();
 }
 
+const FOREIGN_SESSION = 'a prompt to a session that the run did not create is a side effect';
+
 describe('against the replay of the same capture', () => {
   async function driveOwnReplay(name, ...options) {
     const replay = ['replay', capturePath(name), '--speed', 'max', ...options];
@@ -55,6 +57,9 @@ describe('against the replay of the same capture', () => {
     },
     {
       except: {
+        'acp/gemini-errors': FOREIGN_SESSION,
+        'acp/opencode-errors': FOREIGN_SESSION,
+        'acp/sdk-errors': FOREIGN_SESSION,
         'ahp/terminal-reconnect': 'typing into a terminal is a side effect',
         'agents/codex-bridge-down-app-server': "a backend's requests are not known to be harmless",
       },
