@@ -65,7 +65,7 @@ const refuse: FaultAction = {
   argument: {
     name: 'COUNT',
     expected: 'a number of connections',
-    parse: (word) => (/^[1-9]\d*$/.test(word) ? Number(word) : undefined),
+    parse: (word) => (/^[1-9]\d{0,14}$/.test(word) ? Number(word) : undefined),
   },
   act(context, { argument = 1 }) {
     context.fire();
