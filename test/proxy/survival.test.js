@@ -129,12 +129,12 @@ describe('a disk that will not have it', () => {
     lock.exec('BEGIN IMMEDIATE');
     client.send('first');
     await proxy.printed('stderr', /locked by another program/);
+    await client.next();
     return { proxy, client, lock };
   }
 
   slowTest('when it is locked, what fits in memory is stored afterwards, and the rest is a marked hole', async () => {
     const { proxy, client, lock } = await lockedProxy();
-    await client.next();
     for (let count = 0; count < 30; count++) {
       client.send('x'.repeat(1024 * 1024));
       await client.next();
