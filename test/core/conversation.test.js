@@ -7,6 +7,7 @@ import { clientOfFakeHost } from '../support/players.js';
 import { fileWith } from '../support/recordings.js';
 import { AcpLine, AhpLine, chatState, ROOT, Script, turnComplete, turnStarted } from '../support/script.js';
 import { jsonLines } from '../support/shared.js';
+import { slowTest } from '../support/slow.js';
 
 const fileOf = ({ entries }) =>
   fileWith(entries.map(({ n: _n, ...entry }) => `${JSON.stringify(entry)}\n`).join(''), 'script.jsonl');
@@ -36,24 +37,27 @@ describe('a turn', () => {
     ]);
   });
 
-  test('has one name in `state` and in a filter after a resume, even when two recorders wrote the file', async () => {
-    const [first, second] = [new Script(), new Script()];
-    first.acp().newSession().exchange('first', 'one').close('client');
-    const line = second.acp();
-    line.about('session/resume', { cwd: '/project' }).answer();
-    line.exchange('second', 'two');
+  slowTest(
+    'has one name in `state` and in a filter after a resume, even when two recorders wrote the file',
+    async () => {
+      const [first, second] = [new Script(), new Script()];
+      first.acp().newSession().exchange('first', 'one').close('client');
+      const line = second.acp();
+      line.about('session/resume', { cwd: '/project' }).answer();
+      line.exchange('second', 'two');
 
-    const file = join(scratch(), 'both.tape');
-    for (const played of [first, second].map(fileOf)) {
-      const agent = [process.execPath, BIN, 'replay', played, '--stdio', '--speed', 'max'];
-      await cli(['drive', played, '--allow-side-effects', '--speed', 'max', '-o', file, '--', ...agent]);
-    }
-    const [{ state }] = JSON.parse((await cli(['state', file, '--json'])).stdout);
-    const { n, name } = state.turns.at(-1);
-    const found = jsonLines((await cli(['log', file, '--json', '--filter', `turn:${name} kind:request`])).stdout);
-    expect(found).toMatchObject([{ n, turn: '2' }]);
-    expect(found[0].line).toContain('second');
-  });
+      const file = join(scratch(), 'both.tape');
+      for (const played of [first, second].map(fileOf)) {
+        const agent = [process.execPath, BIN, 'replay', played, '--stdio', '--speed', 'max'];
+        await cli(['drive', played, '--allow-side-effects', '--speed', 'max', '-o', file, '--', ...agent]);
+      }
+      const [{ state }] = JSON.parse((await cli(['state', file, '--json'])).stdout);
+      const { n, name } = state.turns.at(-1);
+      const found = jsonLines((await cli(['log', file, '--json', '--filter', `turn:${name} kind:request`])).stdout);
+      expect(found).toMatchObject([{ n, turn: '2' }]);
+      expect(found[0].line).toContain('second');
+    },
+  );
 
   test('counts on from a loaded history', async () => {
     const script = new Script();

@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { writeNewFile } from '../../src/support/new-file.js';
 import { cli, cliWithFileLimit, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
+import { slowEach } from '../support/slow.js';
 
 function textRecording(frames) {
   const file = join(scratch(), 'source.jsonl');
@@ -14,7 +15,7 @@ function textRecording(frames) {
 }
 
 describe.each(['export', 'import'])('%s -o', (name) => {
-  test.each(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'])('leaves nothing that can be read after %s', async (signal) => {
+  slowEach(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'])('leaves nothing that can be read after %s', async (signal) => {
     const folder = scratch();
     const command = start([name, textRecording(50_000), '-o', join(folder, 'out')]);
     const watcher = watch(folder, (event) => event === 'change' && (watcher.close(), command.child.kill(signal)));

@@ -61,6 +61,7 @@ test('a scrubbed cut plays', async () => {
 
 describe('captures', () => {
   sweep('%s plays when scrubbed', (name) => expectExportToPlay(capturePath(name), protocolOf(name), '--scrub'), {
+    isSlow: true,
     except: REPLAY_GAPS,
   });
 

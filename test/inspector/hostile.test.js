@@ -6,6 +6,7 @@ import { inspect } from './harness.js';
 import { ACP_OPENING, action, AHP, ahpOpening } from './conversations.js';
 import { c2s, chunk, prompt, stop } from '../support/frames.js';
 import { delta } from '../support/script.js';
+import { slowTest } from '../support/slow.js';
 
 const UNSAFE = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]/u;
 
@@ -43,7 +44,7 @@ test.each([
   }
 });
 
-test('a frame of 50 MB is shown a part at a time, to its end', () => {
+slowTest('a frame of 50 MB is shown a part at a time, to its end', () => {
   const ui = inspect([...ACP_OPENING, prompt('go'), chunk(`${'x'.repeat(50 * 1024 * 1024 + 3)}THE END`), stop(2)]).goTo(
     6,
   );

@@ -7,6 +7,7 @@ import { cli, scratch } from '../support/cli.js';
 import { prompt, spaced, textOf } from '../support/frames.js';
 import { hasPty, startInTerminal } from '../support/terminal.js';
 import { ACP_OPENING, AHP, ahpOpening } from './conversations.js';
+import { slowTest } from '../support/slow.js';
 
 function fileOf(drafts) {
   const path = join(scratch(), 'talk.jsonl');
@@ -74,7 +75,7 @@ describe.skipIf(!hasPty)('the built command in a pseudo-terminal', () => {
     ).toBe('|');
   });
 
-  test('the demo opens it after asking, and each key then counts once', async () => {
+  slowTest('the demo opens it after asking, and each key then counts once', async () => {
     const terminal = startInTerminal(['demo'], { env: { AGENT_TAPE_HOME: scratch() } });
     onTestFinished(terminal.stop);
     await terminal.shown(/\[Y\/n\]/);

@@ -8,7 +8,7 @@ import { cli, scratch } from '../support/cli.js';
 import { WORDS } from '../support/peers/transport-agent.js';
 import { entriesOf, startListening, startProxy } from '../support/sockets.js';
 import { converse, serving, startSdkServer, TRANSPORTS } from '../support/transports.js';
-import { slowTest } from '../support/slow.js';
+import { slowEach, slowTest } from '../support/slow.js';
 
 const INITIALIZE = '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":1}}';
 const post = (url, body = INITIALIZE, headers = {}) =>
@@ -38,7 +38,7 @@ describe('the SDK lives through a dropped stream, and its client repeats that ag
       await prompt(session, 'hello');
     });
 
-  test.each([
+  slowEach([
     ['a fault', ['--fault', 'drop-stream after 3rd type:agent_message_chunk'], () => {}, 'network'],
     ['the host', [], (host) => sessionStream(host).end(), 'host'],
   ])("%s ends a session's stream", async (_, args, drop, by) => {
@@ -72,7 +72,7 @@ describe('the SDK lives through a dropped stream, and its client repeats that ag
     for (const drops of [true, false]) await expectRepeat(proxy.file, (url) => talk(url, drops), seen);
   });
 
-  test.each([
+  slowEach([
     ['a fault cuts the connection', ['--fault', 'cut after 3rd type:agent_message_chunk'], () => {}],
     ["a session's stream breaks off", [], (host) => sessionStream(host).destroy()],
   ])('%s, and the client loads its session on a new one', async (_, args, drop) => {
@@ -239,17 +239,22 @@ describe('drive', () => {
     return proxy.file;
   }
 
-  test("opens a dropped stream again, keeps the host's cookie, and loads the session on a new connection", async () => {
-    const host = await startSdkServer((_, response) => void response.setHeader('Set-Cookie', 'node=7'));
-    const faults = ['--fault', 'drop-stream after type:agent_message_chunk', '--follow-up', '--audit'];
-    expect(await cli(['drive', await recordedTurn(), '--upstream', host.url, ...faults])).toMatchObject({ status: 0 });
-    expect(host.requests.slice(1).every(({ headers }) => headers.cookie === 'node=7')).toBe(true);
-    expect(host.requests.filter(({ method, headers }) => method === 'GET' && headers['acp-session-id'])).toHaveLength(
-      3,
-    );
-  });
+  slowTest(
+    "opens a dropped stream again, keeps the host's cookie, and loads the session on a new connection",
+    async () => {
+      const host = await startSdkServer((_, response) => void response.setHeader('Set-Cookie', 'node=7'));
+      const faults = ['--fault', 'drop-stream after type:agent_message_chunk', '--follow-up', '--audit'];
+      expect(await cli(['drive', await recordedTurn(), '--upstream', host.url, ...faults])).toMatchObject({
+        status: 0,
+      });
+      expect(host.requests.slice(1).every(({ headers }) => headers.cookie === 'node=7')).toBe(true);
+      expect(host.requests.filter(({ method, headers }) => method === 'GET' && headers['acp-session-id'])).toHaveLength(
+        3,
+      );
+    },
+  );
 
-  test('tests nothing of a host that refuses it, or that is no ACP server', async () => {
+  slowTest('tests nothing of a host that refuses it, or that is no ACP server', async () => {
     const address = await serving(createServer(({ url }, response) => response.writeHead(Number(url.slice(1))).end()));
     const file = await recordedTurn();
     for (const [status, message] of [

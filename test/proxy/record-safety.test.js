@@ -7,6 +7,7 @@ import { BIN, cli, cliWithFileLimit, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
 import { connect, echo, refusalFrom, startHost, startListening, startProxy } from '../support/sockets.js';
 import { hasPty, startInTerminal } from '../support/terminal.js';
+import { slowTest } from '../support/slow.js';
 
 const node = (script) => [process.execPath, '-e', script];
 const hasProc = existsSync('/proc/self/status');
@@ -231,7 +232,7 @@ test.skipIf(!existsSync('/dev/full'))('the agent runs when our own stderr is on 
   expect([status, String(stdout)]).toEqual([7, 'x\n']);
 });
 
-test('under another Node, every other command says so in one line', async () => {
+slowTest('under another Node, every other command says so in one line', async () => {
   const env = { AGENT_TAPE_HOME: scratch() };
   const file = join(env.AGENT_TAPE_HOME, 'a.tape');
   await cli(['record', '-o', file, '--', 'echo', '{}']);

@@ -5,6 +5,7 @@ import { BIN, cli, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
 import { agentCommand, withAgent } from '../support/peers/acp-client.js';
 import { entriesOf } from '../support/sockets.js';
+import { slowTest } from '../support/slow.js';
 
 const node = (script) => [process.execPath, '-e', script];
 const newFile = () => join(scratch(), 'run.tape');
@@ -99,7 +100,7 @@ test("the SDK's client and agent talk through record, and the client repeats it 
   });
 });
 
-test("the SDK's client completes a cancel, an overlap, and a load in a new process", async () => {
+slowTest("the SDK's client completes a cancel, an overlap, and a load in a new process", async () => {
   const file = newFile();
   const env = { AGENT_HISTORY: join(scratch(), 'history.json') };
   async function twoProcesses(command) {

@@ -11,7 +11,7 @@ import { FRAME_LIMIT_BYTES } from '../../src/support/limits.js';
 import { cli, cliWithFileLimit, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
 import { connect, echo, entriesOf, startHost, startProxy, throughProxy } from '../support/sockets.js';
-import { runsSlowTests, slowTest } from '../support/slow.js';
+import { runsSlowTests, slowEach, slowTest } from '../support/slow.js';
 
 const newFile = () => join(scratch(), 'run.tape');
 const numbered = (count, pad = '') =>
@@ -77,7 +77,7 @@ describe('being stopped', () => {
     expect(stored).toMatchObject([{ line: 'x' }]);
   });
 
-  test.each(['SIGINT', 'SIGTERM', 'SIGHUP', 'a closed pipe'])(
+  slowEach(['SIGINT', 'SIGTERM', 'SIGHUP', 'a closed pipe'])(
     '%s keeps every frame, and leaves no agent behind a shell',
     async (how) => {
       const file = newFile();
@@ -147,7 +147,7 @@ describe('a disk that will not have it', () => {
     expect(frameCount(proxy.file) + dropped).toBe(62);
   });
 
-  test('when it is still locked at exit, the rest goes to another file', async () => {
+  slowTest('when it is still locked at exit, the rest goes to another file', async () => {
     const { proxy } = await lockedProxy();
     const [, other] = /went to (\S+)/.exec((await proxy.stop()).stderr);
     expect((await entriesOf(other)).map(({ line, event }) => line ?? event)).toEqual(['first', 'first', 'close']);

@@ -10,6 +10,7 @@ import { cli } from '../support/cli.js';
 import { WORDS } from '../support/peers/transport-agent.js';
 import { entriesOf } from '../support/sockets.js';
 import { converse, startRecording, TRANSPORTS } from '../support/transports.js';
+import { slowTest } from '../support/slow.js';
 
 const OPENING = '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}';
 const EVENTS = ['frame', 'stderr', 'heartbeat', 'inputEnded', 'streamEnded', 'rejected', 'drained', 'closed'];
@@ -90,7 +91,7 @@ describe.each(Object.keys(TRANSPORTS))('%s', (name) => {
     expect((await hears(40)).every((one) => one.equals(data))).toBe(true);
   });
 
-  test('a conversation goes through record, is repeated against replay, and drives a live host', async () => {
+  slowTest('a conversation goes through record, is repeated against replay, and drives a live host', async () => {
     async function script({ newSession, prompt, cancel, sees }) {
       const session = await newSession();
       await prompt(session, 'ask');

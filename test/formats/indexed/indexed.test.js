@@ -15,6 +15,7 @@ import { store } from '../../support/recordings.js';
 import { captureEntries } from '../../support/shared.js';
 import { sweep } from '../../support/sweep.js';
 import { delta, part, Script, turnComplete, turnStarted } from '../../support/script.js';
+import { slowTest } from '../../support/slow.js';
 
 /** About 100 entries for each turn, of two protocols at once. */
 function entriesOf(turns) {
@@ -123,17 +124,20 @@ describe('on captures of real programs', () => {
   });
 });
 
-test("the inspector has the state at the end before its scan gets there, and extends another's checkpoints", async () => {
-  const { path } = setUp();
-  const overviewOf = (recording) => new Overview(recording, Checkpoints.of(recording));
-  for (const overview = overviewOf(await opened(path)); overview.work(););
-  const second = overviewOf(await opened(path));
-  expect(second.viewsAt(FIRST.length)).toEqual(foldEntries((await opened(path)).entries()).views());
-  expect(second.indexed).toBe(0);
-  grow(path);
-  for (const overview = overviewOf(await opened(path)); overview.work(););
-  expect(await expectRightState(path, ALL.length)).toBeLessThan(500);
-});
+slowTest(
+  "the inspector has the state at the end before its scan gets there, and extends another's checkpoints",
+  async () => {
+    const { path } = setUp();
+    const overviewOf = (recording) => new Overview(recording, Checkpoints.of(recording));
+    for (const overview = overviewOf(await opened(path)); overview.work(););
+    const second = overviewOf(await opened(path));
+    expect(second.viewsAt(FIRST.length)).toEqual(foldEntries((await opened(path)).entries()).views());
+    expect(second.indexed).toBe(0);
+    grow(path);
+    for (const overview = overviewOf(await opened(path)); overview.work(););
+    expect(await expectRightState(path, ALL.length)).toBeLessThan(500);
+  },
+);
 
 describe('no result changes', () => {
   const mishaps = {

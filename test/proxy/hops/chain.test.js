@@ -75,7 +75,7 @@ test('one with its own -o keeps to that', async () => {
   expect(existsSync(own)).toBe(true);
 });
 
-test('one below the host of --upstream joins too, and its agent runs on when the recording stops', async () => {
+slowTest('one below the host of --upstream joins too, and its agent runs on when the recording stops', async () => {
   const host = start([], {
     wrapper: [NODE, path('../../support/peers/spawning-host.js')],
     env: { BACKEND: recorded() },
@@ -92,7 +92,7 @@ test('one below the host of --upstream joins too, and its agent runs on when the
   expect(await direct.nextJson()).toMatchObject({ id: 1 });
 });
 
-test("a recording of both hops is a bridge's regression test", async () => {
+slowTest("a recording of both hops is a bridge's regression test", async () => {
   const drive = (env, ...options) =>
     cli(['drive', RECORDING, '--speed', 'max', ...options, '--', ...BRIDGE], { env: { BACKEND: REPLAYED, ...env } });
   const [healthy, broken, deaf] = await Promise.all([

@@ -11,6 +11,7 @@ import { capturePath, ownRecording, protocolOf } from '../../support/shared.js';
 import { HEALTHY_RUN, smallAgent } from '../../support/small-agent.js';
 import { sweep } from '../../support/sweep.js';
 import { entriesOf, startListening } from '../../support/sockets.js';
+import { slowEach, slowTest } from '../../support/slow.js';
 
 async function drive(recording, ...args) {
   const file = join(scratch(), 'run.tape');
@@ -56,6 +57,7 @@ describe('against the replay of the same capture', () => {
       expect([0, 1]).toContain(status);
     },
     {
+      isSlow: true,
       except: {
         'acp/gemini-errors': FOREIGN_SESSION,
         'acp/opencode-errors': FOREIGN_SESSION,
@@ -93,7 +95,7 @@ describe('against a live AHP host', () => {
     ]);
   });
 
-  test.each([
+  slowEach([
     'cut before type:chat/turnStarted',
     'cut after 3rd type:chat/delta',
     'cut before method:subscribe dir:s2c',
@@ -141,20 +143,23 @@ describe('against a live agent', () => {
 describe('a verdict', () => {
   const broken = ['--fault', 'cancel after type:agent_message_chunk', '--', ...smallAgent('mute-after-cancel')];
 
-  test('fails a turn that went worse, passes one that went better, and diff leads with the same table', async () => {
-    const worse = await drive(HEALTHY_RUN, ...broken);
-    expect(worse).toMatchObject({
-      status: 1,
-      stdout: expect.stringMatching(/Thanks +complete +complete, no output +worse/),
-    });
-    expect((await cli(['diff', HEALTHY_RUN, worse.file])).stdout).toMatch(
-      /^A: .*\nB: .*\n\nOutcomes\n[^]*no output +worse/,
-    );
-    expect(await drive(worse.file, '--', ...smallAgent())).toMatchObject({
-      status: 0,
-      stdout: expect.stringContaining('better'),
-    });
-  });
+  slowTest(
+    'fails a turn that went worse, passes one that went better, and diff leads with the same table',
+    async () => {
+      const worse = await drive(HEALTHY_RUN, ...broken);
+      expect(worse).toMatchObject({
+        status: 1,
+        stdout: expect.stringMatching(/Thanks +complete +complete, no output +worse/),
+      });
+      expect((await cli(['diff', HEALTHY_RUN, worse.file])).stdout).toMatch(
+        /^A: .*\nB: .*\n\nOutcomes\n[^]*no output +worse/,
+      );
+      expect(await drive(worse.file, '--', ...smallAgent())).toMatchObject({
+        status: 0,
+        stdout: expect.stringContaining('better'),
+      });
+    },
+  );
 
   test('is not given on a cancel that came too late', async () => {
     const chunk = update('s', 'agent_message_chunk', said('Yes'));
@@ -184,7 +189,7 @@ describe('a verdict', () => {
     });
   });
 
-  test("does not take a fault's delay for a hang", async () => {
+  slowTest("does not take a fault's delay for a hang", async () => {
     const faults = ['--fault', 'delay 1500ms on 2nd method:session/prompt dir:c2s', '--start-timeout', '60s'];
     expect((await drive(HEALTHY_RUN, '--timeout', '1s', ...faults, '--', ...smallAgent())).status).toBe(0);
   });

@@ -1,16 +1,17 @@
 // Each seeded bug, in the one trial of the default schedule that is meant for it. `bench/hunt.js` runs whole hunts.
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { openRecording } from '../../../src/formats/open.js';
 import { surveyOf } from '../../../src/replay/hunt/points.js';
 import { scheduleOf } from '../../../src/replay/hunt/schedule.js';
 import { hostTrials } from '../../../src/replay/hunt/trials.js';
 import { HEALTHY_RUN, smallAgent } from '../../support/small-agent.js';
+import { slowEach } from '../../support/slow.js';
 
 const recording = await openRecording(HEALTHY_RUN);
 const { points, lastEnd } = surveyOf(recording.entries());
 const schedule = scheduleOf(points, { side: 'host', restartAfter: lastEnd }, { seed: 1 });
 
-test.concurrent.each([
+slowEach([
   ['fails-after-cancel', /^cancel after \S+request_permission dir:s2c$/, 'follow-up'],
   ['ignores-second-prompt', /^preempt after \S+request_permission dir:s2c$/, 'hang'],
   ['crashes-on-cancelled-permission', /^cancel after \S+request_permission dir:s2c$/, 'crash'],

@@ -13,7 +13,7 @@ async function probe(...args) {
   return { status, stderr, rows, failed: named('failed'), unreached: named('not reached') };
 }
 
-test(
+slowTest(
   'it says its cost, reaches every situation, and fails only the one with the bug',
   { timeout: 120_000 },
   async () => {
