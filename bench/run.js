@@ -1,22 +1,13 @@
 // Measures each figure of docs/performance.md, and prints it as Markdown. `--help` says how to run less.
-import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
-import { rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
-import { buildSync } from 'esbuild';
-import { hasPty, startInTerminal } from '../test/support/terminal.js';
 import { growth, indexed, LAB_SHAPES, small } from './commands.js';
-import { makeLibrary } from './library.js';
-import { bareRelay, dialWhenUp, freePort, overWebSocket } from './load.js';
+import { files } from './files.js';
+import { list } from './list.js';
 import { settings } from './measures.js';
-import { peerCommand } from './peer.js';
-import { launch, median, metered, newFile, peakMb, sideBySide, tape, timed } from './processes.js';
-import { makeRecording, SHAPES } from './recordings.js';
-import { figure, printHead } from './tables.js';
+import { SHAPES } from './recordings.js';
 import { wire } from './wire.js';
 
-const [MILLION, STREAM] = [1_000_000, 200_000];
 const SECTIONS = ['wire', 'list', 'files', 'small', 'growth', 'index'];
 const USAGE = `npm run bench -- [SECTION]... [--shape PART] [--only PATTERN] [--entries N] [--rounds N] [--cpu]
 
@@ -39,152 +30,6 @@ const { values, positionals } = parseArgs({
 });
 const parts = positionals.length > 0 ? positionals : SECTIONS;
 const shapesOf = (names) => names.filter((name) => name.includes(values.shape ?? ''));
-const shapes = shapesOf(Object.keys(SHAPES));
-
-function row(measure, ours, floor, unit, { least, most }) {
-  const ratio = ours / floor;
-  const isMet = ratio >= (least ?? 0) && ratio <= (most ?? Infinity);
-  const target = least === undefined ? `≤ ${most}` : `≥ ${least}`;
-  console.log(
-    `| ${measure} | ${figure(ours)} ${unit} | ${figure(floor)} ${unit} | ${figure(ratio)} | ${target} | ${isMet ? 'met' : '**missed**'} |`,
-  );
-}
-
-function memoryRows(name, large, small, stateMb = 0) {
-  row(`${name}: peak memory at 1,000,000 frames`, large, 300, 'MB', { most: 1 });
-  row(
-    `${name}: the same${stateMb ? ', less the state,' : ''} against 100,000`,
-    large - stateMb,
-    small - stateMb / 10,
-    'MB',
-    { most: 1.5 },
-  );
-}
-
-const medianOf = (results, key) => median(results.map((result) => result[key]));
-
-/** A client with new ids makes each recorded move as soon as it has had the frames before it. */
-async function replayed({ file, moves, hostFrames }) {
-  const port = await freePort();
-  const child = launch(metered(tape('replay', file, '--listen', port, '--speed', 'max', '--strict')));
-  const socket = await dialWhenUp(port);
-  const start = performance.now();
-  let [heard, next] = [0, 0];
-  const move = () => {
-    while (moves[next]?.after <= heard)
-      socket.send(moves[next++].line.replace(/(?<="(?:turnId|clientId)":")\w{8}/, 'ffffffff'));
-    if (heard === hostFrames) socket.close();
-  };
-  socket.on('message', () => (heard++, move()));
-  move();
-  await once(socket, 'close');
-  const perSecond = (1000 * heard) / (performance.now() - start);
-  child.kill();
-  if ((await child.exited)[0] !== 0 || heard !== hostFrames) throw new Error(`the replay of ${file} diverged`);
-  return { perSecond, mb: peakMb() };
-}
-
-async function firstScreen({ file }) {
-  const start = performance.now();
-  const terminal = startInTerminal(['inspect', file], { env: { AGENT_TAPE_HOME: newFile('') } });
-  await terminal.shown(/initialize/);
-  const ms = performance.now() - start;
-  terminal.type('q');
-  await terminal.done;
-  return ms;
-}
-
-async function files() {
-  const seekScript = new URL('../dist/bench-seek.js', import.meta.url).pathname;
-  buildSync({
-    entryPoints: ['bench/seek.ts'],
-    outfile: seekScript,
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    external: ['cli-progress', 'diff'],
-  });
-
-  for (const shape of shapes) {
-    const [large, tenth, small] = [
-      await makeRecording(shape, MILLION),
-      await makeRecording(shape, MILLION / 10),
-      await makeRecording(shape, 1000),
-    ];
-    const medians = async (rounds, ...measures) => (await sideBySide(rounds, ...measures)).map(median);
-    const peakOf = async (...args) => (await timed(metered(tape(...args)), newFile('')), peakMb());
-    console.log(`| **${shape}** | | | | | |`);
-
-    const [parse, check, checkTenth] = await medians(
-      3,
-      () => timed(peerCommand('parse', large.wire)),
-      () => timed(tape('check', large.file), newFile('')),
-      () => timed(tape('check', tenth.file), newFile('')),
-    );
-    row('`check`, against reading and parsing', check, parse, 'ms', { most: 4 });
-    row('`check`, against a tenth of the input', check, checkTenth, 'ms', { most: 12 });
-    const page = ({ file }, from) => timed(tape('log', file, '--filter', `n:${from}..${from + 49}`));
-    row(
-      'A page of `log`, against 1,000 frames',
-      ...(await medians(
-        7,
-        () => page(large, MILLION / 2),
-        () => page(small, 500),
-      )),
-      'ms',
-      { most: 1.5 },
-    );
-    if (hasPty)
-      row(
-        'First screen, against 1,000 frames',
-        ...(await medians(
-          7,
-          () => firstScreen(large),
-          () => firstScreen(small),
-        )),
-        'ms',
-        { most: 1.5 },
-      );
-    const { seekMs, foldMs } = JSON.parse(execFileSync(process.execPath, [seekScript, large.file]));
-    row('A seek, against a whole fold', seekMs, foldMs, 'ms', { most: 0.02 });
-    const [replays, relays] = await sideBySide(
-      3,
-      () => replayed(large),
-      () => overWebSocket(bareRelay, STREAM),
-    );
-    row('`replay`, against a bare relay', medianOf(replays, 'perSecond'), medianOf(relays, 'perSecond'), 'frames/s', {
-      least: 0.5,
-    });
-    row('On disk, against the wire', statSync(large.file).size / 2 ** 20, statSync(large.wire).size / 2 ** 20, 'MB', {
-      most: 1.5,
-    });
-
-    // The state is the streamed text, at one byte to a character.
-    const stateMb = (shape.includes('terminal') ? 100 : 44) * (MILLION / 2 ** 20);
-    memoryRows('`check`', await peakOf('check', large.file), await peakOf('check', tenth.file), stateMb);
-    memoryRows('`export`', await peakOf('export', large.file), await peakOf('export', tenth.file));
-    memoryRows('`replay`', medianOf(replays, 'mb'), (await replayed(tenth)).mb, shape.startsWith('AHP') ? stateMb : 0);
-    for (const made of [large, tenth, small]) for (const path of [made.file, made.wire]) rmSync(path);
-  }
-  rmSync(seekScript);
-}
-
-async function list() {
-  const home = await makeLibrary(2000);
-  const listed = (...args) => timed(tape('list', ...args), home);
-  await listed();
-  const times = await sideBySide(
-    15,
-    () => timed(tape('--version')),
-    () => listed('--since', '2d', '--rule', 'acp/cancel*'),
-    () => listed('--grep', 'question 7 of 1234'),
-    () => listed('--grep', 'question'),
-  );
-  const [version, byRule, byText, byAny] = times.map(median);
-  row('`list --since --rule` of 2,000 recordings, against `--version`', byRule, version, 'ms', { most: 3 });
-  row('`list --grep` of 2,000 recordings, against `--version`', byText, version, 'ms', { most: 3 });
-  row('The same, where every recording matches', byAny, version, 'ms', { most: 3 });
-}
 
 if (values.help || parts.some((part) => !SECTIONS.includes(part))) {
   console.log(USAGE);
@@ -200,11 +45,8 @@ console.log(
   `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. A cell is a median, with the least and the most.`,
 );
 if (parts.includes('wire')) await wire(options);
-for (const [name, run] of Object.entries({ list, files })) {
-  if (!parts.includes(name)) continue;
-  printHead(name, 'Measure', 'agent-tape', 'Against', 'Ratio', 'Target', '');
-  await run();
-}
+if (parts.includes('list')) await list();
+if (parts.includes('files')) await files(shapesOf(Object.keys(SHAPES)));
 if (parts.includes('small')) await small(options);
 if (parts.includes('growth')) for (const shape of shapesOf(LAB_SHAPES)) await growth(shape, options);
 if (parts.includes('index'))

@@ -17,3 +17,14 @@ export function printHead(title, first, ...others) {
   printRow(first, ...others);
   printRow('---', ...others.map(() => '---:'));
 }
+
+export const printTargetHead = (title) => printHead(title, 'Measure', 'agent-tape', 'Against', 'Ratio', 'Target', '');
+
+export function row(measure, ours, floor, unit, { least, most }) {
+  const ratio = ours / floor;
+  const isMet = ratio >= (least ?? 0) && ratio <= (most ?? Infinity);
+  const target = least === undefined ? `≤ ${most}` : `≥ ${least}`;
+  console.log(
+    `| ${measure} | ${figure(ours)} ${unit} | ${figure(floor)} ${unit} | ${figure(ratio)} | ${target} | ${isMet ? 'met' : '**missed**'} |`,
+  );
+}
