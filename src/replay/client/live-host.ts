@@ -52,14 +52,16 @@ export class LiveHost {
   reach(precondition: Precondition, turns: Turns | undefined): Reach {
     const { step } = precondition;
     if (precondition.is === 'answer') return this.responses.has(step.facts.request!) ? 'at' : 'before';
-    if (precondition.is === 'trailing')
-      return (this.#counts.get(frameKind(step)) ?? 0) >= precondition.count ? 'at' : 'before';
+    if (precondition.is === 'trailing') {
+      const hasCome = (this.#counts.get(frameKind(step)) ?? 0) >= precondition.count;
+      return hasCome || this.#isLeftOut(step.turn) ? 'at' : 'before';
+    }
     if (precondition.is === 'snapshot')
       return this.model.awaitsSnapshot?.(this.ids.value(step.facts.channel ?? '')) ? 'before' : 'at';
 
+    if (this.#isLeftOut(precondition.turn)) return 'at';
     const { key, name, channel: recordedChannel } = precondition.turn;
     const started = this.#turns.get(key);
-    if (!started && this.#turns.has(key)) return 'at';
     const channel = this.ids.value(recordedChannel);
     // A number says nothing of which turn is meant, since the live run may have had other turns before it.
     const turn = step.protocol.numbersTurns
@@ -68,6 +70,10 @@ export class LiveHost {
     const isOver = turn?.end !== undefined || (this.model.isIdle?.(channel) ?? !turn);
     if (precondition.is === 'turn-end') return isOver ? 'at' : 'before';
     return isOver ? 'over' : ((turn && this.#progress.get(turn)) ?? new TurnLandmarks()).compareTo(precondition.point);
+  }
+
+  #isLeftOut(turn: Turn | undefined): boolean {
+    return turn !== undefined && this.#turns.has(turn.key) && !this.#turns.get(turn.key);
   }
 
   /** The ids that the live host chooses are paired with those of the first recorded frame of that kind and place. */

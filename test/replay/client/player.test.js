@@ -252,6 +252,25 @@ describe('over AHP', () => {
     expect(start).toMatchObject({ channel: LIVE_CHAT, action: { type: 'chat/turnStarted' } });
   });
 
+  test('nothing waits for the stream of a turn that was left out', () => {
+    const host = hostOfFakeClient((script) => {
+      const editor = script.ahp();
+      editor.subscribe(CHAT).dispatch(1, turnStarted('t1'));
+      editor.echo(1, 1, turnStarted('t1'));
+      editor.actions(
+        2,
+        part('t1'),
+        delta('t1', 'one '),
+        { type: 'chat/usage', turnId: 't1', usage: {} },
+        turnComplete('t1'),
+      );
+      editor.subscribe(SESSION);
+    });
+    host.answer({ protocolVersion: '1.0.0', serverSeq: 0, snapshots: [] });
+    host.answer({ snapshot: { resource: CHAT, state: chatState(), fromSeq: 0 } });
+    expect(host.take()).toMatchObject([{ method: 'subscribe', params: { channel: SESSION } }]);
+  });
+
   test('the next turn waits for the end of the one before', () => {
     const { host, act, echo } = inChat((editor) => {
       editor.action(2, turnComplete('t1'));
