@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
-/** They change what a module sees when it is loaded. */
-const PRETENDING = ['test/wire/processes.test.js'];
+/** They change what a module sees when it is loaded, or add to the known protocols. */
+const ISOLATED = ['test/wire/processes.test.js', 'test/protocols/described/*.test.js'];
 
 const shared = {
   // Most tests wait for other processes, and by default one core is left idle.
@@ -15,9 +15,16 @@ const shared = {
 export default defineConfig({
   test: {
     projects: [
-      // Loading the source afresh for each file would take longer than most files do.
-      { test: { ...shared, include: ['{test,examples}/**/*.test.{js,ts}'], exclude: PRETENDING, isolate: false } },
-      { test: { ...shared, include: PRETENDING } },
+      // Loading the source afresh for each file takes longer than most files do, so only CI does it.
+      {
+        test: {
+          ...shared,
+          include: ['{test,examples}/**/*.test.{js,ts}'],
+          exclude: ISOLATED,
+          isolate: Boolean(process.env.SLOW_TESTS),
+        },
+      },
+      { test: { ...shared, include: ISOLATED } },
     ],
   },
 });

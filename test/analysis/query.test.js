@@ -103,7 +103,7 @@ describe('a filter', () => {
   ])('%s is refused, with %s', (text, nearest) => expect(() => parseQuery(text)).toThrow(`the nearest is ${nearest},`));
 
   test("takes every protocol, a Windows path, and another tool's event in quotes", () => {
-    expect(FILTER_KEYS.protocol.oneOf).toEqual(PROTOCOLS.map(({ name }) => name));
+    expect(new Set(FILTER_KEYS.protocol.oneOf)).toEqual(new Set(PROTOCOLS.map(({ name }) => name)));
     const row = { entry: { n: 1, event: 'bookmark', note: 'C:\\tmp' }, facts: { kind: 'bookmark' } };
     expect(parseQuery('kind:"bookmark" C:\\tmp').matches(row)).toBe(true);
   });
