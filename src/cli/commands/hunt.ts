@@ -13,28 +13,18 @@ import { recordingsFolder } from '../../store/location.js';
 import { redactArgument } from '../../store/redaction/places.js';
 import { count, safeJson, safeLine, shellWord } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
-import type { Framing } from '../../wire/link.js';
 import { isHttp, parseUpstream } from '../../wire/upstream.js';
 import { stopSignal } from '../live.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
+import type { TrialFlags } from '../trial-options.js';
 
-interface Options {
+interface Options extends TrialFlags {
   client?: string;
-  upstream?: string;
-  framing?: Framing;
   seed: number;
   budget?: number;
   at?: string;
-  jobs: number;
   speed: number;
-  timeout: number;
-  startTimeout: number;
-  cwd?: string;
-  allowSideEffects?: boolean;
-  dryRun?: boolean;
-  json?: boolean;
-  output?: string;
 }
 
 export async function run(path: string, agent: string[], options: Options): Promise<number> {

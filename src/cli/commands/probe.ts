@@ -5,27 +5,17 @@ import { RECORDED_PACE } from '../../replay/player.js';
 import { CONFIRMATIONS, Probe, turnCount, type ProbeRow } from '../../replay/probe/probe.js';
 import { recordingsFolder } from '../../store/location.js';
 import { clip, count, safeJson, safeLine } from '../../support/display.js';
-import type { Framing } from '../../wire/link.js';
 import { isHttp, parseUpstream } from '../../wire/upstream.js';
 import { requireOneHost, stopSignal } from '../live.js';
 import { colors, printLines, table, tell } from '../output.js';
+import type { TrialFlags } from '../trial-options.js';
 
-interface Options {
-  upstream?: string;
-  framing?: Framing;
+interface Options extends TrialFlags {
   protocol?: string;
   shortPrompt?: string;
   longPrompt?: string;
   toolPrompt?: string;
   command: string;
-  jobs: number;
-  timeout: number;
-  startTimeout: number;
-  cwd?: string;
-  allowSideEffects?: boolean;
-  dryRun?: boolean;
-  json?: boolean;
-  output?: string;
 }
 
 export async function run(agent: string[], options: Options): Promise<number> {
