@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { compareOutcomes, outcomeRows, outcomesOf, outcomeText } from '../../src/analysis/outcomes.js';
+import { compareOutcomes, outcomeRows, outcomeText } from '../../src/analysis/outcome-changes.js';
+import { outcomesOf } from '../../src/analysis/outcomes.js';
 import { check } from '../support/properties.js';
 import { CHAT, Script, turnComplete, turnStarted } from '../support/script.js';
 

@@ -1,11 +1,11 @@
 // Aligns two recordings by meaning.
-import { diffArrays } from 'diff';
 import type { EntrySource } from '../../core/entry.js';
 import type { Finding } from '../../core/parts/rule.js';
 import type { Difference } from '../../support/differences.js';
+import { align } from '../alignment.js';
 import { frameText } from '../describe.js';
 import { differencesInMeaning } from '../meaning.js';
-import { compareOutcomes, type OutcomePair } from '../outcomes.js';
+import { compareOutcomes, type OutcomePair } from '../outcome-changes.js';
 import { aliasesFor } from './aliases.js';
 import { digest, statesOf, streamsOf, type DigestItem } from './digest.js';
 import { LongTexts } from './long-texts.js';
@@ -32,7 +32,7 @@ export interface Comparison {
   findings: { onlyInA: Finding[]; onlyInB: Finding[] };
 }
 
-/** Beyond this many edits the rest of a stream is compared in order, since aligning costs their square. */
+/** Beyond this many edits a stream is compared in order. */
 const MOST_EDITS = 2000;
 
 export function compareRecordings(first: EntrySource, second: EntrySource): Comparison {
@@ -61,19 +61,7 @@ export function compareRecordings(first: EntrySource, second: EntrySource): Comp
 function compareStreams(left: DigestItem[], right: DigestItem[]): ItemDifference[] {
   const isSame = (x: DigestItem, y: DigestItem): boolean =>
     isAlike(x, y) && differencesInMeaning(x.meaning, y.meaning).length === 0;
-  const changes = diffArrays(left, right, { comparator: isSame, maxEditLength: MOST_EDITS });
-  if (!changes) return pairUp(left, right);
-  const found: ItemDifference[][] = [];
-  let [removed, added]: [DigestItem[], DigestItem[]] = [[], []];
-  for (const change of [...changes, undefined]) {
-    if (change?.removed) removed = change.value;
-    else if (change?.added) added = change.value;
-    else {
-      found.push(pairUp(removed, added));
-      [removed, added] = [[], []];
-    }
-  }
-  return found.flat();
+  return align(left, right, isSame, MOST_EDITS).flatMap((part) => (part.isMatch ? [] : pairUp(part.left, part.right)));
 }
 
 /** Frames of one kind that stand in the same gap are taken to be each other's counterparts. */

@@ -1,5 +1,5 @@
 import { compareRecordings, type Comparison, type FrameDifference } from '../../analysis/diff/compare.js';
-import { outcomeRows } from '../../analysis/outcomes.js';
+import { outcomeRows } from '../../analysis/outcome-changes.js';
 import type { Finding } from '../../core/parts/rule.js';
 import { differenceText, type Difference } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';

@@ -1,5 +1,5 @@
 import { checkEntries } from '../../analysis/checker.js';
-import { outcomeRows } from '../../analysis/outcomes.js';
+import { outcomeRows } from '../../analysis/outcome-changes.js';
 import { ScratchRecorder } from '../../proxy/recorder/scratch.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
 import { drive, verdictOf } from '../../replay/client/drive.js';

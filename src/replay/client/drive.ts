@@ -1,7 +1,7 @@
 // Runs the fake client against a live host or agent.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compareOutcomes, outcomeText, type OutcomePair } from '../../analysis/outcomes.js';
+import { compareOutcomes, outcomeText, type OutcomePair } from '../../analysis/outcome-changes.js';
 import type { OpenBody } from '../../core/entry.js';
 import type { Finding } from '../../core/parts/rule.js';
 import { RecordersBelow } from '../../proxy/hops/below.js';

@@ -1,5 +1,5 @@
 // What the fake client does before it leaves: it listens for late work, asks once more, and has the host show its history.
-import { outcomeText, wentWell } from '../../analysis/outcomes.js';
+import { outcomeText, wentWell } from '../../analysis/outcome-changes.js';
 import type { ClientModel } from '../../core/parts/client-model.js';
 import type { Step } from '../../core/step.js';
 import { NO_CODE } from '../../wire/link.js';

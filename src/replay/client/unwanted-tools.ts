@@ -1,5 +1,6 @@
 // Finds the tool calls that ran although the user had said no, by comparing them with a run in which they were wanted.
-import type { OutcomePair, ToolOutcome } from '../../analysis/outcomes.js';
+import type { OutcomePair } from '../../analysis/outcome-changes.js';
+import type { ToolOutcome } from '../../analysis/outcomes.js';
 import { duration } from '../../support/duration.js';
 
 export interface UnwantedTool {

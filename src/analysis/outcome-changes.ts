@@ -1,0 +1,104 @@
+// Whether each turn went better or worse in another run.
+import { clip, count, safeLine } from '../support/display.js';
+import { align } from './alignment.js';
+import type { TurnOutcome } from './outcomes.js';
+
+export interface OutcomePair {
+  before?: TurnOutcome;
+  after?: TurnOutcome;
+  /** `changed` is neither better nor worse. `disturbed` is not judged, because a fault landed in the turn. */
+  change: 'same' | 'better' | 'worse' | 'changed' | 'disturbed' | 'not run' | 'added';
+}
+
+const MOST_EDITS = 500;
+
+/** Turns are aligned by their prompts. Between two that match, the rest are paired in order. */
+export function compareOutcomes(before: readonly TurnOutcome[], after: readonly TurnOutcome[]): OutcomePair[] {
+  const usersOwn = (turns: readonly TurnOutcome[]): TurnOutcome[] => turns.filter(({ isAdded }) => !isAdded);
+  const parts = align(usersOwn(before), usersOwn(after), (a, b) => a.prompt === b.prompt, MOST_EDITS);
+  const pairs = parts.flatMap(({ left, right }) =>
+    Array.from({ length: Math.max(left.length, right.length) }, (_, index): OutcomePair => {
+      const [a, b] = [left[index], right[index]];
+      return { before: a, after: b, change: a && b ? changeOf(a, b) : a ? 'not run' : 'added' };
+    }),
+  );
+  return [
+    ...pairs,
+    ...after.filter(({ isAdded }) => isAdded).map((turn): OutcomePair => ({ after: turn, change: 'added' })),
+  ];
+}
+
+/** The turn ended as the user asked, and answered unless it was stopped. */
+export function wentWell(turn: TurnOutcome): boolean {
+  return endingRank(turn) === 3 && (turn.hasOutput || wasStopped(turn));
+}
+
+function wasStopped({ cancelledAt, isOverlapped }: TurnOutcome): boolean {
+  return cancelledAt !== undefined || isOverlapped === true;
+}
+
+/** 3 is the end that the user asked for, 2 another orderly one, 1 an error, and 0 none at all. */
+function endingRank(turn: TurnOutcome): number {
+  const { ending, reason = 'end_turn', cancelledAt } = turn;
+  if (ending === 'complete') return cancelledAt === undefined && reason === 'end_turn' ? 3 : 2;
+  // To some agents a refusal means stop.
+  const wasRefused = turn.tools.some(({ permission }) => permission === 'refused');
+  if (ending === 'cancelled') return wasStopped(turn) || wasRefused ? 3 : 2;
+  return ending === 'failed' || ending === 'rejected' ? 1 : 0;
+}
+
+/** 2 if its tool calls worked, 1 if it had none, and 0 if one broke. One that the client did not grant is not the host's failure. */
+function toolRank({ tools }: TurnOutcome): number {
+  const allowed = tools.filter(({ permission = 'granted' }) => permission === 'granted');
+  return allowed.some(({ status }) => status !== 'completed') ? 0 : tools.length > 0 ? 2 : 1;
+}
+
+function changeOf(before: TurnOutcome, after: TurnOutcome): OutcomePair['change'] {
+  if (outcomeText(before) === outcomeText(after)) return 'same';
+  if (after.fault === 'inside') return 'disturbed';
+  // How much a stopped turn got done is a matter of timing.
+  const isWhole = !wasStopped(before) && !wasStopped(after);
+  const gain =
+    endingRank(after) - endingRank(before) ||
+    (isWhole && Number(after.hasOutput) - Number(before.hasOutput)) ||
+    (isWhole && !after.fault && toolGain(toolRank(before), toolRank(after))) ||
+    0;
+  return gain > 0 ? 'better' : gain < 0 ? 'worse' : 'changed';
+}
+
+/** To use a tool where there was none is no gain, and to drop a broken one is no loss. */
+function toolGain(before: number, after: number): number {
+  return before === 1 && after === 2 ? 0 : after - before;
+}
+
+/** Such as "complete, 1 tool call completed, 1 permission granted". It quotes traffic. */
+export function outcomeText(turn: TurnOutcome | undefined): string {
+  if (!turn) return '-';
+  const { ending, reason = 'end_turn', error, hasOutput, tools, cancelledAt } = turn;
+  const tally = (noun: string, words: (string | undefined)[]): string[] =>
+    [...new Set(words)]
+      .sort()
+      .flatMap((word) => (word ? `${count(words.filter((other) => other === word).length, noun)} ${word}` : []));
+  const detail = error ?? (reason === 'end_turn' || reason === ending ? undefined : reason);
+  return [
+    `${ending}${detail ? ` (${clip(detail, 40)})` : ''}${cancelledAt !== undefined && ending !== 'cancelled' ? ' after a cancel' : ''}`,
+    ...(hasOutput ? [] : ['no output']),
+    ...tally(
+      'tool call',
+      tools.map(({ status }) => (status === 'running' ? 'unfinished' : status)),
+    ),
+    ...tally(
+      'permission',
+      tools.map(({ permission }) => permission),
+    ),
+  ].join(', ');
+}
+
+/** A table with a row for each turn, safe to print. */
+export function outcomeRows(pairs: readonly OutcomePair[], names: [before: string, after: string]): string[][] {
+  const rows = pairs.map(({ before, after, change }, index) => {
+    const prompt = clip((before ?? after)!.prompt, 28);
+    return [String(index + 1), prompt, outcomeText(before), outcomeText(after), change].map(safeLine);
+  });
+  return rows.length > 0 ? [['turn', 'prompt', ...names, 'change'], ...rows] : [];
+}
