@@ -1,18 +1,13 @@
 // What the commands that carry live traffic have in common.
 import { statSync } from 'node:fs';
-import { constants } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Finding } from '../core/parts/rule.js';
 import type { ControlledRun, ControlServer } from '../proxy/control/server.js';
 import type { FaultPlan } from '../proxy/faults/plan.js';
 import { RecorderAbove } from '../proxy/hops/above.js';
 import { startRecorder, type Recorder } from '../proxy/recorder/recorder.js';
 import { reasonOf, UserError } from '../support/errors.js';
-import type { Ending } from '../wire/link.js';
 import { colorsFor, printLines, tell } from './output.js';
-
-const FLUSH_AFTER_SIGNAL_MS = 1000;
-export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+import { stopSignal } from './signals.js';
 
 export const NO_RESTART =
   '"restart" needs an agent process or a fake host; we cannot restart the host behind --upstream';
@@ -64,30 +59,10 @@ export function recordRun(source: string, output: string | undefined): Recorder 
   return startRecorder(output, { trouble: tell });
 }
 
-let stopped: Promise<NodeJS.Signals> | undefined;
-
-/** Resolves at the first signal to stop. Later ones are ignored, so that the recording is closed whole. */
-export function stopSignal(): Promise<NodeJS.Signals> {
-  return (stopped ??= new Promise((resolve) => STOP_SIGNALS.forEach((signal) => process.on(signal, resolve))));
-}
-
 export async function printFindings(findings: readonly Finding[], stream: NodeJS.WriteStream): Promise<void> {
   const { findingLines } = await import('./finding-text.js');
   await printLines(
     findings.flatMap((finding) => findingLines(finding, colorsFor(stream))),
     stream,
   ).catch(() => {});
-}
-
-/** Ends this process as an agent ended, once all output is out. */
-export async function exitLike({ code, signal }: Ending): Promise<never> {
-  const flushes = [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve)));
-  // Whoever told us to stop may have stopped reading.
-  await Promise.race([Promise.all(flushes), stopSignal().then(() => sleep(FLUSH_AFTER_SIGNAL_MS))]);
-  const number = (constants.signals as Record<string, number | undefined>)[signal ?? ''];
-  if (number === undefined) process.exit(code ?? 0);
-  process.removeAllListeners(signal as NodeJS.Signals);
-  process.kill(process.pid, signal);
-  // Node ignores a few signals whatever we do.
-  process.exit(128 + number);
 }

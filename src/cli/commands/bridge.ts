@@ -5,8 +5,8 @@ import { UserError } from '../../support/errors.js';
 import { NO_CODE, NORMAL } from '../../wire/link.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
 import { parseUpstream } from '../../wire/upstream.js';
-import { exitLike } from '../live.js';
 import { tell } from '../output.js';
+import { exitLike } from '../signals.js';
 
 export async function run(url: string, { timeout }: { timeout: number }): Promise<number> {
   const { link, refused } = await dialAsClient(parseUpstream(url)).catch((error: Error) => {

@@ -6,16 +6,14 @@ import { drive, verdictOf } from '../../replay/client/drive.js';
 import { loadPlan } from '../../replay/client/plan.js';
 import { divergenceLines } from '../../replay/report.js';
 import { safeLine } from '../../support/display.js';
-import type { Framing } from '../../wire/link.js';
-import { parseUpstream } from '../../wire/upstream.js';
+import { targetOf, type TargetFlags } from '../driving.js';
 import { findingsSummary } from '../finding-text.js';
-import { planFaults, printFindings, recordRun, requireOneHost, stopSignal } from '../live.js';
+import { planFaults, printFindings, recordRun, requireOneHost } from '../live.js';
 import { openForCommand } from '../open.js';
 import { printLines, table, tell, tellLines } from '../output.js';
+import { abortOnStop } from '../signals.js';
 
-interface Options {
-  upstream?: string;
-  framing?: Framing;
+interface Options extends TargetFlags {
   speed: number;
   maxIdle: number;
   timeout: number;
@@ -35,10 +33,7 @@ interface Options {
 
 export async function run(path: string, command: string[], options: Options): Promise<number> {
   requireOneHost(options.upstream, command);
-  const target =
-    options.upstream === undefined
-      ? { command, framing: options.framing }
-      : { upstream: parseUpstream(options.upstream) };
+  const target = targetOf(command, options);
   const faults = await planFaults(options.fault, { canRestart: 'command' in target });
   const plan = loadPlan(await openForCommand(path), { ...options, isForProcess: 'command' in target });
   const recorder = recordRun(path, options.output);
@@ -46,8 +41,7 @@ export async function run(path: string, command: string[], options: Options): Pr
   const relays = new RelayGroup({ faults, tell });
   relays.tap = (recorder ?? scratch)!.tap;
 
-  const stop = new AbortController();
-  void stopSignal().then(() => stop.abort());
+  const signal = abortOnStop();
   const result = await drive(plan, target, {
     relays,
     pace: { speed: options.speed, maxIdleMs: options.maxIdle },
@@ -59,7 +53,7 @@ export async function run(path: string, command: string[], options: Options): Pr
     audits: options.audit ?? false,
     cwd: options.cwd,
     allowSideEffects: options.allowSideEffects,
-    signal: stop.signal,
+    signal,
     tell,
     diverge: (divergence) => tellLines(divergenceLines(divergence)),
   }).catch(async (error: unknown) => {
@@ -79,9 +73,9 @@ export async function run(path: string, command: string[], options: Options): Pr
   );
   await printLines(table(outcomeRows(outcomes, ['recorded', 'live'])));
   // What is left open at an interrupt is no finding against the host.
-  if (!stop.signal.aborted) await printFindings(findings, process.stdout);
+  if (!signal.aborted) await printFindings(findings, process.stdout);
   tell(
-    `${stop.signal.aborted ? 'interrupted' : `the new run: ${findingsSummary(findings)}`}${recorder ? `; it is in ${recorder.path}` : ''}`,
+    `${signal.aborted ? 'interrupted' : `the new run: ${findingsSummary(findings)}`}${recorder ? `; it is in ${recorder.path}` : ''}`,
   );
   return { held: 0, failed: 1, 'not tested': 2 }[verdictOf(result, findings, options.failOn)];
 }

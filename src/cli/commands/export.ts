@@ -16,10 +16,10 @@ import { FAULT_ACTIONS } from '../../proxy/faults/actions.js';
 import type { Recording } from '../../store/recording.js';
 import { count, shellWord } from '../../support/display.js';
 import { writeNewFile } from '../../support/new-file.js';
-import { cleanUpOnSignal } from '../interrupt.js';
 import { openForCommand } from '../open.js';
 import { printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
+import { cleanUpOnSignal } from '../signals.js';
 
 interface Options extends CutSelection {
   filter?: string;

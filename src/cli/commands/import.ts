@@ -3,9 +3,9 @@ import { writeNewRecording } from '../../formats/new-recording.js';
 import { Recording } from '../../store/recording.js';
 import { count } from '../../support/display.js';
 import { loadDescription } from '../description-file.js';
-import { cleanUpOnSignal } from '../interrupt.js';
 import { terminalWatcher } from '../open.js';
 import { tell } from '../output.js';
+import { cleanUpOnSignal } from '../signals.js';
 
 export async function run(paths: string[], { output, protocol }: { output: string; protocol?: string }): Promise<void> {
   const description = protocol === undefined ? undefined : loadDescription(protocol);

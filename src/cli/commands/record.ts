@@ -15,18 +15,9 @@ import { startAgent } from '../../wire/agent.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
 import { runOnTerminal } from '../../wire/terminal-agent.js';
 import type { ListenAddress } from '../definitions/live-options.js';
-import {
-  exitLike,
-  NO_RESTART,
-  offerControl,
-  planFaults,
-  printFindings,
-  requireOneHost,
-  STOP_SIGNALS,
-  stopSignal,
-  tellFired,
-} from '../live.js';
+import { NO_RESTART, offerControl, planFaults, printFindings, requireOneHost, tellFired } from '../live.js';
 import { tell } from '../output.js';
+import { exitLike, STOP_SIGNALS, stopSignal } from '../signals.js';
 
 interface Options {
   upstream?: string;

@@ -16,9 +16,10 @@ import { UserError } from '../../support/errors.js';
 import { ABRUPT, type Ending } from '../../wire/link.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
 import { DEFAULT_PORT, type ListenAddress } from '../definitions/live-options.js';
-import { exitLike, offerControl, planFaults, recordRun, stopSignal, tellFired } from '../live.js';
+import { offerControl, planFaults, recordRun, tellFired } from '../live.js';
 import { openForCommand } from '../open.js';
 import { tell, tellLines } from '../output.js';
+import { exitLike, stopSignal } from '../signals.js';
 import { vscodeSettingsLines } from '../vscode-settings.js';
 
 interface Options {

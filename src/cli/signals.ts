@@ -1,0 +1,45 @@
+// How a command hears that it must stop, and how it ends.
+import { constants } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { removeUnfinishedFiles } from '../support/new-file.js';
+import type { Ending } from '../wire/link.js';
+
+const FLUSH_AFTER_SIGNAL_MS = 1000;
+export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+let stopped: Promise<NodeJS.Signals> | undefined;
+
+/** Resolves at the first signal to stop. Later ones are ignored, so that the recording is closed whole. */
+export function stopSignal(): Promise<NodeJS.Signals> {
+  return (stopped ??= new Promise((resolve) => STOP_SIGNALS.forEach((signal) => process.on(signal, resolve))));
+}
+
+/** It is aborted at the first signal to stop. */
+export function abortOnStop(): AbortSignal {
+  const stop = new AbortController();
+  void stopSignal().then(() => stop.abort());
+  return stop.signal;
+}
+
+/** A signal to stop still ends the process, but leaves no unfinished file. */
+export function cleanUpOnSignal(): void {
+  for (const signal of STOP_SIGNALS) {
+    process.once(signal, () => {
+      removeUnfinishedFiles();
+      process.kill(process.pid, signal);
+    });
+  }
+}
+
+/** Ends this process as an agent ended, once all output is out. */
+export async function exitLike({ code, signal }: Ending): Promise<never> {
+  const flushes = [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve)));
+  // Whoever told us to stop may have stopped reading.
+  await Promise.race([Promise.all(flushes), stopSignal().then(() => sleep(FLUSH_AFTER_SIGNAL_MS))]);
+  const number = (constants.signals as Record<string, number | undefined>)[signal ?? ''];
+  if (number === undefined) process.exit(code ?? 0);
+  process.removeAllListeners(signal as NodeJS.Signals);
+  process.kill(process.pid, signal);
+  // Node ignores a few signals whatever we do.
+  process.exit(128 + number);
+}
