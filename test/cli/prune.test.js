@@ -56,7 +56,13 @@ test('prune keeps a live recording, and removes it with its log once its recorde
     .toBeGreaterThan(0);
   expect((await prune(home, '--max-size', '0')).stderr).toContain('which is in use');
   expect(existsSync(path)).toBe(true);
+  const dryRun = () => prune(home, '--max-size', '0', '--dry-run');
+  await expect.poll(async () => (await dryRun()).stderr, { timeout: 60_000 }).toContain('would keep');
+
   await recorder.stop('SIGKILL');
+  const log = readFileSync(`${path}-wal`);
+  expect((await dryRun()).stdout).toContain('would remove 1 recording');
+  expect(readFileSync(`${path}-wal`).equals(log)).toBe(true);
   await prune(home, '--max-size', '0');
   expect(tapesIn(home)).toEqual([]);
 });

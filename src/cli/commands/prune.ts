@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { addressesOf, orphanedAddresses } from '../../proxy/control/address.js';
 import { isSqliteFile, removeUnlessLive } from '../../store/database.js';
 import { recordingsFolder, storedFiles } from '../../store/location.js';
 import { RecordingIndex } from '../../store/recording-index.js';
@@ -31,9 +32,8 @@ export async function run({ olderThan, maxSize, dryRun }: Options): Promise<numb
         tell(`kept ${path}, which is not a SQLite recording`);
         continue;
       }
-      // Taking the lock could change the file, which a dry run must not.
-      if (dryRun ? existsSync(`${path}-wal`) : !removeUnlessLive(path)) {
-        tell(dryRun ? `would keep ${path} if it is still being recorded` : `kept ${path}, which is in use`);
+      if (dryRun ? seemsLive(path) : !removeUnlessLive(path)) {
+        tell(`${dryRun ? 'would keep' : 'kept'} ${path}, which is in use`);
         continue;
       }
       freed += bytes;
@@ -52,6 +52,13 @@ export async function run({ olderThan, maxSize, dryRun }: Options): Promise<numb
   const left = `${count(files.length - lines.length, 'recording')} (${sizeText(total - freed)}) left`;
   await printLines([...lines, `${verb} ${count(lines.length, 'recording')} (${sizeText(freed)}); ${left}`]);
   return status;
+}
+
+/** A dry run goes by the sockets of the running proxies, because trying a recording's lock can change the file. */
+function seemsLive(path: string): boolean {
+  if (!existsSync(`${path}-wal`)) return false;
+  const orphaned = new Set(orphanedAddresses().map((address) => address.path));
+  return addressesOf(path).some((address) => !orphaned.has(address.path));
 }
 
 function sizeText(bytes: number): string {
