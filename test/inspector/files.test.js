@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { scratch } from '../support/cli.js';
+import { Script } from '../support/script.js';
 import { jsonLines } from '../support/shared.js';
 import { inspect } from './harness.js';
 import { longStream } from './conversations.js';
@@ -27,6 +28,22 @@ describe('files', () => {
     await ui.ask('S', path).inspector.fileJobsDone();
     expect(ui.hints()).toContain('Saved 6 entries');
     expect(jsonLines(readFileSync(path, 'utf8')).at(-1).line).toContain('end_turn');
+  });
+
+  test('S numbers the turns as the list does, when two recorders wrote the file', async () => {
+    const script = new Script();
+    script.acp().newSession().exchange('first', 'one').close('client');
+    const firstLength = script.entries.length;
+    const line = script.acp();
+    line.about('session/resume', { cwd: '/project' }).answer();
+    line.exchange('second', 'two');
+    const ui = inspect(script.entries.slice(0, firstLength)).grow(script.entries.slice(firstLength), {
+      isNewWriter: true,
+    });
+
+    const path = join(scratch(), 'view.jsonl');
+    await ui.ask('&', 'turn:2 kind:request').ask('S', path).inspector.fileJobsDone();
+    expect(readFileSync(path, 'utf8')).toContain('second');
   });
 
   test('quitting during a save leaves no half of a file', async () => {

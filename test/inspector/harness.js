@@ -13,7 +13,7 @@ import { spaced } from '../support/frames.js';
 export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {}) {
   const db = openTemporary();
   onTestFinished(() => void db.close());
-  const writer = new RecordingWriter(db);
+  let writer = new RecordingWriter(db);
   let written = 0;
   const write = (more) => {
     writer.append(spaced(more, 10, written));
@@ -34,8 +34,11 @@ export function inspect(drafts, { width = 80, height = 24, isIdle = true } = {})
   return Object.assign(ui, {
     /** How many entries have been read from the recording. */
     reads: () => reads,
-    /** Another writer adds entries, and the inspector polls. */
-    grow: (more) => ui.after(() => (write(more), ui.inspector.session.poll())),
+    /** Entries are added, and the inspector polls. A new writer knows nothing of the earlier ones. */
+    grow(more, { isNewWriter = false } = {}) {
+      if (isNewWriter) writer = new RecordingWriter(db);
+      return ui.after(() => (write(more), ui.inspector.session.poll()));
+    },
   });
 }
 

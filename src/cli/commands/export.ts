@@ -32,7 +32,7 @@ export async function run(path: string | undefined, given: Options): Promise<voi
   const output = given.output === '-' ? undefined : given.output;
   const options = { ...given, output };
   const whole = await openForCommand(path);
-  const filter = parseQuery(options.filter ?? '');
+  const filter = parseQuery(options.filter ?? '', (rows) => recording.rows(rows));
   const recording = options.session === undefined && !options.turns ? whole : cut(whole, options);
   const lines = options.format === 'markdown' ? report(recording, filter, options) : text(recording, filter, options);
   if (output === undefined) return printLines(lines);

@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describeRow } from '../../analysis/describe.js';
 import { parseQuery } from '../../analysis/query.js';
 import { rowReader } from '../../analysis/rows.js';
-import { isChain, type Row } from '../../core/step.js';
+import type { Filter } from '../../core/filter.js';
+import { isChain, type Row, type RowSource } from '../../core/step.js';
 import { kindOf } from '../../formats/inputs.js';
 import { followText } from '../../formats/open.js';
 import { safeJson } from '../../support/display.js';
@@ -20,7 +21,7 @@ interface Options {
 const FOLLOW_POLL_MS = 100;
 
 export async function run(path: string | undefined, options: Options): Promise<void> {
-  // A bad filter must not wait for the file, or leave its reader running.
+  // A bad filter must not wait for the file.
   if (options.follow) parseQuery(options.filter?.replace(/\bprotocol:[\w-]+/g, 'protocol:*') ?? '');
   if (options.follow && path !== undefined) await appearanceOf(path);
   const following = new AbortController();
@@ -28,18 +29,14 @@ export async function run(path: string | undefined, options: Options): Promise<v
     options.follow && path !== undefined && kindOf(path) === 'text'
       ? followText(path, { progress() {}, done() {}, recognised: tell, follow: following.signal })
       : { recording: await openForCommand(path), reading: undefined };
-  // Only now, since the recording may bring the description of a protocol that the filter names.
-  const { matches, range, asksForTurn } = parseQuery(options.filter ?? '', (rows) => recording.rows(rows));
   let failure: unknown;
   const stopped = reading?.catch((error: unknown) => (failure = error));
-  const rows = rowReader(recording, asksForTurn || options.json === true);
-  function* lines(from: number, to: number): Generator<string> {
-    const showsHop = from <= to && isChain(recording);
-    for (const row of rows({ from, to }))
-      if (matches(row)) yield options.json ? rowJson(row) : rowText(row, colors, showsHop);
-  }
 
   try {
+    // Only now, since the recording may bring the description of a protocol that the filter names.
+    const filter = parseQuery(options.filter ?? '', (rows) => recording.rows(rows));
+    const lines = lineReader(recording, filter, options.json === true);
+    const { range } = filter;
     for (let from = range.from; ; await sleep(FOLLOW_POLL_MS)) {
       const to = Math.min(range.to, recording.length);
       await printLines(lines(from, to));
@@ -52,6 +49,20 @@ export async function run(path: string | undefined, options: Options): Promise<v
     await stopped;
     recording.close();
   }
+}
+
+/** Call the result with ranges that go forwards. */
+function lineReader(
+  recording: RowSource,
+  { matches, asksForTurn }: Filter,
+  isJson: boolean,
+): (from: number, to: number) => Iterable<string> {
+  const rows = rowReader(recording, asksForTurn || isJson);
+  return function* (from, to) {
+    const showsHop = from <= to && isChain(recording);
+    for (const row of rows({ from, to }))
+      if (matches(row)) yield isJson ? rowJson(row) : rowText(row, colors, showsHop);
+  };
 }
 
 /** A recorder makes its file with the first entry. */

@@ -1,7 +1,6 @@
 // The keys that save something.
 import { basename, extname } from 'node:path';
 import { SliceSizer } from '../../analysis/overview/slices.js';
-import { parseQuery } from '../../analysis/query.js';
 import { bytesOf } from '../../core/entry.js';
 import { textLine } from '../../formats/text.js';
 import { count } from '../../support/display.js';
@@ -23,30 +22,36 @@ export function saveFrame(inspector: Inspector): void {
 
 export function saveView(inspector: Inspector): void {
   const { recording, selection, overview } = inspector.session;
-  const { matches, range } = parseQuery(selection.text, (rows) => recording.rows(rows));
   const name = `${basename(recording.name, extname(recording.name))}-view.jsonl`;
   askForPath(inspector, 'save the view as', name, (path) =>
     inspector.startFileJob('saving', async (job) => {
-      const last = Math.min(range.to, overview.length);
+      const last = overview.length;
       let saved = 0;
-      function* slices(): Generator<string> {
+      function* pieces(): Generator<string> {
+        while (selection.work()) yield '';
         const slices = new SliceSizer();
-        for (let from = Math.max(range.from, 1); from <= last;) {
-          if (inspector.hasQuit) throw new UserError(`${path} was not saved: the inspector was closed first`);
+        for (let from = selection.after(0); from !== undefined && from <= last;) {
           const to = Math.min(last, from + slices.next() - 1);
-          const rows = [...recording.rows({ from, to })];
-          for (const { entry } of rows) slices.saw(entry);
-          const lines = rows.filter(matches).map(({ entry }) => `${textLine(entry)}\n`);
+          const entries = [...recording.entries({ from, to })];
+          for (const entry of entries) slices.saw(entry);
+          const lines = entries.filter(({ n }) => selection.admits(n)).map((entry) => `${textLine(entry)}\n`);
           saved += lines.length;
           job.progress = to / last;
-          from = to + 1;
+          from = selection.after(to);
           yield lines.join('');
         }
       }
-      await inspector.files.save(path, slices());
+      await inspector.files.save(path, untilQuit(inspector, path, pieces()));
       inspector.tell(`Saved ${count(saved, 'entry', 'entries')} as ${path}.`, 'good');
     }),
   );
+}
+
+function* untilQuit(inspector: Inspector, path: string, pieces: Iterable<string>): Generator<string> {
+  for (const piece of pieces) {
+    if (inspector.hasQuit) throw new UserError(`${path} was not saved: the inspector was closed first`);
+    yield piece;
+  }
 }
 
 function askForPath(inspector: Inspector, label: string, initial: string, save: (path: string) => void): void {
