@@ -3,6 +3,7 @@ import { REDACTED } from '../core/entry.js';
 import type { Message } from '../core/message.js';
 import type { Step } from '../core/step.js';
 import { differences, type Difference } from '../support/differences.js';
+import { endOfPieces } from '../support/glob.js';
 import { isObject, type JsonObject } from '../support/json.js';
 
 /** What a user, a model or a tool wrote. Everything in it has a meaning, whatever its members are called. */
@@ -32,7 +33,7 @@ export function differencesInMeaning(recorded: unknown, live: unknown): Differen
 function couldBe(redacted: unknown, value: unknown): boolean {
   if (typeof redacted !== 'string' || typeof value !== 'string' || !redacted.includes(REDACTED)) return false;
   const pieces = redacted.split(REDACTED);
-  return (
-    value.startsWith(pieces[0]!) && value.endsWith(pieces.at(-1)!) && pieces.every((piece) => value.includes(piece))
-  );
+  const last = pieces.pop()!;
+  const end = value.startsWith(pieces[0]!) ? endOfPieces(value, pieces) : -1;
+  return end !== -1 && value.slice(end).endsWith(last);
 }
