@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { inspect } from './harness.js';
 import { ACP_OPENING, AHP, longStream } from './conversations.js';
+import { bridge } from '../support/bridge-script.js';
 import { chunk, prompt, s2c, stop } from '../support/frames.js';
+import { Script } from '../support/script.js';
 
 const TALL = { height: 50 };
 
@@ -85,6 +87,40 @@ describe('the other tabs follow the cursor', () => {
     expect(ui.detail()).toContain('word4999');
     expect(ui.press('Tab', 'g').detail()).toContain('▸ earlier');
     expect(ui.press('j', 'Enter', 'g').detail()).toMatch(/user +count/);
+  });
+});
+
+describe('in a chain', () => {
+  test('each hop has its own state, although both have one session id and one client name', () => {
+    const script = new Script();
+    const above = script.acp().newSession();
+    const below = script.line(above.constructor);
+    below.event('open', { hop: 'inner', parent: above.conn });
+    below.initialize(1).newSession();
+    above.prompt('asked above');
+    const { n } = below.prompt('asked below');
+    const said = below.say('hi');
+    const ui = inspect(script.entries, TALL).goTo(n);
+    expect(ui.press('2').detail()).toContain('asked below');
+    expect(ui.press('5').detail()).toContain('asked below');
+    expect(ui.goTo(said).press('d').detail()).not.toContain('asked');
+    const starts = ui
+      .goTo(n - 2)
+      .press('m')
+      .goTo(said)
+      .detail()
+      .match(/turn 1 started/g);
+    expect(starts).toHaveLength(2);
+  });
+
+  test("a backend's conversation has its turns", () => {
+    const script = new Script();
+    const { above, below } = bridge(script);
+    above.prompt('asked above');
+    const n = below.begin('asked below');
+    const ui = inspect(script.entries, TALL).goTo(n);
+    expect(ui.press('5').detail()).toContain('asked below');
+    expect(ui.press('c').line(/sess_below/)).toContain('1 turn');
   });
 });
 

@@ -8,6 +8,7 @@ export interface ConnectionLane {
   conn: number;
   client?: string;
   hop?: string;
+  host?: number;
   from: number;
   /** Absent while it is open. */
   to?: number;
@@ -34,6 +35,8 @@ export interface TurnLane {
 export class Lanes {
   readonly connections = new Map<number, ConnectionLane>();
   readonly conversations = new Map<string, TurnLane>();
+  /** By channel: its lane on the first hop that had a turn in it. */
+  readonly byChannel = new Map<string, TurnLane>();
   readonly turnStarts: number[] = [];
   readonly reconnects: number[] = [];
   /** The entries that `mark` left. */
@@ -51,7 +54,7 @@ export class Lanes {
   }
 
   see(step: Step): void {
-    const { entry, facts, role } = step;
+    const { entry, facts, role, peer } = step;
     const { n, conn } = entry;
     if (entry.event === 'mark') return void this.marks.push(n);
     const lane = obtain(this.connections, conn, (): ConnectionLane => ({
@@ -63,6 +66,7 @@ export class Lanes {
     }));
     lane.client = facts.client ?? lane.client;
     lane.hop = facts.hop;
+    lane.host = peer.host;
     this.isChain ||= entry.event === 'open' && entry.parent !== undefined;
     if (entry.event === 'close' || entry.event === 'refused') Object.assign(lane, { to: n, isCut: isCut(entry) });
     if (isComeback(role) && facts.kind === 'request')
@@ -89,6 +93,7 @@ export class Lanes {
       breaks: [],
       overlaps: [],
     }));
+    obtain(this.byChannel, channel, () => lane);
     if (lane.starts.length > lane.ends.length) lane.overlaps.push(n);
     lane.starts.push(n);
     lane.names.push(name);

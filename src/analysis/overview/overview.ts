@@ -15,6 +15,7 @@ const QUIET_POLLS = 10;
 /** The host took a turn up, or the turn ended, as one client saw it. */
 export interface TurnEvent {
   n: number;
+  host: number;
   client: string | undefined;
   channel: string;
   name: string;
@@ -105,7 +106,7 @@ export class Overview {
 
   #see(applied: Applied): void {
     const { step } = applied;
-    const { entry, facts, role, turn } = step;
+    const { entry, facts, role, turn, peer } = step;
     this.#slices.saw(entry);
     this.times.push(Math.max(entry.t, this.times.at(-1) ?? 0));
     this.runs.see(step, role);
@@ -114,7 +115,7 @@ export class Overview {
     tally(this.channels, facts.channel);
     tally(this.clients, facts.client);
     const note = ({ channel, name }: Turn, outcome?: Outcome): number =>
-      this.turnChanges.push({ n: entry.n, client: facts.client, channel, name, outcome });
+      this.turnChanges.push({ n: entry.n, host: peer.host, client: facts.client, channel, name, outcome });
     for (const ended of step.ended) note(ended, ended.outcome);
     // A turn with an id shows in its channel's state once the host has accepted it.
     const shown = step.protocol.numbersTurns

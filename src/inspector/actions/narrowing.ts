@@ -23,7 +23,7 @@ export function listChannels(inspector: Inspector): void {
   const choices = [
     { filter: '', kind: 'everything', name: '', about: entries(overview.length) },
     ...Array.from(overview.channels, ([name, amount]) => {
-      const turns = overview.lanes.conversations.get(name)?.starts.length;
+      const turns = overview.lanes.byChannel.get(name)?.starts.length;
       const about = entries(amount) + (turns ? `, ${count(turns, 'turn')}` : '');
       return { filter: term('channel', name), kind: 'channel', name, about };
     }),

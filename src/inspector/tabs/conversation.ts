@@ -38,7 +38,7 @@ function candidates(context: Context, views: readonly ChannelView[]): ChannelVie
   const { session, item } = context;
   const { facts, role } = session.summaries.of(item.to);
   const own = ownView(context, views);
-  const hasTurns = ({ channel }: ChannelView): boolean => session.overview.lanes.conversations.has(channel);
+  const hasTurns = ({ channel }: ChannelView): boolean => session.overview.lanes.byChannel.has(channel);
   const isMine = ({ client }: ChannelView): number => Number(client === facts.client);
   const others = views.filter(hasTurns).sort((a, b) => isMine(b) - isMine(a) || b.changedAt - a.changedAt);
   if (!own) return others;

@@ -17,29 +17,17 @@ export const diffTab: Tab = {
     const [from, to] =
       first === undefined ? [item.from - 1, item.to] : [Math.min(first, second), Math.max(first, second)];
     if (to > session.overview.indexed) return undefined;
-    const [earlier, later] = [session.overview.viewsAt(from)!, session.overview.viewsAt(to)!];
-
-    const lines = later
+    const earlier = new Map(session.overview.viewsAt(from)!.map((view) => [view.key, view]));
+    const lines = session.overview
+      .viewsAt(to)!
       .filter(({ changedAt }) => changedAt > from)
-      .flatMap((view) => viewChanges(context, earlierSelf(view, earlier, later), view, from, to));
+      .flatMap((view) => viewChanges(context, earlier.get(view.key), view, from, to));
     const scope = first === undefined ? [] : [line(strong(`From entry ${from} to entry ${to}`, 'accent'))];
     if (lines.length > 0) return [...scope, ...lines];
     if (first !== undefined) return [...scope, ...prose('No state differs.', width, 'faint')];
     return prose(`${item.isFolded ? 'These entries' : 'This entry'} changed no state.`, width, 'faint');
   },
 };
-
-/** A session can pass from one client to another, and then there is still one view of it. */
-function earlierSelf(
-  view: ChannelView,
-  earlier: readonly ChannelView[],
-  later: readonly ChannelView[],
-): ChannelView | undefined {
-  const holders = earlier.filter(({ channel }) => channel === view.channel);
-  const hasLeft = ({ client }: ChannelView): boolean =>
-    !later.some((now) => now.channel === view.channel && now.client === client);
-  return holders.find(({ client }) => client === view.client) ?? holders.find(hasLeft);
-}
 
 function viewChanges(
   context: Context,
@@ -64,7 +52,10 @@ function turnLines({ session }: Context, view: ChannelView, from: number, to: nu
   const [start, end] = [from, to].map((bound) => indexAfter(turnChanges, bound, ({ n }) => n));
   const changes = turnChanges
     .slice(start, end)
-    .filter(({ channel, client }) => channel === view.channel && (client ?? view.client) === view.client);
+    .filter(
+      ({ host, channel, client }) =>
+        host === view.host && channel === view.channel && (client ?? view.client) === view.client,
+    );
   if (changes.length === 0) return [];
   const spans = changes.slice(0, MOST_TURN_CHANGES).flatMap(({ name, outcome }, index) => {
     const what = !outcome

@@ -43,12 +43,14 @@ export function entryLink({ session, goTo }: Context, n: number): PaneLine {
   return { spans: [strong(`→ ${n}`, 'accent'), span(` ${name} `), faint(summary)], activate: () => goTo(n) };
 }
 
-/** The channel of the entry under the cursor, as that entry's client saw it. */
+/** The channel of the entry under the cursor, as that entry's client saw it. Two hops may have a channel of one name. */
 export function ownView({ session, item }: Context, views: readonly ChannelView[]): ChannelView | undefined {
-  const { channel, client } = session.summaries.of(item.to).facts;
+  const { conn, facts } = session.summaries.of(item.to);
+  const { channel, client } = facts;
+  const host = session.overview.lanes.connections.get(conn)?.host;
   const shown = item.isFolded && item.run?.chunks && !item.run.isMixed ? item.run.channel : channel;
-  const holders = views.filter((view) => view.channel === shown);
-  return holders.find((view) => view.client === client) ?? holders[0];
+  const likeness = (view: ChannelView): number => 2 * Number(view.host === host) + Number(view.client === client);
+  return views.filter((view) => view.channel === shown).sort((a, b) => likeness(b) - likeness(a))[0];
 }
 
 export function viewHeading(view: ChannelView, width: number): PaneLine[] {
