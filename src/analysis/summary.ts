@@ -13,6 +13,7 @@ import { UUID } from '../support/patterns.js';
 import { Checker } from './checker.js';
 import { Moment } from './moment.js';
 import { streamedTextsOf } from './query.js';
+import { bySeverity } from './severity.js';
 
 export interface RecordingSummary {
   editor?: string | undefined;
@@ -25,7 +26,6 @@ export interface RecordingSummary {
   findings: { rule: string; severity: Severity; n: number }[];
 }
 
-const SEVERITIES: readonly Severity[] = ['error', 'warning', 'info'];
 const LABEL_CHARS = 200;
 /** A longer string of nothing but base64 is an image, or other data that nobody said. */
 const WORD_CHARS = 4096;
@@ -42,15 +42,15 @@ export function summarise(entries: Iterable<Entry>): { summary: RecordingSummary
     said.see(applied.step);
   }
 
-  const worstFirst = checker.finish().sort((a, b) => rankOf(a) - rankOf(b));
+  const worstFirst = checker.finish().sort((a, b) => bySeverity(a, b) || Number(isGeneric(a)) - Number(isGeneric(b)));
   const findings = new Map<string, RecordingSummary['findings'][number]>();
   for (const { rule, severity, n } of worstFirst) obtain(findings, rule, () => ({ rule, severity, n }));
   return { summary: { ...names.labels, turns: turns.size, findings: [...findings.values()] }, said: said.bytes };
 }
 
 /** At one level, a protocol's own rule says more than one of JSON-RPC, which often follows from it. */
-function rankOf({ severity, rule }: Finding): number {
-  return 2 * SEVERITIES.indexOf(severity) + Number(jsonrpc.rules.some(({ id }) => id === rule));
+function isGeneric({ rule }: Finding): boolean {
+  return jsonrpc.rules.some(({ id }) => id === rule);
 }
 
 /** The first name of each kind, and the latest title of the first session that has one. */

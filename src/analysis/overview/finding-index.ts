@@ -4,9 +4,8 @@ import type { Finding, Severity } from '../../core/parts/rule.js';
 import { hasBetween, indexAfter } from '../../support/sorted.js';
 import { Checker } from '../checker.js';
 import { Moment, type Applied } from '../moment.js';
+import { SEVERITIES } from '../severity.js';
 import { SliceSizer } from './slices.js';
-
-export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'info'];
 
 export class FindingIndex {
   /** By entry. */

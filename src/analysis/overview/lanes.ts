@@ -2,7 +2,7 @@
 import type { Role, Step } from '../../core/step.js';
 import type { EndedTurn, Outcome, Turn } from '../../core/turns.js';
 import { obtain } from '../../support/maps.js';
-import { isCut, isFault } from './roles.js';
+import { isCut, isFault } from './faults.js';
 
 export interface ConnectionLane {
   conn: number;

@@ -6,7 +6,7 @@ import { streamPieceOf } from '../../protocols/index.js';
 import { clip } from '../../support/display.js';
 import { recent } from '../../support/recent.js';
 import { describeRow, type RowDescription } from '../describe.js';
-import { isCut, isFault } from './roles.js';
+import { isCut, isFault } from './faults.js';
 
 export interface RowSummary extends RowDescription, Pick<Entry, 'n' | 't' | 'conn' | 'dir' | 'event'> {
   facts: Facts;
@@ -18,7 +18,6 @@ export interface RowSummary extends RowDescription, Pick<Entry, 'n' | 't' | 'con
 
 const REMEMBERED = 2000;
 const STREAMED_LIMIT = 200;
-const PARSED_LIMIT = 1024 * 1024;
 
 export class RowSummaries {
   readonly #recording: RowSource;
@@ -38,11 +37,11 @@ function summaryOf(row: Row): RowSummary {
   const { entry, facts } = row;
   const { n, t, conn, dir, event } = entry;
   const description = describeRow(row);
-  const streamed = description.role === 'chunk' ? streamedText(entry) : '';
+  const streamed = description.role === 'chunk' && entry.dir ? streamedText(entry.line) : '';
   return { ...description, n, t, conn, dir, event, facts, isFault: isFault(entry), isCut: isCut(entry), streamed };
 }
 
-function streamedText(entry: Entry): string {
-  const message = entry.dir && entry.line.length <= PARSED_LIMIT ? parseFrame(entry.line) : undefined;
-  return message && message.kind !== 'invalid' ? clip(streamPieceOf(message)?.text ?? '', STREAMED_LIMIT) : '';
+function streamedText(line: string): string {
+  const message = parseFrame(line);
+  return message.kind === 'invalid' ? '' : clip(streamPieceOf(message)?.text ?? '', STREAMED_LIMIT);
 }

@@ -1,7 +1,7 @@
 // Runs of stream chunks and housekeeping. They are noted during a scan, so that drawing one never reads it.
 import type { Role, Row } from '../../core/step.js';
 import { indexAfter } from '../../support/sorted.js';
-import { isFault } from './roles.js';
+import { isFault } from './faults.js';
 
 export interface Run {
   from: number;

@@ -1,5 +1,5 @@
 // A Mermaid sequence diagram of a stretch of entries.
-import type { ConnectionInfo, Row } from '../../core/step.js';
+import { isChain, type Row, type RowSource } from '../../core/step.js';
 import { count } from '../../support/display.js';
 import { describeRow } from '../describe.js';
 import { mermaidText } from './markdown.js';
@@ -7,16 +7,16 @@ import { mermaidText } from './markdown.js';
 /** `rows` are in order. The entries between them are counted, and `marked` is the one that the diagram is about. */
 export function sequenceDiagram(
   rows: readonly Row[],
-  connections: readonly ConnectionInfo[],
+  recording: Pick<RowSource, 'connections'>,
   marked?: { n: number; label: string },
 ): string[] {
-  const byConn = new Map(connections.map((connection) => [connection.conn, connection]));
-  const isChain = connections.some(({ parent }) => parent !== undefined);
+  const byConn = new Map(recording.connections().map((connection) => [connection.conn, connection]));
+  const namesHops = isChain(recording);
   const participants = new Map([['H', 'host']]);
   const hostOf = (conn: number): string => {
     const { hop, parent } = byConn.get(conn) ?? {};
     const id = parent === undefined ? 'H' : `H${conn}`;
-    participants.set(id, isChain && hop ? mermaidText(hop) : 'host');
+    participants.set(id, namesHops && hop ? mermaidText(hop) : 'host');
     return id;
   };
   /** The client of a lower hop is the host above. */

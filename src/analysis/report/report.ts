@@ -8,6 +8,7 @@ import { obtain } from '../../support/maps.js';
 import { Checker, RULES } from '../checker.js';
 import { describeRow } from '../describe.js';
 import { Moment } from '../moment.js';
+import { bySeverity } from '../severity.js';
 import { sequenceDiagram } from './diagram.js';
 import { code, fenced, markdownTable } from './markdown.js';
 
@@ -38,12 +39,11 @@ const FRAME_CHARS = 400;
 const DIAGRAM_ROWS = 20;
 const DIAGRAM_SEARCH = 2000;
 const TABLE_ROWS = 40;
-const SEVERITIES = ['error', 'warning', 'info'];
 
 export function reportLines(recording: RowSource, options: ReportOptions): string[] {
   const { programs, latencies, findings, marks, usesStdio } = summarise(recording, options);
   const told = findings
-    .toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity))
+    .toSorted(bySeverity)
     .slice(0, FINDINGS_TOLD)
     .sort((a, b) => a.n - b.n);
   const size = [
@@ -102,8 +102,7 @@ function summarise(recording: RowSource, { includes }: ReportOptions): Summary {
 }
 
 function findingBlocks(recording: RowSource, { rule, severity, n, message, related }: Finding): string[][] {
-  const others = [...new Set(related)].sort((a, b) => a - b);
-  const [causes, sequels] = [others.filter((other) => other < n), others.filter((other) => other > n)];
+  const [causes, sequels] = [related.filter((other) => other < n), related.filter((other) => other > n)];
   const numbers = [...causes.slice(-CAUSES_SHOWN), n, ...sequels.slice(0, SEQUELS_SHOWN)];
   const rows = numbers.flatMap((number) => recording.row(number) ?? []);
   return [
@@ -111,7 +110,7 @@ function findingBlocks(recording: RowSource, { rule, severity, n, message, relat
     fenced('text', [clip(message, 2 * FRAME_CHARS)]),
     [RULES.find(({ id }) => id === rule)!.explanation],
     fenced('text', rows.flatMap(entryLines)),
-    fenced('mermaid', sequenceDiagram(stretchOf(recording, rows), recording.connections(), { n, label: rule })),
+    fenced('mermaid', sequenceDiagram(stretchOf(recording, rows), recording, { n, label: rule })),
   ];
 }
 
@@ -129,7 +128,7 @@ function marksBlocks(recording: RowSource, marks: readonly number[]): string[][]
         ...(row.entry.event === 'mark' && row.entry.text
           ? [fenced('text', [clip(row.entry.text, 2 * FRAME_CHARS)])]
           : []),
-        fenced('mermaid', sequenceDiagram(stretchOf(recording, [row], 1), recording.connections())),
+        fenced('mermaid', sequenceDiagram(stretchOf(recording, [row], 1), recording)),
       ]),
     ...(rest.length > 0 ? [[`### ${count(rest.length, 'more mark')}`], table(['Entry', 'Text'], rest, '')] : []),
   ];
@@ -140,7 +139,7 @@ function noFindings(recording: RowSource): string[][] {
   if (!last) return [['None.']];
   return [
     ['None. The recording ends like this:'],
-    fenced('mermaid', sequenceDiagram(stretchOf(recording, [last], 1), recording.connections())),
+    fenced('mermaid', sequenceDiagram(stretchOf(recording, [last], 1), recording)),
   ];
 }
 

@@ -1,5 +1,6 @@
 import { RULES } from '../../analysis/checker.js';
-import { SEVERITIES, type FindingIndex } from '../../analysis/overview/finding-index.js';
+import type { FindingIndex } from '../../analysis/overview/finding-index.js';
+import { bySeverity } from '../../analysis/severity.js';
 import type { Finding } from '../../core/parts/rule.js';
 import type { PaneLine } from '../model/pane.js';
 import { faint, strong } from '../text/line.js';
@@ -27,9 +28,7 @@ export const findingTab: Tab = {
 };
 
 export function worstFirst(findings: FindingIndex, { from, to }: { from: number; to: number }): Finding[] {
-  return findings
-    .between(from, to, MOST_FINDINGS)
-    .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+  return findings.between(from, to, MOST_FINDINGS).sort(bySeverity);
 }
 
 function heading({ severity, rule, n, side, count }: Finding): PaneLine {

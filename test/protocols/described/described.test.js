@@ -62,7 +62,7 @@ describe.each([
   });
 
   test('the diagram has the backend beside the bridge', () => {
-    const lines = sequenceDiagram([...stored.rows()], stored.connections()).join('\n');
+    const lines = sequenceDiagram([...stored.rows()], stored).join('\n');
     expect(lines).toContain(`participant H2 as ${hop}`);
     expect(lines).toMatch(new RegExp(`C1->>H: \\d+ session/cancel\\n  H->>H2: \\d+ ${stopMethod}`));
   });
