@@ -1,9 +1,10 @@
 // Every key. Dispatch, the help, the hint bar and the table in docs/inspector.md all come from here.
+import { enter, enterHint, nextUndo } from './actions/enter-escape.js';
 import { saveFrame, saveView } from './actions/files.js';
-import { listFindings } from './actions/findings.js';
+import { explainHint, listFindings } from './actions/findings.js';
 import { toggleMark } from './actions/marks.js';
 import { listRecordings } from './actions/picker.js';
-import { askForFilter, clearSomething, listChannels } from './actions/narrowing.js';
+import { askForFilter, listChannels } from './actions/narrowing.js';
 import type { Inspector, Mode } from './model/inspector.js';
 import type { SeekDirection } from './model/seeking.js';
 import { TABS } from './tabs/detail.js';
@@ -43,40 +44,6 @@ const hint = (rank: number, text: string, when: (inspector: Inspector) => unknow
 
 const isLive = ({ live }: Inspector): boolean => live.proxies.size > 0;
 const isHolding = ({ live }: Inspector): boolean => live.held.length > 0;
-
-function enterHint(inspector: Inspector): string | false {
-  const { menu, focus, session, detail } = inspector;
-  if (menu) return !menu.isText && !menu.preview && 'choose';
-  if (focus === 'detail') return Boolean(detail.pane.lines.at(detail.pane.cursor)?.activate) && 'open';
-  const { run, isFolded } = session.list.current ?? {};
-  return Boolean(run) && (isFolded ? 'unfold' : 'fold');
-}
-
-function escapeHint({ isSeeking, isZoomed, focus, session, search }: Inspector): string | false {
-  if (isSeeking) return 'stop';
-  if (isZoomed || focus === 'detail') return 'back';
-  if (session.marks.length > 0) return 'unmark';
-  return search !== '' ? 'end search' : session.selection.text !== '' && 'show all';
-}
-
-function partnerHint({ session }: Inspector): string | false {
-  if (session.list.current?.isFolded !== false) return false;
-  const { facts, dir } = session.summaries.of(session.entry);
-  if (facts.request !== undefined) return 'request';
-  if (facts.kind === 'request') return 'response';
-  return facts.clientSeq !== undefined && (dir === 'c2s' ? 'echo' : 'dispatch');
-}
-
-function explainHint({ session, detail }: Inspector): string | false {
-  const { from = 0, to = 0 } = session.list.current ?? {};
-  return detail.tab !== findingTab && session.overview.findings.worstBetween(from, to) !== undefined && 'explain';
-}
-
-function enter(inspector: Inspector): void {
-  const staysPut = inspector.menu || inspector.focus === 'detail' || inspector.session.list.current?.run;
-  if (staysPut) inspector.focused().activate();
-  else inspector.focus = 'detail';
-}
 
 export const KEYS: readonly KeyGroup[] = [
   {
@@ -164,7 +131,7 @@ export const KEYS: readonly KeyGroup[] = [
         keys: [['p']],
         does: 'between a request and its response, or a dispatch and its echo',
         run: jumps.toPartner,
-        hint: { rank: 35, text: partnerHint },
+        hint: { rank: 35, text: jumps.partnerHint },
       },
       { keys: [[':']], does: 'go to an entry by its number', run: jumps.askForEntry, hint: hint(70, 'go to') },
       { keys: [['Backspace', 'Ctrl-O']], does: 'back to where the last jump began', run: jumps.goBack },
@@ -190,8 +157,8 @@ export const KEYS: readonly KeyGroup[] = [
       {
         keys: [['Esc']],
         does: 'stop a search; else leave the zoom or the detail, or clear the marks, the search or the filter',
-        run: (inspector) => (inspector.isSeeking ? inspector.stopSeeking() : clearSomething(inspector)),
-        hint: { rank: 12, text: escapeHint },
+        run: (inspector) => nextUndo(inspector)?.run(),
+        hint: { rank: 12, text: (inspector) => nextUndo(inspector)?.hint ?? false },
       },
     ],
   },

@@ -33,3 +33,8 @@ export function listFindings(inspector: Inspector): void {
   };
   inspector.openMenu('Findings', lines, { cursor: indexAfter(all, entry - 1, ({ n }) => n) });
 }
+
+export function explainHint({ session, detail }: Inspector): string | false {
+  const { from = 0, to = 0 } = session.list.current ?? {};
+  return detail.tab !== findingTab && session.overview.findings.worstBetween(from, to) !== undefined && 'explain';
+}

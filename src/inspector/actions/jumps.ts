@@ -68,6 +68,14 @@ export function toPartner(inspector: Inspector): void {
   else inspector.tell('This entry has no partner in the recording.');
 }
 
+export function partnerHint({ session }: Inspector): string | false {
+  if (session.list.current?.isFolded !== false) return false;
+  const { facts, dir } = session.summaries.of(session.entry);
+  if (facts.request !== undefined) return 'request';
+  if (facts.kind === 'request') return 'response';
+  return facts.clientSeq !== undefined && (dir === 'c2s' ? 'echo' : 'dispatch');
+}
+
 export function goBack(inspector: Inspector): void {
   if (!inspector.session.goBack()) inspector.tell('There is no jump to go back from.');
 }

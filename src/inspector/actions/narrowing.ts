@@ -52,13 +52,3 @@ export function listChannels(inspector: Inspector): void {
   );
   inspector.openMenu(`Show only${overview.progress === undefined ? '' : ' (those read so far)'}`, lines, { cursor });
 }
-
-/** Undoes one thing, the most passing first. */
-export function clearSomething(inspector: Inspector): void {
-  const { session } = inspector;
-  if (inspector.isZoomed) inspector.isZoomed = false;
-  else if (inspector.focus === 'detail') inspector.focus = 'list';
-  else if (session.marks.length > 0) session.marks = [];
-  else if (inspector.search !== '') inspector.search = '';
-  else session.filter('');
-}
