@@ -1,71 +1,35 @@
-// Runs an inspector on the terminal: keys first, then a redraw, and long work in the gaps.
+// Runs an inspector on the terminal, and gives the terminal back however the run ends.
 import { constants } from 'node:os';
 import { isLocked } from '../../store/database.js';
 import { click, press, wheel } from '../input.js';
 import type { Inspector } from '../model/inspector.js';
 import { drawScreen } from '../views/screen.js';
+import { Scheduler } from './scheduler.js';
 import { Terminal, terminalSize, type TerminalEvents } from './terminal.js';
 
-const SLICE_MS = 10;
-/** Between redraws that only show progress. */
-const REDRAW_MS = 100;
 const POLL_MS = 200;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
 
 /** Resolves with the exit status once the terminal is as it was. */
 export function runOnTerminal(inspector: Inspector): Promise<number> {
   return new Promise((resolve, reject) => {
-    let turn: NodeJS.Immediate | undefined;
-    let isStale = true;
-    let hasUndrawnWork = false;
-    let drawnAt = 0;
-
-    const guarded =
-      <Args extends unknown[]>(action: (...args: Args) => void) =>
-      (...args: Args): void => {
-        if (inspector.hasQuit) return;
-        try {
-          action(...args);
-          if (inspector.hasQuit) end(() => resolve(0));
-        } catch (error) {
-          end(() => reject(error));
-        }
-      };
-    const onEvent = <Args extends unknown[]>(action: (...args: Args) => void): ((...args: Args) => void) =>
-      guarded((...args: Args) => {
-        action(...args);
-        isStale = true;
-        turn ??= setImmediate(takeTurn);
-      });
-
-    function draw(): void {
-      terminal?.draw(drawScreen(inspector).lines);
-      isStale = hasUndrawnWork = false;
-      drawnAt = performance.now();
-    }
-
-    const takeTurn = guarded((): void => {
-      turn = undefined;
-      if (isStale) draw();
-      const until = performance.now() + SLICE_MS;
-      const { isSeeking } = inspector;
-      let isBusy = true;
-      while (performance.now() < until && (isBusy = inspector.work())) hasUndrawnWork = true;
-      const isDue = !isBusy || isSeeking !== inspector.isSeeking || performance.now() - drawnAt > REDRAW_MS;
-      if (isDue && (hasUndrawnWork || inspector.job)) draw();
-      if (isBusy) turn = setImmediate(takeTurn);
-    });
-
-    const poll = guarded((): void => {
-      void inspector.live.poll();
+    function guard(action: () => void): void {
+      if (inspector.hasQuit) return;
       try {
-        hasUndrawnWork = inspector.session.poll() || hasUndrawnWork;
+        action();
+        if (inspector.hasQuit) end(() => resolve(0));
       } catch (error) {
-        // A writer holds the file for now. The next poll sees what it added.
-        if (!isLocked(error)) throw error;
+        end(() => reject(error));
       }
-      turn ??= setImmediate(takeTurn);
-    });
+    }
+    const scheduler = new Scheduler(inspector, () => terminal?.draw(drawScreen(inspector).lines), guard);
+    const onEvent =
+      <Args extends unknown[]>(action: (...args: Args) => void) =>
+      (...args: Args): void =>
+        guard(() => {
+          action(...args);
+          scheduler.redraw();
+        });
 
     const events: TerminalEvents = {
       key: onEvent((name) => press(inspector, name)),
@@ -85,13 +49,13 @@ export function runOnTerminal(inspector: Inspector): Promise<number> {
         end(() => resolve(128 + constants.signals[signal]));
     };
     const onHangUp = (): void => onSignal('SIGHUP');
-    const poller = setInterval(poll, POLL_MS);
+    const poller = setInterval(guard, POLL_MS, () => scheduler.polled(poll(inspector)));
 
     function end(settle: () => void): void {
       inspector.hasQuit = true;
       inspector.live.leave();
       clearInterval(poller);
-      clearImmediate(turn);
+      scheduler.stop();
       restore();
       process.off('exit', restore).off('uncaughtExceptionMonitor', restore);
       for (const signal of SIGNALS) process.off(signal, onSignal);
@@ -116,6 +80,18 @@ export function runOnTerminal(inspector: Inspector): Promise<number> {
       }
     };
     void inspector.live.poll();
-    takeTurn();
+    scheduler.redraw();
   });
+}
+
+/** Returns whether the recording has grown. */
+function poll({ live, session }: Inspector): boolean {
+  void live.poll();
+  try {
+    return session.poll();
+  } catch (error) {
+    // A writer holds the file for now. The next poll sees what it added.
+    if (isLocked(error)) return false;
+    throw error;
+  }
 }
