@@ -36,5 +36,3 @@ export async function printLines(lines: Iterable<string>, stream: Writable = pro
   }
   if (batch) await write(batch);
 }
-
-export { table } from '../support/table.js';

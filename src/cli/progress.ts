@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import type { SingleBar } from 'cli-progress';
+import { lazyModule } from '../support/lazy-module.js';
 
 /** Quick work shows nothing. */
 const QUIET_MS = 400;
@@ -19,9 +19,7 @@ export function startProgress(label: string, total: number): ProgressLine {
       if (due === Infinity || performance.now() < due) return;
       due = performance.now() + 100;
       if (!bar) {
-        const { SingleBar: Bar, Presets } = createRequire(import.meta.url)(
-          'cli-progress',
-        ) as typeof import('cli-progress');
+        const { SingleBar: Bar, Presets } = lazyModule('cli-progress') as typeof import('cli-progress');
         bar = new Bar(
           { format: `${label} {bar} {percentage}%`, clearOnComplete: true, linewrap: true },
           Presets.shades_classic,

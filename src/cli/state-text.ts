@@ -6,7 +6,8 @@ import { protocolNamed } from '../protocols/index.js';
 import { count, safeJson, safeLine, safeText, shortChannel } from '../support/display.js';
 import { duration } from '../support/duration.js';
 import { obtain } from '../support/maps.js';
-import { colors, table } from './output.js';
+import { table } from '../support/table.js';
+import { colors } from './output.js';
 
 const LABELS = { user: 'user', agent: 'agent', thought: 'thought', tool: 'tool', note: '', problem: 'error' };
 const LABEL_WIDTH = 8;

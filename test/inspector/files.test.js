@@ -14,10 +14,10 @@ describe('files', () => {
     const ui = inspect([{ conn: 1, dir: 's2c', line: bytes.toString(), base64: bytes.toString('base64') }], {
       width: 160,
     });
-    await ui.ask('s', path).inspector.fileJobsDone();
+    await ui.ask('s', path).inspector.jobsDone();
     expect(ui.hints()).toContain('Saved entry 1');
     expect(statSync(path).mode & 0o777).toBe(0o600);
-    await ui.ask('S', path).inspector.fileJobsDone();
+    await ui.ask('S', path).inspector.jobsDone();
     expect(ui.hints()).toContain('it exists already');
     expect(readFileSync(path)).toEqual(bytes);
   });
@@ -25,7 +25,7 @@ describe('files', () => {
   test('S saves what the filter lets through', async () => {
     const path = join(scratch(), 'view.jsonl');
     const ui = inspect(longStream(600)).ask('&', 'not type:agent_message_chunk');
-    await ui.ask('S', path).inspector.fileJobsDone();
+    await ui.ask('S', path).inspector.jobsDone();
     expect(ui.hints()).toContain('Saved 6 entries');
     expect(jsonLines(readFileSync(path, 'utf8')).at(-1).line).toContain('end_turn');
   });
@@ -42,13 +42,13 @@ describe('files', () => {
     });
 
     const path = join(scratch(), 'view.jsonl');
-    await ui.ask('&', 'turn:2 kind:request').ask('S', path).inspector.fileJobsDone();
+    await ui.ask('&', 'turn:2 kind:request').ask('S', path).inspector.jobsDone();
     expect(readFileSync(path, 'utf8')).toContain('second');
   });
 
   test('quitting during a save leaves no half of a file', async () => {
     const path = join(scratch(), 'view.jsonl');
-    await inspect(longStream(600)).ask('S', path).press('q').inspector.fileJobsDone();
+    await inspect(longStream(600)).ask('S', path).press('q').inspector.jobsDone();
     expect(statSync(path, { throwIfNoEntry: false })).toBeUndefined();
   });
 });

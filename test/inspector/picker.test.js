@@ -6,7 +6,7 @@ import { AHP } from './conversations.js';
 import { inspect } from './harness.js';
 
 async function done(ui) {
-  await ui.inspector.fileJobsDone();
+  await ui.inspector.jobsDone();
   return ui.settle();
 }
 

@@ -3,8 +3,9 @@ import { outcomeRows } from '../../analysis/outcome-changes.js';
 import type { Finding } from '../../core/parts/rule.js';
 import { differenceText, type Difference } from '../../support/differences.js';
 import { count, safeJson, safeLine } from '../../support/display.js';
+import { table } from '../../support/table.js';
 import { openForCommand } from '../open.js';
-import { colors, printLines, table, tell } from '../output.js';
+import { colors, printLines, tell } from '../output.js';
 
 const FRAMES_SHOWN = 30;
 const PATHS_SHOWN = 6;

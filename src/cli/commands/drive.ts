@@ -6,11 +6,12 @@ import { drive, verdictOf } from '../../replay/client/drive.js';
 import { loadPlan } from '../../replay/client/plan.js';
 import { divergenceLines } from '../../replay/report.js';
 import { safeLine } from '../../support/display.js';
+import { table } from '../../support/table.js';
 import { targetOf, type TargetFlags } from '../driving.js';
 import { findingsSummary } from '../finding-text.js';
 import { planFaults, printFindings, recordRun, requireOneHost } from '../live.js';
 import { openForCommand } from '../open.js';
-import { printLines, table, tell, tellLines } from '../output.js';
+import { printLines, tell, tellLines } from '../output.js';
 import { abortOnStop } from '../signals.js';
 
 interface Options extends TargetFlags {

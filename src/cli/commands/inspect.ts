@@ -12,7 +12,7 @@ interface Options {
   goto?: number;
 }
 
-export async function run(path: string | undefined, options: Options = {}): Promise<number> {
+export async function run(path: string | undefined, options: Options): Promise<number> {
   if (!process.stdin.isTTY || !process.stdout.isTTY || process.env.TERM === 'dumb') {
     const command = ['agent-tape', 'log', ...(path === undefined ? [] : [shellWord(path)])].join(' ');
     throw new UserError(`inspect needs a terminal; to print the entries instead, run: ${command}`);
@@ -35,6 +35,6 @@ export async function run(path: string | undefined, options: Options = {}): Prom
 /** A save that was under way at the end has no screen left to say what became of it. */
 async function reportLateSaves(inspector: Inspector): Promise<void> {
   const lastShown = inspector.notice;
-  await inspector.fileJobsDone();
+  await inspector.jobsDone();
   if (inspector.notice && inspector.notice !== lastShown) tell(inspector.notice.text);
 }

@@ -2,7 +2,8 @@ import { LISTING_HEADINGS, listingCells } from '../../formats/listing-cells.js';
 import { listRecordings } from '../../formats/listing.js';
 import { recordingsFolder } from '../../store/location.js';
 import { safeJson, safeLine } from '../../support/display.js';
-import { printLines, table, tell } from '../output.js';
+import { table } from '../../support/table.js';
+import { printLines, tell } from '../output.js';
 import { startProgress, type ProgressLine } from '../progress.js';
 import { timeOfOption } from '../time-option.js';
 

@@ -4,10 +4,11 @@ import { FailureFiles } from '../../replay/hunt/failure-files.js';
 import { CONFIRMATIONS, Probe, turnCount, type ProbeRow } from '../../replay/probe/probe.js';
 import { recordingsFolder } from '../../store/location.js';
 import { clip, count, safeJson, safeLine } from '../../support/display.js';
+import { table } from '../../support/table.js';
 import { isHttp } from '../../wire/upstream.js';
 import { targetOf, trialOptionsOf, type TrialFlags } from '../driving.js';
 import { requireOneHost } from '../live.js';
-import { colors, printLines, table, tell } from '../output.js';
+import { colors, printLines, tell } from '../output.js';
 
 interface Options extends TrialFlags {
   protocol?: string;

@@ -1,5 +1,5 @@
 import type { Command } from '@commander-js/extra-typings';
-import { lazily } from '../options.js';
+import { lazily } from './options.js';
 
 const LIVE_REC = 'the recording that a running "record" or "replay" writes or plays (default: the one active last)';
 

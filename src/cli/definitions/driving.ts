@@ -1,5 +1,4 @@
 import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
-import { entryNumber, failOn, lazily } from '../options.js';
 import {
   AGENT,
   cwdOption,
@@ -8,15 +7,15 @@ import {
   maxIdle,
   onlyConn,
   outputOption,
-  REC,
   sideEffects,
   speedOption,
   timeOption,
   upstreamOption,
 } from './live-options.js';
+import { failOn, lazily, REC, wholeNumber } from './options.js';
 
 function atLeastOne(text: string): number {
-  if (entryNumber(text) < 1) throw new InvalidArgumentError('It takes a whole number from 1 up.');
+  if (wholeNumber(text) < 1) throw new InvalidArgumentError('It takes a whole number from 1 up.');
   return Number(text);
 }
 
@@ -50,7 +49,7 @@ export function defineDriving(program: Command): void {
       '--audit',
       "at the end, compare the AHP chats with a fresh subscriber's, or load the ACP sessions in a new process",
     )
-    .option('--turns <N,N>', 'play only these turns, counted from 1', (text) => text.split(',').map(entryNumber))
+    .option('--turns <N,N>', 'play only these turns, counted from 1', (text) => text.split(',').map(wholeNumber))
     .addOption(onlyConn)
     .addOption(cwdOption)
     .addOption(sideEffects)
@@ -71,7 +70,7 @@ export function defineDriving(program: Command): void {
     )
     .addOption(upstreamOption)
     .addOption(framingOption)
-    .option('--seed <N>', 'picks the pairs of faults', entryNumber, 1)
+    .option('--seed <N>', 'picks the pairs of faults', wholeNumber, 1)
     .option(
       '--budget <N>',
       'the most trials to search with; confirming and shrinking come on top (default: 40, or one for each kind of situation)',

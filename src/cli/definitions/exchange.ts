@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
 import type { Stretch } from '../../core/parts/sharing.js';
-import { lazily, protocolOption, REC_ARGUMENT } from '../options.js';
+import { lazily, OPTIONAL_REC, protocolOption } from './options.js';
 
 export function defineExchange(program: Command): void {
   program
@@ -14,7 +14,7 @@ export function defineExchange(program: Command): void {
   program
     .command('export')
     .description('print a recording as text, or as a bug report')
-    .argument('[REC]', REC_ARGUMENT)
+    .argument('[REC]', OPTIONAL_REC)
     .option('--filter <Q>', 'only the entries that match')
     .option('--session <ID>', 'cut it down to this session: its id or URI, or a part that only it has')
     .option('--turns <A..B>', 'cut it down to these turns, counted from 1, such as 3, 3..5 or 3..', turnRange)

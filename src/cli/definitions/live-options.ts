@@ -1,7 +1,7 @@
 // The options that the commands with live traffic share.
 import parseDuration from 'parse-duration';
 import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
-import { entryNumber, repeated } from '../options.js';
+import { repeated, wholeNumber } from './options.js';
 
 export interface ListenAddress {
   host?: string;
@@ -51,7 +51,6 @@ function time(text: string): number {
   return milliseconds;
 }
 
-export const REC = 'a recording, or any file that "import" reads';
 export const speedOption = (factor = 1, name = '1'): Option<'--speed <X|max>', undefined, number, number> =>
   new Option('--speed <X|max>', 'play this many times faster than it was recorded')
     .argParser(speed)
@@ -66,7 +65,7 @@ export const maxIdle = timeOption('--max-idle <TIME>', 'shorten longer recorded 
 export const onlyConn = new Option(
   '--conn <N>',
   'play only the client, or the agent process, of this recorded connection',
-).argParser(entryNumber);
+).argParser(wholeNumber);
 export const outputOption = new Option('-o, --output <FILE>', 'record this run too');
 export const cwdOption = new Option(
   '--cwd <DIR>',

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
-import { entryNumber, failOn, lazily, REC_ARGUMENT, repeated } from '../options.js';
+import { failOn, lazily, OPTIONAL_REC, repeated, wholeNumber } from './options.js';
 
 /** A size needs its unit: with `500` meant as megabytes, everything would go. */
 function byteCount(text: string): number {
@@ -30,7 +30,7 @@ export function defineReading(program: Command): void {
   program
     .command('log')
     .description('print one line per entry')
-    .argument('[REC]', REC_ARGUMENT)
+    .argument('[REC]', OPTIONAL_REC)
     .option('--filter <Q>', 'only the entries that match, such as "dir:s2c type:chat/turn*" or n:100..150')
     .option('-f, --follow', 'keep printing as the recording or log grows')
     .option('--json', 'print one JSON object per entry')
@@ -39,11 +39,11 @@ export function defineReading(program: Command): void {
   program
     .command('state')
     .description("show the channels' states, as a client saw them")
-    .argument('[REC]', REC_ARGUMENT)
+    .argument('[REC]', OPTIONAL_REC)
     .option('--client <ID>', 'this client: its id, or a part that only it has')
     .option('--channel <URI>', 'this channel or ACP session: its URI, or a part that only it has')
-    .option('--at <N>', 'after this entry (default: the last)', entryNumber)
-    .option('--diff <N>', 'show what changed between this entry and --at', entryNumber)
+    .option('--at <N>', 'after this entry (default: the last)', wholeNumber)
+    .option('--diff <N>', 'show what changed between this entry and --at', wholeNumber)
     .option('--optimistic', 'what the user saw: with the pending actions on top')
     .option('--json', 'print JSON')
     .action(lazily(() => import('../commands/state.js')));
@@ -64,7 +64,7 @@ export function defineReading(program: Command): void {
   program
     .command('inspect')
     .description('scrub through a recording in the terminal')
-    .argument('[REC]', REC_ARGUMENT)
-    .option('--goto <N>', 'start at this entry', entryNumber)
+    .argument('[REC]', OPTIONAL_REC)
+    .option('--goto <N>', 'start at this entry', wholeNumber)
     .action(lazily(() => import('../commands/inspect.js')));
 }

@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
-import { lazily, protocolOption } from '../options.js';
 import { AGENT, allowOrigin, DEFAULT_PORT, faultOption, listenOption, upstreamOption } from './live-options.js';
+import { lazily, protocolOption } from './options.js';
 
 export function defineRecording(program: Command): void {
   program

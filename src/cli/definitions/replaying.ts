@@ -1,5 +1,4 @@
 import { Option, type Command } from '@commander-js/extra-typings';
-import { entryNumber, lazily, repeated } from '../options.js';
 import {
   allowOrigin,
   DEFAULT_PORT,
@@ -8,11 +7,11 @@ import {
   maxIdle,
   onlyConn,
   outputOption,
-  REC,
   sideEffects,
   speedOption,
   timeOption,
 } from './live-options.js';
+import { lazily, REC, repeated, wholeNumber } from './options.js';
 
 export function defineReplaying(program: Command): void {
   program
@@ -39,7 +38,7 @@ export function defineReplaying(program: Command): void {
     .option(
       '--stop-at <N>',
       'hold before this entry; then Enter or SIGUSR2 plays one entry, and "c" the rest',
-      entryNumber,
+      wholeNumber,
     )
     .option('--once', 'exit when the recording is played and its clients have left')
     .addOption(onlyConn)

@@ -13,7 +13,7 @@ export function saveFrame(inspector: Inspector): void {
   const entry = recording.row(n)?.entry;
   if (!entry) return inspector.tell('There is no frame to save.');
   askForPath(inspector, `save entry ${n} as`, `entry-${n}.json`, (path) =>
-    inspector.startFileJob('saving', async () => {
+    inspector.startJob('saving', async () => {
       await inspector.files.save(path, [entry.dir ? bytesOf(entry) : textLine(entry)]);
       inspector.tell(`Saved entry ${n} as ${path}.`, 'good');
     }),
@@ -24,7 +24,7 @@ export function saveView(inspector: Inspector): void {
   const { recording, selection, overview } = inspector.session;
   const name = `${basename(recording.name, extname(recording.name))}-view.jsonl`;
   askForPath(inspector, 'save the view as', name, (path) =>
-    inspector.startFileJob('saving', async (job) => {
+    inspector.startJob('saving', async (job) => {
       const last = overview.length;
       let saved = 0;
       function* pieces(): Generator<string> {

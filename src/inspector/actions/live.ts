@@ -1,5 +1,6 @@
 // The keys that act on a running proxy.
 import { FILTER_KEYS } from '../../core/filter.js';
+import { capitalised } from '../../core/wording.js';
 import { CLEAR, inject, mark, parseOrder } from '../../proxy/control/orders.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
@@ -17,7 +18,7 @@ export function askForFault(inspector: Inspector): void {
       const fault = parseOrder(text);
       order(inspector, 'injecting', async () => {
         const done = await inject(inspector.live.running, fault);
-        return `${done[0]!.toUpperCase()}${done.slice(1)}.`;
+        return `${capitalised(done)}.`;
       });
     },
   });
@@ -104,7 +105,7 @@ function withChosen(inspector: Inspector, label: string, act: (held: HeldAt) => 
 
 /** `act` resolves with what to tell the user. */
 function order(inspector: Inspector, label: string, act: () => Promise<string | undefined>): void {
-  inspector.startFileJob(label, async () => {
+  inspector.startJob(label, async () => {
     const done = await act();
     if (done !== undefined) inspector.tell(done, 'good');
   });

@@ -1,11 +1,10 @@
 // The keys that choose which entries the list holds.
 import { FILTER_KEYS } from '../../core/filter.js';
-import { count } from '../../support/display.js';
+import { count, grouped } from '../../support/display.js';
 import type { Inspector } from '../model/inspector.js';
 import type { PaneLine } from '../model/pane.js';
 import { Prompt } from '../model/prompt.js';
 import { faint, span } from '../text/line.js';
-import { grouped } from '../text/words.js';
 
 export function askForFilter(inspector: Inspector): void {
   inspector.prompt = new Prompt({

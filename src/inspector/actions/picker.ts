@@ -30,7 +30,7 @@ export function listRecordings(inspector: Inspector, search = ''): void {
     const advice = 'A rule, project, editor or agent, or words that were said.';
     inspector.prompt = new Prompt({ label: 'find', advice, answer: (text) => listRecordings(inspector, text.trim()) });
   };
-  inspector.startFileJob('listing', async (job) => {
+  inspector.startJob('listing', async (job) => {
     const listings = await inspector.files.recordings(search, (done, total) => {
       job.progress = done / total;
       inspector.onChange();
@@ -98,7 +98,7 @@ function otherFile(inspector: Inspector): PaneLine {
 /** After a search, it goes to the finding or the words that matched. */
 function open(inspector: Inspector, listing: Listing, search: string): void {
   inspector.menu = undefined;
-  inspector.startFileJob('opening', async () => {
+  inspector.startJob('opening', async () => {
     inspector.switchTo(await inspector.files.open(listing.path));
     if (search === '') return;
     inspector.arrange();

@@ -64,10 +64,10 @@ export class Inspector {
   isEditing = false;
   /** Gives the terminal to another program while `work` runs. */
   handOver = <T>(work: () => Promise<T>): Promise<T> => work();
-  /** Called when the screen changes by itself, after a file was opened or saved. */
+  /** Called when the screen changes by itself, as when a job ends or a frame is held. */
   onChange = (): void => {};
   #seeking: (Job & { seek: Seek; arrive(n: number | undefined): void }) | undefined;
-  readonly #fileJobs = new Map<Job, Promise<void>>();
+  readonly #jobs = new Map<Job, Promise<void>>();
 
   constructor(recording: Recording, files: Files) {
     this.session = new OpenRecording(recording);
@@ -90,7 +90,7 @@ export class Inspector {
       { label: 'filtering', progress: selection.progress },
       { label: 'indexing', progress: overview.progress },
     ];
-    return this.#seeking ?? [...this.#fileJobs.keys()][0] ?? scans.find(({ progress }) => progress !== undefined);
+    return this.#seeking ?? [...this.#jobs.keys()][0] ?? scans.find(({ progress }) => progress !== undefined);
   }
 
   /** Gives each pane its height. */
@@ -162,7 +162,7 @@ export class Inspector {
   }
 
   /** Runs beside the keys. A failure becomes a notice. */
-  startFileJob(label: string, run: (job: Job) => Promise<void>): void {
+  startJob(label: string, run: (job: Job) => Promise<void>): void {
     const job: Job = { label };
     const done = run(job)
       .catch((error: unknown) => {
@@ -170,20 +170,20 @@ export class Inspector {
         this.tell(error.message, 'error');
       })
       .finally(() => {
-        this.#fileJobs.delete(job);
+        this.#jobs.delete(job);
         this.onChange();
       });
-    this.#fileJobs.set(job, done);
+    this.#jobs.set(job, done);
   }
 
-  async fileJobsDone(): Promise<void> {
-    await Promise.all(this.#fileJobs.values());
+  async jobsDone(): Promise<void> {
+    await Promise.all(this.#jobs.values());
   }
 
   switchTo(recording: Recording): void {
     const left = this.session.recording;
-    // It may still be being saved.
-    void Promise.allSettled(this.#fileJobs.values()).then(() => left.close());
+    // A save may still be reading it.
+    void Promise.allSettled(this.#jobs.values()).then(() => left.close());
     this.session = new OpenRecording(recording);
     this.live.leave();
     this.live = this.#liveOf(recording);

@@ -6,7 +6,7 @@ import type { PaneLine } from '../model/pane.js';
 import { faint, lineWidth, span, strong, type Tone } from '../text/line.js';
 import { wrapWords } from '../text/wrap.js';
 import { line, type Context } from './tab.js';
-import { brief, treeLines } from './tree.js';
+import { brief, isBranch, treeLines } from './tree.js';
 
 const MOST_DIFFERENCES = 500;
 const VALUE_LIMIT = 300;
@@ -65,10 +65,6 @@ function withoutShared(before: unknown, after: unknown): [unknown, unknown] {
     if (Object.hasOwn(right, key)) [left[key], right[key]] = withoutShared(left[key], right[key]);
   }
   return [left, right];
-}
-
-function isBranch(value: unknown): value is object {
-  return typeof value === 'object' && value !== null;
 }
 
 function copyOf(branch: object): Record<string, unknown> {

@@ -2,9 +2,10 @@ import { RULES } from '../../analysis/checker.js';
 import type { FindingIndex } from '../../analysis/overview/finding-index.js';
 import { bySeverity } from '../../analysis/severity.js';
 import type { Finding } from '../../core/parts/rule.js';
+import { grouped } from '../../support/display.js';
 import type { PaneLine } from '../model/pane.js';
 import { faint, strong } from '../text/line.js';
-import { grouped, SEVERITY_TONES } from '../text/words.js';
+import { SEVERITY_TONES } from '../text/words.js';
 import { BLANK, entryLink, line, prose, type Context, type Tab } from './tab.js';
 
 const MOST_FINDINGS = 20;

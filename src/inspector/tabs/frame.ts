@@ -8,7 +8,7 @@ import { faint, span, strong } from '../text/line.js';
 import { wrapExactly } from '../text/wrap.js';
 import { longText } from './long-text.js';
 import { BLANK, line, prose, type Context, type Tab } from './tab.js';
-import { treeLines } from './tree.js';
+import { isBranch, treeLines } from './tree.js';
 
 /** Parsing more than this would hold up the keys. */
 const PARSED_LIMIT = 2 * 1024 * 1024;
@@ -46,7 +46,7 @@ function heading({ entry, facts }: Row): PaneLine {
 
 function body(context: Context, name: string, text: string): PaneLine[] {
   const value = context.isRaw || text.length > PARSED_LIMIT ? undefined : parseJson(text);
-  if (typeof value === 'object' && value !== null) return treeLines(context, name, value);
+  if (isBranch(value)) return treeLines(context, name, value);
   const toLines = (part: string): PaneLine[] => wrapExactly(part, context.width).map((piece) => line(span(piece)));
   return longText(context, `${name} ${context.item.to}`, text, toLines);
 }

@@ -1,8 +1,7 @@
 // A JSON value as a tree that folds. Only what is open is looked at.
-import { clip, count } from '../../support/display.js';
+import { clip, count, grouped } from '../../support/display.js';
 import type { PaneLine } from '../model/pane.js';
 import { faint, lineWidth, span, type Span, type Tone } from '../text/line.js';
-import { grouped } from '../text/words.js';
 import { wrapWords } from '../text/wrap.js';
 import { longText } from './long-text.js';
 import { line, type Context } from './tab.js';
@@ -66,7 +65,7 @@ export function treeLines(context: Context, name: string, root: unknown, margin 
 
 /** JSON that stops soon after `limit` characters, however large or deep the value is. */
 export function brief(value: unknown, limit: number): string {
-  if (typeof value !== 'object' || value === null)
+  if (!isBranch(value))
     return JSON.stringify(typeof value === 'string' ? clip(value, Math.max(limit, 2)) : value) ?? 'nothing';
   const isArray = Array.isArray(value);
   let text = '';
@@ -84,12 +83,14 @@ export function brief(value: unknown, limit: number): string {
   return isArray ? `[${text}]` : `{${text}}`;
 }
 
+export function isBranch(value: unknown): value is object {
+  return typeof value === 'object' && value !== null;
+}
+
 function membersOf(value: unknown): Members {
-  return typeof value === 'object' && value !== null
-    ? Object.entries(value).filter(([, member]) => member !== undefined)
-    : [];
+  return isBranch(value) ? Object.entries(value).filter(([, member]) => member !== undefined) : [];
 }
 
 function toneOf(value: unknown): Tone | undefined {
-  return typeof value === 'string' ? 'good' : typeof value === 'object' && value !== null ? undefined : 'client';
+  return typeof value === 'string' ? 'good' : isBranch(value) ? undefined : 'client';
 }

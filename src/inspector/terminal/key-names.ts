@@ -30,7 +30,7 @@ const [LEFT_BUTTON, WHEEL_UP, WHEEL_DOWN] = [0, 64, 65];
 
 export function keyNames(character: string | undefined, { name, ctrl, meta, sequence = '' }: RawKey): string[] {
   if (name === 'escape') return meta ? ['Esc', 'Esc'] : ['Esc'];
-  // No key here uses Alt, so this is Esc with the next key hard on its heels.
+  // No key here uses Alt, so this is Esc and the next key, read together.
   if (sequence.length === 2 && sequence.startsWith('\x1b')) return ['Esc', sequence[1]!];
   if (name === 'enter') return [];
   const known = NAMES.get(name ?? '');

@@ -1,10 +1,10 @@
 // The only file that knows blessed. Its program drives the terminal; its widgets are not used, because they
 // read traffic as markup and count emoji as one cell.
 import { closeSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { PassThrough } from 'node:stream';
 import { isatty } from 'node:tty';
 import type Blessed from 'blessed';
+import { lazyModule } from '../../support/lazy-module.js';
 import type { Size } from '../model/layout.js';
 import type { Line } from '../text/line.js';
 import { keyNames, splitInput, type Mouse, type RawKey } from './key-names.js';
@@ -34,7 +34,7 @@ export class Terminal {
   #isRestored = false;
 
   constructor(events: TerminalEvents) {
-    const blessed = createRequire(import.meta.url)('blessed') as typeof Blessed & { Tput: { ipaths: string[] } };
+    const blessed = lazyModule('blessed') as typeof Blessed & { Tput: { ipaths: string[] } };
     // It misreads modern terminfo files. With nowhere to look, it takes the entry that it ships with.
     blessed.Tput.ipaths.length = 0;
     // Not stdin itself, where a readline that ran before us would report every key a second time.

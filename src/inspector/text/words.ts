@@ -21,8 +21,6 @@ export function tinyChannel(channel: string, wordLimit = 8): string {
   return rest === '' ? word : `${word.slice(0, wordLimit)}:${rest.length <= wordLimit ? rest : rest.slice(-4)}`;
 }
 
-export { grouped } from '../../support/display.js';
-
 export function percent(fraction: number): string {
   return `${Math.floor(fraction * 100)}%`;
 }

@@ -1,13 +1,13 @@
 // The first line of the screen, and the last.
 import { basename } from 'node:path';
 import { SEVERITIES } from '../../analysis/severity.js';
-import { count, safeLine } from '../../support/display.js';
+import { count, grouped, safeLine } from '../../support/display.js';
 import { ALWAYS_HINTED, bindingsIn } from '../keys.js';
 import type { Inspector } from '../model/inspector.js';
 import type { Prompt } from '../model/prompt.js';
 import { widthOf } from '../text/cells.js';
 import { clickable, faint, lineWidth, span, spread, strong, type Line } from '../text/line.js';
-import { grouped, percent, severityMark, SEVERITY_TONES } from '../text/words.js';
+import { percent, severityMark, SEVERITY_TONES } from '../text/words.js';
 import { wrapWords } from '../text/wrap.js';
 
 const MOST_PROBLEM_LINES = 3;

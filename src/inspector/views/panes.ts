@@ -1,11 +1,12 @@
 // The detail under its tabs, and the menus.
+import { grouped } from '../../support/display.js';
 import type { Inspector, Menu } from '../model/inspector.js';
 import type { Pane } from '../model/pane.js';
 import { searchPattern } from '../model/seeking.js';
 import { TABS } from '../tabs/detail.js';
 import { findingTab } from '../tabs/finding.js';
 import { clickable, faint, fit, highlighted, selected, span, spread, strong, type Line } from '../text/line.js';
-import { grouped, SEVERITY_TONES } from '../text/words.js';
+import { SEVERITY_TONES } from '../text/words.js';
 
 const RULE = faint('─');
 /** Under this width, only the open tab has its title. */

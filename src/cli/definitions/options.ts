@@ -1,7 +1,8 @@
 // What the definitions of several commands share.
 import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
 
-export const REC_ARGUMENT = 'a recording, or any file that "import" reads (default: the newest recording)';
+export const REC = 'a recording, or any file that "import" reads';
+export const OPTIONAL_REC = `${REC} (default: the newest recording)`;
 
 /** An action that loads a command's module when it runs. The module's `run` returns the exit status. */
 export function lazily<Args extends unknown[]>(
@@ -25,7 +26,7 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-export function entryNumber(text: string): number {
+export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It takes a whole number.');
   return Number(text);
 }
