@@ -1,6 +1,6 @@
 // All the connections of one run, with the recording and the faults that they share.
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { OpenBody } from '../core/entry.js';
+import { within } from '../support/within.js';
 import { GOING_AWAY, Refusal, type Accepted, type Link, type UpgradeRequest } from '../wire/link.js';
 import type { Listener, ListenOptions, NetworkTransport } from '../wire/listen.js';
 import type { FaultPlan } from './faults/plan.js';
@@ -114,7 +114,7 @@ export class RelayGroup {
   /** Closes every connection, and gives the hosts a moment to hear of it. */
   async closeAllAndWait(): Promise<void> {
     this.closeAll();
-    await Promise.race([this.emptied(), sleep(CLOSE_GRACE_MS, undefined, { ref: false })]);
+    await within(CLOSE_GRACE_MS, this.emptied());
   }
 
   closeAll(): void {

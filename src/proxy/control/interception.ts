@@ -3,7 +3,8 @@
 // A plan must have read every frame, to know the open requests and the running turns. It first reads the history while traffic
 // flows on. Then it is put into the relays, where it makes new frames wait, and reads the little that passed meanwhile. So each
 // frame is read once and in order, either from the history or on its way, and traffic stands still only for the second part.
-import { setImmediate as giveWay, setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as giveWay } from 'node:timers/promises';
+import { within } from '../../support/within.js';
 import { FaultPlan } from '../faults/plan.js';
 import type { History } from './history.js';
 import type { ControlledRun } from './server.js';
@@ -40,7 +41,7 @@ export class Interception {
     plan.isCatchingUp = true;
     this.#own = plan;
     try {
-      await Promise.race([relays.setFaults(plan), sleep(HALF_FRAME_WAIT_MS, undefined, { ref: false })]);
+      await within(HALF_FRAME_WAIT_MS, relays.setFaults(plan));
       await catchUp();
     } finally {
       plan.entries = entries;

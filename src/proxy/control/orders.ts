@@ -1,7 +1,7 @@
 // Gives an order to the proxies of one recording, so that it is carried out once however many they are.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
+import { within } from '../../support/within.js';
 import type { Fault } from '../faults/fault.js';
 import { parseFault } from '../faults/parse.js';
 import { addressesOf } from './address.js';
@@ -26,10 +26,7 @@ export async function reachLive(recording: string | undefined): Promise<LiveReco
   );
   const answers = await Promise.all(
     reached.map(async (proxy) => {
-      const status = await Promise.race([
-        proxy.ask('status').catch(() => undefined),
-        sleep(STATUS_WAIT_MS, undefined, { ref: false }),
-      ]);
+      const status = await within(STATUS_WAIT_MS, proxy.ask('status')).catch(() => undefined);
       return status ? [{ proxy, ...status }] : [];
     }),
   );

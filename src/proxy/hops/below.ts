@@ -1,7 +1,7 @@
 // Listens for the recorders that start below one host process.
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../../support/within.js';
 import { listenPrivately } from '../../wire/private-socket.js';
 import type { Parent } from './intake.js';
 import { LABEL_PREFIX } from './messages.js';
@@ -35,7 +35,7 @@ export class RecordersBelow {
   async close(): Promise<void> {
     this.#stopListening?.();
     const ends = this.#parent ? Array.from(this.#sockets, (socket) => once(socket, 'close').catch(() => {})) : [];
-    await Promise.race([Promise.all(ends), sleep(LAST_ENTRIES_MS, undefined, { ref: false })]);
+    await within(LAST_ENTRIES_MS, Promise.all(ends));
     for (const socket of this.#sockets) socket.destroy();
   }
 }

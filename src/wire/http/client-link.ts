@@ -2,6 +2,7 @@
 import { STATUS_CODES, type ClientRequest } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clip } from '../../support/display.js';
+import { within } from '../../support/within.js';
 import {
   ABRUPT,
   HIGH_WATER_BYTES,
@@ -25,6 +26,7 @@ import {
   CONNECTION_STREAM,
   headerOf,
   isSuccess,
+  isUnauthorized,
   Status,
   type Envelope,
   type Routing,
@@ -41,9 +43,7 @@ const LAST_FRAMES_MS = 500;
 /** How long a live client has to open the connection's stream again, or to give up. */
 const CLIENT_REOPEN_MS = 10_000;
 const REASON_LIMIT = 200;
-const UNAUTHORIZED: ReadonlySet<number> = new Set([Status.unauthorized, Status.forbidden]);
-/** These say that the whole connection is of no more use. */
-const FATAL: ReadonlySet<number> = new Set([...UNAUTHORIZED, Status.notFound, Status.gone]);
+const CONNECTION_GONE: ReadonlySet<number> = new Set([Status.notFound, Status.gone]);
 
 /**
  * With `client`, the link passes on that live client's requests, and it is for the client to open streams and to make
@@ -133,10 +133,9 @@ class HttpClientLink implements Link, HttpHost {
   }
 
   async delete(request: UpgradeRequest): Promise<HttpAnswer> {
-    const { requester } = this.parts;
     this.#isDeleted = true;
-    const answer = await requester.finish(() => requester.begin('DELETE', CONNECTION_STREAM, request));
-    this.#isDeleted = !UNAUTHORIZED.has(answer.status);
+    const answer = await this.parts.requester.send('DELETE', CONNECTION_STREAM, { client: request });
+    this.#isDeleted = !isUnauthorized(answer);
     // The client only gives up a connection that the host has ended.
     if (this.#isDeleted && this.#hostEnding) this.#end(this.#hostEnding);
     return answer;
@@ -159,7 +158,7 @@ class HttpClientLink implements Link, HttpHost {
     this.#isClosing = true;
     this.resume();
     const sent = Promise.all([this.#opened, ...this.#queues.values()]);
-    void withinCloseStep(sent).then(async () => {
+    void within(CLOSE_STEP_MS, sent).then(async () => {
       await this.#release();
       this.#listener?.closed(ending);
     });
@@ -167,7 +166,7 @@ class HttpClientLink implements Link, HttpHost {
 
   async #open({ data }: Frame, envelope: Envelope, onAnswer?: (answer: HttpAnswer) => void): Promise<void> {
     const { upstream, requester, first, isWholeClient } = this.parts;
-    const answer = await requester.finish(() => first, data);
+    const answer = await requester.finishFirst(first, data);
     requester.connectionId = isSuccess(answer) ? headerOf(answer, CONNECTION_HEADER) : undefined;
     if (requester.connectionId) {
       onAnswer?.(answer);
@@ -191,14 +190,15 @@ class HttpClientLink implements Link, HttpHost {
     // What the frame brings about needs its stream.
     const opened = isWholeClient ? await this.#want(stream) : undefined;
     if (opened && !isSuccess(opened)) return opened;
-    return requester.finish(() => requester.begin('POST', stream, post?.request), data);
+    return requester.send('POST', stream, { client: post?.request, body: data });
   }
 
   /** `onAnswer` is there if a live client waits for the answer, and will judge it. */
   #settle(envelope: Envelope, answer: HttpAnswer, onAnswer?: (answer: HttpAnswer) => void): void {
     onAnswer?.(answer);
     if (isSuccess(answer)) return;
-    const isFatal = FATAL.has(answer.status) || answer instanceof Refusal;
+    // A fatal answer says that the whole connection is of no more use.
+    const isFatal = isUnauthorized(answer) || CONNECTION_GONE.has(answer.status) || answer instanceof Refusal;
     if (isFatal && !onAnswer) return this.#fail(reasonIn(answer));
     // The body of a fatal answer may repeat a credential: one that was wrong, or the address.
     const text = isFatal ? '' : clip(answer.body.toString().trim(), REASON_LIMIT);
@@ -283,14 +283,10 @@ class HttpClientLink implements Link, HttpHost {
   async #release(): Promise<void> {
     const { requester } = this.parts;
     if (requester.connectionId && !this.#isDeleted)
-      await withinCloseStep(requester.finish(() => requester.begin('DELETE', CONNECTION_STREAM)));
+      await within(CLOSE_STEP_MS, requester.send('DELETE', CONNECTION_STREAM));
     requester.connectionId = undefined;
     requester.destroy();
   }
-}
-
-function withinCloseStep(work: Promise<unknown>): Promise<unknown> {
-  return Promise.race([work, sleep(CLOSE_STEP_MS, undefined, { ref: false })]);
 }
 
 function reasonIn(answer: HttpAnswer): string {

@@ -41,11 +41,8 @@ export class IncomingStreams {
     if (this.#streams.has(name)) return new Refusal(Status.conflict, 'that stream is open already');
     const stream: Incoming = {};
     this.#streams.set(name, stream);
-    const answer = await this.requester.finish(
-      () => this.requester.begin('GET', name, client),
-      undefined,
-      (response) => this.#read(name, stream, response),
-    );
+    const onStream = (response: IncomingMessage): void => this.#read(name, stream, response);
+    const answer = await this.requester.send('GET', name, { client, onStream });
     if (!isSuccess(answer)) this.#streams.delete(name);
     return answer;
   }

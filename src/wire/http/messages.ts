@@ -71,6 +71,10 @@ export function isSuccess({ status }: HttpAnswer): boolean {
   return status >= Status.ok && status < 300;
 }
 
+export function isUnauthorized({ status }: HttpAnswer): boolean {
+  return status === Status.unauthorized || status === Status.forbidden;
+}
+
 export function emptyAnswer(status: number, ...headers: string[]): HttpAnswer {
   return { status, headers, body: Buffer.alloc(0) };
 }

@@ -14,6 +14,7 @@ import {
   headerPairs,
   headersForClient,
   headersForHost,
+  isSuccess,
   JSON_TYPE,
   readBody,
   SESSION_HEADER,
@@ -21,6 +22,14 @@ import {
 } from './messages.js';
 
 type Method = 'GET' | 'POST' | 'DELETE';
+
+interface Sending {
+  /** The request of a live client that this one passes on. */
+  client?: UpgradeRequest;
+  body?: Buffer;
+  /** Gets the response to a GET that succeeded, with its body unread. */
+  onStream?(response: http.IncomingMessage): void;
+}
 
 /** Less than servers keep an idle socket for, so that no POST is sent on one that is being closed. */
 const IDLE_SOCKET_MS = 4000;
@@ -48,8 +57,40 @@ export class Requester {
     this.#cookies = keepsCookies ? COOKIES.get(upstream) : undefined;
   }
 
-  /** A request that is not sent yet. With `client`, it is that request of a live client, passed on. */
-  begin(method: Method, stream: string, client?: UpgradeRequest): http.ClientRequest {
+  /** The POST that will open the connection, once it has its socket. Rejects with a Refusal. */
+  async beginFirst(client?: UpgradeRequest): Promise<http.ClientRequest> {
+    const event = this.#library === https ? 'secureConnect' : 'connect';
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      const request = this.#begin('POST', CONNECTION_STREAM, client);
+      timer = setTimeout(() => request.destroy(new Error('it did not answer in time')), CONNECT_LIMIT_MS);
+      await new Promise((resolve, reject) =>
+        request.on('error', reject).on('socket', (socket: Socket) => socket.once(event, resolve)),
+      );
+      return request;
+    } catch (error) {
+      throw unreachable(this.upstream, error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  finishFirst(first: http.ClientRequest, body: Buffer): Promise<HttpAnswer> {
+    return this.#finish(() => first, { body });
+  }
+
+  /** It never rejects: where the host gave no answer, it resolves with a Refusal of our own. */
+  send(method: Method, stream: string, sending: Sending = {}): Promise<HttpAnswer> {
+    return this.#finish(() => this.#begin(method, stream, sending.client), sending);
+  }
+
+  /** Ends every request that is under way. */
+  destroy(): void {
+    this.#agent.destroy();
+  }
+
+  /** A request that is not sent yet. */
+  #begin(method: Method, stream: string, client?: UpgradeRequest): http.ClientRequest {
     const headers = client ? headersForHost(client) : this.#ownHeaders(method, stream);
     // We must be able to read the answer.
     delete headers['accept-encoding'];
@@ -66,40 +107,14 @@ export class Requester {
     return request;
   }
 
-  /** The POST that will open the connection, once it has its socket. Rejects with a Refusal. */
-  async beginFirst(client?: UpgradeRequest): Promise<http.ClientRequest> {
-    const event = this.#library === https ? 'secureConnect' : 'connect';
-    let timer: NodeJS.Timeout | undefined;
-    try {
-      const request = this.begin('POST', CONNECTION_STREAM, client);
-      timer = setTimeout(() => request.destroy(new Error('it did not answer in time')), CONNECT_LIMIT_MS);
-      await new Promise((resolve, reject) =>
-        request.on('error', reject).on('socket', (socket: Socket) => socket.once(event, resolve)),
-      );
-      return request;
-    } catch (error) {
-      throw unreachable(this.upstream, error);
-    } finally {
-      clearTimeout(timer);
-    }
-  }
-
-  /**
-   * Sends the request that `begin` returns. A Refusal is our own answer, where the host gave none.
-   * `onStream` gets the response to a GET that succeeded, with its body unread.
-   */
-  async finish(
-    begin: () => http.ClientRequest,
-    body?: Buffer,
-    onStream?: (response: http.IncomingMessage) => void,
-  ): Promise<HttpAnswer> {
+  async #finish(begin: () => http.ClientRequest, { body, onStream }: Sending): Promise<HttpAnswer> {
     try {
       const request = begin();
       if (request.destroyed) throw new Error('it closed the connection');
       const [response] = (await once(request.end(body), 'response')) as [http.IncomingMessage];
       const answer = { status: response.statusCode!, headers: headersForClient(response), body: Buffer.alloc(0) };
       if (answer.status < Status.ok) throw new Error(`its answer has the status ${answer.status}`);
-      const isGood = answer.status < 300;
+      const isGood = isSuccess(answer);
       if (isGood && onStream) return (onStream(response), answer);
       const whole = await readBody(response, isGood ? FRAME_LIMIT_BYTES : REFUSAL_BODY_LIMIT);
       if (whole) return { ...answer, body: whole };
@@ -108,11 +123,6 @@ export class Requester {
     } catch (error) {
       return unreachable(this.upstream, error);
     }
-  }
-
-  /** Ends every request that is under way. */
-  destroy(): void {
-    this.#agent.destroy();
   }
 
   #ownHeaders(method: Method, stream: string): Record<string, string> {

@@ -23,6 +23,7 @@ import {
   EVENT_STREAM,
   headerOf,
   isSuccess,
+  isUnauthorized,
   JSON_TYPE,
   readBody,
   respond,
@@ -37,8 +38,8 @@ import { StreamOrder } from './stream-order.js';
 const WAITING_LIMIT_BYTES = 64 * 1024 * 1024;
 /** A client that is killed says nothing, so it counts as gone once it has had no request or stream open for this long. */
 const ABANDONED_MS = 15_000;
-/** A client closes its streams just before it closes the connection, and that is no news. */
-const DROP_NEWS_MS = 250;
+/** A client closes its streams just before it closes the connection, so a drop is reported only after this long. */
+const REPORT_DROP_AFTER_MS = 250;
 const STREAM_ANSWER = emptyAnswer(Status.ok, `Content-Type: ${EVENT_STREAM}`, 'Cache-Control: no-cache');
 
 export interface ServerLinkOptions {
@@ -79,7 +80,7 @@ export class HttpServerLink implements Link {
   start(data: Buffer, request: UpgradeRequest, response: ServerResponse): void {
     const { id } = this.options.routing.envelopeOf(data);
     const opening = (this.#opening = { id, response, answer: emptyAnswer(Status.ok, `Content-Type: ${JSON_TYPE}`) });
-    this.#count(response);
+    this.#keepAliveDuring(response);
     response.on('close', () => this.#opening && this.close({ code: ABRUPT }));
     const onAnswer = (answer: HttpAnswer): void =>
       isSuccess(answer) ? void (opening.answer = answer) : respond(response, answer);
@@ -87,7 +88,7 @@ export class HttpServerLink implements Link {
   }
 
   async post(request: UpgradeRequest, body: IncomingMessage, response: ServerResponse): Promise<void> {
-    this.#count(response);
+    this.#keepAliveDuring(response);
     while (this.#unread) await new Promise<void>((resolve) => this.#unread!.push(resolve));
     const data = await readBody(body, FRAME_LIMIT_BYTES);
     if (this.#isClosed) throw unknownConnection();
@@ -110,7 +111,7 @@ export class HttpServerLink implements Link {
   async get(request: UpgradeRequest, response: ServerResponse): Promise<void> {
     const { host } = this.options;
     const name = request.headers[SESSION_HEADER] ?? CONNECTION_STREAM;
-    this.#count(response);
+    this.#keepAliveDuring(response);
     if (this.#streams.get(name)?.isOpen) throw new Refusal(Status.conflict, 'that stream is open already');
     if (!host && !request.headers.accept?.toLowerCase().includes(EVENT_STREAM))
       throw new Refusal(Status.notAcceptable, `a GET must accept ${EVENT_STREAM}`);
@@ -120,13 +121,13 @@ export class HttpServerLink implements Link {
     if (this.#isClosed) throw unknownConnection();
     if (response.destroyed) return host?.dropStream(name);
     const stream = this.#stream(name);
-    this.#counting(stream, () => stream.open(response, answer));
+    this.#countingWaitingBytes(stream, () => stream.open(response, answer));
   }
 
   async delete(request: UpgradeRequest, response: ServerResponse): Promise<void> {
     const answer = (await this.options.host?.delete(request)) ?? emptyAnswer(Status.accepted);
     respond(response, answer);
-    if (answer.status !== Status.unauthorized && answer.status !== Status.forbidden) this.close({ code: NORMAL });
+    if (!isUnauthorized(answer)) this.close({ code: NORMAL });
   }
 
   send({ data, stream: given, isAnswerToPost }: Frame): boolean {
@@ -141,7 +142,7 @@ export class HttpServerLink implements Link {
     if (isAnswerToPost) return true;
     const name = given ?? route?.stream ?? CONNECTION_STREAM;
     const stream = this.#stream(name);
-    this.#order.run(name, () => this.#counting(stream, () => stream.send(data)), route?.behind);
+    this.#order.run(name, () => this.#countingWaitingBytes(stream, () => stream.send(data)), route?.behind);
     return !stream.isFull && this.#waitingBytes < WAITING_LIMIT_BYTES;
   }
 
@@ -194,15 +195,15 @@ export class HttpServerLink implements Link {
       this.#dropped.add(name);
       this.#unreported.set(
         name,
-        setTimeout(() => this.#reportDrop(name), DROP_NEWS_MS),
+        setTimeout(() => this.#reportDrop(name), REPORT_DROP_AFTER_MS),
       );
     };
-    // `open` and `end` drain within our own `send` and `#counting`.
+    // A stream can drain within our own `send`, before `#waitingBytes` is up to date, so the listener hears of it later.
     const drained = (): void => queueMicrotask(() => this.#listener.drained());
     return obtain(this.#streams, name, () => new OutgoingStream({ drained, dropped }));
   }
 
-  #counting(stream: OutgoingStream, change: () => void): void {
+  #countingWaitingBytes(stream: OutgoingStream, change: () => void): void {
     this.#waitingBytes -= stream.waitingBytes;
     change();
     this.#waitingBytes += stream.waitingBytes;
@@ -213,7 +214,7 @@ export class HttpServerLink implements Link {
     if (this.#unreported.delete(stream)) this.#listener.streamEnded({ stream, isAbrupt: false });
   }
 
-  #count(response: ServerResponse): void {
+  #keepAliveDuring(response: ServerResponse): void {
     this.#openRequests++;
     clearTimeout(this.#abandoned);
     response.on('close', () => {
