@@ -100,6 +100,8 @@ describe('in record', () => {
     ['delay 50ms on method:b', 'a b c b d'],
     ['batch 50ms on method:b', 'a b c b d'],
     ['hold on method:a until method:c', 'b c a b d'],
+    ['hold on every method:b until method:d', 'a c d b b'],
+    ['hold on every method:b or method:d until method:b or method:d', 'a c b b'],
   ])('"%s" delivers %s', async (fault, expected) => {
     const { proxy, client, host } = await throughProxy(fault);
     for (const method of 'abcbd') host.send(note(method));
@@ -128,6 +130,20 @@ describe('in record', () => {
     ]);
     await proxy.stop();
     expect(await errorsIn(proxy.file)).toEqual([]);
+  });
+
+  test('frames that different faults hold are released in the order in which they came', async () => {
+    const { client, host } = await throughProxy(
+      ...[...'ab'].map((name) => `hold on every method:${name} until method:c`),
+    );
+    for (const method of 'abac') host.send(note(method));
+    expect((await methods(client, 4)).join(' ')).toBe('c a b a');
+  });
+
+  test('a delay inside a batch keeps the order', async () => {
+    const { client, host } = await throughProxy('batch 50ms on method:a', 'delay 10ms on every method:c');
+    for (const method of 'abcdce') host.send(note(method));
+    expect((await methods(client, 6)).join(' ')).toBe('a b c d c e');
   });
 
   test('what a cut swallows is recorded as lost', async () => {

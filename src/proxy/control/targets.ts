@@ -1,9 +1,10 @@
 // Where a fault lands when no frame has set it off.
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
-import { ownTurns, type FaultyConnection } from '../faults/connection.js';
+import type { FaultyConnection } from '../faults/connection.js';
 import type { Fault } from '../faults/fault.js';
 import type { FaultPlan } from '../faults/plan.js';
+import { ownTurns } from '../faults/target-turn.js';
 
 export interface FaultTarget {
   connection: FaultyConnection;

@@ -10,10 +10,10 @@ export const TIME = {
   name: 'TIME',
   isRequired: true,
   expected: 'a time of up to a day, such as 500ms or 2s',
-  parse: (word: string): number | undefined =>
-    [/^[\d.]/.test(word) ? parseDuration(word) : null].find(
-      (ms): ms is number => ms !== null && ms <= LONGEST_DELAY_MS,
-    ),
+  parse(word: string): number | undefined {
+    const milliseconds = /^[\d.]/.test(word) ? parseDuration(word) : null;
+    return milliseconds !== null && milliseconds <= LONGEST_DELAY_MS ? milliseconds : undefined;
+  },
 } as const;
 
 const cut: FaultAction = {
@@ -25,10 +25,10 @@ const cut: FaultAction = {
   argument: {
     name: 'CODE',
     expected: 'a close code: 1000 to 1014, or 3000 to 4999',
-    parse: (word) =>
-      [Number(word)].find(
-        (code) => Number.isInteger(code) && (isSendable(code) || code === ABRUPT || code === NO_CODE),
-      ),
+    parse(word) {
+      const code = Number(word);
+      return Number.isInteger(code) && (isSendable(code) || code === ABRUPT || code === NO_CODE) ? code : undefined;
+    },
   },
   act(context, { argument }) {
     context.fire();
@@ -157,7 +157,7 @@ const noise: FaultAction = {
 };
 
 function injectFromClient(context: FaultContext, line: string | undefined): void {
-  if (line === undefined || !context.isWhole(line)) return;
+  if (line === undefined || context.lacksCredential(line)) return;
   context.fire();
   context.actForClient(line);
 }

@@ -32,8 +32,8 @@ export interface FaultContext {
   writer: FaultWriter;
   /** Records the fault. An action calls it once it knows that it can act, and before it does. */
   fire(): void;
-  /** False for a line that was made from a redacted recording, and lacks a credential. */
-  isWhole(line: string): boolean;
+  /** True for a line that was made from a redacted recording, and has a placeholder where a credential was. */
+  lacksCredential(line: string): boolean;
   /** Keeps the frame from its receiver. */
   lose(): void;
   /** Delivers the frame now, and then a copy. */

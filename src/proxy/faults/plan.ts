@@ -1,6 +1,6 @@
 // The faults of one run: which have fired, and what they leave for later connections.
 import { EventEmitter } from 'node:events';
-import { isLost, REDACTED, type Entry, type OpenBody } from '../../core/entry.js';
+import { isLost, isRedacted, type Entry, type OpenBody } from '../../core/entry.js';
 import type { FaultWriter } from '../../core/parts/faults.js';
 import type { Row, Step } from '../../core/step.js';
 import { newConversation } from '../../protocols/index.js';
@@ -119,8 +119,8 @@ export class FaultPlan extends EventEmitter<{ fired: [Fault]; timeUp: [] }> {
     writer.account?.(step, isLost(entry) ? undefined : entry.line);
   }
 
-  isWhole(line: string): boolean {
-    return !this.isPastRedacted || !line.includes(REDACTED);
+  lacksCredential(line: string): boolean {
+    return this.isPastRedacted && isRedacted(line);
   }
 
   arm(fault: Fault): void {

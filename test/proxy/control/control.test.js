@@ -234,6 +234,22 @@ describe('a breakpoint', () => {
     await run.finish();
   });
 
+  test('holds the chunk that completes a phrase', async () => {
+    const { proxy, client, host } = await throughProxy();
+    const live = await attach(proxy.file);
+    await live.ask('setBreakpoint', '"running the tests"');
+    const chunk = (text) =>
+      notification('session/update', {
+        sessionId: 's',
+        update: { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } },
+      });
+    await pass(host, client, chunk('Now running '));
+    host.send(chunk('the tests'));
+    await pass(host, client, chunk(' again'));
+    expect((await live.nextHeld()).preview).toContain('"the tests"');
+    await proxy.stop();
+  });
+
   test('drops a frame, keeps a close behind the rest, and releases them in order when its user leaves', async () => {
     const { proxy, client, host } = await throughProxy();
     const live = await attach(proxy.file);
