@@ -168,12 +168,12 @@ function* kept(
       if (entry.n > 1) skipped += entry.t - before;
       for (const [host, cutter] of cutters) yield* cutter.lead(foldOf(host), entry.t).map(moved);
     }
-    const { step, changes } = moment.apply(entry);
+    const { step } = moment.apply(entry);
     // A connection's first entries come before its host shows.
     const host = hosts.get(entry.conn);
     chain.see(step);
     let drafts: Draft[] = [];
-    if (entry.n <= plan.to && host !== undefined) drafts = cutters.get(host)!.keep(step, changes, foldOf(host));
+    if (entry.n <= plan.to && host !== undefined) drafts = cutters.get(host)!.keep(step, foldOf(host));
     else if (entry.n <= plan.to && keptConns.has(step.connection.open?.parent)) drafts = below.keep(step);
     if (drafts.length > 0) keptConns.add(entry.conn);
 

@@ -121,12 +121,12 @@ export interface CutSurvey<F extends Fold = Fold, C extends Change = Change> {
   owners(fold: F): ReadonlyMap<string, string>;
   /** Moves the ends outward, as far as needed for the stretch to stand alone. */
   widen(stretch: Stretch): Stretch;
-  cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<F, C>;
+  cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<F>;
 }
 
 /** The second pass. It sees every step up to the plan's end, and returns what stands in its place. */
-export interface Cutter<F extends Fold = Fold, C extends Change = Change> {
+export interface Cutter<F extends Fold = Fold> {
   /** What must come just before the plan's first entry, whose time is `t`. */
   lead(fold: F, t: number): Draft[];
-  keep(step: Step, changes: readonly C[], fold: F): Draft[];
+  keep(step: Step, fold: F): Draft[];
 }

@@ -69,6 +69,11 @@ export interface LogLine {
 
 export type SubscriptionStatus = 'pending' | 'live' | 'error' | 'missing' | 'released';
 
+/** Whether the client has the channel, or is waiting for it. */
+export function isHeld(status: SubscriptionStatus | undefined): boolean {
+  return status === 'pending' || status === 'live';
+}
+
 export interface Uncertainty {
   n: number;
   reason: string;

@@ -1,10 +1,10 @@
 // Keeps each side's count of a window true, when faults add, take or change the frames in it.
 import { opposite, type Direction } from '../../core/entry.js';
-import { isResponse, notificationLine } from '../../core/message.js';
+import { notificationLine } from '../../core/message.js';
 import type { Step } from '../../core/step.js';
 import { numberOf } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
-import { countsAgainstWindow, windowCost, windowsOf } from './frames.js';
+import { countsAgainstWindow, windowCost, windowsAgreedIn } from './frames.js';
 
 /**
  * One direction of one window. A credit is a total of the bytes that the receiver got, and the sender closes the line if it
@@ -34,15 +34,13 @@ export class CreditLedger {
   readonly #windows = new Map<number, Map<string | undefined, Record<Direction, Flow>>>();
 
   /** `received` is the text that the receiver is about to get, if any. Returns the text to give it in its place. */
-  pass({ entry, facts, piece, message }: Step, received: string | undefined): string | undefined {
+  pass(step: Step, received: string | undefined): string | undefined {
+    const { entry, facts, piece, message } = step;
     const frame = piece ?? message;
     if (!frame || (entry.dir !== 'c2s' && entry.dir !== 's2c')) return received;
     const windows = obtain(this.#windows, entry.conn, () => new Map());
-    if (isResponse(frame)) {
-      const subscribed = facts.method === 'subscribe' && frame.result.flowControl ? [facts.channel] : [];
-      for (const channel of facts.method === 'reconnect' ? windowsOf(frame.result).keys() : subscribed)
-        obtain(windows, channel, () => ({ c2s: new Flow(), s2c: new Flow() }));
-    }
+    for (const [channel] of windowsAgreedIn(step))
+      obtain(windows, channel, () => ({ c2s: new Flow(), s2c: new Flow() }));
     const window = windows.get(facts.channel);
     if (!window || frame.kind !== 'notification') return received;
     if (countsAgainstWindow(frame.method)) {

@@ -4,7 +4,7 @@ import type { Facts, Role, Row } from '../../core/step.js';
 import { clip, count, preview } from '../../support/display.js';
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
 import { payloadOf, payloadText } from '../jsonrpc/describe.js';
-import { isTurnEnd } from './frames.js';
+import { isTurnEnd, windowsOf } from './frames.js';
 import { logLines } from './logs.js';
 
 const CHUNKS = new Set<unknown>(['chat/delta', 'chat/reasoning', 'chat/toolCallDelta', 'terminal/data']);
@@ -109,14 +109,11 @@ function resultSummary(result: JsonObject, method: string | undefined): string |
     return `AHP ${textOf(result.protocolVersion)}, seq ${preview(result.serverSeq)} ${textOf(name)} ${textOf(version)}`.trim();
   }
   if (method === 'subscribe') {
-    return result.flowControl
-      ? 'windowed'
-      : result.snapshot
-        ? `snapshot from seq ${preview(objectOf(result.snapshot).fromSeq)}`
-        : '';
+    if (result.flowControl) return 'windowed';
+    return result.snapshot ? `snapshot from seq ${preview(objectOf(result.snapshot).fromSeq)}` : '';
   }
   if (method !== 'reconnect') return undefined;
-  const [missing, windows] = [arrayOf(result.missing).length, arrayOf(objectOf(result.windows).items).length];
+  const [missing, windows] = [arrayOf(result.missing).length, windowsOf(result).size];
   const main =
     result.type === 'replay'
       ? `replays ${count(arrayOf(result.actions).length, 'action')}`

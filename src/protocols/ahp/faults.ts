@@ -2,10 +2,10 @@ import { notificationLine, responseLine } from '../../core/message.js';
 import type { FaultWriter } from '../../core/parts/faults.js';
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
-import { objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import { objectOf, objectsOf, type JsonObject } from '../../support/json.js';
 import { CreditLedger } from './credit.js';
 import { AhpFold, clientOf } from './fold.js';
-import { canonical, envelopeOf } from './frames.js';
+import { envelopeOf, windowsOf } from './frames.js';
 
 /** Far above any client's own count, so that an echo of ours confirms nothing of theirs. */
 export const FIRST_INJECTED_CLIENT_SEQ = 1_000_000_000;
@@ -96,9 +96,7 @@ export class AhpFaultWriter implements FaultWriter {
     if (facts.method !== 'reconnect' || message?.kind !== 'response' || message.result.type !== 'replay')
       return undefined;
     const { subscriptions, highestSeq: fromSeq } = this.#fold.clients.get(clientOf(step))!;
-    const windowed = new Set(
-      objectsOf(objectOf(message.result.windows).items).map(({ channel }) => canonical(stringOf(channel) ?? '')),
-    );
+    const windowed = windowsOf(message.result);
     const snapshots = [...subscriptions.values()]
       .filter(({ channel, status, confirmed }) => status === 'live' && confirmed && !windowed.has(channel))
       .map(({ channel, confirmed }) => ({ resource: channel, state: confirmed, fromSeq }));

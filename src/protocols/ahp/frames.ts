@@ -1,10 +1,24 @@
 // The shapes that AHP frames carry, checked.
 import { isResponse, type Message } from '../../core/message.js';
-import { arrayOf, isObject, numberOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
+import type { Step } from '../../core/step.js';
+import {
+  arrayOf,
+  isObject,
+  numberOf,
+  objectOf,
+  objectsOf,
+  stringOf,
+  stringsOf,
+  type JsonObject,
+} from '../../support/json.js';
+import { chatsOf } from './states.js';
 
 export const ROOT = 'ahp-root://';
 /** What a host answers to the `reconnect` of a client that it does not know. */
 export const NOT_FOUND = -32008;
+export const SESSION_NOT_FOUND = -32001;
+export const PROVIDER_NOT_FOUND = -32002;
+export const SESSION_EXISTS = -32003;
 
 export interface Envelope {
   channel: string;
@@ -40,7 +54,7 @@ export function envelopeOf(value: unknown): Envelope | undefined {
     action,
     serverSeq: numberOf(serverSeq) ?? NaN,
     origin: typeof clientId === 'string' && typeof clientSeq === 'number' ? { clientId, clientSeq } : undefined,
-    rejectionReason: rejectionReason ? String(stringOf(rejectionReason) ?? 'rejected') : undefined,
+    rejectionReason: rejectionReason ? (stringOf(rejectionReason) ?? 'rejected') : undefined,
     json,
   };
 }
@@ -59,7 +73,27 @@ export function limitsOf(value: unknown): WindowLimits | undefined {
 
 /** The windows that a `reconnect` offers, or that its result keeps, by channel. */
 export function windowsOf({ windows }: JsonObject): Map<string, JsonObject> {
-  return new Map(objectsOf(objectOf(windows).items).map((item) => [canonical(stringOf(item.channel) ?? ''), item]));
+  return new Map(objectsOf(objectOf(windows).items).map((item) => [channelIn(item), item]));
+}
+
+/** The channels that a request asks for, each with the window that it offers, if it offers one. */
+export function channelsAskedFor({ method, params }: Message): Map<string, WindowLimits | undefined> {
+  const offerIn = (holder?: JsonObject): WindowLimits | undefined => limitsOf(objectOf(holder?.flowControl).receive);
+  if (method === 'subscribe') return new Map([[channelIn(params), offerIn(params)]]);
+  const windows = windowsOf(params);
+  const channels = stringsOf(params.subscriptions ?? params.initialSubscriptions).map(canonical);
+  return new Map(channels.map((channel) => [channel, offerIn(windows.get(channel))]));
+}
+
+/** The `flowControl` of each window that an answer to `subscribe` opens, or that one to `reconnect` keeps. */
+export function windowsAgreedIn({ facts, message }: Step): [channel: string, flowControl: JsonObject][] {
+  if (message?.kind !== 'response') return [];
+  const { result } = message;
+  if (facts.method === 'reconnect')
+    return Array.from(windowsOf(result), ([channel, { flowControl }]) => [channel, objectOf(flowControl)]);
+  return facts.method === 'subscribe' && isObject(result.flowControl)
+    ? [[facts.channel ?? '', result.flowControl]]
+    : [];
 }
 
 /** What a frame of this many UTF-16 units takes out of a window. */
@@ -76,8 +110,22 @@ export function canonical(channel: string): string {
   return channel === 'ahp-root:' ? ROOT : channel;
 }
 
+export function channelIn({ channel }: JsonObject): string {
+  return canonical(stringOf(channel) ?? '');
+}
+
 export function isTurnEnd(type: string | undefined): boolean {
   return type === 'chat/turnComplete' || type === 'chat/turnCancelled' || type === 'chat/error';
+}
+
+/** From both of the places where envelopes arrive. They are not checked. */
+export function rawEnvelopesIn(message: Message): JsonObject[] {
+  if (isResponse(message)) return objectsOf(message.result.actions);
+  return message.method === 'action' ? [message.params] : [];
+}
+
+export function envelopesIn(message: Message): Envelope[] {
+  return rawEnvelopesIn(message).flatMap((value) => envelopeOf(value) ?? []);
 }
 
 /** From any of the four places where snapshots arrive. */
@@ -91,26 +139,5 @@ export function snapshotsIn(message: Message): Snapshot[] {
 /** The chats that a session's snapshot lists, or that an action adds to it. */
 export function chatsIn(message: Message): unknown[] {
   const added = objectOf(objectOf(message.params.action).summary).resource;
-  return [
-    added,
-    ...snapshotsIn(message).flatMap(({ state }) => objectsOf(objectOf(state).chats).map(({ resource }) => resource)),
-  ];
-}
-
-/** Whether a chat's state shows the turn, running or ended. */
-export function hasTurn(chat: JsonObject | undefined, id: unknown): boolean {
-  const isIt = (turn: unknown): boolean => objectOf(turn).id === id;
-  return id !== undefined && (isIt(chat?.activeTurn) || arrayOf(chat?.turns).findLastIndex(isIt) !== -1);
-}
-
-/** The tool calls of a chat's active turn. */
-export function toolCallsOf(chat: JsonObject | undefined): JsonObject[] {
-  return objectsOf(objectsOf(objectOf(chat?.activeTurn).responseParts).map(({ toolCall }) => toolCall));
-}
-
-/** The search starts at the end, where the calls that are still changing are. */
-export function toolCallIn(chat: JsonObject | undefined, id: unknown): JsonObject | undefined {
-  const callOf = (part: unknown): JsonObject => objectOf(objectOf(part).toolCall);
-  const part = arrayOf(objectOf(chat?.activeTurn).responseParts).findLast((other) => callOf(other).toolCallId === id);
-  return typeof id === 'string' && part ? callOf(part) : undefined;
+  return [added, ...snapshotsIn(message).flatMap(({ state }) => chatsOf(state))];
 }

@@ -1,9 +1,8 @@
 import type { RuleHints } from '../../core/parts/rule.js';
 import { objectOf, stringOf } from '../../support/json.js';
-import { NOT_FOUND } from './frames.js';
+import { NOT_FOUND, PROVIDER_NOT_FOUND, SESSION_EXISTS, SESSION_NOT_FOUND } from './frames.js';
 
-/** No such session, no such provider, and a session that exists already. */
-const MISTAKES = new Set<unknown>([-32001, -32002, -32003, NOT_FOUND]);
+const MISTAKES = new Set<unknown>([SESSION_NOT_FOUND, PROVIDER_NOT_FOUND, SESSION_EXISTS, NOT_FOUND]);
 
 export const hints: RuleHints = {
   promptText: ({ params }) => stringOf(objectOf(objectOf(params.action).message).text) ?? '',

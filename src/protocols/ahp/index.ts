@@ -1,7 +1,7 @@
 // The Agent Host Protocol.
 import type { Message } from '../../core/message.js';
 import type { ProtocolDefinition } from '../../core/protocol.js';
-import { objectOf, objectsOf } from '../../support/json.js';
+import { objectOf } from '../../support/json.js';
 import { AhpClient } from './client.js';
 import { classify, isIncidental, streamPiece, summarise } from './describe.js';
 import { AhpFaultWriter } from './faults.js';
@@ -13,6 +13,7 @@ import { AhpReader } from './reader.js';
 import { replay } from './replay/index.js';
 import { rules } from './rules/index.js';
 import { sharing } from './sharing/index.js';
+import { chatsOf } from './states.js';
 import { Subscription } from './subscription.js';
 import { gist, transcript } from './transcript.js';
 import { versionDoubt } from './vscode.js';
@@ -46,8 +47,8 @@ export const ahp: ProtocolDefinition = {
     classes: [AhpClient, Subscription],
     gist,
     transcript,
-    partsOf: (state) => objectsOf(objectOf(state).chats).map(({ resource }) => resource),
-    mainPartOf: (state) => objectOf(state).defaultChat ?? objectsOf(objectOf(state).chats)[0]?.resource,
+    partsOf: chatsOf,
+    mainPartOf: (state) => objectOf(state).defaultChat ?? chatsOf(state)[0],
     logLines,
     versionDoubt,
   },

@@ -3,7 +3,8 @@ import type { PendingAction, SubscriptionStatus, Uncertainty } from '../../core/
 import { reasonOf } from '../../support/errors.js';
 import { isObject, objectOf, stringOf, type JsonObject } from '../../support/json.js';
 import { mayBeFrom } from './client-names.js';
-import { hasTurn, isTurnEnd, ROOT, type Envelope, type Snapshot } from './frames.js';
+import { isTurnEnd, ROOT, type Envelope, type Snapshot } from './frames.js';
+import { hasTurn } from './states.js';
 import { adopt, kindOfAction, reduce } from './vscode.js';
 
 /** The client shows its own actions ahead of the host on these kinds only. */

@@ -4,6 +4,7 @@ import { clip, count, preview } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
 import { arrayOf, isObject, objectOf, objectsOf, type JsonObject } from '../../support/json.js';
 import { textOf } from './describe.js';
+import { chatsOf, terminalOutput, turnsOf } from './states.js';
 
 const TERMINAL_TAIL = 100_000;
 const TOOL_OUTPUT_LIMIT = 2000;
@@ -39,7 +40,7 @@ export function transcript(kind: string, value: unknown): TranscriptLine[] | und
 }
 
 function chatLines(chat: JsonObject): TranscriptLine[] {
-  const turns = objectsOf([...arrayOf(chat.turns), chat.activeTurn]);
+  const turns = turnsOf(chat);
   const lines = turns.flatMap(turnLines);
   if (chat.turnsNextCursor !== undefined) lines.unshift({ style: 'note', text: 'Earlier turns are not loaded.' });
   if (turns.length === 0) lines.push({ style: 'note', text: 'No turns.' });
@@ -112,14 +113,12 @@ function sessionLines(session: JsonObject): TranscriptLine[] {
     note('lifecycle', session.lifecycle),
     ...arrayOf(session.workingDirectories).map((folder) => note('working directory', folder)),
     ...objectsOf(session.activeClients).map(({ clientId }) => note('active client', clientId)),
-    ...objectsOf(session.chats).map(({ resource }) => note('chat', resource)),
+    ...chatsOf(session).map((chat) => note('chat', chat)),
   ];
 }
 
 function terminalLines(terminal: JsonObject): TranscriptLine[] {
-  const output = objectsOf(terminal.content)
-    .map((part) => textOf(part.value ?? part.output))
-    .join('');
+  const output = terminalOutput(terminal);
   const cut = output.length - TERMINAL_TAIL;
   return [
     { style: 'heading', text: `Terminal ${gist('terminal', terminal)}` },

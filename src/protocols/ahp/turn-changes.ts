@@ -3,7 +3,8 @@ import type { ToolChange, TurnChange } from '../../core/parts/state.js';
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
 import { objectOf, stringOf, type JsonObject } from '../../support/json.js';
-import { toolCallIn, toolCallsOf, type Envelope } from './frames.js';
+import type { Envelope } from './frames.js';
+import { toolCallIn, toolCallsOf } from './states.js';
 import type { Subscription } from './subscription.js';
 
 const TEXT_KINDS = new Map([
@@ -37,7 +38,7 @@ export function envelopeChange(
 
 export function snapshotChanges({ connection }: Step, { channel, confirmed }: Subscription): TurnChange[] {
   const turn = connection.turns.active(channel);
-  return turn ? toolCallsOf(confirmed).map((call) => toolChange(turn, call)) : [];
+  return turn ? toolCallsOf(confirmed?.activeTurn).map((call) => toolChange(turn, call)) : [];
 }
 
 function toolChange(turn: Turn, { toolCallId, displayName, toolName, status, contributor }: JsonObject): ToolChange {

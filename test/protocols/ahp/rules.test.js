@@ -511,6 +511,15 @@ const cases = {
         line.action(3, delta('a', 'x'.repeat(300)));
         return apartFrom('ahp/no-target');
       },
+      'a plain subscription carried much before the window was opened'(s) {
+        const line = s.ahp();
+        line.subscribe().actions(1, ...Array(4).fill(delta('a', 'x'.repeat(300))));
+        line
+          .ask('subscribe', { channel: CHAT, flowControl: { receive: LIMITS } })
+          .answer({ flowControl: { clientReceive: LIMITS } });
+        line.snapshot(chatState(), 4);
+        return apartFrom('ahp/no-target');
+      },
       'a reconnect starts the count again'(s) {
         const line = s.ahp().subscribeWindowed(LIMITS);
         line.actions(1, ...Array(2).fill(delta('a', 'x'.repeat(300))));

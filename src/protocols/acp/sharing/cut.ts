@@ -33,7 +33,7 @@ export class AcpSurvey implements CutSurvey<AcpFold, AcpChange> {
     return stretch;
   }
 
-  cutter(plan: CutPlan): Cutter<AcpFold, AcpChange> {
+  cutter(plan: CutPlan): Cutter<AcpFold> {
     const isNeeded = ([id, { from, to }]: [string, Stretch]): boolean =>
       plan.sessions.has(id) && from <= plan.to && to >= plan.from;
     const conns = [...this.#spoken].filter(([, sessions]) => [...sessions].some(isNeeded)).map(([conn]) => conn);
@@ -41,7 +41,7 @@ export class AcpSurvey implements CutSurvey<AcpFold, AcpChange> {
   }
 }
 
-class AcpCutter implements Cutter<AcpFold, AcpChange> {
+class AcpCutter implements Cutter<AcpFold> {
   /** By session, the places in its history of the turns that were left out. A later load must not bring them back. */
   readonly #leftOut = new Map<string, Set<number>>();
 
@@ -55,7 +55,7 @@ class AcpCutter implements Cutter<AcpFold, AcpChange> {
     return [];
   }
 
-  keep(step: Step, _changes: readonly AcpChange[], fold: AcpFold): Draft[] {
+  keep(step: Step, fold: AcpFold): Draft[] {
     return this.conns.has(step.entry.conn) && this.#isKept(step, fold) ? [step.entry] : [];
   }
 

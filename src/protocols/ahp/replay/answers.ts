@@ -1,8 +1,8 @@
 // The fake host's answers to `initialize`, `subscribe` and `reconnect`, made from the state at the current position.
-import { notificationLine, responseLine, type Message, type Request } from '../../../core/message.js';
+import { notificationLine, responseLine, type Request } from '../../../core/message.js';
 import type { ReconnectStyle } from '../../../core/parts/host-model.js';
-import { numberOf, objectOf, parseJson, stringOf, stringsOf, type JsonObject } from '../../../support/json.js';
-import { canonical, limitsOf, windowsOf, type WindowLimits } from '../frames.js';
+import { numberOf, objectOf, parseJson, stringsOf, type JsonObject } from '../../../support/json.js';
+import { channelsAskedFor, limitsOf, windowsOf, type WindowLimits } from '../frames.js';
 import type { PlayedState } from './played-state.js';
 import type { Sequence } from './sequence.js';
 import type { Subscriber } from './subscriber.js';
@@ -17,15 +17,6 @@ export interface Question {
   sequence: Sequence;
   /** The recorded entry that the answer stands for. */
   n?: number;
-}
-
-/** The channels that a request asks for, each with the window that it offers, if it offers one. */
-export function channelsAskedFor({ method, params }: Message): Map<string, WindowLimits | undefined> {
-  const offerIn = (holder: JsonObject): WindowLimits | undefined => limitsOf(objectOf(holder.flowControl).receive);
-  if (method === 'subscribe') return new Map([[canonical(stringOf(params.channel) ?? ''), offerIn(params)]]);
-  const windows = windowsOf(params);
-  const channels = stringsOf(params.subscriptions ?? params.initialSubscriptions).map(canonical);
-  return new Map(channels.map((channel) => [channel, offerIn(windows.get(channel) ?? {})]));
 }
 
 export function answerSubscribe(question: Question): void {
@@ -86,8 +77,7 @@ export function answerReconnect(question: Question, own: PlayedState | undefined
 export function adoptAnswer({ subscriber, request }: Question, played: PlayedState, result: JsonObject): void {
   const granted = windowsOf(result);
   for (const channel of channelsAskedFor(request).keys()) {
-    const isKnown = played.has(channel) || played.awaited.has(channel);
-    if (request.method !== 'subscribe' && !isKnown && result.type !== 'replay') continue;
+    if (request.method !== 'subscribe' && !played.knows(channel) && result.type !== 'replay') continue;
     const { clientReceive, hostReceive } = objectOf(result.flowControl ?? granted.get(channel)?.flowControl);
     const [send, receive = HOST_WINDOW] = [limitsOf(clientReceive), limitsOf(hostReceive)];
     subscriber.subscribe(channel, played, send && { send, receive }).needsSnapshot = played.awaited.has(channel);

@@ -4,14 +4,13 @@ import type { AutoplayContext, AutoplayModel } from '../../../core/parts/autopla
 import { hasMessage, type MessageStep } from '../../../core/step.js';
 import { preview } from '../../../support/display.js';
 import { objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
-import { ROOT, snapshotsIn } from '../frames.js';
-import { channelsAskedFor } from './answers.js';
+import { channelsAskedFor, envelopesIn, ROOT, snapshotsIn } from '../frames.js';
 import { AhpHost } from './host.js';
 import { isAutomatic } from './moves.js';
 import type { PlayedState } from './played-state.js';
-import { withoutClientTools } from './renumber.js';
+import { inLiveTerms } from './renumber.js';
 import { SessionPlaylist } from './session-playlist.js';
-import { envelopesIn, SessionSurvey } from './survey.js';
+import { SessionSurvey } from './survey.js';
 
 /** Autoplay keeps one state for all recorded clients, under a number that none of them has. */
 const EVERYONE = 0;
@@ -27,47 +26,10 @@ export class AhpAutoplay extends AhpHost implements AutoplayModel {
   constructor(protected override readonly context: AutoplayContext) {
     // The states are handed out here, and not as the recorded clients got them.
     super({ ...context, firstStates: [] });
-    const played = (this.#played = this.state.played(EVERYONE));
-    const turns = new Set<string>();
-    /** By channel: the chat that was last spoken in when it appeared. */
-    const appearedWith = new Map<string, string | undefined>();
-    let lastChat: string | undefined;
-    for (const step of context.steps()) {
-      if (!hasMessage(step)) continue;
-      const { entry, facts, message, turn } = step;
-      this.#survey.see(step);
-      if (facts.client !== undefined && step.role === 'handshake')
-        context.rename(facts.client, `recorded-${step.entry.conn}`);
-      if (facts.method === 'initialize' && message.kind === 'response') played.initializeResult ??= message.result;
-      if (turn && entry.dir === 's2c') turns.add(turn.key);
-      lastChat = turn?.channel ?? lastChat;
-      if (facts.channel !== undefined && !appearedWith.get(facts.channel)) appearedWith.set(facts.channel, lastChat);
-      // The root is shown as it was in the end, with the models that a sign-in brought.
-      for (const snapshot of snapshotsIn(message)) if (snapshot.channel === ROOT) played.takeSnapshot(snapshot);
-      for (const envelope of envelopesIn(message))
-        if (envelope.type === 'root/agentsChanged') played.takeEnvelope(envelope, '');
-    }
-    this.turns.recorded = turns.size;
+    this.#played = this.state.played(EVERYONE);
+    const appearedWith = this.#readRecording();
     this.#offerRoot();
-
-    for (const [session, chats] of this.#survey.conversations()) {
-      for (const channel of [session, ...chats]) this.#owners.set(channel, session);
-      const owns = (channel: string): boolean => this.#owners.get(channel) === session;
-      const onTurn = (): void => void this.turns.played++;
-      this.#sessions.set(
-        session,
-        new SessionPlaylist({
-          session,
-          chats,
-          owns,
-          onTurn,
-          played,
-          state: this.state,
-          context,
-          restart: () => this.restart(),
-        }),
-      );
-    }
+    for (const [session, chats] of this.#survey.conversations()) this.#addSession(session, chats);
     for (const [channel, chat = ''] of appearedWith) {
       const owner = this.#owners.get(channel) ?? this.#survey.sessionOf(channel) ?? this.#owners.get(chat);
       if (owner !== undefined && channel !== ROOT) this.#owners.set(channel, owner);
@@ -120,6 +82,46 @@ export class AhpAutoplay extends AhpHost implements AutoplayModel {
     return false;
   }
 
+  /** Returns, by channel, the chat that was last spoken in when it appeared. */
+  #readRecording(): Map<string, string | undefined> {
+    const [played, context] = [this.#played, this.context];
+    const turns = new Set<string>();
+    const appearedWith = new Map<string, string | undefined>();
+    let lastChat: string | undefined;
+    for (const step of context.steps()) {
+      if (!hasMessage(step)) continue;
+      const { entry, facts, message, turn } = step;
+      this.#survey.see(step);
+      if (facts.client !== undefined && step.role === 'handshake')
+        context.rename(facts.client, `recorded-${step.entry.conn}`);
+      if (facts.method === 'initialize' && message.kind === 'response') played.initializeResult ??= message.result;
+      if (turn && entry.dir === 's2c') turns.add(turn.key);
+      lastChat = turn?.channel ?? lastChat;
+      if (facts.channel !== undefined && !appearedWith.get(facts.channel)) appearedWith.set(facts.channel, lastChat);
+      // The root is shown as it was in the end, with the models that a sign-in brought.
+      for (const snapshot of snapshotsIn(message)) if (snapshot.channel === ROOT) played.takeSnapshot(snapshot);
+      for (const envelope of envelopesIn(message))
+        if (envelope.type === 'root/agentsChanged') played.takeEnvelope(envelope, '');
+    }
+    this.turns.recorded = turns.size;
+    return appearedWith;
+  }
+
+  #addSession(session: string, chats: readonly string[]): void {
+    for (const channel of [session, ...chats]) this.#owners.set(channel, session);
+    const playlist = new SessionPlaylist({
+      session,
+      chats,
+      owns: (channel) => this.#owners.get(channel) === session,
+      onTurn: () => void this.turns.played++,
+      played: this.#played,
+      state: this.state,
+      context: this.context,
+      restart: () => this.restart(),
+    });
+    this.#sessions.set(session, playlist);
+  }
+
   /** No sign-in is asked for, so that it works in any profile and the editor hands over no token. */
   #offerRoot(): void {
     const root = this.#played.stateOf(ROOT) ?? this.#survey.firstState(ROOT)!;
@@ -132,7 +134,7 @@ export class AhpAutoplay extends AhpHost implements AutoplayModel {
   #offer(channel: string): void {
     const state = this.#played.has(channel) ? undefined : this.#survey.firstState(channel);
     if (!state) return;
-    const live = objectOf(parseJson(withoutClientTools(this.context.translate(JSON.stringify(state)), this.context)));
+    const live = objectOf(inLiveTerms(state, this.context));
     // A session is only in the list once it is ready.
     this.#played.takeSnapshot({
       channel,

@@ -2,8 +2,9 @@
 import { notificationLine, requestLine, responseLine } from '../../../core/message.js';
 import type { ClientPart, Dialogue, ToolNews } from '../../../core/parts/client-model.js';
 import type { MessageStep } from '../../../core/step.js';
-import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { objectOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { ROOT, snapshotsIn } from '../frames.js';
+import { toolCallsOf, turnsOf } from '../states.js';
 
 const VERSIONS = ['1.0.0', '0.10.0', '0.9.0'];
 const LIMITS = { windowBytes: 2 ** 20, maxFrameBytes: 2 ** 24, maximumFrameBytes: 2 ** 24 };
@@ -24,10 +25,10 @@ function newsOfAction({ action, rejectionReason }: JsonObject): ToolNews[] {
   return [news];
 }
 
-function newsOfChat({ turns, activeTurn }: JsonObject): ToolNews[] {
-  return objectsOf([...arrayOf(turns), activeTurn]).flatMap(({ id, responseParts }) =>
-    objectsOf(objectsOf(responseParts).map(({ toolCall }) => toolCall)).map(({ toolCallId, status, success }) => {
-      const news: ToolNews = { turn: stringOf(id), toolCall: toolCallId };
+function newsOfChat(chat: JsonObject): ToolNews[] {
+  return turnsOf(chat).flatMap((turn) =>
+    toolCallsOf(turn).map(({ toolCallId, status, success }) => {
+      const news: ToolNews = { turn: stringOf(turn.id), toolCall: toolCallId };
       if (status === 'pending-confirmation') news.permission = 'open';
       if (status === 'completed') news.status = success === false ? 'failed' : 'completed';
       if (status === 'cancelled') news.status = status;

@@ -1,16 +1,8 @@
 // A fake AHP client: it keeps its own windows and numbers, reconnects, and approves only what the recording approved.
 import { wireLength } from '../../../core/entry.js';
-import {
-  isResponse,
-  notificationLine,
-  requestLine,
-  responseLine,
-  type Message,
-  type Response,
-} from '../../../core/message.js';
+import { isResponse, notificationLine, requestLine, responseLine } from '../../../core/message.js';
 import type { RecordedAnswer } from '../../../core/parts/client-model.js';
-import type { Id, MessageStep, Step } from '../../../core/step.js';
-import { differences, differenceText } from '../../../support/differences.js';
+import { opensConnection, type Id, type MessageStep, type Step } from '../../../core/step.js';
 import { preview } from '../../../support/display.js';
 import { withMember } from '../../../support/json-text.js';
 import { arrayOf, objectOf, objectsOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
@@ -20,12 +12,15 @@ import { runsOnly } from '../../jsonrpc/command.js';
 import { PlainClient } from '../../jsonrpc/replay.js';
 import { denialOf } from '../faults.js';
 import { AhpFold } from '../fold.js';
-import { countsAgainstWindow, limitsOf, ROOT, snapshotsIn } from '../frames.js';
+import { countsAgainstWindow, limitsOf, ROOT, windowsAgreedIn } from '../frames.js';
+import { toolCallsOf } from '../states.js';
 import type { Subscription } from '../subscription.js';
+import { WindowReceiver } from '../window.js';
+import { chatDifferences } from './audit.js';
 import { turnStart } from './client-part.js';
 import { MainChats } from './main-chats.js';
 import { Recovery } from './recovery.js';
-import { WindowReceiver } from './window.js';
+import { ToolIntents } from './tool-intents.js';
 
 /** The `clientSeq` of dispatches that we make up. It collides with neither a recorded client's nor a fault's. */
 const FIRST_OWN_CLIENT_SEQ = 500_000_000;
@@ -43,9 +38,8 @@ export class AhpFakeClient extends PlainClient {
   readonly #fold = new AhpFold();
   readonly #connections = new Map<number, ConnectionState>();
   readonly #recovery = new Recovery(this.#fold, (conn, text) => this.context.send(conn, text));
-  /** What each tool call would do, by its id, as JSON text. */
-  readonly #recordedTools = new Map<unknown, string>();
-  readonly #liveTools = new Map<unknown, string>();
+  readonly #recordedTools = new ToolIntents();
+  readonly #liveTools = new ToolIntents();
   readonly #mainChats = new MainChats(this.context);
   /** The chats in which a fault has acted in our name. */
   readonly #disturbed = new Set<unknown>();
@@ -55,7 +49,7 @@ export class AhpFakeClient extends PlainClient {
   #protocolVersions: unknown;
 
   seeRecorded({ message }: MessageStep): void {
-    noteTool(this.#recordedTools, message);
+    this.#recordedTools.see(message);
     this.#mainChats.seeRecorded(message);
     this.#protocolVersions ??= message.params.protocolVersions;
   }
@@ -71,14 +65,16 @@ export class AhpFakeClient extends PlainClient {
     this.#recovery.see(live);
     if (entry.event === 'close') this.#connections.delete(entry.conn);
     if (entry.dir === 'c2s' && entry.injected) this.#disturbed.add(facts.channel);
+    // The host counts from zero if the channel is subscribed again.
+    if (message?.method === 'unsubscribe') connection.windows.delete(facts.channel);
     const frame = entry.dir === 's2c' ? (piece ?? message) : undefined;
     if (!frame) return;
 
     if (message) {
-      noteTool(this.#liveTools, message);
+      this.#liveTools.see(message);
       this.#mainChats.seeLive(message);
     }
-    if (isResponse(frame)) return this.#hearResponse(connection, live, frame);
+    if (isResponse(frame)) return this.#hearResponse(connection, live);
     const credit =
       countsAgainstWindow(frame.method) && connection.windows.get(facts.channel)?.receive(wireLength(entry));
     if (credit) this.context.send(entry.conn, credit);
@@ -118,9 +114,9 @@ export class AhpFakeClient extends PlainClient {
     if (this.#disturbed.has(live.channel) && !this.#isRunning(live.channel, objectOf(live.action).turnId))
       return undefined;
     if (type !== 'chat/toolCallConfirmed' || !approved) return text;
-    const liveTool = this.#liveTools.get(objectOf(live.action).toolCallId);
-    if (liveTool !== undefined && liveTool === this.context.translate(this.#recordedTools.get(toolCallId) ?? ''))
-      return text;
+    const intents = [this.#recordedTools.of(toolCallId), this.#liveTools.of(objectOf(live.action).toolCallId)];
+    const [recordedIntent, liveIntent] = intents.map((intent) => intent && JSON.stringify(intent));
+    if (recordedIntent && this.context.translate(recordedIntent) === liveIntent) return text;
     return notificationLine('dispatchAction', { ...live, action: this.#denial(objectOf(live.action)) });
   }
 
@@ -139,17 +135,10 @@ export class AhpFakeClient extends PlainClient {
   unblock(): void {
     for (const [conn, { client }] of this.#connections) {
       for (const { channel, optimistic } of this.#fold.clients.get(client ?? '')?.subscriptions.values() ?? []) {
-        const { id: turnId, responseParts } = objectOf(optimistic?.activeTurn);
-        for (const { status, toolCallId } of objectsOf(responseParts).map(({ toolCall }) => objectOf(toolCall))) {
-          if (status !== 'pending-confirmation') continue;
-          const { command } = this.context;
-          const { input } = objectOf(parseJson(this.#liveTools.get(toolCallId) ?? ''));
-          const action =
-            command !== undefined && runsOnly(command, parseJson(stringOf(input) ?? '') ?? input)
-              ? { type: 'chat/toolCallConfirmed', turnId, toolCallId, approved: true, confirmed: 'user-action' }
-              : this.#denial({ turnId, toolCallId });
-          this.context.send(conn, this.#dispatch(channel, action));
-        }
+        const turn = objectOf(optimistic?.activeTurn);
+        for (const { status, toolCallId } of toolCallsOf(turn))
+          if (status === 'pending-confirmation')
+            this.context.send(conn, this.#dispatch(channel, this.#confirmation(turn.id, toolCallId)));
       }
     }
   }
@@ -185,19 +174,8 @@ export class AhpFakeClient extends PlainClient {
       initialSubscriptions,
     };
     this.context.send(conn, requestLine(1, 'initialize', params));
-    return ({ entry, message }) => {
-      if (entry.conn !== conn || !message || !isResponse(message)) return undefined;
-      return snapshotsIn(message).flatMap(({ channel, state }) =>
-        chats
-          // A running turn moves on between the two views.
-          .filter(
-            (chat) =>
-              chat.channel === channel && !objectOf(state).activeTurn && objectOf(state).turnsNextCursor === undefined,
-          )
-          .flatMap(({ confirmed }) => differences(conversation(confirmed), conversation(state)).slice(0, 1))
-          .map((difference) => differenceText(difference)),
-      );
-    };
+    return ({ entry, message }) =>
+      entry.conn === conn && message && isResponse(message) ? chatDifferences(chats, message) : undefined;
   }
 
   #createSession(step: MessageStep, translated: string): string {
@@ -216,13 +194,11 @@ export class AhpFakeClient extends PlainClient {
     return agent ? withMember(text, ['params', 'provider'], stringOf(agent.provider) ?? '') : text;
   }
 
-  #hearResponse(connection: ConnectionState, { facts }: Step, { kind, result }: Response): void {
-    if (kind === 'response' && (facts.method === 'initialize' || facts.method === 'reconnect'))
-      connection.hasHandshake = true;
-    for (const { channel = facts.channel, flowControl } of [result, ...objectsOf(objectOf(result.windows).items)]) {
-      const limits = limitsOf(objectOf(flowControl).clientReceive);
-      if (limits && !connection.windows.has(channel))
-        connection.windows.set(channel, new WindowReceiver(String(channel), limits.windowBytes));
+  #hearResponse(connection: ConnectionState, live: Step): void {
+    if (live.facts.kind === 'response' && opensConnection(live.role)) connection.hasHandshake = true;
+    for (const [channel, { clientReceive }] of windowsAgreedIn(live)) {
+      const limits = limitsOf(clientReceive);
+      if (limits) obtain(connection.windows, channel, () => new WindowReceiver(channel, limits.windowBytes));
     }
   }
 
@@ -241,8 +217,17 @@ export class AhpFakeClient extends PlainClient {
     });
   }
 
+  /** For a tool call that the recording has no answer to. Only a dialogue's own command is approved. */
+  #confirmation(turnId: unknown, toolCallId: unknown): JsonObject {
+    const { command } = this.context;
+    const input = this.#liveTools.of(toolCallId)?.input;
+    return command !== undefined && runsOnly(command, parseJson(stringOf(input) ?? '') ?? input)
+      ? { type: 'chat/toolCallConfirmed', turnId, toolCallId, approved: true, confirmed: 'user-action' }
+      : this.#denial({ turnId, toolCallId });
+  }
+
   #denial({ turnId, toolCallId }: JsonObject): JsonObject {
-    const what = preview(parseJson(this.#liveTools.get(toolCallId) ?? ''), 200);
+    const what = preview(this.#liveTools.of(toolCallId), 200);
     this.context.diverge(
       `the host asked to confirm a tool call that the recording did not approve, and was refused: ${what}`,
     );
@@ -252,34 +237,4 @@ export class AhpFakeClient extends PlainClient {
   #subscriptions(): Subscription[] {
     return [...this.#fold.clients.values()].flatMap(({ subscriptions }) => [...subscriptions.values()]);
   }
-}
-
-/** From an action, or from a snapshot in which the tool call is waiting already. */
-function noteTool(tools: Map<unknown, string>, message: Message): void {
-  const inSnapshots = snapshotsIn(message).flatMap(({ state }) =>
-    objectsOf(objectOf(objectOf(state).activeTurn).responseParts),
-  );
-  const action = objectOf(message.params.action);
-  const news = /^chat\/toolCall(Start|Ready)$/.test(stringOf(action.type) ?? '')
-    ? [action]
-    : inSnapshots.map(({ toolCall }) => objectOf(toolCall));
-  for (const { toolCallId, toolName, toolInput, invocationMessage, edits } of news) {
-    const known = objectOf(parseJson(tools.get(toolCallId) ?? ''));
-    const input = toolInput ?? known.input ?? invocationMessage;
-    tools.set(toolCallId, JSON.stringify({ toolName: toolName ?? known.toolName, input, edits: edits ?? known.edits }));
-  }
-}
-
-function conversation(state: unknown): object {
-  const { turns, activeTurn } = objectOf(state);
-  const outline = ({ id, state: outcome, responseParts }: JsonObject): object => ({
-    id,
-    outcome,
-    parts: objectsOf(responseParts).map(({ kind, content, toolCall }) => ({
-      kind,
-      content,
-      status: objectOf(toolCall).status,
-    })),
-  });
-  return { turns: objectsOf(turns).map(outline), activeTurn: objectOf(activeTurn).id };
 }

@@ -2,19 +2,17 @@
 import { errorLine, notificationLine, type Request } from '../../../core/message.js';
 import type { HostContext } from '../../../core/parts/host-model.js';
 import type { Step } from '../../../core/step.js';
-import { parseJson, stringOf, type JsonObject } from '../../../support/json.js';
+import type { JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { canonical, envelopeOf, snapshotsIn, type Envelope } from '../frames.js';
+import { channelIn, channelsAskedFor, envelopeOf, SESSION_NOT_FOUND, snapshotsIn, type Envelope } from '../frames.js';
 import { kindByScheme } from '../subscription.js';
-import { answerSubscribe, channelsAskedFor, type Question } from './answers.js';
+import { answerSubscribe, type Question } from './answers.js';
 import { madeUpChat } from './made-up.js';
 import { PlayedState } from './played-state.js';
-import { withoutClientTools } from './renumber.js';
+import { inLiveTerms } from './renumber.js';
 import { Sequence } from './sequence.js';
 import { SessionList } from './sessions.js';
 import { Subscriber } from './subscriber.js';
-
-const SESSION_NOT_FOUND = -32001;
 
 /** A live client, across its connections. */
 interface Client {
@@ -87,12 +85,10 @@ export class HostState {
   /** A channel that is asked for before the replay has got to it is shown as it first was, so that nobody waits for it. */
   question(conn: number, request: Request, own: PlayedState | undefined): Question {
     const playedWith = (channel: string): PlayedState | undefined =>
-      [own, ...this.playedStates.values()].find(
-        (played) => played && (played.has(channel) || played.awaited.has(channel)),
-      );
+      [own, ...this.playedStates.values()].find((played) => played?.knows(channel));
     for (const channel of channelsAskedFor(request).keys()) {
-      const [ownFirst] = !own || own.has(channel) || own.awaited.has(channel) ? [] : this.firstSnapshots(channel, own);
-      const [first] = ownFirst || playedWith(channel) ? [ownFirst] : this.firstSnapshots(channel);
+      const ownFirst = own && !own.knows(channel) ? this.firstSnapshots(channel, own)[0] : undefined;
+      const first = ownFirst ?? (playedWith(channel) ? undefined : this.firstSnapshots(channel)[0]);
       first?.played.takeSnapshot({ channel, state: first.state(), fromSeq: this.sequence.current });
     }
     return { subscriber: this.subscriber(conn), request, playedWith, sequence: this.sequence };
@@ -105,7 +101,7 @@ export class HostState {
       snapshotsIn(step.message).map((snapshot) => ({
         recorded: snapshot.channel,
         played: this.played(client),
-        state: () => parseJson(withoutClientTools(translate(JSON.stringify(snapshot.state ?? {})), this.context)),
+        state: () => inLiveTerms(snapshot.state, this.context),
       })),
     );
     return this.#first.filter(({ recorded, played }) => played === (own ?? played) && translate(recorded) === channel);
@@ -113,7 +109,7 @@ export class HostState {
 
   /** Subscribes to a channel of which the recording has no state: a chat starts empty, and anything else is not found. */
   answerUnrecorded(conn: number, request: Request, played: PlayedState | undefined): void {
-    const channel = canonical(stringOf(request.params.channel) ?? '');
+    const channel = channelIn(request.params);
     if (!played || kindByScheme(channel) !== 'chat')
       return this.subscriber(conn).transmit(
         errorLine(request.id, SESSION_NOT_FOUND, `agent-tape: the recording has no state of ${channel}`),

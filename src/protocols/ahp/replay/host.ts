@@ -143,8 +143,8 @@ export class AhpHost implements HostModel {
     const isUnasked = isAutomatic(step) && facts.turn === undefined;
     // The root has no pending actions, so nobody waits for an echo there.
     if (channel === ROOT && isUnasked) return true;
-    const isFaults = isInjected(entry) && clientSeq >= FIRST_INJECTED_CLIENT_SEQ && step.role === 'action';
-    if (!isFaults && (!isUnasked || isRecorded)) return false;
+    const isFromFault = isInjected(entry) && clientSeq >= FIRST_INJECTED_CLIENT_SEQ && step.role === 'action';
+    if (!isFromFault && (!isUnasked || isRecorded)) return false;
     this.#echo(step, [...new Set([...(own ? [own] : []), ...this.#holding(channel)])]);
     return true;
   }

@@ -1,51 +1,36 @@
 // The handshake and the subscriptions that an AHP recording lacks when it starts midway, from the states that it has later.
-import { notificationLine } from '../../../core/message.js';
+import { notificationLine, type Message } from '../../../core/message.js';
 import type { Opening } from '../../../core/parts/replay.js';
 import { hasMessage, type MessageStep, type Step } from '../../../core/step.js';
-import { objectOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { objectOf, stringOf } from '../../../support/json.js';
 import { exchangeOf } from '../../jsonrpc/replay.js';
-import { ROOT, windowsOf, type Envelope } from '../frames.js';
-import { channelsAskedFor } from './answers.js';
-import { envelopesIn, SessionSurvey } from './survey.js';
+import { channelsAskedFor, envelopesIn, ROOT, windowsOf, type Envelope } from '../frames.js';
+import { SessionSurvey } from './survey.js';
+
+/** What a client's steps say of the time before them. */
+interface Start {
+  survey: SessionSurvey;
+  clientId: string | undefined;
+  /** Its first message, if that is a `reconnect`, and the actions that the answer replays. */
+  reconnect: Message | undefined;
+  missed: Envelope[];
+  /** The channels that it uses without having asked for them. */
+  held: Set<string>;
+  /** The entries of that `reconnect` and of its answer. */
+  replaces: Set<number>;
+  /** The entries of the snapshot with which each windowed channel recovers, and whether all of them have come. */
+  recoveries: Map<unknown, { entries: number[]; isWhole: boolean }>;
+}
 
 /**
  * The client gets an `initialize`, and a subscription to each session and chat that it goes on to use without asking for it.
  * They replace its first `reconnect`, and the snapshots that answer that. If that was refused, the client has its own.
  */
 export function opening(steps: Iterable<Step>): Opening {
-  const survey = new SessionSurvey();
-  const replaces = new Set<number>();
-  const asked = new Set<unknown>();
-  const held = new Set<string>();
-  /** The entries of the snapshot with which each windowed channel recovers, and whether more are to come. */
-  const recoveries = new Map<unknown, { entries: number[]; isWhole: boolean }>();
-  let first: MessageStep | undefined;
-  let missed: Envelope[] = [];
-  let clientId: string | undefined;
-  for (const step of steps) {
-    const { entry, facts, role, request } = step;
-    const recovery =
-      entry.dir === 's2c' && (step.piece || role === 'snapshot') ? recoveries.get(facts.channel) : undefined;
-    if (recovery && !recovery.isWhole) Object.assign(recovery, { isWhole: role === 'snapshot' }).entries.push(entry.n);
-    if (!hasMessage(step)) continue;
-    const { message } = step;
-    if (role === 'handshake' && held.size === 0) return { frames: [], replaces };
-    survey.see(step);
-    first ??= step;
-    clientId ??= facts.client ?? stringOf(objectOf(message.params.origin).clientId);
-    if (role === 'reconnect' && (step === first || request === first)) replaces.add(entry.n);
-    if (role === 'reconnect' && request === first && message.kind === 'response') {
-      missed = envelopesIn(message);
-      for (const channel of channelsAskedFor(first.message).keys()) held.add(channel);
-      for (const [channel, window] of windowsOf(message.result))
-        if (window.recovery === 'snapshot') recoveries.set(channel, { entries: [], isWhole: false });
-    }
-    if (message.method === 'subscribe' || message.method === 'createSession') asked.add(facts.channel);
-    else if (facts.type !== undefined && !asked.has(facts.channel)) held.add(facts.channel ?? '');
-  }
-
-  const { _meta, lastSeenServerSeq: fromSeq = 0 } =
-    first?.role === 'reconnect' ? first.message.params : ({} as JsonObject);
+  const start = startOf(steps);
+  if ('hasHandshake' in start) return { frames: [], replaces: start.replaces };
+  const { survey, clientId, reconnect, missed, held, replaces, recoveries } = start;
+  const { _meta, lastSeenServerSeq: fromSeq = 0 } = objectOf(reconnect?.params);
   const snapshotOf = (resource: string): object => ({ resource, state: survey.firstState(resource), fromSeq });
   // A client and a host announce the extensions that they share under the same names.
   const shared = Object.fromEntries(Object.entries(objectOf(_meta)).filter(([, value]) => value === true));
@@ -66,7 +51,7 @@ export function opening(steps: Iterable<Step>): Opening {
   const sessions = [...survey.conversations()].filter(([session, chats]) =>
     [session, ...chats].some((channel) => held.has(channel)),
   );
-  const offers = windowsOf(first?.message.params ?? {});
+  const offers = windowsOf(objectOf(reconnect?.params));
   for (const channel of new Set(
     sessions.flatMap(([session, chats]) => [session, ...chats.filter((chat) => held.has(chat))]),
   )) {
@@ -81,4 +66,39 @@ export function opening(steps: Iterable<Step>): Opening {
   }
   for (const { json } of missed) frames.push({ dir: 's2c', line: notificationLine('action', json) });
   return { frames, replaces };
+}
+
+/** It stops early at a handshake that comes before the client has used any channel. */
+function startOf(steps: Iterable<Step>): Start | { hasHandshake: true; replaces: Set<number> } {
+  const survey = new SessionSurvey();
+  const replaces = new Set<number>();
+  const asked = new Set<unknown>();
+  const held = new Set<string>();
+  const recoveries: Start['recoveries'] = new Map();
+  let first: MessageStep | undefined;
+  let missed: Envelope[] = [];
+  let clientId: string | undefined;
+  for (const step of steps) {
+    const { entry, facts, role, request } = step;
+    const recovery =
+      entry.dir === 's2c' && (step.piece || role === 'snapshot') ? recoveries.get(facts.channel) : undefined;
+    if (recovery && !recovery.isWhole) Object.assign(recovery, { isWhole: role === 'snapshot' }).entries.push(entry.n);
+    if (!hasMessage(step)) continue;
+    const { message } = step;
+    if (role === 'handshake' && held.size === 0) return { hasHandshake: true, replaces };
+    survey.see(step);
+    first ??= step;
+    clientId ??= facts.client ?? stringOf(objectOf(message.params.origin).clientId);
+    if (role === 'reconnect' && (step === first || request === first)) replaces.add(entry.n);
+    if (role === 'reconnect' && request === first && message.kind === 'response') {
+      missed = envelopesIn(message);
+      for (const channel of channelsAskedFor(first.message).keys()) held.add(channel);
+      for (const [channel, window] of windowsOf(message.result))
+        if (window.recovery === 'snapshot') recoveries.set(channel, { entries: [], isWhole: false });
+    }
+    if (message.method === 'subscribe' || message.method === 'createSession') asked.add(facts.channel);
+    else if (facts.type !== undefined && !asked.has(facts.channel)) held.add(facts.channel ?? '');
+  }
+  const reconnect = first?.role === 'reconnect' ? first.message : undefined;
+  return { survey, clientId, reconnect, missed, held, replaces, recoveries };
 }

@@ -10,10 +10,20 @@ import {
   type Response,
 } from '../../../core/message.js';
 import type { DueFrame, HostContext } from '../../../core/parts/host-model.js';
-import { arrayOf, numberOf, objectOf, objectsOf, stringOf, stringsOf } from '../../../support/json.js';
+import { numberOf, objectOf, stringOf, stringsOf } from '../../../support/json.js';
 import { FIRST_INJECTED_CLIENT_SEQ } from '../faults.js';
-import { canonical, envelopeOf, ROOT, snapshotsIn } from '../frames.js';
-import { adoptAnswer, answerInitialize, answerReconnect, answerSubscribe, channelsAskedFor } from './answers.js';
+import {
+  canonical,
+  channelIn,
+  channelsAskedFor,
+  envelopeOf,
+  envelopesIn,
+  rawEnvelopesIn,
+  ROOT,
+  snapshotsIn,
+  windowsOf,
+} from '../frames.js';
+import { adoptAnswer, answerInitialize, answerReconnect, answerSubscribe } from './answers.js';
 import type { HostState } from './host-state.js';
 import { chunkIn, type PlayedState } from './played-state.js';
 import { renumber, type Renumbering } from './renumber.js';
@@ -83,12 +93,7 @@ export class Playback {
   #inLiveNumbers(text: string): { text: string; message: Message } {
     const message = parseFrame(text) as Message;
     const origins: unknown[] = [];
-    const envelopes = isResponse(message)
-      ? objectsOf(message.result.actions)
-      : message.method === 'action'
-        ? [message.params]
-        : [];
-    for (const { serverSeq, origin } of envelopes) {
+    for (const { serverSeq, origin } of rawEnvelopesIn(message)) {
       this.state.sequence.reach(numberOf(serverSeq) ?? 0);
       if (origin) origins.push(objectOf(origin).clientId);
     }
@@ -131,21 +136,21 @@ export class Playback {
   ): void {
     const method = recordedRequest?.method;
     const subscribes = method === 'initialize' || method === 'subscribe' || method === 'reconnect';
-    const channel = canonical(stringOf(recordedRequest?.params.channel) ?? '');
+    const channel = channelIn(recordedRequest?.params ?? {});
     // A log may have blanked the snapshot, or ended before it.
-    const isHollow =
+    const lacksSnapshot =
       method === 'subscribe' &&
       response.result.flowControl !== undefined &&
       this.state.firstSnapshots(channel).length === 0;
-    if (isHollow && conn !== undefined && liveRequest) return this.state.answerUnrecorded(conn, liveRequest, played);
-    if (subscribes && !isHollow) this.#learn(played, recordedRequest!, response, step.entry.n);
+    if (lacksSnapshot && conn !== undefined && liveRequest)
+      return this.state.answerUnrecorded(conn, liveRequest, played);
+    if (subscribes && !lacksSnapshot) this.#learn(played, recordedRequest!, response, step.entry.n);
     if (conn === undefined || (step.request && !liveRequest)) return;
     const subscriber = this.state.subscriber(conn);
     if (!liveRequest) return subscriber.transmit(text, step.entry.n);
 
     const question = { ...this.state.question(conn, liveRequest, played), n: step.entry.n };
-    const stateless =
-      method === 'subscribe' && !question.playedWith(canonical(stringOf(liveRequest.params.channel) ?? ''));
+    const stateless = method === 'subscribe' && !question.playedWith(channelIn(liveRequest.params));
     if (!subscribes || stateless || response.kind === 'error' || this.#asksAlike(recordedRequest!, liveRequest)) {
       if (subscribes && response.kind === 'response') adoptAnswer(question, played, response.result);
       subscriber.transmit(withId(text, liveRequest.id), step.entry.n);
@@ -157,21 +162,19 @@ export class Playback {
   /** Folds a recorded answer into the played state, whatever the live client is going to be told. */
   #learn(played: PlayedState, request: Message, response: Response, n: number): void {
     const { result } = response;
-    const channel = canonical(stringOf(request.params.channel) ?? '');
+    const channel = channelIn(request.params);
     if (response.kind === 'error') return request.method === 'subscribe' ? played.forget(channel) : undefined;
     if (request.method === 'initialize') {
       played.forgetAll();
       played.initializeResult = result;
     }
     if (result.flowControl) played.awaited.add(channel);
-    for (const item of objectsOf(objectOf(result.windows).items))
-      if (item.recovery === 'snapshot') played.awaited.add(stringOf(item.channel) ?? '');
+    for (const [kept, { recovery }] of windowsOf(result)) if (recovery === 'snapshot') played.awaited.add(kept);
     for (const lost of stringsOf(result.missing)) played.forget(canonical(lost));
     for (const snapshot of snapshotsIn(response)) played.takeSnapshot(snapshot);
-    for (const envelope of arrayOf(result.actions).map(envelopeOf)) {
-      // A client that has not reconnected gets them live. One that has is not subscribed yet, and gets the answer.
-      if (envelope) this.state.publish(played, envelope, notificationLine('action', envelope.json), n);
-    }
+    // A client that has not reconnected gets them live. One that has is not subscribed yet, and gets the answer.
+    for (const envelope of envelopesIn(response))
+      this.state.publish(played, envelope, notificationLine('action', envelope.json), n);
   }
 
   #asksAlike(recorded: Message, live: Request): boolean {

@@ -33,6 +33,11 @@ export class PlayedState {
     return this.#channels.has(channel);
   }
 
+  /** Whether it has the channel's state, or is about to. */
+  knows(channel: string): boolean {
+    return this.has(channel) || this.awaited.has(channel);
+  }
+
   stateOf(channel: string): JsonObject | undefined {
     return this.#folded.get(channel)?.confirmed;
   }

@@ -1,10 +1,12 @@
 // What a careful AHP client does after a cut: reconnect, take its channels back, and resend what never arrived.
 import { isResponse, notificationLine, requestLine, type Message } from '../../../core/message.js';
+import { isHeld } from '../../../core/parts/state.js';
 import type { Step } from '../../../core/step.js';
-import { arrayOf, objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
+import { arrayOf, objectOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import type { AhpFold } from '../fold.js';
-import { NOT_FOUND, ROOT, windowsOf } from '../frames.js';
+import { NOT_FOUND, rawEnvelopesIn, ROOT, windowsOf } from '../frames.js';
+import { pendingMessagesOf, toolCallIn } from '../states.js';
 import type { Subscription } from '../subscription.js';
 
 interface Attempt {
@@ -19,14 +21,10 @@ const isOurs = ({ id }: Message): boolean => String(id).startsWith(ID_PREFIX);
 
 /** Whether a chat's state shows that an action whose echo was lost has arrived, or has no use any more. */
 function isSettled({ type, turnId, toolCallId, id }: JsonObject, chat: JsonObject): boolean {
-  const active = objectOf(chat.activeTurn);
   if (arrayOf(chat.turns).some((turn) => objectOf(turn).id === turnId)) return true;
-  if (type === 'chat/turnStarted') return active.id === turnId;
-  if (type === 'chat/pendingMessageSet')
-    return objectsOf([chat.steeringMessage, ...arrayOf(chat.queuedMessages)]).some((message) => message.id === id);
-  const toolCall = objectsOf(active.responseParts)
-    .map((part) => objectOf(part.toolCall))
-    .find((call) => call.toolCallId === toolCallId);
+  if (type === 'chat/turnStarted') return objectOf(chat.activeTurn).id === turnId;
+  if (type === 'chat/pendingMessageSet') return pendingMessagesOf(chat).some((message) => message.id === id);
+  const toolCall = toolCallIn(chat, toolCallId);
   return type === 'chat/toolCallConfirmed' && toolCall !== undefined && toolCall.status !== 'pending-confirmation';
 }
 
@@ -53,12 +51,9 @@ export class Recovery {
   begin(conn: number, client: string): void {
     const attempt = { conn, client };
     this.#attempts.set(client, attempt);
-    const subscriptions = this.#held(client)
-      .filter(({ confirmed }) => confirmed)
-      .map(({ channel }) => channel);
-    const items = this.#held(client)
-      .filter(({ confirmed, isWindowed }) => confirmed && isWindowed)
-      .map(({ channel }) => this.#offer(client, channel));
+    const held = this.#held(client).filter(({ confirmed }) => confirmed);
+    const subscriptions = held.map(({ channel }) => channel);
+    const items = held.filter(({ isWindowed }) => isWindowed).map(({ channel }) => this.#offer(client, channel));
     const lastSeenServerSeq = this.fold.clients.get(client)?.highestSeq ?? 0;
     this.#ask(attempt, 'reconnect', {
       channel: ROOT,
@@ -80,8 +75,7 @@ export class Recovery {
     if (message.method === 'initialize') this.#initializeParams.set(facts.client, message.params);
     if (message.method === 'dispatchAction' && facts.clientSeq) unconfirmed.set(facts.clientSeq, message.params);
     else if (entry.dir === 's2c') {
-      const envelopes = [message.params, ...(facts.inner ?? []).map(({ envelope }) => objectOf(envelope))];
-      for (const { clientId, clientSeq } of envelopes.map(({ origin }) => objectOf(origin)))
+      for (const { clientId, clientSeq } of rawEnvelopesIn(message).map(({ origin }) => objectOf(origin)))
         if (clientId === facts.client) unconfirmed.delete(clientSeq);
     }
 
@@ -125,6 +119,6 @@ export class Recovery {
 
   #held(client: string): Subscription[] {
     const subscriptions = [...(this.fold.clients.get(client)?.subscriptions.values() ?? [])];
-    return subscriptions.filter(({ status }) => status === 'live' || status === 'pending');
+    return subscriptions.filter(({ status }) => isHeld(status));
   }
 }

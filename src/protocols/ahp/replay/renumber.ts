@@ -1,5 +1,7 @@
 // Brings the numbers in a recorded host frame into line with the live run.
+import type { HostContext } from '../../../core/parts/host-model.js';
 import { rewriteTokens, tokenText, type JsonPath } from '../../../support/json-text.js';
+import { parseJson } from '../../../support/json.js';
 import { Sequence } from './sequence.js';
 
 /** No editor has this id, so none takes the tool call for its own. */
@@ -33,10 +35,11 @@ export function renumber(
   });
 }
 
-/** For text that keeps its numbers. */
-export function withoutClientTools(text: string, { allowSideEffects }: { allowSideEffects: boolean }): string {
-  const onHeldBack = allowSideEffects ? undefined : (): void => {};
-  return renumber(text, [], { sequence: new Sequence(), clientSeq: () => undefined, onHeldBack });
+/** A recorded state or envelope with the live ids, and with no tool call for the editor to run. It keeps its numbers. */
+export function inLiveTerms(recorded: unknown, context: HostContext): unknown {
+  const text = context.translate(JSON.stringify(recorded ?? {}));
+  const onHeldBack = context.allowSideEffects ? undefined : (): void => {};
+  return parseJson(renumber(text, [], { sequence: new Sequence(), clientSeq: () => undefined, onHeldBack }));
 }
 
 function assignsTool(path: JsonPath): boolean {

@@ -4,12 +4,11 @@ import { isLost } from '../../../core/entry.js';
 import { notificationLine } from '../../../core/message.js';
 import type { AutoplayContext, Playlist } from '../../../core/parts/autoplay.js';
 import type { Step } from '../../../core/step.js';
-import { objectOf, parseJson, stringOf, type JsonObject } from '../../../support/json.js';
-import { ROOT, snapshotsIn, type Envelope, type Snapshot } from '../frames.js';
+import { objectOf, stringOf } from '../../../support/json.js';
+import { envelopesIn, ROOT, snapshotsIn, type Envelope, type Snapshot } from '../frames.js';
 import type { HostState } from './host-state.js';
 import type { PlayedState } from './played-state.js';
-import { withoutClientTools } from './renumber.js';
-import { envelopesIn } from './survey.js';
+import { inLiveTerms } from './renumber.js';
 
 export interface SessionParts {
   session: string;
@@ -123,16 +122,16 @@ export class SessionPlaylist implements Playlist {
       context.setTime(stringOf(action.startedAt) ?? '');
       onTurn();
     }
-    state.invent([played], this.#inLiveTerms(json), entry.n);
+    state.invent([played], objectOf(inLiveTerms(json, context)), entry.n);
   }
 
   /** Only a windowed subscription can take a snapshot that it did not ask for. Another gets it when it reconnects. */
   #playSnapshot({ channel, state: recorded, fromSeq }: Snapshot, { entry, peer }: Step): void {
-    const { state, played } = this.parts;
+    const { context, state, played } = this.parts;
     const last = this.#last.get(channel);
     if (last && last.client !== peer.client) return;
     this.#last.set(channel, { seq: fromSeq, client: peer.client });
-    const live = this.#inLiveTerms(recorded);
+    const live = objectOf(inLiveTerms(recorded, context));
     if (played.has(channel) && (!last || isDeepStrictEqual(live, played.stateOf(channel)))) return;
     const snapshot = { resource: channel, state: live, fromSeq: state.sequence.next() };
     played.takeSnapshot({ ...snapshot, channel });
@@ -143,12 +142,7 @@ export class SessionPlaylist implements Playlist {
     }
   }
 
-  #inLiveTerms(recorded: unknown): JsonObject {
-    const { context } = this.parts;
-    return objectOf(parseJson(withoutClientTools(context.translate(JSON.stringify(recorded ?? {})), context)));
-  }
-
-  /** Their connections. */
+  /** The connections that are subscribed to any of the channels. */
   #watchers(channels: readonly string[]): number[] {
     return [...this.parts.state.subscribers].flatMap(([conn, { routes }]) =>
       channels.some((channel) => routes.has(channel)) ? conn : [],

@@ -2,8 +2,8 @@
 import type { Message } from '../../../core/message.js';
 import { numberOf } from '../../../support/json.js';
 import { countsAgainstWindow, type WindowLimits } from '../frames.js';
+import { WindowReceiver, WindowSender } from '../window.js';
 import type { PlayedState } from './played-state.js';
-import { WindowReceiver, WindowSender } from './window.js';
 
 export interface Route {
   /** Whose recorded frames it gets. */

@@ -1,10 +1,11 @@
 // What a recording says of the sessions that it is about, for a player that must show them from their start.
-import { isResponse, type Message } from '../../../core/message.js';
+import { isResponse } from '../../../core/message.js';
 import type { MessageStep } from '../../../core/step.js';
-import { arrayOf, objectOf, objectsOf, stringOf, stringsOf, type JsonObject } from '../../../support/json.js';
+import { objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { UUID } from '../../../support/patterns.js';
-import { envelopeOf, ROOT, snapshotsIn, type Envelope } from '../frames.js';
+import { envelopesIn, ROOT, snapshotsIn } from '../frames.js';
+import { chatsOf } from '../states.js';
 import { madeUpChat, madeUpRoot, madeUpSession } from './made-up.js';
 
 /** The provider of VS Code's own host, for a recording that names none. */
@@ -87,18 +88,8 @@ export class SessionSurvey {
     this.#seeSession(stringOf(summary.resource) ?? '', summary);
   }
 
-  #seeSession(session: string, { provider, chats }: JsonObject): void {
-    if (typeof provider === 'string') this.#providers.set(session, provider);
-    for (const chat of stringsOf(objectsOf(chats).map(({ resource }) => resource))) this.#sessionOf.set(chat, session);
+  #seeSession(session: string, state: JsonObject): void {
+    if (typeof state.provider === 'string') this.#providers.set(session, state.provider);
+    for (const chat of chatsOf(state)) this.#sessionOf.set(chat, session);
   }
-}
-
-/** From both of the places where envelopes arrive. */
-export function envelopesIn(message: Message): Envelope[] {
-  const values = isResponse(message)
-    ? arrayOf(message.result.actions)
-    : message.method === 'action'
-      ? [message.params]
-      : [];
-  return values.flatMap((value) => envelopeOf(value) ?? []);
 }

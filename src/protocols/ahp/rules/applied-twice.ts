@@ -1,13 +1,13 @@
 import { named } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
 import { recent } from '../../../support/recent.js';
-import { hasTurn } from '../frames.js';
-import { sketchOf } from './delivery-log.js';
+import { hasTurn } from '../states.js';
+import { fingerprintOf } from './delivery-log.js';
 import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
 interface Dispatch {
-  sketch: number;
+  fingerprint: number;
   /** The entries that sent it. */
   sent: number[];
   /** The entry at which a fault sent it again. */
@@ -32,14 +32,14 @@ export const appliedTwice: AhpRule = {
       [client, beganAt.get(client), clientSeq, channel].join(' ');
 
     /** Another action under the same number is another dispatch, from a client that counts afresh. */
-    function dispatchOf(key: string, sketch: number): Dispatch {
-      if (dispatches.get(key)?.sketch !== sketch) dispatches.set(key, { sketch, sent: [] });
+    function dispatchOf(key: string, fingerprint: number): Dispatch {
+      if (dispatches.get(key)?.fingerprint !== fingerprint) dispatches.set(key, { fingerprint, sent: [] });
       return dispatches.get(key)!;
     }
 
     return {
       dispatch({ client, channel, clientSeq, action }, { entry }) {
-        const { sent } = dispatchOf(keyOf(client, clientSeq, channel), sketchOf(action));
+        const { sent } = dispatchOf(keyOf(client, clientSeq, channel), fingerprintOf(action));
         if (sent.length < 2) sent.push(entry.n);
       },
       notification({ entry, facts: { client, clientSeq, channel } }) {
@@ -49,7 +49,7 @@ export const appliedTwice: AhpRule = {
       envelope({ envelope: { type, action, channel, origin, serverSeq }, before }, { entry }) {
         if (!origin || origin.clientSeq <= 0 || !feeds.latest.isNews) return;
         const key = keyOf(origin.clientId, origin.clientSeq, channel);
-        const dispatch = dispatchOf(key, sketchOf(action));
+        const dispatch = dispatchOf(key, fingerprintOf(action));
         const first = dispatch.accepted;
         dispatch.accepted ??= { n: entry.n, serverSeq };
         // The first echo may have been lost with its connection, and a snapshot have brought the turn instead.

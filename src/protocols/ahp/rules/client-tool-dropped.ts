@@ -7,14 +7,14 @@ import { Waits } from '../../../support/waits.js';
 import { Progress, toolText } from '../../rules/progress.js';
 import { toolSubject, turnText } from '../../rules/rule.js';
 import { clientOf, type AhpFold } from '../fold.js';
-import { toolCallIn } from '../frames.js';
+import { toolCallIn } from '../states.js';
 import type { AhpRule } from './rule.js';
 
 const PATIENCE_MS = 30_000;
 /** A result may still be on its way for this long. */
 const IN_FLIGHT_MS = 5000;
 
-interface Comeback {
+interface Reconnection {
   client: string;
   n: number;
   t: number;
@@ -32,10 +32,10 @@ export const clientToolDropped: AhpRule = {
   silencedBy: ['hole', 'tampering', 'delay', 'restart'],
   watch({ report, excuse, use, timeOn }) {
     const progress = use(Progress);
-    const comebacks = new Waits<number, Comeback>();
+    const reconnections = new Waits<number, Reconnection>();
     const known = new Set<string>();
 
-    function judge({ client, n, t, conn, running }: Comeback, fold: AhpFold): void {
+    function judge({ client, n, t, conn, running }: Reconnection, fold: AhpFold): void {
       const waited = timeOn(conn) - t;
       if (waited < IN_FLIGHT_MS) return;
       for (const turn of running()) {
@@ -67,20 +67,20 @@ export const clientToolDropped: AhpRule = {
         const client = clientOf(step);
         const { n, t, conn } = entry;
         if (role === 'reconnect' || known.has(client))
-          comebacks.add(conn, { client, n, t, conn, running: () => connection.turns.running() });
+          reconnections.add(conn, { client, n, t, conn, running: () => connection.turns.running() });
         known.add(client);
       },
       dispatch({ channel, type, action }) {
         if (type === 'chat/toolCallComplete') excuse(`result ${toolSubject(channel, action.toolCallId)}`);
       },
       tick({ entry }, fold) {
-        for (const comeback of comebacks.takeFrom(entry.conn, entry.t - PATIENCE_MS)) judge(comeback, fold);
+        for (const reconnection of reconnections.takeFrom(entry.conn, entry.t - PATIENCE_MS)) judge(reconnection, fold);
       },
       close({ entry }, fold) {
-        for (const comeback of comebacks.takeFrom(entry.conn)) judge(comeback, fold);
+        for (const reconnection of reconnections.takeFrom(entry.conn)) judge(reconnection, fold);
       },
       end(fold) {
-        for (const comeback of comebacks.takeAll()) judge(comeback, fold);
+        for (const reconnection of reconnections.takeAll()) judge(reconnection, fold);
       },
     };
   },

@@ -1,11 +1,12 @@
 import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
+import { opensConnection } from '../../../core/step.js';
 import { named } from '../../../core/wording.js';
 import { preview, shortChannel } from '../../../support/display.js';
 import { objectOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { recent } from '../../../support/recent.js';
 import { toolSubject } from '../../rules/rule.js';
 import { clientOf } from '../fold.js';
-import { toolCallIn } from '../frames.js';
+import { toolCallIn } from '../states.js';
 import { Feeds, stateMet } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
@@ -72,8 +73,7 @@ export const clientToolMishandled: AhpRule = {
         if (type === 'chat/toolCallComplete') doubts.get(toolSubject(channel, action.toolCallId))?.();
       },
       request(step) {
-        if (step.role === 'handshake' || step.role === 'reconnect')
-          connections.set(clientOf(step), { conn: step.entry.conn, since: step.entry.n });
+        if (opensConnection(step.role)) connections.set(clientOf(step), { conn: step.entry.conn, since: step.entry.n });
       },
       close(step) {
         if (connections.get(clientOf(step))?.conn === step.entry.conn) connections.delete(clientOf(step));

@@ -4,6 +4,7 @@ import { isRedacted } from '../../../core/entry.js';
 import { differences, fromFirstDifference, pathText } from '../../../support/differences.js';
 import { preview } from '../../../support/display.js';
 import { isObject, objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { terminalOutput, toolCallsOf } from '../states.js';
 
 type Essence = (state: JsonObject, other: JsonObject) => JsonObject;
 
@@ -49,33 +50,27 @@ function chatEssence(state: JsonObject, other: JsonObject): JsonObject {
   };
 }
 
-function turnEssence({ id, state, message, responseParts }: JsonObject): JsonObject {
+function turnEssence(turn: JsonObject): JsonObject {
+  const { id, state, message, responseParts } = turn;
   const parts = objectsOf(responseParts);
   const textOf = (kind: string): string =>
     parts.map((part) => (part.kind === kind && stringOf(part.content)) || '').join('');
-  const toolCalls = parts.filter(({ kind }) => kind === 'toolCall').map(({ toolCall }) => objectOf(toolCall));
   return {
     id,
     state,
     message: objectOf(message).text,
     text: textOf('markdown'),
     reasoning: textOf('reasoning'),
-    toolCalls: toolCalls.map(({ toolCallId, status }) => ({ toolCallId, status })),
+    toolCalls: toolCallsOf(turn).map(({ toolCallId, status }) => ({ toolCallId, status })),
   };
 }
 
 /** A host may trim old output, so only the tail that both have is compared. */
 function terminalEssence(state: JsonObject, other: JsonObject): JsonObject {
-  const [output, otherOutput] = [outputOf(state), outputOf(other)];
+  const [output, otherOutput] = [terminalOutput(state), terminalOutput(other)];
   const isComparable = !isRedacted(output) && !isRedacted(otherOutput);
   return {
     title: state.title,
     output: isComparable ? output.slice(Math.max(output.length - otherOutput.length, 0)) : undefined,
   };
-}
-
-function outputOf(terminal: JsonObject): string {
-  return objectsOf(terminal.content)
-    .map((part) => stringOf(part.value ?? part.output) ?? '')
-    .join('');
 }

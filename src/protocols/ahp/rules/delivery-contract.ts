@@ -3,7 +3,7 @@ import type { Step } from '../../../core/step.js';
 import { listed, named } from '../../../core/wording.js';
 import { count, shortChannel } from '../../../support/display.js';
 import { objectOf, stringOf, stringsOf } from '../../../support/json.js';
-import { limitsOf, ROOT, windowsOf } from '../frames.js';
+import { limitsOf, ROOT, windowsAgreedIn, windowsOf, type WindowLimits } from '../frames.js';
 import type { AhpRule } from './rule.js';
 
 export const deliveryContract: AhpRule = {
@@ -20,10 +20,9 @@ export const deliveryContract: AhpRule = {
     function judgeLimits(
       { entry: { n, conn }, facts }: Step,
       channel: string,
-      offer: unknown,
-      flowControl: unknown,
+      asked?: WindowLimits,
+      given?: WindowLimits,
     ): void {
-      const [asked, given] = [limitsOf(offer), limitsOf(objectOf(flowControl).clientReceive)];
       if (!asked || !given) return;
       const [what, most, chosen] =
         given.windowBytes > asked.windowBytes
@@ -36,18 +35,15 @@ export const deliveryContract: AhpRule = {
 
     return {
       response(step) {
-        const { entry, message, request, facts } = step;
+        const { entry, message, request } = step;
         if (!request || message.kind !== 'response') return;
         const { method, params } = request.message;
         const { result } = message;
-        if (method === 'subscribe')
-          judgeLimits(step, facts.channel ?? '', objectOf(params.flowControl).receive, result.flowControl);
-        if (method === 'reconnect') {
-          const offers = windowsOf(params);
-          for (const [channel, { flowControl }] of windowsOf(result)) {
-            const offer = objectOf(offers.get(channel));
-            judgeLimits(step, channel, offer.receive ?? objectOf(offer.flowControl).receive, flowControl);
-          }
+        const offers = windowsOf(params);
+        for (const [channel, { clientReceive }] of windowsAgreedIn(step)) {
+          const offer = method === 'subscribe' ? params : offers.get(channel);
+          const asked = limitsOf(offer?.receive ?? objectOf(offer?.flowControl).receive);
+          judgeLimits(step, channel, asked, limitsOf(clientReceive));
         }
         const [version, offered] = [stringOf(result.protocolVersion), stringsOf(params.protocolVersions)];
         if (method !== 'initialize' || version === undefined || offered.length === 0) return;

@@ -7,7 +7,7 @@ export interface Delivery<Feed> {
   feed: Feed;
   n: number;
   serverSeq: number;
-  sketch: number;
+  fingerprint: number;
 }
 
 export class DeliveryLog<Feed> {
@@ -15,12 +15,12 @@ export class DeliveryLog<Feed> {
   readonly #numbers: number[] = [];
   #count = 0;
 
-  add(feed: Feed, n: number, serverSeq: number, sketch: number): void {
+  add(feed: Feed, n: number, serverSeq: number, fingerprint: number): void {
     const slot = this.#count++ % SIZE;
     this.#feeds[slot] = feed;
     this.#numbers[3 * slot] = n;
     this.#numbers[3 * slot + 1] = serverSeq;
-    this.#numbers[3 * slot + 2] = sketch;
+    this.#numbers[3 * slot + 2] = fingerprint;
   }
 
   /** Those from entry `since` on that `matches` accepts, oldest first. */
@@ -32,19 +32,20 @@ export class DeliveryLog<Feed> {
       const n = this.#numbers[3 * slot]!;
       const serverSeq = this.#numbers[3 * slot + 1]!;
       if (n < since) break;
-      if (matches(feed, serverSeq)) found.push({ feed, n, serverSeq, sketch: this.#numbers[3 * slot + 2]! });
+      if (matches(feed, serverSeq)) found.push({ feed, n, serverSeq, fingerprint: this.#numbers[3 * slot + 2]! });
     }
     return found.reverse();
   }
 }
 
 /** A cheap number that is the same for equal actions, and seldom for others. */
-export function sketchOf(action: JsonObject): number {
-  let sketch = 0;
+export function fingerprintOf(action: JsonObject): number {
+  let fingerprint = 0;
   for (const key in action) {
     const value = action[key];
     if (typeof value !== 'string' || value === '') continue;
-    sketch += key.length * (value.length * 65_599 + value.charCodeAt(0) * 257 + value.charCodeAt(value.length - 1));
+    fingerprint +=
+      key.length * (value.length * 65_599 + value.charCodeAt(0) * 257 + value.charCodeAt(value.length - 1));
   }
-  return sketch;
+  return fingerprint;
 }

@@ -1,15 +1,17 @@
 import { isInjected, isLost } from '../../../core/entry.js';
+import { isHeld } from '../../../core/parts/state.js';
 import type { Turn } from '../../../core/turns.js';
 import { named } from '../../../core/wording.js';
 import { differences } from '../../../support/differences.js';
 import { shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
-import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
+import { objectOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { stopSubject, toolSubject } from '../../rules/rule.js';
 import { mayBeFrom } from '../client-names.js';
 import { clientOf } from '../fold.js';
-import { hasTurn, isTurnEnd } from '../frames.js';
+import { isTurnEnd } from '../frames.js';
+import { hasTurn, turnsOf } from '../states.js';
 import { WRITE_AHEAD } from '../subscription.js';
 import { reduce } from '../vscode.js';
 import { Feeds, type Feed } from './feeds.js';
@@ -96,8 +98,7 @@ export const echoMissing: AhpRule = {
     return {
       dispatch({ client, channel, clientSeq, type, action }, { entry, turn }, fold) {
         const status = fold.clients.get(client)?.subscriptions.get(channel)?.status;
-        if (clientSeq <= 0 || !WRITE_AHEAD.has(type.split('/')[0]) || (status !== 'live' && status !== 'pending'))
-          return;
+        if (clientSeq <= 0 || !WRITE_AHEAD.has(type.split('/')[0]) || !isHeld(status)) return;
         const { n, t, conn } = entry;
         const dispatches = obtain(waiting, feeds.of(client, channel), () => new Map<number, Unechoed>());
         // A host that echoes nothing would otherwise make each envelope cost as much as all the dispatches so far.
@@ -169,7 +170,7 @@ function lacksEffect(
   if (type === 'chat/turnStarted') return !hasTurn(snapshot, action.turnId);
   if (type === 'chat/pendingMessageSet') {
     const { text } = objectOf(action.message);
-    const turns = objectsOf([...objectsOf(snapshot.turns), snapshot.activeTurn]);
+    const turns = turnsOf(snapshot);
     // It may have been taken from the queue again: as a turn of its own, or into the turn that it steered.
     if (action.kind === 'steering' || turns.some(({ message }) => objectOf(message).text === text)) return false;
   }

@@ -7,7 +7,7 @@ import { obtain } from '../../../support/maps.js';
 import type { AhpChange } from '../changes.js';
 import { clientOf } from '../fold.js';
 import type { Envelope } from '../frames.js';
-import { DeliveryLog, sketchOf } from './delivery-log.js';
+import { DeliveryLog, fingerprintOf } from './delivery-log.js';
 import type { AhpWatcher } from './rule.js';
 
 const MOST_SHARERS = 20;
@@ -102,20 +102,20 @@ export class Feeds implements Tracker {
 
   #place(arrival: Arrival, { serverSeq, action }: Envelope, via: 'live' | 'replay'): void {
     const { feed } = arrival;
-    const sketch = sketchOf(action);
+    const fingerprint = fingerprintOf(action);
     if (serverSeq > feed.highestSeq) {
       feed.highestSeq = serverSeq;
       feed.highestAt = feed.n;
     } else {
       const namesakes = this.log.find(feed.countsFrom, (other, seq) => seq === serverSeq && other === feed);
-      arrival.firstAt = namesakes.find((earlier) => earlier.sketch === sketch)?.n;
+      arrival.firstAt = namesakes.find((earlier) => earlier.fingerprint === fingerprint)?.n;
       const isInSnapshot = via === 'replay' && feed.snapshotAt > feed.countsFrom && serverSeq <= feed.fromSeq;
       if (isInSnapshot) arrival.firstAt ??= feed.snapshotAt;
       if (arrival.firstAt) arrival.order = 'repeat';
       else if (serverSeq < feed.highestSeq) arrival.order = 'regressed';
     }
     arrival.isNews = arrival.order !== 'repeat';
-    if (arrival.isNews) this.log.add(feed, feed.n, serverSeq, sketch);
+    if (arrival.isNews) this.log.add(feed, feed.n, serverSeq, fingerprint);
   }
 }
 

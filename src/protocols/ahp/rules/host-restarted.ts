@@ -1,3 +1,4 @@
+import { opensConnection } from '../../../core/step.js';
 import { listed, named } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
 import { clientOf } from '../fold.js';
@@ -44,9 +45,7 @@ export const hostRestarted: AhpRule = {
         });
       },
       response(step) {
-        const { method, kind } = step.facts;
-        if (kind === 'response' && (method === 'initialize' || method === 'reconnect'))
-          admittedAt.set(clientOf(step), step.entry.n);
+        if (step.facts.kind === 'response' && opensConnection(step.role)) admittedAt.set(clientOf(step), step.entry.n);
       },
     };
   },

@@ -3,7 +3,7 @@ import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
 import { named } from '../../../core/wording.js';
 import { preview, shortChannel } from '../../../support/display.js';
 import { arrayOf, objectOf, type JsonObject } from '../../../support/json.js';
-import { hasTurn, toolCallIn } from '../frames.js';
+import { hasTurn, toolCallIn } from '../states.js';
 import { Feeds, stateMet } from './feeds.js';
 import type { AhpRule } from './rule.js';
 

@@ -1,7 +1,8 @@
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
 import { preview, shortChannel } from '../../../support/display.js';
-import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { objectOf, stringOf } from '../../../support/json.js';
 import { recent } from '../../../support/recent.js';
+import { pendingMessagesOf } from '../states.js';
 import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
@@ -22,9 +23,7 @@ export const removedMessageRan: AhpRule = {
       envelope({ envelope: { type, action, channel, origin, serverSeq }, before }, { entry: { n } }) {
         if (!feeds.latest.isNews) return;
         if (type === 'chat/pendingMessageRemoved' && origin) {
-          const held = objectsOf([...objectsOf(before?.queuedMessages), before?.steeringMessage]).find(
-            ({ id }) => id === action.id,
-          );
+          const held = pendingMessagesOf(before).find(({ id }) => id === action.id);
           if (held)
             removals.set(channel, [
               ...(removals.get(channel) ?? []).slice(-20),

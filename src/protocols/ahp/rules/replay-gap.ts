@@ -3,7 +3,7 @@ import { listed, named } from '../../../core/wording.js';
 import { count, shortChannel } from '../../../support/display.js';
 import { arrayOf, numberOf, stringsOf } from '../../../support/json.js';
 import { clientOf } from '../fold.js';
-import { canonical, envelopeOf, windowsOf } from '../frames.js';
+import { canonical, channelsAskedFor, envelopeOf, windowsOf } from '../frames.js';
 import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
@@ -29,7 +29,7 @@ export const replayGap: AhpRule = {
         const offered = result.windows ? windowsOf(params).keys() : [];
         const exempt = new Set([...stringsOf(result.missing).map(canonical), ...windowsOf(result).keys(), ...offered]);
 
-        for (const channel of new Set(stringsOf(params.subscriptions).map(canonical))) {
+        for (const channel of channelsAskedFor(request.message).keys()) {
           if (exempt.has(channel)) continue;
           const own = feeds.of(clientOf(step), channel);
           const seen = feeds.log.find(

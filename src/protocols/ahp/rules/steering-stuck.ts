@@ -1,9 +1,10 @@
 import { DISTURBED_TIMING } from '../../../core/parts/rule.js';
 import { preview, shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
-import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { objectOf, stringOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { isTurnEnd } from '../frames.js';
+import { pendingMessagesOf } from '../states.js';
 import { Feeds, type Feed } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
@@ -103,9 +104,7 @@ export const steeringStuck: AhpRule = {
       },
       snapshot({ client, snapshot, subscription: { confirmed } }, { entry, connection: { turns } }) {
         const feed = feeds.of(client, snapshot.channel);
-        const ids = objectsOf([...objectsOf(confirmed?.queuedMessages), confirmed?.steeringMessage]).map(
-          ({ id }) => id,
-        );
+        const ids = pendingMessagesOf(confirmed).map(({ id }) => id);
         for (const [id, waiting] of queues.get(feed) ?? []) {
           if (!ids.includes(id)) queues.get(feed)!.delete(id);
           else if (turns.active(feed.channel)) waiting.freeSince = undefined;

@@ -1,11 +1,13 @@
 import { isLost } from '../../../core/entry.js';
+import { opensConnection } from '../../../core/step.js';
 import { named } from '../../../core/wording.js';
 import { clip, shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
-import { objectsOf, stringOf, stringsOf } from '../../../support/json.js';
+import { stringOf } from '../../../support/json.js';
 import { recent } from '../../../support/recent.js';
 import { clientOf, type AhpFold } from '../fold.js';
-import { canonical } from '../frames.js';
+import { channelsAskedFor } from '../frames.js';
+import { chatsOf } from '../states.js';
 import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
@@ -14,7 +16,7 @@ const PATIENCE_MS = 30_000;
 const IN_FLIGHT_MS = 5000;
 const CLEAN_CODES = new Set<unknown>([undefined, 1000, 1001, 1005]);
 
-interface Return {
+interface Reconnection {
   client: string;
   n: number;
   t: number;
@@ -34,7 +36,7 @@ export const subscriptionLost: AhpRule = {
   watch({ report, excuse, use, timeOn }) {
     const feeds = use(Feeds);
     /** By connection, from its handshake until its channels have been judged. */
-    const returns = new Map<number, Return>();
+    const reconnections = new Map<number, Reconnection>();
     const leftOnPurpose = recent<string, true>(1000);
     const disposed = recent<string, true>(1000);
 
@@ -55,8 +57,8 @@ export const subscriptionLost: AhpRule = {
     }
 
     function judge(conn: number, fold: AhpFold): void {
-      const back = returns.get(conn);
-      returns.delete(conn);
+      const back = reconnections.get(conn);
+      reconnections.delete(conn);
       if (!back || back.isTampered) return;
       const { client, n, asked } = back;
       const waited = timeOn(conn) - back.t;
@@ -79,8 +81,8 @@ export const subscriptionLost: AhpRule = {
       if (session === undefined) return;
       disposed.set(session, true);
       for (const { client } of feeds.ofChannel(session)) {
-        for (const { resource } of objectsOf(fold.clients.get(client)?.subscriptions.get(session)?.confirmed?.chats))
-          disposed.set(stringOf(resource) ?? '', true);
+        for (const chat of chatsOf(fold.clients.get(client)?.subscriptions.get(session)?.confirmed))
+          disposed.set(chat, true);
       }
     }
 
@@ -90,23 +92,23 @@ export const subscriptionLost: AhpRule = {
       response(step, fold) {
         const { entry, facts, request } = step;
         if (!request || facts.kind === 'error' || isLost(entry)) return;
-        const { method, params } = request.message;
+        const { method } = request.message;
         if (method.startsWith('dispose')) dispose(facts.channel, fold);
-        if (method !== 'initialize' && method !== 'reconnect') return;
+        if (!opensConnection(request.role)) return;
         const client = clientOf(step);
-        for (const [conn, earlier] of returns) if (earlier.client === client) returns.delete(conn);
+        for (const [conn, earlier] of reconnections) if (earlier.client === client) reconnections.delete(conn);
         // A client that quit and starts afresh under the same id owes nothing to its earlier run.
         if (leftOnPurpose.delete(client) && method === 'initialize') return;
-        const asked = new Set(stringsOf(params.subscriptions ?? params.initialSubscriptions).map(canonical));
-        returns.set(entry.conn, { client, n: entry.n, t: entry.t, asked, isTampered: false });
+        const asked = new Set(channelsAskedFor(request.message).keys());
+        reconnections.set(entry.conn, { client, n: entry.n, t: entry.t, asked, isTampered: false });
       },
       frame({ entry, message }, fold) {
         if (message?.method === 'root/sessionRemoved') dispose(stringOf(message.params.session), fold);
-        const back = isLost(entry) && returns.get(entry.conn);
+        const back = isLost(entry) && reconnections.get(entry.conn);
         if (back) back.isTampered = true;
       },
       tick({ entry }, fold) {
-        if (entry.t - (returns.get(entry.conn)?.t ?? Infinity) >= PATIENCE_MS) judge(entry.conn, fold);
+        if (entry.t - (reconnections.get(entry.conn)?.t ?? Infinity) >= PATIENCE_MS) judge(entry.conn, fold);
       },
       close(step, fold) {
         const { entry } = step;
@@ -114,12 +116,12 @@ export const subscriptionLost: AhpRule = {
         const isOwnChoice = entry.by === 'client' && !entry.injected;
         if (isOwnChoice && CLEAN_CODES.has(entry.code)) leftOnPurpose.set(clientOf(step), true);
         // Cut short, it may not have had the time to ask.
-        const hadTime = entry.t - (returns.get(entry.conn)?.t ?? Infinity) >= IN_FLIGHT_MS;
+        const hadTime = entry.t - (reconnections.get(entry.conn)?.t ?? Infinity) >= IN_FLIGHT_MS;
         if (isOwnChoice || hadTime) judge(entry.conn, fold);
-        returns.delete(entry.conn);
+        reconnections.delete(entry.conn);
       },
       end(fold) {
-        for (const conn of returns.keys()) judge(conn, fold);
+        for (const conn of reconnections.keys()) judge(conn, fold);
       },
     };
   },

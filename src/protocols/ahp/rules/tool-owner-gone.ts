@@ -1,10 +1,12 @@
 import { ANY_DISTURBANCE } from '../../../core/parts/rule.js';
+import { opensConnection } from '../../../core/step.js';
 import { named } from '../../../core/wording.js';
 import { shortChannel } from '../../../support/display.js';
-import { objectOf, objectsOf, stringOf } from '../../../support/json.js';
+import { objectOf, stringOf } from '../../../support/json.js';
 import { recent } from '../../../support/recent.js';
 import { toolSubject } from '../../rules/rule.js';
 import { clientOf } from '../fold.js';
+import { chatsOf } from '../states.js';
 import { Feeds } from './feeds.js';
 import type { AhpRule } from './rule.js';
 
@@ -17,7 +19,6 @@ interface Orphan {
   conn: number;
   channel: string;
   tool: string;
-  id: unknown;
   turn: string | undefined;
   owner: string;
   leftAt: number;
@@ -37,10 +38,11 @@ export const toolOwnerGone: AhpRule = {
     const disconnectedAt = recent<string, number>(1000);
     /** By client, with the chats of the session that it left, where those are known. */
     const removals = recent<string, { n: number; chats: unknown[] }>(1000);
+    /** By the subject of the tool call. */
     const orphans = new Map<string, Orphan>();
 
-    function found(key: string, { n, channel, tool, id, turn, owner, leftAt }: Orphan): void {
-      orphans.delete(key);
+    function found(subject: string, { n, channel, tool, turn, owner, leftAt }: Orphan): void {
+      orphans.delete(subject);
       const message = `The host gave the tool call ${named(tool)} in ${shortChannel(channel)} to client ${named(owner)}, which had left. Nobody runs it, so the user sees the turn hang or the tool fail.`;
       report({
         n,
@@ -49,12 +51,12 @@ export const toolOwnerGone: AhpRule = {
         cause: `${owner} ${leftAt}`,
         serial: n,
         message,
-        explains: [turn, toolSubject(channel, id)],
+        explains: [turn, subject],
       });
     }
 
     function comeBack(owner: string): void {
-      for (const [key, orphan] of orphans) if (orphan.owner === owner) orphans.delete(key);
+      for (const [subject, orphan] of orphans) if (orphan.owner === owner) orphans.delete(subject);
     }
 
     return {
@@ -65,22 +67,20 @@ export const toolOwnerGone: AhpRule = {
           const removal = removals.get(owner);
           const hasLeftSession = removal && (removal.chats.length === 0 || removal.chats.includes(channel));
           const leftAt = hasLeftSession ? removal.n : disconnectedAt.get(owner);
-          const key = `${channel} ${stringOf(action.toolCallId)}`;
-          if (!leftAt || orphans.has(key)) return;
-          orphans.set(key, {
+          const subject = toolSubject(channel, action.toolCallId);
+          if (!leftAt || orphans.has(subject)) return;
+          orphans.set(subject, {
             n,
             t,
             conn,
             channel,
             owner,
             leftAt,
-            id: action.toolCallId,
             turn: turn?.key,
             tool: stringOf(action.toolName) ?? '',
           });
         } else if (type === 'session/activeClientRemoved') {
-          const chats = objectsOf(subscription?.confirmed?.chats).map(({ resource }) => resource);
-          removals.set(stringOf(action.clientId) ?? '', { n, chats });
+          removals.set(stringOf(action.clientId) ?? '', { n, chats: chatsOf(subscription?.confirmed) });
         } else if (type === 'session/activeClientSet') {
           const owner = stringOf(objectOf(action.activeClient).clientId) ?? '';
           removals.delete(owner);
@@ -92,7 +92,7 @@ export const toolOwnerGone: AhpRule = {
         }
       },
       request(step) {
-        if (step.message.method !== 'initialize' && step.message.method !== 'reconnect') return;
+        if (!opensConnection(step.role)) return;
         const client = clientOf(step);
         connections.set(client, step.entry.conn);
         if (disconnectedAt.delete(client) && !removals.has(client)) comeBack(client);
@@ -104,11 +104,11 @@ export const toolOwnerGone: AhpRule = {
         disconnectedAt.set(client, step.entry.n);
       },
       tick({ entry }) {
-        for (const [key, orphan] of orphans)
-          if (orphan.conn === entry.conn && entry.t - orphan.t >= GRACE_MS) found(key, orphan);
+        for (const [subject, orphan] of orphans)
+          if (orphan.conn === entry.conn && entry.t - orphan.t >= GRACE_MS) found(subject, orphan);
       },
       end() {
-        for (const [key, orphan] of orphans) found(key, orphan);
+        for (const [subject, orphan] of orphans) found(subject, orphan);
       },
     };
   },

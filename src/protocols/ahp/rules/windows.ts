@@ -3,9 +3,9 @@ import { isInjected, wireLength, type Side } from '../../../core/entry.js';
 import type { Tracker } from '../../../core/parts/rule.js';
 import type { Step } from '../../../core/step.js';
 import { otherSide, senderOfFrame } from '../../../core/wording.js';
-import { numberOf, objectOf } from '../../../support/json.js';
+import { numberOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { countsAgainstWindow, limitsOf, windowCost, windowsOf, type WindowLimits } from '../frames.js';
+import { countsAgainstWindow, limitsOf, windowCost, windowsAgreedIn, type WindowLimits } from '../frames.js';
 import type { AhpWatcher } from './rule.js';
 
 /** What one side has sent on a channel, in the bytes of a window. */
@@ -26,27 +26,26 @@ export class Windows implements Tracker {
 
   readonly watcher: AhpWatcher = {
     response: (step) => {
-      const { facts, message } = step;
-      if (message.kind !== 'response') return;
-      if (facts.method === 'subscribe' && facts.channel !== undefined)
-        this.#agree(step, facts.channel, message.result.flowControl);
-      if (facts.method !== 'reconnect') return;
-      for (const [channel, { flowControl }] of windowsOf(message.result)) this.#agree(step, channel, flowControl);
+      const { entry, facts, message } = step;
+      for (const [channel, flowControl] of windowsAgreedIn(step)) this.#agree(step, channel, flowControl);
+      // What a plain subscription carries does not count against a window that comes later.
+      if (facts.method === 'subscribe' && message.kind === 'response' && !message.result.flowControl)
+        this.#windows.get(entry.conn)?.delete(facts.channel ?? '');
     },
     frame: (step) => void (this.latest = this.#count(step)),
     close: ({ entry }) => void this.#windows.delete(entry.conn),
   };
 
   /** The counters go on when a channel that has a window is subscribed again. */
-  #agree({ entry: { n, conn } }: Step, channel: string, flowControl: unknown): void {
+  #agree({ entry: { n, conn } }: Step, channel: string, flowControl: JsonObject): void {
     const newFlow = (): WindowFlow => ({ n, limits: undefined, sent: 0, credited: 0 });
     const window = obtain(
       obtain(this.#windows, conn, () => new Map()),
       channel,
       () => ({ client: newFlow(), host: newFlow() }),
     );
-    window.host.limits = limitsOf(objectOf(flowControl).clientReceive);
-    window.client.limits = limitsOf(objectOf(flowControl).hostReceive);
+    window.host.limits = limitsOf(flowControl.clientReceive);
+    window.client.limits = limitsOf(flowControl.hostReceive);
   }
 
   #count({ entry, facts: { channel }, piece, message }: Step): Windows['latest'] {

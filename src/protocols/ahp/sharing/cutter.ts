@@ -1,11 +1,10 @@
 // Cuts AHP traffic. What came before the stretch becomes one handshake per client, with snapshots of the timeline.
-import { opposite, type Direction, type Draft, type Entry, type FrameEntry } from '../../../core/entry.js';
+import { opposite, wireLength, type Direction, type Draft, type Entry, type FrameEntry } from '../../../core/entry.js';
 import { isResponse, type Message, type Request, type Response } from '../../../core/message.js';
 import type { CutPlan, Cutter } from '../../../core/parts/sharing.js';
 import type { Step } from '../../../core/step.js';
 import { arrayOf, isObject, numberOf, objectOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import type { AhpChange } from '../changes.js';
 import type { AhpFold } from '../fold.js';
 import { canonical, countsAgainstWindow, windowCost } from '../frames.js';
 import { leadIn, type Past } from './lead-in.js';
@@ -14,7 +13,7 @@ const CREATES = new Set<unknown>(['createSession', 'createChat', 'createTerminal
 /** The members of a handshake that list channels, or things that name one. */
 const LISTS = ['initialSubscriptions', 'subscriptions', 'snapshots', 'actions', 'missing', 'items'];
 
-export class AhpCutter implements Cutter<AhpFold, AhpChange> {
+export class AhpCutter implements Cutter<AhpFold> {
   readonly #pasts = new Map<string, Past>();
   /** By connection, sender and channel: the window's bytes that the cut took out, and those that it put in. */
   readonly #bytesCut = new Map<string, number>();
@@ -73,7 +72,7 @@ export class AhpCutter implements Cutter<AhpFold, AhpChange> {
       if (CREATES.has(facts.method)) past.created.push(exchange);
     } else if (message?.kind === 'notification' && countsAgainstWindow(message.method) && entry.dir) {
       const key = windowKey(entry.conn, entry.dir, facts.channel);
-      this.#bytesCut.set(key, (this.#bytesCut.get(key) ?? 0) + windowCost(entry.chars ?? entry.line.length));
+      this.#bytesCut.set(key, (this.#bytesCut.get(key) ?? 0) + windowCost(wireLength(entry)));
     }
   }
 

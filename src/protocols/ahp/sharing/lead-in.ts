@@ -1,10 +1,12 @@
 // Makes the frames that bring a fresh client to the state that a recorded one had reached.
 import type { Direction, Draft } from '../../../core/entry.js';
 import { notificationLine, requestLine, responseLine, type Request, type Response } from '../../../core/message.js';
+import { isHeld } from '../../../core/parts/state.js';
 import { objectOf, type JsonObject } from '../../../support/json.js';
 import type { AhpClient } from '../client.js';
 import { limitsOf, windowCost, type WindowLimits } from '../frames.js';
 import type { Subscription } from '../subscription.js';
+import { WindowSender } from '../window.js';
 
 type Exchange = [Request, Response];
 
@@ -36,8 +38,7 @@ export function leadIn(past: Past, client: AhpClient | undefined, channels: Read
     say('s2c', responseLine(id, answered ? { ...objectOf(json.result), ...answered } : json.result));
   };
   const held = [...(client?.subscriptions.values() ?? [])].filter(
-    ({ channel, status, confirmed }) =>
-      channels.has(channel) && confirmed && (status === 'live' || status === 'pending'),
+    ({ channel, status, confirmed }) => channels.has(channel) && confirmed && isHeld(status),
   );
 
   const initial = held.filter(({ channel }) => !past.subscribed.has(channel));
@@ -78,12 +79,10 @@ function snapshotOf({ channel, confirmed, lastSeq }: Subscription): JsonObject {
   return { resource: channel, state: confirmed, fromSeq: lastSeq };
 }
 
+/** Each frame is credited at once, so it has the whole window to itself. */
 function framesOf(text: string, channel: string, { windowBytes, frameBytes }: WindowLimits): string[] {
-  const limit = Math.min(windowBytes, frameBytes);
-  if (windowCost(text.length) <= limit) return [text];
-  const piece = (data: string, final: boolean): string => notificationLine('channel/frame', { channel, data, final });
-  // Escaping at most doubles JSON text, but for half a surrogate pair at either end.
-  const size = Math.max(1, Math.floor((limit / windowCost(1) - piece('\udc00\ud800', false).length) / 2));
-  const count = Math.ceil(text.length / size);
-  return Array.from({ length: count }, (_, at) => piece(text.slice(at * size, (at + 1) * size), at === count - 1));
+  const frames: string[] = [];
+  const limits = { windowBytes: Infinity, frameBytes: Math.min(windowBytes, frameBytes) };
+  new WindowSender(channel, limits, (frame) => frames.push(frame)).send(text, undefined);
+  return frames;
 }

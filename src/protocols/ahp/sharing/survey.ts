@@ -1,12 +1,13 @@
 // Learns which channels make up each session, and where a cut can fall.
 import type { CutPlan, CutSurvey, Cutter, Stretch } from '../../../core/parts/sharing.js';
 import type { Step } from '../../../core/step.js';
-import { objectOf, objectsOf } from '../../../support/json.js';
+import { objectOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import type { AhpChange } from '../changes.js';
 import type { AhpClient } from '../client.js';
 import { clientOf, type AhpFold } from '../fold.js';
 import { ROOT } from '../frames.js';
+import { chatsOf } from '../states.js';
 import { AhpCutter } from './cutter.js';
 
 const UNSETTLING = new Set<unknown>(['initialize', 'reconnect', 'subscribe']);
@@ -57,7 +58,7 @@ export class AhpSurvey implements CutSurvey<AhpFold, AhpChange> {
     };
   }
 
-  cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<AhpFold, AhpChange> {
+  cutter(plan: CutPlan, owners: ReadonlyMap<string, string>): Cutter<AhpFold> {
     const channels = new Set(
       [...owners].filter(([, session]) => plan.sessions.has(session)).map(([channel]) => channel),
     );
@@ -72,7 +73,7 @@ export class AhpSurvey implements CutSurvey<AhpFold, AhpChange> {
     };
     if (change.kind === 'snapshot') {
       const { channel, state } = change.snapshot;
-      for (const { resource } of objectsOf(objectOf(state).chats)) claim(resource, channel);
+      for (const chat of chatsOf(state)) claim(chat, channel);
       claim(channel, objectOf(objectOf(state).claim).session);
     } else if (change.kind === 'envelope' && change.envelope.type === 'session/chatAdded') {
       claim(objectOf(change.envelope.action.summary).resource, change.envelope.channel);

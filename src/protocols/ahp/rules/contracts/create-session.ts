@@ -6,11 +6,8 @@ import { shortChannel } from '../../../../support/display.js';
 import { arrayOf, objectOf, objectsOf, stringOf, type JsonObject } from '../../../../support/json.js';
 import { recent } from '../../../../support/recent.js';
 import type { AhpFold } from '../../fold.js';
-import { ROOT } from '../../frames.js';
+import { PROVIDER_NOT_FOUND, ROOT, SESSION_EXISTS } from '../../frames.js';
 import { reliableView, wrongAnswer, type Contract } from './contract.js';
-
-const PROVIDER_NOT_FOUND = -32002;
-const SESSION_EXISTS = -32003;
 
 export const createSession: Contract = (breach) => {
   /** The response that created each session. */

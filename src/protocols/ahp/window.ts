@@ -1,10 +1,11 @@
-// The sending side of a windowed channel: it keeps within the credit, and within the frame limit.
-import { notificationLine } from '../../../core/message.js';
-import { windowCost, type WindowLimits } from '../frames.js';
+// The two ends of a windowed channel.
+import { notificationLine } from '../../core/message.js';
+import { windowCost, type WindowLimits } from './frames.js';
 
 /** A piece holds at least one character, however it is escaped. */
 const LONGEST_ESCAPE = 6;
 
+/** The sending side: it keeps within the credit, and within the frame limit. */
 export class WindowSender {
   /** Characters that are not sent yet. */
   backlog = 0;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { WindowSender } from '../../../../src/protocols/ahp/replay/window.js';
-import { anyText, check } from '../../../support/properties.js';
+import { WindowSender } from '../../../src/protocols/ahp/window.js';
+import { anyText, check } from '../../support/properties.js';
 
 test('a window delivers every message whole and in order, within its limits', () => {
   check(

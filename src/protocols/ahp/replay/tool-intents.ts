@@ -1,0 +1,26 @@
+import type { Message } from '../../../core/message.js';
+import { objectOf, stringOf, type JsonObject } from '../../../support/json.js';
+import { snapshotsIn } from '../frames.js';
+import { toolCallsOf } from '../states.js';
+
+/** What each tool call would do. A fake client approves a live call only if that is what the recorded one would. */
+export class ToolIntents {
+  readonly #byId = new Map<unknown, JsonObject>();
+
+  /** From an action, or from a snapshot in which the tool call is waiting already. */
+  see(message: Message): void {
+    const action = objectOf(message.params.action);
+    const calls = /^chat\/toolCall(Start|Ready)$/.test(stringOf(action.type) ?? '')
+      ? [action]
+      : snapshotsIn(message).flatMap(({ state }) => toolCallsOf(objectOf(state).activeTurn));
+    for (const { toolCallId, toolName, toolInput, invocationMessage, edits } of calls) {
+      const known = this.of(toolCallId);
+      const input = toolInput ?? known?.input ?? invocationMessage;
+      this.#byId.set(toolCallId, { toolName: toolName ?? known?.toolName, input, edits: edits ?? known?.edits });
+    }
+  }
+
+  of(toolCallId: unknown): JsonObject | undefined {
+    return this.#byId.get(toolCallId);
+  }
+}
