@@ -13,6 +13,11 @@ export interface Tie {
   lower: Connection;
 }
 
+interface UpperTurn {
+  turn: Turn;
+  upper: Connection;
+}
+
 interface LowerHost {
   /** Every session of it that has been named, and the channel above that it serves, once that is known. */
   sessions: Map<string, string | undefined>;
@@ -56,9 +61,8 @@ export class Chain implements Tracker {
   }
 
   /** The turns that are running on the hop above a connection. */
-  runningAbove({ open }: Connection): { turn: Turn; upper: Connection }[] {
-    const uppers = [...(this.#uppers.get(this.#hostOf.get(open?.parent))?.values() ?? [])];
-    return uppers.flatMap((upper) => upper.turns.running().map((turn) => ({ turn, upper })));
+  runningAbove(lower: Connection): UpperTurn[] {
+    return this.#connectionsAbove(lower).flatMap((upper) => upper.turns.running().map((turn) => ({ turn, upper })));
   }
 
   /** The channel above that a session of a lower host serves. */
@@ -70,9 +74,9 @@ export class Chain implements Tracker {
     // A turn that a backend or a fault starts serves no prompt.
     if (!below.prompt || below.start.isInjected) return;
     const text = lower.protocol.hints?.promptText(below.prompt);
-    const hasSameText = ({ turn: { prompt }, upper }: { turn: Turn; upper: Connection }): boolean =>
+    const hasSameText = ({ turn: { prompt }, upper }: UpperTurn): boolean =>
       Boolean(text && prompt) && upper.protocol.hints?.promptText(prompt!) === text;
-    const isFree = ({ turn }: { turn: Turn }): boolean => !this.#ties.has(turn);
+    const isFree = ({ turn }: UpperTurn): boolean => !this.#ties.has(turn);
 
     const known = sessions.get(below.channel) ?? below.channel;
     const running = this.runningAbove(lower);
@@ -97,9 +101,13 @@ export class Chain implements Tracker {
     served.add(tie.above.channel);
   }
 
+  #connectionsAbove({ open }: Connection): Connection[] {
+    return [...(this.#uppers.get(this.#hostOf.get(open?.parent))?.values() ?? [])];
+  }
+
   /** A bridge may answer a cancel, and still send the prompt down afterwards. */
-  #cancelledBefore({ open }: Connection, channel: string): { turn: Turn; upper: Connection } | undefined {
-    for (const upper of this.#uppers.get(this.#hostOf.get(open?.parent))?.values() ?? []) {
+  #cancelledBefore(lower: Connection, channel: string): UpperTurn | undefined {
+    for (const upper of this.#connectionsAbove(lower)) {
       const turn = upper.turns.lastEnded(channel);
       if (turn && wasCancelled(turn) && !this.#ties.has(turn)) return { turn, upper };
     }

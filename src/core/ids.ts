@@ -8,11 +8,14 @@ import type { Id } from './step.js';
 /** A short id, such as `t1`, is replaced only in these members, and never in someone's text. */
 const ID_MEMBER = /("(?:\w*(?:Id|_id|ID|Token)|id|channel|resource)" ?: ?")([^"\\]*)"/;
 const SHORTEST_ANYWHERE = 12;
-/** Older ones are still replaced in id members. */
+/** The pattern lists this many of the long ids that are no UUID. Older ones are still replaced in id members. */
 const MOST_SPELLED_OUT = 200;
 const LONGEST_HEAD = 1000;
 const PART_OF_UUID_OR_TIME = /-(?:[0-9a-fA-F]{4}-|\d\dT\d)/;
 const FILE_URI = 'file://';
+
+/** What takes back each change so far, oldest first. */
+type Undo = (() => void)[];
 
 /**
  * Within one scope the pairing is one to one, and the first pairing of an id stands. Text is translated by `#live`, which has
@@ -39,49 +42,16 @@ export class IdMap {
 
   /** Pairs up, by kind and position, the ids of two messages of one meaning. It returns the way to undo that. */
   learn(recorded: readonly Id[], live: readonly Id[]): () => void {
-    const undo: (() => void)[] = [];
-    const set = (map: Map<string, string>, key: string, value: string): void => {
-      const before = map.get(key);
-      map.set(key, value);
-      undo.push(() => (before === undefined ? map.delete(key) : map.set(key, before)));
-    };
-
+    const undo: Undo = [];
     const unpaired = [...live];
-    recorded.forEach(({ kind, value: from, scope }) => {
+    for (const { kind, value: from, scope } of recorded) {
       const index = unpaired.findIndex((id) => id.kind === kind);
       const to = index === -1 ? undefined : unpaired.splice(index, 1)[0]!.value;
-      if (!from || !to) return;
-      if (kind === 'time') return void (from !== to && set(this.#live, inJson(from), inJson(to)));
-      if (kind === 'folder') {
-        for (const [spelling, replacement] of folderSpellings([from, to])) {
-          if (!spelling || !replacement || (this.#folders.get(spelling) ?? spelling) === replacement) continue;
-          set(this.#folders, spelling, replacement);
-          this.#patterns = undefined;
-          undo.push(() => (this.#patterns = undefined));
-        }
-        return;
-      }
-      if (this.#bound.has(scoped(from, scope)) || this.#taken.has(scoped(to, scope))) return;
-      set(this.#bound, scoped(from, scope), to);
-      set(this.#taken, scoped(to, scope), from);
-      if (this.#first.has(from)) {
-        if (this.#first.get(from) !== to)
-          set(
-            obtain(this.#overrides, scope, () => new Map()),
-            from,
-            to,
-          );
-        return;
-      }
-      set(this.#first, from, to);
-      for (const [spelling, replacement] of spellings(from, to)) {
-        set(this.#live, spelling, replacement);
-        if (!needsSpellingOut(spelling)) continue;
-        const before = this.#spelledOut;
-        this.#spell([...before.slice(1 - MOST_SPELLED_OUT), spelling]);
-        undo.push(() => this.#spell(before));
-      }
-    });
+      if (!from || !to) continue;
+      if (kind === 'folder') this.#pairFolders(from, to, undo);
+      else if (kind !== 'time') this.#pairIds(from, to, scope, undo);
+      else if (from !== to) set(this.#live, inJson(from), inJson(to), undo);
+    }
     this.#lastHead = undefined;
     return () => {
       this.#lastHead = undefined;
@@ -133,6 +103,35 @@ export class IdMap {
   mayBeIn(text: string): boolean {
     const spellings = [...this.#spelledOut, ...this.#folders.keys()];
     return PART_OF_UUID_OR_TIME.test(text) || spellings.some((one) => text.includes(JSON.parse(`"${one}"`) as string));
+  }
+
+  #pairFolders(from: string, to: string, undo: Undo): void {
+    for (const [spelling, replacement] of folderSpellings([from, to])) {
+      if (!spelling || !replacement || (this.#folders.get(spelling) ?? spelling) === replacement) continue;
+      set(this.#folders, spelling, replacement, undo);
+      this.#patterns = undefined;
+      undo.push(() => (this.#patterns = undefined));
+    }
+  }
+
+  #pairIds(from: string, to: string, scope: string | undefined, undo: Undo): void {
+    if (this.#bound.has(scoped(from, scope)) || this.#taken.has(scoped(to, scope))) return;
+    set(this.#bound, scoped(from, scope), to, undo);
+    set(this.#taken, scoped(to, scope), from, undo);
+    const first = this.#first.get(from);
+    if (first === to) return;
+    if (first !== undefined) {
+      const overrides = obtain(this.#overrides, scope, () => new Map());
+      return set(overrides, from, to, undo);
+    }
+    set(this.#first, from, to, undo);
+    for (const [spelling, replacement] of spellings(from, to)) {
+      set(this.#live, spelling, replacement, undo);
+      if (!needsSpellingOut(spelling)) continue;
+      const before = this.#spelledOut;
+      this.#spell([...before.slice(1 - MOST_SPELLED_OUT), spelling]);
+      undo.push(() => this.#spell(before));
+    }
   }
 
   /** An object that names a channel is the scope of all that it holds. `name` is the member's, as it is written. */
@@ -189,6 +188,12 @@ export class IdMap {
       inJson: new RegExp(`${ID_MEMBER.source}|${source}`, 'g'),
     });
   }
+}
+
+function set(map: Map<string, string>, key: string, value: string, undo: Undo): void {
+  const before = map.get(key);
+  map.set(key, value);
+  undo.push(() => (before === undefined ? map.delete(key) : map.set(key, before)));
 }
 
 /** Hosts build other ids from a session's: with its UUID, or with the whole URI in base64. */

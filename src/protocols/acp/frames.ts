@@ -60,6 +60,10 @@ export function chosenOption(request: JsonObject, result: JsonObject): JsonObjec
   return objectsOf(request.options).find((option) => optionId !== undefined && option.optionId === optionId);
 }
 
+export function isGrant(request: JsonObject, result: JsonObject): boolean {
+  return stringOf(chosenOption(request, result)?.kind)?.startsWith('allow') ?? false;
+}
+
 /** Sent as a request, it reaches no handler in the agent, and so cancels nothing. */
 export function isCancel({ kind, method }: Message): boolean {
   return method === 'session/cancel' && kind === 'notification';

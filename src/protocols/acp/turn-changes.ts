@@ -3,7 +3,7 @@ import { isResponse, type Message } from '../../core/message.js';
 import type { ToolChange, TurnChange } from '../../core/parts/state.js';
 import type { Step } from '../../core/step.js';
 import { objectOf, objectsOf, stringOf, type JsonObject } from '../../support/json.js';
-import { chosenOption, toolCallOf, updateOf } from './frames.js';
+import { isGrant, toolCallOf, updateOf } from './frames.js';
 import { isToolOver } from './parts.js';
 
 /** `ownerOf` gives the id of the tool call that a piece of background work is, or belongs to. */
@@ -33,8 +33,7 @@ export function turnChangesOf(
   if (facts.method === 'session/request_permission') {
     if (!isResponse(message)) return change(toolCallOf(message.params), 'waiting');
     const { params } = request!.message;
-    const isAllowed = stringOf(chosenOption(params, message.result)?.kind)?.startsWith('allow');
-    return change(toolCallOf(params), isAllowed ? 'running' : 'over');
+    return change(toolCallOf(params), isGrant(params, message.result) ? 'running' : 'over');
   }
   if (facts.type === 'state_update')
     return objectsOf(update.background).flatMap((work) => change({ toolCallId: ownerOf(work) }, 'over'));

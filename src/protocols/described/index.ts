@@ -19,14 +19,13 @@ export function describedProtocol(description: Description): ProtocolDefinition 
   const { session, start, stop, end, restore, prompt, status, omitsJsonrpc } = description;
   const ofTurns = new Set<unknown>(turnNames(description));
   const names = new Set<unknown>(namesOf(description));
-  const [textPaths, historyPaths] = [description.text, description.history ?? {}].map(
-    (paths) => new Map<unknown, string>(Object.entries(paths)),
-  );
+  const textPaths = new Map<unknown, string>(Object.entries(description.text));
+  const historyPaths = new Map<unknown, string>(Object.entries(description.history ?? {}));
   const nameOf = ({ json, method }: Message): string | undefined => stringAt(json, description.type) ?? method;
   const promptText = ({ json }: Message): string => stringsOf(valuesAt(json, prompt)).join('');
 
   function streamPiece(message: Message): StreamPiece | undefined {
-    const text = message.kind === 'notification' ? stringAt(message.json, textPaths!.get(nameOf(message))) : undefined;
+    const text = message.kind === 'notification' ? stringAt(message.json, textPaths.get(nameOf(message))) : undefined;
     return text === undefined
       ? undefined
       : { stream: `${stringAt(message.json, ...session)} ${nameOf(message)}`, text };
@@ -38,14 +37,14 @@ export function describedProtocol(description: Description): ProtocolDefinition 
     if (name === stop) return 'cancel';
     if (name === restore) return 'load';
     if (name === 'initialize') return 'handshake';
-    if (message.kind !== 'notification') return ONLY_ASKS.test(name) || historyPaths!.has(name) ? 'query' : 'call';
-    return end.includes(name) ? 'turn-end' : textPaths!.has(name) ? 'chunk' : turn === undefined ? 'notice' : 'action';
+    if (message.kind !== 'notification') return ONLY_ASKS.test(name) || historyPaths.has(name) ? 'query' : 'call';
+    return end.includes(name) ? 'turn-end' : textPaths.has(name) ? 'chunk' : turn === undefined ? 'notice' : 'action';
   }
 
   const secrets: SharingPart['secrets'] = () => (message) => {
     const piece = streamPiece(message);
     if (!piece) return undefined;
-    const path = textPaths!.get(nameOf(message))!;
+    const path = textPaths.get(nameOf(message))!;
     const others = guessedPieces(message.params, ['params'], message.method!, '').filter(
       (other) => other.path.join('.') !== path,
     );
@@ -75,7 +74,7 @@ export function describedProtocol(description: Description): ProtocolDefinition 
     backend: {
       stopMethod: stop,
       historyLength({ message, facts }) {
-        const [list] = valuesAt(message.json, historyPaths!.get(facts.method));
+        const [list] = valuesAt(message.json, historyPaths.get(facts.method));
         return Array.isArray(list) ? list.length : undefined;
       },
     },

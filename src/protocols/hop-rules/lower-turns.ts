@@ -28,11 +28,16 @@ export class LowerTurns implements Tracker {
         this.#all.set(begun, this.running.get(begun)!);
       }
       const isLostStop = role === 'cancel' && !request && entry.dir === 'c2s' && entry.lost;
-      for (const missed of isLostStop ? connection.turns.running(facts.channel ?? '') : [])
-        Object.assign(this.of(missed) ?? {}, { lostStop: entry.n });
+      if (isLostStop) {
+        for (const missed of connection.turns.running(facts.channel ?? '')) {
+          const lower = this.of(missed);
+          if (lower) lower.lostStop = entry.n;
+        }
+      }
       const own = role === 'chunk' && entry.dir === 's2c' ? this.of(turn) : undefined;
-      if (own)
-        Object.assign(own, { lastText: entry, textsAfterStop: own.textsAfterStop + Number(Boolean(turn!.cancel)) });
+      if (!own) return;
+      own.lastText = entry;
+      if (own.turn.cancel) own.textsAfterStop++;
     },
     turnEnded: (turn) => void this.running.delete(turn),
   };

@@ -4,10 +4,15 @@ import type { Turn } from '../../core/turns.js';
 import { preview } from '../../support/display.js';
 import { turnText } from '../rules/rule.js';
 
+interface Piece {
+  n: number;
+  text: string;
+}
+
 /** The latest pieces of a turn below, from the cancel or the end of the turn that it serves. */
 interface Tail {
   tie: Tie;
-  pieces: { n: number; text: string }[];
+  pieces: Piece[];
 }
 
 const PIECES_KEPT = 200;
@@ -28,36 +33,29 @@ export const oldTurnShown: Rule = {
     /** By the channel above. */
     const tails = new Map<string, Tail>();
     /** By the turn above: what its own turns below have streamed lately. */
-    const owns = new WeakMap<Turn, Tail['pieces']>();
-    const sourceOf = (pieces: Tail['pieces'], text: string): number | undefined =>
-      pieces.findLast((piece) => SCRUBBED.test(piece.text) && piece.text.length === text.length)?.n ??
-      (pieces
-        .map((piece) => piece.text)
-        .join('')
-        .includes(text)
-        ? pieces.at(-1)!.n
-        : undefined);
-    const add = (pieces: Tail['pieces'], n: number, text: string): unknown =>
-      pieces.push({ n, text }) > PIECES_KEPT && pieces.shift();
+    const streamed = new WeakMap<Turn, Piece[]>();
+
+    function noteBelow(tie: Tie, piece: Piece): void {
+      const { above } = tie;
+      if (!streamed.has(above)) streamed.set(above, []);
+      keep(streamed.get(above)!, piece);
+      if (!above.cancel && !above.end) return;
+      if (tails.get(above.channel)?.tie !== tie) tails.set(above.channel, { tie, pieces: [] });
+      keep(tails.get(above.channel)!.pieces, piece);
+    }
 
     return {
       notification({ entry, message, protocol, role, turn, facts, connection }) {
-        const tie = role === 'chunk' && entry.dir === 's2c' ? chain.above(turn) : undefined;
-        const tail = role === 'chunk' && entry.dir === 's2c' ? tails.get(facts.channel ?? '') : undefined;
+        if (role !== 'chunk' || entry.dir !== 's2c') return;
+        const tie = chain.above(turn);
+        const tail = tails.get(facts.channel ?? '');
         const text = (tie ?? tail) && protocol.streamPiece(message)?.text;
         if (!text) return;
-        if (tie) {
-          const { above } = tie;
-          if (!owns.has(above)) owns.set(above, []);
-          add(owns.get(above)!, entry.n, text);
-          if ((above.cancel ?? above.end) && tails.get(above.channel)?.tie !== tie)
-            tails.set(above.channel, { tie, pieces: [] });
-          if (above.cancel ?? above.end) add(tails.get(above.channel)!.pieces, entry.n, text);
-        }
+        if (tie) noteBelow(tie, { n: entry.n, text });
         if (!tail || !turn || connection.peer.host !== tail.tie.upper.peer.host || turn === tail.tie.above) return;
         if (turn.previous !== tail.tie.above) return void tails.delete(turn.channel);
         const source = text.trim() === '' ? undefined : sourceOf(tail.pieces, text);
-        if (source === undefined || sourceOf(owns.get(turn) ?? [], text) !== undefined) return;
+        if (source === undefined || sourceOf(streamed.get(turn) ?? [], text) !== undefined) return;
         report({
           n: entry.n,
           side: 'host',
@@ -70,3 +68,15 @@ export const oldTurnShown: Rule = {
     };
   },
 };
+
+function keep(pieces: Piece[], piece: Piece): void {
+  if (pieces.push(piece) > PIECES_KEPT) pieces.shift();
+}
+
+/** An entry that shows that the pieces have the text. */
+function sourceOf(pieces: readonly Piece[], text: string): number | undefined {
+  const scrubbed = pieces.findLast((piece) => SCRUBBED.test(piece.text) && piece.text.length === text.length);
+  if (scrubbed) return scrubbed.n;
+  const whole = pieces.map((piece) => piece.text).join('');
+  return whole.includes(text) ? pieces.at(-1)!.n : undefined;
+}

@@ -3,7 +3,7 @@ import type { Connection } from '../../core/conversation.js';
 import type { Rule } from '../../core/parts/rule.js';
 import { wasCancelled, type Turn } from '../../core/turns.js';
 import { duration } from '../../support/duration.js';
-import { turnText } from '../rules/rule.js';
+import { isSlashCommand, turnText } from '../rules/rule.js';
 import { backendText } from './lower-turns.js';
 
 const PATIENCE_MS = 5000;
@@ -26,7 +26,7 @@ export const promptNotPassed: Rule = {
       const { prompt, start, end, outcome, key } = turn;
       const backend = backends.get(upper.conn);
       if (!backend || !prompt || chain.below(turn).length > 0) return;
-      if (upper.protocol.hints?.promptText(prompt).trimStart().startsWith('/')) return;
+      if (isSlashCommand(prompt, upper.protocol)) return;
       const hasWaited = (turn.cancel?.t ?? timeOn(upper.conn)) - start.t >= PATIENCE_MS;
       const isEmpty = outcome?.ending === 'complete' && !wasCancelled(turn) && !turn.hasOutput;
       // One that is queued behind another turn waits for that.

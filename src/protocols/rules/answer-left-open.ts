@@ -1,8 +1,8 @@
 import { DISTURBED_TIMING } from '../../core/parts/rule.js';
 import { duration } from '../../support/duration.js';
-import { STALL_MS } from '../stalled-turn.js';
 import { Progress } from './progress.js';
 import { turnText, type TurnRule } from './rule.js';
+import { STALL_MS } from './stalled-turn.js';
 
 const SILENCE_MS = 10_000;
 const AT_ONCE_MS = 1000;

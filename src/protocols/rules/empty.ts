@@ -1,7 +1,7 @@
 import { DISTURBED_ORDER } from '../../core/parts/rule.js';
 import { wasCancelled } from '../../core/turns.js';
 import { named } from '../../core/wording.js';
-import { turnText, type TurnRule } from './rule.js';
+import { isSlashCommand, turnText, type TurnRule } from './rule.js';
 
 export const empty: TurnRule = {
   id: 'turn/empty',
@@ -15,7 +15,7 @@ export const empty: TurnRule = {
     turnEnded(turn, { entry, protocol }) {
       const { channel, start, prompt, previous, cancel, hasOutput, outcome, key } = turn;
       if (outcome.ending !== 'complete' || hasOutput || cancel || !prompt) return;
-      if (protocol.hints?.promptText(prompt).trimStart().startsWith('/')) return;
+      if (isSlashCommand(prompt, protocol)) return;
       const stopped = previous && wasCancelled(previous) ? previous : undefined;
       const reason = outcome.reason === undefined ? 'normally' : `with ${named(outcome.reason)}`;
       report({

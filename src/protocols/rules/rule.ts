@@ -1,5 +1,7 @@
+import type { Message } from '../../core/message.js';
 import type { Rule, Watcher } from '../../core/parts/rule.js';
 import type { Fold, TurnChange } from '../../core/parts/state.js';
+import type { Protocol } from '../../core/protocol.js';
 import type { Turn } from '../../core/turns.js';
 import { named } from '../../core/wording.js';
 import { shortChannel } from '../../support/display.js';
@@ -9,6 +11,11 @@ export type TurnWatcher = Watcher<Fold, TurnChange>;
 
 export function turnText({ name, channel }: Turn): string {
   return `turn ${named(name)} of ${shortChannel(channel)}`;
+}
+
+/** A host may run one by itself, with no model and no output. */
+export function isSlashCommand(prompt: Message, { hints }: Protocol): boolean {
+  return hints?.promptText(prompt).trimStart().startsWith('/') ?? false;
 }
 
 /** The subject of what goes wrong with one tool call. */

@@ -1,11 +1,10 @@
 // Autoplay over ACP, where only the client can begin a turn: any prompt plays the next recorded one.
 import { isLost } from '../../../core/entry.js';
-import { isResponse, notificationLine, responseLine, withId } from '../../../core/message.js';
+import { isResponse, notificationLine, withId } from '../../../core/message.js';
 import type { AutoplayContext, AutoplayModel } from '../../../core/parts/autoplay.js';
 import type { MessageStep, Step } from '../../../core/step.js';
 import type { Turn } from '../../../core/turns.js';
 import { withMember } from '../../../support/json-text.js';
-import { objectOf, parseJson } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { AcpHost } from './host.js';
 
@@ -48,8 +47,7 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
   }
 
   waitingFor(): string | undefined {
-    const isRunning = [...this.#slots.values()].some(({ live }) => live);
-    return isRunning || this.isFinished
+    return this.#hasLiveTurn || this.isFinished
       ? undefined
       : `the user to send any prompt, which plays turn ${Math.max(this.#passed, this.#skipTo) + 1} of ${this.turns.recorded}`;
   }
@@ -66,9 +64,8 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
   override answerSpare(live: MessageStep): boolean {
     const { entry, message, role } = live;
     if (role !== 'load' && message.method !== 'session/new') return false;
-    const result = objectOf(objectOf(parseJson(this.context.nearestAnswer(live) ?? '')).result);
     const sessionId = role === 'load' ? undefined : this.newSessionId();
-    this.context.send(entry.conn, responseLine(message.id!, { ...result, sessionId }));
+    this.answerLikeRecorded(live, sessionId);
     if (sessionId) this.#open(entry.conn, sessionId, false);
     return true;
   }
@@ -77,6 +74,10 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
     if (this.#target?.conn !== conn) return;
     [this.#target, this.#unclaimed, this.#isSkipping] = [undefined, [], true];
     this.#slots.clear();
+  }
+
+  get #hasLiveTurn(): boolean {
+    return [...this.#slots.values()].some(({ live }) => live);
   }
 
   /** A new process carries on if it takes up a stored session, or where the recorded editor started a new process too. */
@@ -89,21 +90,15 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
   }
 
   #start(skipTo: number): void {
-    [this.#isPlaying, this.isFinished, this.#isSkipping, this.#passed, this.#skipTo] = [
-      true,
-      false,
-      skipTo > 0,
-      0,
-      skipTo,
-    ];
+    [this.#isPlaying, this.isFinished] = [true, false];
+    [this.#passed, this.#skipTo, this.#isSkipping] = [0, skipTo, skipTo > 0];
     this.context.start({
       steps: this.#steps(),
       timing: (step) => this.#timing(step),
       play: (step) => this.#play(step),
       ended: () => {
         [this.#isPlaying, this.isFinished] = [false, true];
-        const open = [...this.#slots.values()].flatMap(({ live }) => live ?? []);
-        if (open.length > 0) this.context.tell('the recording ends with this turn still running');
+        if (this.#hasLiveTurn) this.context.tell('the recording ends with this turn still running');
         for (const turn of this.#unclaimed.splice(0))
           this.end(turn, 'end_turn', 'The recording is over. The next prompt starts it again.');
       },
@@ -112,11 +107,14 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
 
   #hearPrompt(turn: Turn): void {
     this.#target = { conn: turn.start.conn, sessionId: turn.channel };
-    const waiting = [...this.#slots].find(([, { live }]) => !live);
-    if (!waiting) this.#unclaimed.push(turn);
-    if (waiting) waiting[1].live = turn;
-    for (const step of waiting?.[1].owed.splice(0) ?? []) this.#send(step);
-    if (!waiting && !this.#isPlaying) this.#start(0);
+    const waiting = [...this.#slots.values()].find(({ live }) => !live);
+    if (waiting) {
+      waiting.live = turn;
+      for (const step of waiting.owed.splice(0)) this.#send(step);
+    } else {
+      this.#unclaimed.push(turn);
+      if (!this.#isPlaying) this.#start(0);
+    }
   }
 
   #hearCancel({ facts, connection }: Step): void {
@@ -127,23 +125,17 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
     for (const turn of running) this.end(turn, 'cancelled');
   }
 
-  /** Of each session in turn: its prompts, what the agent sent apart from histories, and the end of a process that died. */
+  /** The steps of each session in turn, apart from its histories. */
   *#steps(): Generator<Step> {
     for (const session of this.#promptConns.keys()) {
       let conn: number | undefined;
       for (const step of this.context.steps()) {
-        const { entry, facts, role, request, connection } = step;
+        const { entry, facts, role, connection } = step;
         if (isLost(entry)) continue;
         if (facts.channel === session) conn = entry.conn;
         const isOurs = facts.channel === session || (entry.conn === conn && !this.#promptConns.has(facts.channel));
         if (!isOurs || connection.requests.all('c2s').some((open) => open.role === 'load')) continue;
-        const isPlayed =
-          entry.dir === 'c2s'
-            ? role === 'turn-start' || request
-            : entry.dir
-              ? !request || request.role === 'turn-start'
-              : entry.event === 'close' && entry.by === 'host' && Boolean(entry.code || entry.signal);
-        if (isPlayed && this.#passed >= this.#skipTo && (!this.#isSkipping || role === 'turn-start')) yield step;
+        if (isPlayed(step) && this.#passed >= this.#skipTo && (!this.#isSkipping || role === 'turn-start')) yield step;
         else if (role === 'turn-start') this.#passed++;
       }
     }
@@ -152,7 +144,7 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
   #timing({ role }: Step): 'paced' | 'now' | 'blocked' {
     if (role !== 'turn-start') return this.#isSkipping ? 'now' : 'paced';
     if (this.#unclaimed.length > 0) return 'now';
-    return [...this.#slots.values()].some(({ live }) => live) ? 'paced' : 'blocked';
+    return this.#hasLiveTurn ? 'paced' : 'blocked';
   }
 
   #play(step: Step): void {
@@ -187,4 +179,11 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
     this.context.send(conn, text, entry.n);
     for (const { key } of ended) this.#slots.delete(key);
   }
+}
+
+/** The client's prompts and answers, all that the agent sent but its answers to other requests, and the agent's death. */
+function isPlayed({ entry, role, request }: Step): boolean {
+  if (entry.dir === 'c2s') return role === 'turn-start' || request !== undefined;
+  if (entry.dir) return !request || request.role === 'turn-start';
+  return entry.event === 'close' && entry.by === 'host' && Boolean(entry.code || entry.signal);
 }

@@ -23,10 +23,9 @@ export class AcpHost extends PlainHost {
   /** An editor may open more threads than the recorded one did. The next recorded session is played in whichever it prompts. */
   answerSpare(live: MessageStep): boolean {
     if (live.message.method !== 'session/new') return false;
-    const { result } = objectOf(parseJson(this.context.nearestAnswer(live) ?? ''));
     const sessionId = this.newSessionId();
     this.#spare.add(sessionId);
-    this.context.send(live.entry.conn, responseLine(live.message.id!, { ...objectOf(result), sessionId }));
+    this.answerLikeRecorded(live, sessionId);
     return true;
   }
 
@@ -34,6 +33,12 @@ export class AcpHost extends PlainHost {
     if (method === 'session/list') return { sessions: [] };
     if (method === 'session/set_config_option') return { configOptions: this.#configOptions };
     return role === 'query' ? undefined : {};
+  }
+
+  /** Answers with the nearest recorded result, for a session of ours. */
+  protected answerLikeRecorded(live: MessageStep, sessionId: string | undefined): void {
+    const { result } = objectOf(parseJson(this.context.nearestAnswer(live) ?? ''));
+    this.context.send(live.entry.conn, responseLine(live.message.id!, { ...objectOf(result), sessionId }));
   }
 
   protected newSessionId(): string {

@@ -4,11 +4,10 @@ import { named, senderOfFrame } from '../../../core/wording.js';
 import { preview } from '../../../support/display.js';
 import { arrayOf, objectsOf, stringOf, stringsOf } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
-import { chosenOption, toolCallOf, updateOf } from '../frames.js';
+import { isGrant, toolCallOf, updateOf } from '../frames.js';
 import type { AcpRule, AcpWatcher } from './rule.js';
 
-/** From the root, a Windows drive or share, or a URI. */
-/** A log that was made anonymous may have a placeholder, such as `<HOME>`, for the start of a path. */
+/** It starts at the root, a Windows drive or share, or a URI's scheme; or at a placeholder of an anonymised log, such as `<HOME>`. */
 const ABSOLUTE = /^([\\/]|[a-z][\w+.-]*:[\\/]|<[\w -]+>)/i;
 const HAS_PATHS = /^(fs\/|terminal\/create$|session\/(new|load|resume|fork|list)$)/;
 const NOTIFICATIONS = new Set<unknown>(['session/cancel', 'session/update', '$/cancel_request']);
@@ -119,8 +118,7 @@ function noGrantAfterCancel({ report }: RuleContext): AcpWatcher {
         return;
       const { n, conn } = entry;
       const { params } = request!.message;
-      const kind = stringOf(chosenOption(params, message.result)?.kind);
-      if (!kind?.startsWith('allow') || fold.versions.get(conn) === 2) return;
+      if (!isGrant(params, message.result) || fold.versions.get(conn) === 2) return;
       const text = cancel.isInjected
         ? `A fault cancelled the turn in the client's name. The client, which did not see that, then granted the open permission, and the agent ran the tool after the stop.`
         : `The client cancelled the turn and then granted its open permission, where it must answer with the outcome cancelled. The tool may run after the user pressed stop.`;

@@ -64,39 +64,22 @@ export function historyDifferences(
   const lackingTurns = new Set(lacking.map(({ turn }) => turn));
   const kept = known.filter((turn) => mustBeKept(turn) && !lackingTurns.has(turn));
   const replies = compareReplies(kept, loaded);
-  const missingTools = toolCallsIn(kept.filter(ranToItsEnd)).slice(toolCallsIn(loaded).length);
   const added = extra.filter((other) => !repeated.has(other));
 
   const differences = [
-    difference('lacks', 'turn', [...lackingTurns].map(promptQuote)),
-    difference(
-      'repeats',
-      'turn',
-      Array.from(repeated, ({ turn }) => promptQuote(turn)),
-    ),
-    difference(
-      'adds',
-      'prompt',
-      added.map(({ turn }) => promptQuote(turn)),
-    ),
+    difference('lacks', 'turn', lacking.map(promptQuote)),
+    difference('repeats', 'turn', Array.from(repeated, promptQuote)),
+    difference('adds', 'prompt', added.map(promptQuote)),
     difference('lacks or alters the reply of', 'turn', replies.lacking),
     difference('lacks a passing notice of', 'turn', replies.notices, true),
     difference('repeats the reply of', 'turn', replies.repeated),
-    difference('lacks', 'tool call', missingTools.length > 0 ? lackingTools(kept, loaded, missingTools) : []),
+    difference('lacks', 'tool call', lackingTools(kept, loaded)),
   ].flat();
   if (differences.length === 0) return [];
   const dropped = optional
     .slice(-MOST_MISSES)
     .filter((asked) => asked.whole !== '' && !history.some((other) => isAskedIn(asked, other)));
-  return [
-    ...differences,
-    ...difference(
-      'lacks',
-      'unanswered prompt',
-      dropped.map(({ turn }) => promptQuote(turn)),
-      true,
-    ),
-  ];
+  return [...differences, ...difference('lacks', 'unanswered prompt', dropped.map(promptQuote), true)];
 }
 
 function difference(verb: string, noun: string, quotes: readonly Quote[], isMinor = false): HistoryDifference[] {
@@ -107,14 +90,16 @@ function difference(verb: string, noun: string, quotes: readonly Quote[], isMino
   return [{ text: `${verb} ${count(quotes.length, noun)} (${places})${example}`, entries, isMinor }];
 }
 
-function promptQuote({ n, prompt }: TurnState): Quote {
-  return { n, text: contentText(prompt) };
+function promptQuote({ turn, whole }: Asked): Quote {
+  return { n: turn.n, text: whole };
 }
 
 /** A history may give its calls new ids. Then nothing says which are missing, and the last ones stand for them. */
-function lackingTools(kept: readonly TurnState[], loaded: readonly TurnState[], last: Quote[]): Quote[] {
-  const ids = new Set(toolCallsIn(loaded).map(({ id }) => id));
-  const byId = toolCallsIn(kept.filter(ranToItsEnd)).filter(({ id }) => !ids.has(id));
+function lackingTools(kept: readonly TurnState[], loaded: readonly TurnState[]): Quote[] {
+  const [expected, found] = [toolCallsIn(kept.filter(ranToItsEnd)), toolCallsIn(loaded)];
+  const ids = new Set(found.map(({ id }) => id));
+  const byId = expected.filter(({ id }) => !ids.has(id));
+  const last = expected.slice(found.length);
   return byId.length === last.length ? byId : last;
 }
 

@@ -5,7 +5,7 @@ import { preview } from '../../../support/display.js';
 import { objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { needsOf, offers, offersSignIn } from '../capabilities.js';
 import { chosenOption } from '../frames.js';
-import type { AcpRule } from './rule.js';
+import { SIDE_NAMES, type AcpRule } from './rule.js';
 
 interface Handshake {
   client: JsonObject;
@@ -28,7 +28,7 @@ export const notOffered: AcpRule = {
     function found({ entry }: Step, what: string, why: string, related: number[]): void {
       const { n, conn } = entry;
       const side = senderOfFrame(entry);
-      const message = `The ${side === 'host' ? 'agent' : side} used ${what}, ${why}. It may be refused or ignored.`;
+      const message = `The ${SIDE_NAMES[side]} used ${what}, ${why}. It may be refused or ignored.`;
       report({ n, conn, side, related, message, cause: `${side} ${what}`, explains: [n] });
     }
 

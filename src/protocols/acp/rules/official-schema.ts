@@ -2,19 +2,18 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { objectOf, stringOf } from '../../../support/json.js';
 import { lazyModule } from '../../../support/lazy-module.js';
-import { obtain } from '../../../support/maps.js';
 
 export type MessageKind = 'Request' | 'Response' | 'Notification';
+type Edition = 'stable' | 'unstable';
 
 const NO_ERRORS: readonly ErrorObject[] = [];
-const schemas = new Map<string, OfficialSchema>();
+const schemas: Record<Edition, OfficialSchema[]> = { stable: [], unstable: [] };
 
-export function officialSchema(version: number, edition: 'stable' | 'unstable'): OfficialSchema {
-  const name = `v${version}-${edition}`;
-  return obtain(schemas, name, () => new OfficialSchema(name));
+export function officialSchema(version: number, edition: Edition): OfficialSchema {
+  return (schemas[edition][version] ??= new OfficialSchema(`v${version}-${edition}`));
 }
 
-export class OfficialSchema {
+class OfficialSchema {
   /** By method, or by kind of update. */
   readonly #validators: Record<MessageKind | 'update', Map<string | undefined, ValidateFunction>> = {
     Request: new Map(),

@@ -8,6 +8,8 @@ import type { AcpChange, AcpFold } from '../fold.js';
 export type AcpRule = Rule<AcpFold, AcpChange>;
 export type AcpWatcher = Watcher<AcpFold, AcpChange>;
 
+export const SIDE_NAMES = { client: 'client', host: 'agent' } as const;
+
 /** The subject of a sentence about who cancelled. */
 export function canceller({ isInjected }: Place): string {
   return isInjected ? 'A fault' : 'The client';

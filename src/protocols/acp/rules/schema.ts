@@ -5,8 +5,8 @@ import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
 import { clip, preview } from '../../../support/display.js';
 import { numberOf, objectOf } from '../../../support/json.js';
 import type { AcpFold } from '../fold.js';
-import { officialSchema, type MessageKind, type OfficialSchema } from './official-schema.js';
-import type { AcpRule } from './rule.js';
+import { officialSchema, type MessageKind } from './official-schema.js';
+import { SIDE_NAMES, type AcpRule } from './rule.js';
 
 const VERSIONS = [1, 2];
 
@@ -20,19 +20,6 @@ export const schema: AcpRule = {
   judgesOneSide: true,
   silencedBy: ['hole'],
   watch({ report }) {
-    const stable: OfficialSchema[] = [];
-
-    function errorsUnder(
-      version: number,
-      role: MessageKind,
-      method: string,
-      payload: unknown,
-    ): readonly ErrorObject[] | undefined {
-      const errors = (stable[version] ??= officialSchema(version, 'stable')).errorsIn(role, method, payload);
-      if (!errors?.length || errors.some(({ data }) => isRedacted(data))) return undefined;
-      return officialSchema(version, 'unstable').errorsIn(role, method, payload)?.length === 0 ? undefined : errors;
-    }
-
     function validate(
       { entry, facts: { method, type } }: Step,
       fold: AcpFold,
@@ -54,7 +41,7 @@ export const schema: AcpRule = {
       const side = senderOfFrame(entry);
       const what = role === 'Response' ? `answer to ${method}` : type ? `${named(type)} update` : method;
       const { place, flaw } = flawIn(errors, role === 'Response' ? 'result' : 'params');
-      const message = `The ${side === 'host' ? 'agent' : side}'s ${what} fails the schema of ACP ${agreed ?? 1}: ${place} ${flaw}. A strict ${otherSide(side) === 'host' ? 'agent' : 'client'} refuses or drops it.`;
+      const message = `The ${SIDE_NAMES[side]}'s ${what} fails the schema of ACP ${agreed ?? 1}: ${place} ${flaw}. A strict ${SIDE_NAMES[otherSide(side)]} refuses or drops it.`;
       report({
         n,
         conn,
@@ -75,6 +62,18 @@ export const schema: AcpRule = {
     };
   },
 };
+
+/** Nothing unless the unstable schema refuses it too. */
+function errorsUnder(
+  version: number,
+  role: MessageKind,
+  method: string,
+  payload: unknown,
+): readonly ErrorObject[] | undefined {
+  const errors = officialSchema(version, 'stable').errorsIn(role, method, payload);
+  if (!errors?.length || errors.some(({ data }) => isRedacted(data))) return undefined;
+  return officialSchema(version, 'unstable').errorsIn(role, method, payload)?.length === 0 ? undefined : errors;
+}
 
 /** Each branch of a union fails in its own way, so the union's own error says more than any of theirs. */
 function flawIn(errors: readonly ErrorObject[], root: string): { place: string; flaw: string } {

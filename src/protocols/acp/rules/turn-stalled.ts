@@ -1,8 +1,8 @@
 import { duration } from '../../../support/duration.js';
 import { obtain } from '../../../support/maps.js';
-import { STALL_MS, STALLED_TURN, stallEffect } from '../../stalled-turn.js';
 import { Progress } from '../../rules/progress.js';
 import { waitSubject } from '../../rules/rule.js';
+import { STALL_MS, STALLED_TURN, stallEffect } from '../../rules/stalled-turn.js';
 import { openQuestions, type AcpRule } from './rule.js';
 
 interface Sign {

@@ -6,7 +6,7 @@ import { duration } from '../../../support/duration.js';
 import { objectOf, objectsOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { Progress } from '../../rules/progress.js';
-import { STALL_MS, STALLED_TURN, stallEffect } from '../../stalled-turn.js';
+import { STALL_MS, STALLED_TURN, stallEffect } from '../../rules/stalled-turn.js';
 import { clientOf } from '../fold.js';
 import { Feeds, type Feed } from './feeds.js';
 import type { AhpRule } from './rule.js';

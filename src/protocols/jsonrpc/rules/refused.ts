@@ -1,7 +1,7 @@
 import { isInjected, isLost, type Side } from '../../../core/entry.js';
 import { ErrorCode, errorText } from '../../../core/message.js';
 import type { Report, Rule } from '../../../core/parts/rule.js';
-import { opensConnection, type RequestStep, type Step } from '../../../core/step.js';
+import { opensConnection, type Facts, type RequestStep, type Step } from '../../../core/step.js';
 import { named } from '../../../core/wording.js';
 import { preview, shortChannel } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
@@ -48,7 +48,7 @@ export const refused: Rule = {
     /** By host: its latest sign-in. By connection: its latest load that was refused. */
     const signIns = new Map<number, number>();
     const lostLoads = new Map<number, Refusal>();
-    /** The keys of the subscriptions that succeeded, and of the loads that new sessions would need. */
+    /** The keys of the subscriptions that succeeded, and the load keys of the sessions that were made in the recording. */
     const known = recent<string, true>(5000);
 
     function tell(refusal: Refusal, sequel: string, more?: Partial<Report>): void {
@@ -68,7 +68,7 @@ export const refused: Rule = {
       });
     }
 
-    /** In place of what was said, or would be, of the first refusal alone. */
+    /** Its finding replaces the one about the first refusal alone, whether or not that has been reported. */
     function retell(refusal: Refusal, sequel: string, more: Partial<Report>): void {
       const { request, n } = refusal;
       tell(refusal, sequel, { unlessExplained: [request, n], explains: [`refusal ${n}`], ...more });
@@ -86,10 +86,7 @@ export const refused: Rule = {
       const hint = protocol.hints?.refusalOf(request.message, error, offers.get(conn) ?? {});
       const key = keyOf(request, purpose, facts.channel);
       if (hint === 'routine' || (purpose === 'subscribe' && known.has(key))) return;
-      const details = error.data ? `, with ${preview(error.data, 160)}` : '';
-      const target =
-        facts.channel === undefined || purpose === 'handshake' ? '' : ` for ${shortChannel(facts.channel)}`;
-      const sentence = `The host refused ${named(facts.method)}${target}${hint === 'offered' ? ', which it had advertised' : ''}: ${preview(errorText(error), 240)}${details}.`;
+      const sentence = refusalText(facts, purpose, error, hint === 'offered');
       const side = hint === 'mistaken' || (hint !== 'offered' && CLIENT_ERRORS.has(error.code)) ? 'client' : 'host';
       // A session that never had a turn has no context to lose, and agents do not store one.
       const isMinor =
@@ -170,6 +167,12 @@ export const refused: Rule = {
     };
   },
 };
+
+function refusalText({ method, channel }: Facts, purpose: Purpose, error: JsonObject, wasOffered: boolean): string {
+  const target = channel === undefined || purpose === 'handshake' ? '' : ` for ${shortChannel(channel)}`;
+  const details = error.data ? `, with ${preview(error.data, 160)}` : '';
+  return `The host refused ${named(method)}${target}${wasOffered ? ', which it had advertised' : ''}: ${preview(errorText(error), 240)}${details}.`;
+}
 
 function purposeOf(request: RequestStep): Purpose | undefined {
   const { role, protocol, message } = request;

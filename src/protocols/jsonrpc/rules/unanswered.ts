@@ -55,21 +55,21 @@ export const unanswered: Rule = {
       for (const request of open) {
         const { entry, message, turn } = request;
         const asker = senderOfFrame(entry);
-        const debtor = otherSide(asker);
+        const answerer = otherSide(asker);
         // A turn that is over needs no answers, and one that waits for the client is not the host's to end.
         if (asker === 'host' ? turn?.end && turn.end.n !== close?.n : asksClient.has(turn!) && close?.by !== 'host')
           continue;
         // A host that exits leaves the user no time to answer.
         if (asker === 'host' && close?.by === 'host') continue;
         const method = named(message.method);
-        const isAtWork = now - Math.max(entry.t, spokeAt.get(conn)?.[debtor] ?? 0) < AT_WORK_MS;
+        const isAtWork = now - Math.max(entry.t, spokeAt.get(conn)?.[answerer] ?? 0) < AT_WORK_MS;
         if (close?.by === asker && isAtWork) {
           const text = `${capitalised(closeText(close))} while its own ${method} was open.`;
           found(request, text, { severity: 'info', side: asker, related: [close.n] });
         } else {
           const when = close ? `when ${closeText(close)}` : 'by the last entry of its connection';
           const waited = now > entry.t ? `, ${duration(now - entry.t)} after it was sent` : '';
-          const text = `The ${debtor} had not answered ${method} ${when}${waited}. The ${asker} was left waiting.`;
+          const text = `The ${answerer} had not answered ${method} ${when}${waited}. The ${asker} was left waiting.`;
           found(request, text, { related: [close?.n], explains: [close?.n] });
         }
       }
@@ -93,11 +93,8 @@ export const unanswered: Rule = {
       },
       tick({ entry, request: answered }) {
         for (const { request, t } of waits.takeFrom(entry.conn, entry.t - PATIENCE_MS)) {
-          const [asker, method, waited] = [
-            senderOfFrame(request.entry),
-            named(request.message.method),
-            duration(entry.t - t),
-          ];
+          const asker = senderOfFrame(request.entry);
+          const [method, waited] = [named(request.message.method), duration(entry.t - t)];
           const what =
             request === answered ? `took ${waited} to answer ${method}` : `had not answered ${method} after ${waited}`;
           found(request, `The ${otherSide(asker)} ${what}. The ${asker} was left waiting.`, { related: [entry.n] });

@@ -1,7 +1,7 @@
 // What counts as a stalled turn, which is the same in both protocols.
-import { DISTURBED_TIMING } from '../core/parts/rule.js';
-import { duration } from '../support/duration.js';
-import type { TurnProgress } from './rules/progress.js';
+import { DISTURBED_TIMING } from '../../core/parts/rule.js';
+import { duration } from '../../support/duration.js';
+import type { TurnProgress } from './progress.js';
 
 export const STALL_MS = 120_000;
 
