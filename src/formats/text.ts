@@ -74,6 +74,9 @@ const PLAIN_KEYS = new Set(['n', 't', 'conn', 'dir', 'line', 'chars']);
 /** A control character takes six characters to write, so a frame longer than this might not fit on a line. */
 const ALWAYS_FITS = LINE_LIMIT_BYTES / 8;
 const LONG_ESCAPE = /[\u0000-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/;
+const MAY_NEED_ESCAPE = /[^ !#-[\]-~]/g;
+/** How much of a long frame is escaped in one go. */
+const ESCAPED_CHARS = 16 * 1024;
 
 /** The same entry always gives the same line, however it was made. */
 export function textLine(entry: Draft): string {
@@ -81,12 +84,26 @@ export function textLine(entry: Draft): string {
     entry.dir && (entry.base64 !== undefined || (entry.line.length > ALWAYS_FITS && LONG_ESCAPE.test(entry.line)));
   if (entry.dir && !needsBase64 && Object.keys(entry).every((key) => PLAIN_KEYS.has(key))) {
     const chars = entry.chars === undefined ? '' : `,"chars":${entry.chars}`;
-    return `{"t":${entry.t},"conn":${entry.conn},"dir":"${entry.dir}","line":${safeJson(entry.line)}${chars}}`;
+    return `{"t":${entry.t},"conn":${entry.conn},"dir":"${entry.dir}","line":${quoted(entry.line)}${chars}}`;
   }
   const written = needsBase64 ? { ...entry, line: undefined, base64: bytesOf(entry).toString('base64') } : entry;
   const place = (key: string): number => KEY_ORDER.get(key) ?? KEY_ORDER.size;
   const members = Object.entries(written).filter(([key]) => key !== 'n');
   return safeJson(Object.fromEntries(members.sort(([a], [b]) => place(a) - place(b))));
+}
+
+/** The same as `safeJson`, but it only copies a long run that needs no escapes, such as filler or an image in base64. */
+function quoted(text: string): string {
+  if (text.length <= ESCAPED_CHARS) return safeJson(text);
+  let [json, copied] = ['', 0];
+  for (MAY_NEED_ESCAPE.lastIndex = 0; MAY_NEED_ESCAPE.test(text); MAY_NEED_ESCAPE.lastIndex = copied) {
+    const start = MAY_NEED_ESCAPE.lastIndex - 1;
+    const splitsPair = text.codePointAt(start + ESCAPED_CHARS - 1)! > 0xffff;
+    const end = start + ESCAPED_CHARS + Number(splitsPair);
+    json += text.slice(copied, start) + safeJson(text.slice(start, end)).slice(1, -1);
+    copied = end;
+  }
+  return `"${json}${text.slice(copied)}"`;
 }
 
 export function isTextEntry(value: unknown): boolean {

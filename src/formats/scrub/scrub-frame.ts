@@ -3,7 +3,7 @@ import type { Vocabulary } from '../../core/parts/sharing.js';
 import type { Facts } from '../../core/step.js';
 import { protocolNamed, PROTOCOLS } from '../../protocols/index.js';
 import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
-import { objectOf, parseJson, stringOf } from '../../support/json.js';
+import { objectOf, parseJson, stringOf, type JsonObject } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
 import { FrameTemplate } from './frame-template.js';
 import { SchemaPositions } from './scrub-positions.js';
@@ -19,18 +19,28 @@ const VERSION = /^\d{1,4}(\.\d{1,4}){0,2}$/;
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/;
 /** An id of digits is kept, because a rule reports a peer that sends a numeric id back as a string. */
 const COUNTED_ID = /^\d{1,9}$/;
-const [MOST_TEMPLATES, LONGEST_TEMPLATE] = [500, 2000];
+const [MOST_CHANNELS, TEMPLATES_PER_CHANNEL] = [500, 4];
+/** A longer frame gets no template, and a longer string is not parsed a second time. */
+const LONG_CHARS = 2000;
 
 /** A response has the method of its request. */
 export type Origin = Pick<Facts, 'protocol' | 'method' | 'channel'>;
+
+/** What is known of a JSON text beforehand. */
+export interface Known {
+  /** The text, parsed. */
+  value?: unknown;
+  /** Stand-ins for streamed texts, in place of filler. */
+  chosen?: ReadonlyMap<string, string> | undefined;
+}
 
 export class FrameScrubber {
   readonly #keys = shared('keys');
   readonly #positions = new SchemaPositions(vocabularies(), shared('freeForm'));
   readonly #words = new Map<string, Set<string>>();
   readonly #own = new Map<string | undefined, { streamed: Set<string>; requestIds: Set<string> }>();
-  /** By channel: that of its last frame. */
-  readonly #templates = new Map<string | undefined, { origin: Origin; template: FrameTemplate }>();
+  /** By channel: that of the last frame of each method, since a stream's chunks alternate with its credits. */
+  readonly #templates = new Map<string | undefined, { origin: Origin; template: FrameTemplate }[]>();
   readonly standIns: StandIns;
 
   constructor() {
@@ -46,55 +56,94 @@ export class FrameScrubber {
     return ['hop', 'name'].some((key) => this.#words.get(key)?.has(name)) ? name : this.standIns.text(name);
   }
 
-  /** JSON stays JSON, and anything else stays not JSON. `chosen` has stand-ins for streamed texts, in place of filler. */
-  frame(text: string, { protocol, method }: Origin, chosen?: ReadonlyMap<string, string>): string {
-    const json = parseJson(text);
-    if (json !== undefined)
-      return this.json(text, { protocol, method: stringOf(objectOf(json).method) ?? method }, chosen);
+  /** JSON stays JSON, and anything else stays not JSON. */
+  frame(text: string, origin: Origin, chosen?: Known['chosen']): string {
+    const scrubbed = this.ifJson(text, origin, chosen);
+    if (scrubbed !== undefined) return scrubbed;
     // JSON inside other text stays JSON, because that gives a different finding than text alone.
     const [start, end] = [text.indexOf('{"'), text.lastIndexOf('}') + 1];
-    const inner = text.slice(start, end);
-    if (start === -1 || parseJson(inner) === undefined) return noise(text);
-    return noise(text.slice(0, start)) + this.frame(inner, { protocol }) + noise(text.slice(end));
+    const inner = start === -1 ? undefined : this.ifJson(text.slice(start, end), { protocol: origin.protocol });
+    return inner === undefined ? noise(text) : noise(text.slice(0, start)) + inner + noise(text.slice(end));
+  }
+
+  ifJson(text: string, { protocol, method }: Origin, chosen?: Known['chosen']): string | undefined {
+    const value = parseJson(text);
+    if (value === undefined) return undefined;
+    return this.json(text, { protocol, method: stringOf(objectOf(value).method) ?? method }, { value, chosen });
   }
 
   /** For a text that is known to be JSON. `origin` has its own method, if it has one. */
-  json(text: string, origin: Origin, chosen?: ReadonlyMap<string, string>): string {
-    const { protocol, method, channel } = origin;
-    const standInFor = (value: string): string =>
-      chosen?.has(value) ? JSON.stringify(chosen.get(value)) : `"${filler(value)}"`;
-    const last = this.#templates.get(channel);
-    const isAlike = last && last.origin.protocol === protocol && last.origin.method === method;
-    const filled = isAlike && last.template.fill(text, (token) => standInFor(tokenText(token)!));
+  json(text: string, origin: Origin, known: Known = {}): string {
+    if (text.length > LONG_CHARS) return this.#rewritten(text, origin, known);
+    if (this.#templates.size > MOST_CHANNELS) this.#templates.clear();
+    const templates = obtain(this.#templates, origin.channel, () => []);
+    const index = templates.findIndex(
+      (last) => last.origin.protocol === origin.protocol && last.origin.method === origin.method,
+    );
+    const filled =
+      index !== -1 && templates[index]!.template.fill(text, (token) => streamedToken(tokenText(token)!, known));
     if (filled) return filled;
 
+    const template = new FrameTemplate(text);
+    if (index !== -1) templates[index] = { origin, template };
+    else if (templates.push({ origin, template }) > TEMPLATES_PER_CHANNEL) templates.shift();
+    return this.#rewritten(text, origin, known, template);
+  }
+
+  #rewritten(text: string, { protocol, method }: Origin, known: Known, template?: FrameTemplate): string {
     const { streamed, requestIds } = obtain(this.#own, protocol, () => {
       const { vocabulary } = protocolNamed(protocol).sharing;
       return { streamed: setOf(vocabulary.streamed), requestIds: setOf(vocabulary.requestIds) };
     });
-    const template = new FrameTemplate(text);
-    if (this.#templates.size === MOST_TEMPLATES) this.#templates.clear();
-    if (text.length <= LONGEST_TEMPLATE) this.#templates.set(channel, { origin, template });
+    const root = this.#positions.rootOf(method);
+    const isDefinedAs = (kind: string, path: JsonPath): boolean => this.#positions.kindsAt(root, path).has(kind);
+    const isStructure = (value: string, key: string, path: JsonPath): boolean => {
+      const isRequestId = path.length === 1 ? key === 'id' : path.length === 2 && requestIds.has(key);
+      return (
+        this.#words.get(key)?.has(value) ||
+        (isRequestId && COUNTED_ID.test(value) && isDefinedAs('#number', path)) ||
+        (TIME.test(value) && isDefinedAs('#time', path)) ||
+        (VERSION.test(value) && isDefinedAs('#version', path))
+      );
+    };
 
     return rewriteTokens(text, (token, path, isKey, at) => {
-      const replaced = (replacement: string): string => (template.addReplaced(token, at, replacement), replacement);
-      const varying = (replacement: string): string => (template.addVarying(token, at), replacement);
-      const value = tokenText(token);
-      if (isKey) return this.#keys.has(value!) ? undefined : replaced(JSON.stringify(this.standIns.text(value!)));
       const key = keyOf(path);
-      const isDefinedAs = (kind: string): boolean => this.#positions.kindsAt(method, path).has(kind);
-      if (value === undefined && /^[tfn]/.test(token)) return undefined;
-      if (value === undefined) return isDefinedAs('#number') ? varying(token) : replaced(this.standIns.number(token));
-      if (streamed.has(key)) return varying(standInFor(value));
-      const isRequestId = path.length === 1 ? key === 'id' : path.length === 2 && requestIds.has(key);
-      const isKept =
-        this.#words.get(key)?.has(value) ||
-        (isRequestId && COUNTED_ID.test(value) && isDefinedAs('#number')) ||
-        (TIME.test(value) && isDefinedAs('#time')) ||
-        (VERSION.test(value) && isDefinedAs('#version'));
-      return isKept ? undefined : replaced(JSON.stringify(this.standIns.text(value)));
+      let replacement: string;
+      if (isKey) {
+        if (this.#keys.has(key)) return undefined;
+        replacement = JSON.stringify(this.standIns.text(key));
+      } else if (token[0] !== '"') {
+        if ('tfn'.includes(token[0]!)) return undefined;
+        if (isDefinedAs('#number', path)) return void template?.addVarying(token, at);
+        replacement = this.standIns.number(token);
+      } else if (streamed.has(key)) {
+        template?.addVarying(token, at);
+        return streamedToken(streamedText(token, path, known), known);
+      } else {
+        const value = tokenText(token)!;
+        if (isStructure(value, key, path)) return undefined;
+        replacement = JSON.stringify(this.standIns.text(value));
+      }
+      template?.addReplaced(token, at, replacement);
+      return replacement;
     });
   }
+}
+
+function streamedToken(text: string, { chosen }: Known): string {
+  const standIn = chosen?.get(text);
+  return standIn === undefined ? `"${filler(text)}"` : JSON.stringify(standIn);
+}
+
+/**
+ * A long text is taken from the parsed frame. Where a key comes twice, that has the later member's text, so this must
+ * never decide whether a token is kept. A streamed text is replaced whatever it is.
+ */
+function streamedText(token: string, path: JsonPath, { value }: Known): string {
+  const parsed =
+    token.length > LONG_CHARS && path.reduce((outer, place) => (outer as JsonObject | undefined)?.[place], value);
+  return typeof parsed === 'string' && parsed.length < token.length ? parsed : tokenText(token)!;
 }
 
 /** The key of a member, or of the list that an item is in. */

@@ -25,10 +25,15 @@ export class SchemaPositions {
     }
   }
 
+  /** The shapes of a whole message. */
+  rootOf(method = ''): ReadonlySet<string> {
+    const root = this.#members.has(`@${method}`) ? `@${method}` : '@';
+    return obtain(this.#starts, root, () => new Set(['@', root]));
+  }
+
   /** All the alternatives of a union are followed at once. */
-  kindsAt(method: string | undefined, path: JsonPath): ReadonlySet<string> {
-    const root = this.#members.has(`@${method ?? ''}`) ? `@${method ?? ''}` : '@';
-    let kinds = obtain(this.#starts, root, () => new Set(['@', root]));
+  kindsAt(root: ReadonlySet<string>, path: JsonPath): ReadonlySet<string> {
+    let kinds = root;
     for (const key of path) {
       if (typeof key === 'number') continue;
       if (kinds.size === 0 || this.#freeForm.has(key)) return new Set();

@@ -1,28 +1,44 @@
 // Keeps the shape of a conversation and none of its content. docs/sharing.md lists what stays.
-import { constants } from 'node:os';
-import { BREAKPOINT_ACTIONS, type Draft, type Entry, type FrameEntry } from '../../core/entry.js';
+//
+// A text that is spread over several frames is replaced as a whole, and cut again. So a frame with a piece of one cannot be
+// scrubbed until the text is complete, and the entries after it wait to be written in order. Those are scrubbed at once,
+// while their parsed message is at hand, and only the result waits.
+import { BREAKPOINT_ACTIONS, type Draft, type FrameEntry } from '../../core/entry.js';
 import { parseFrame, type Message } from '../../core/message.js';
 import type { Speech, SpeechPiece } from '../../core/parts/sharing.js';
 import type { Row } from '../../core/step.js';
 import { protocolNamed, streamPieceOf } from '../../protocols/index.js';
-import { parseJson } from '../../support/json.js';
 import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
 import { obtain } from '../../support/maps.js';
 import { MessageStandIns } from './message-stand-ins.js';
+import { scrubbedFrame, scrubbedOther } from './scrub-entry.js';
 import { FrameScrubber, type Origin } from './scrub-frame.js';
-import { filler, type StandIns } from './stand-ins.js';
+import { filler } from './stand-ins.js';
 
-/** An entry is not written until every streamed text that it has a piece of is complete. */
-interface Slot {
-  row: Row;
-  /** Where it has been read as a message, and so is JSON. */
-  origin: Origin | undefined;
-  piecesDue: number;
-  /** The stand-in for each of its pieces, by the piece's text. */
-  chosen?: Map<string, string>;
+/** A frame with pieces of streamed texts. */
+class HeldFrame {
+  readonly pieces: Piece[];
+
+  constructor(
+    readonly entry: FrameEntry,
+    readonly origin: Origin,
+    pieces: readonly SpeechPiece[],
+  ) {
+    this.pieces = pieces.map(({ text }) => ({ text, standIn: undefined }));
+  }
 }
 
-type Stream = { slot: Slot; piece: SpeechPiece }[];
+interface Piece {
+  text: string;
+  /** It is there once the whole text is complete. */
+  standIn: string | undefined;
+}
+
+interface Stream {
+  first: SpeechPiece;
+  protocol: string | undefined;
+  pieces: Piece[];
+}
 
 interface Connection {
   speech?: Speech;
@@ -30,16 +46,8 @@ interface Connection {
 }
 
 const NO_SPEECH: ReturnType<Speech> = { ended: [], pieces: [] };
-const EVENTS = new Set<string>(['open', 'close', 'eof', 'stream-end', 'rejected', 'refused', 'fault', 'mark', 'hole']);
-/** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
-const KEPT_KEYS = new Set(
-  't conn dir binary unterminated framing injected lost guessed transport parent description by side code status dropped skipped'.split(
-    ' ',
-  ),
-);
-const CHANNELS_KEYS = new Set(['channels', 'skippedChannels']);
-/** Entries wait behind an unfinished text. Past either limit, it is taken to have ended. */
-const MOST_WAITING = 100_000;
+/** When more than this waits behind an unfinished text, the text is taken to have ended. */
+const MOST_WAITING = 200_000;
 const MOST_WAITING_CHARS = 2 * FRAME_LIMIT_BYTES;
 
 /** One entry out for each one in, in the same order. A fault keeps its action's name if that is one of `faultActions`. */
@@ -47,65 +55,52 @@ export function* scrubbed(rows: Iterable<Row>, faultActions: readonly { name: st
   const scrubber = new Scrubber(new Set([...faultActions.map(({ name }) => name), ...BREAKPOINT_ACTIONS]));
   for (const row of rows) {
     scrubber.add(row);
-    yield* scrubber.ready();
+    for (let draft; (draft = scrubber.take());) yield draft;
   }
   scrubber.finishAll();
-  yield* scrubber.ready();
+  for (let draft; (draft = scrubber.take());) yield draft;
 }
 
 class Scrubber {
   readonly #frames = new FrameScrubber();
   readonly #messages = new MessageStandIns(this.#frames.standIns);
   readonly #connections = new Map<number, Connection>();
-  readonly #waiting: Slot[] = [];
+  /** Those before `#taken` have been given out. */
+  #waiting: (Draft | HeldFrame | undefined)[] = [];
+  #taken = 0;
   #waitingChars = 0;
 
   constructor(private readonly faultActions: ReadonlySet<string>) {}
 
   add(row: Row): void {
-    const { entry, facts } = row;
+    const { entry } = row;
     const connection = obtain(this.#connections, entry.conn, (): Connection => ({ streams: new Map() }));
-    const message = heardMessage(entry);
-    const { ended, pieces } = (message && streamedIn(message, row, connection)) ?? NO_SPEECH;
-    const origin = message && {
-      protocol: facts.protocol,
-      method: message.method ?? facts.method,
-      channel: facts.channel,
-    };
-    const slot: Slot = { row, origin, piecesDue: pieces.length };
-    this.#waiting.push(slot);
-    this.#waitingChars += entry.dir ? entry.line.length : 0;
-
-    for (const name of entry.event === 'close' ? connection.streams.keys() : ended) this.#finish(connection, name);
-    for (const piece of pieces) {
-      obtain(connection.streams, piece.stream, () => []).push({ slot, piece });
-      if (piece.isLast) this.#finish(connection, piece.stream);
+    const item =
+      entry.dir === 'c2s' || entry.dir === 's2c'
+        ? this.#frame(entry, row, connection)
+        : scrubbedOther(row, this.#frames, this.faultActions);
+    if (entry.event === 'close') {
+      for (const name of connection.streams.keys()) this.#finish(connection, name);
+      this.#connections.delete(entry.conn);
     }
-    if (entry.event === 'close') this.#connections.delete(entry.conn);
-    if (this.#waiting.length > MOST_WAITING || this.#waitingChars > MOST_WAITING_CHARS) this.finishAll();
+    this.#waitingChars += charsOf(item);
+    if (this.#waiting.push(item) - this.#taken > MOST_WAITING || this.#waitingChars > MOST_WAITING_CHARS)
+      this.finishAll();
   }
 
-  *ready(): Generator<Draft> {
-    const blocked = this.#waiting.findIndex(({ piecesDue }) => piecesDue > 0);
-    if (blocked === 0) return;
-    for (const { row, origin, chosen } of this.#waiting.splice(0, blocked === -1 ? Infinity : blocked)) {
-      const { entry, facts } = row;
-      const { standIns } = this.#frames;
-      this.#waitingChars -= entry.dir ? entry.line.length : 0;
-      const kept = keptOf(entry, standIns);
-      // Its command is scrubbed, and would give the hop another name.
-      if (entry.event === 'open' && facts.hop !== undefined && (entry.hop ?? entry.command))
-        Object.assign(kept, { hop: this.#frames.hop(facts.hop) });
-      if (!entry.dir) yield { ...kept, ...eventKeysOf(entry, standIns, this.faultActions) } as unknown as Draft;
-      else if (entry.dir === 'stderr') yield withLine(kept, entry, standIns.text(entry.line));
-      else {
-        if (entry.original !== undefined) kept.original = this.#frames.frame(entry.original, facts, chosen);
-        const line = origin
-          ? this.#frames.json(entry.line, origin, chosen)
-          : this.#frames.frame(entry.line, facts, chosen);
-        yield withLine(kept, entry, line);
-      }
-    }
+  /** The next entry, unless it has to wait. */
+  take(): Draft | undefined {
+    const item = this.#waiting[this.#taken];
+    if (!item || (item instanceof HeldFrame && item.pieces.some(({ standIn }) => standIn === undefined)))
+      return undefined;
+    this.#waiting[this.#taken++] = undefined;
+    this.#waitingChars -= charsOf(item);
+    // `shift` would move all the rest each time.
+    if (2 * this.#taken >= this.#waiting.length) [this.#waiting, this.#taken] = [this.#waiting.slice(this.#taken), 0];
+    if (!(item instanceof HeldFrame)) return item;
+    const chosen = new Map<string, string>();
+    for (const { text, standIn } of item.pieces) chosen.set(text, standIn!);
+    return scrubbedFrame(item.entry, this.#frames, item.origin, { chosen });
   }
 
   finishAll(): void {
@@ -114,34 +109,54 @@ class Scrubber {
     }
   }
 
+  #frame(entry: FrameEntry, row: Row, connection: Connection): Draft | HeldFrame {
+    const message = heardMessage(entry);
+    if (!message) return scrubbedFrame(entry, this.#frames, row.facts);
+    const { protocol, method, channel } = row.facts;
+    const origin = { protocol, method: message.method ?? method, channel };
+    const { ended, pieces } = streamedIn(message, row, connection) ?? NO_SPEECH;
+    for (const name of ended) this.#finish(connection, name);
+    if (pieces.length === 0) return scrubbedFrame(entry, this.#frames, origin, { value: message.json });
+
+    const held = new HeldFrame(entry, origin, pieces);
+    pieces.forEach((piece, index) => {
+      const stream = obtain(connection.streams, piece.stream, (): Stream => ({ first: piece, protocol, pieces: [] }));
+      stream.pieces.push(held.pieces[index]!);
+      if (piece.isLast) this.#finish(connection, piece.stream);
+    });
+    return held;
+  }
+
   /** Replaces the text that the pieces spell, and cuts it again where they were cut. */
   #finish({ streams }: Connection, name: string): void {
     const stream = streams.get(name);
     if (!stream) return;
     streams.delete(name);
-    const whole = stream.map(({ piece }) => piece.text).join('');
-    const text = this.#standInFor(whole, stream[0]!);
+    const whole = stream.pieces.map(({ text }) => text).join('');
+    const text = this.#standInFor(whole, stream);
     let [read, written] = [0, 0];
-    for (const { slot, piece } of stream) {
+    for (const piece of stream.pieces) {
       read += piece.text.length;
       const end = read === whole.length ? text.length : Math.floor((read * text.length) / whole.length);
-      (slot.chosen ??= new Map()).set(piece.text, text.slice(written, end));
-      slot.piecesDue--;
+      piece.standIn = text.slice(written, end);
       written = end;
     }
   }
 
-  #standInFor(whole: string, { slot, piece }: Stream[number]): string {
-    if (!piece.ofMessage) return piece.isHistory ? this.#messages.forHistory(whole) : this.#messages.forMessage(whole);
-    return parseJson(whole) === undefined
-      ? filler(whole)
-      : this.#frames.frame(whole, { protocol: slot.row.facts.protocol });
+  #standInFor(whole: string, { first, protocol }: Stream): string {
+    if (first.ofMessage) return this.#frames.ifJson(whole, { protocol }) ?? filler(whole);
+    return first.isHistory ? this.#messages.forHistory(whole) : this.#messages.forMessage(whole);
   }
 }
 
+function charsOf(item: Draft | HeldFrame): number {
+  const entry = item instanceof HeldFrame ? item.entry : item;
+  return entry.dir ? entry.line.length : 0;
+}
+
 /** A frame that a fault dropped never reached the client, so it is no part of the streamed text. */
-function heardMessage(entry: Entry): Message | undefined {
-  const parsed = entry.dir === 'c2s' || (entry.dir === 's2c' && !entry.lost) ? parseFrame(entry.line) : undefined;
+function heardMessage(entry: FrameEntry): Message | undefined {
+  const parsed = entry.dir === 's2c' && entry.lost ? undefined : parseFrame(entry.line);
   return parsed?.kind === 'invalid' ? undefined : parsed;
 }
 
@@ -151,44 +166,4 @@ function streamedIn(message: Message, row: Row, connection: Connection): ReturnT
   if (piece?.ofMessage) return { ended: [], pieces: [{ ...piece, stream: `${entry.dir} ${piece.stream}` }] };
   connection.speech ??= protocolNamed(facts.protocol).sharing.speech?.();
   return connection.speech?.(message, row);
-}
-
-/** It adds to `kept`, since copying that for each frame took a tenth of the time. */
-function withLine(kept: Record<string, unknown>, entry: FrameEntry, line: string): Draft {
-  const chars = entry.chars ?? entry.line.length;
-  kept.line = line;
-  if (chars !== line.length) kept.chars = chars;
-  if (entry.damaged !== undefined) kept.damaged = 'the recording does not have all of this frame';
-  return kept as unknown as Draft;
-}
-
-function eventKeysOf(entry: Entry, standIns: StandIns, faultActions: ReadonlySet<string>): object {
-  const replaced = (text: string | undefined): string | undefined => text && standIns.text(text);
-  const more: Record<string, unknown> = { event: EVENTS.has(entry.event!) ? entry.event : replaced(entry.event) };
-  if ('reason' in entry) more.reason = replaced(entry.reason);
-  if (entry.event === 'open') {
-    more.at = entry.at && new Date(entry.at).toISOString();
-    more.url = replaced(entry.url);
-    more.subprotocol = replaced(entry.subprotocol);
-    more.command = entry.command?.map(replaced);
-  } else if (entry.event === 'close') {
-    more.signal = Object.hasOwn(constants.signals, entry.signal ?? '') ? entry.signal : undefined;
-  } else if (entry.event === 'mark') {
-    more.text = replaced(entry.text);
-  } else if (entry.event === 'fault') {
-    more.action = faultActions.has(entry.action) ? entry.action : replaced(entry.action);
-    more.fault = `${more.action as string} ${replaced(entry.fault)}`;
-  }
-  return Object.fromEntries(Object.entries(more).filter(([, value]) => value !== undefined));
-}
-
-/** What any entry keeps. Channels get the stand-ins that they have in frames, so that a hole blinds only their rules. */
-function keptOf(entry: Entry, standIns: StandIns): Record<string, unknown> {
-  const kept: Record<string, unknown> = {};
-  for (const key in entry) {
-    const value: unknown = entry[key as keyof Entry];
-    if (KEPT_KEYS.has(key)) kept[key] = value;
-    else if (CHANNELS_KEYS.has(key)) kept[key] = (value as string[] | undefined)?.map((name) => standIns.text(name));
-  }
-  return kept;
 }

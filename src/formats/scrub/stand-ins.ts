@@ -31,6 +31,7 @@ export interface KeptWords {
  * the whole: a cipher that did so would be a letter-for-letter one, which anyone can break.
  */
 export function filler(text: string): string {
+  if (!text.includes(REDACTED)) return FILLER.repeat(text.length);
   const parts = text.split(REDACTED);
   return parts.map((part) => FILLER.repeat(part.length)).join(REDACTED);
 }

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { acpVocabulary, ahpVocabulary } from '../../scripts/vocabulary.js';
-import { FrameScrubber } from '../../src/formats/scrub/scrub-frame.js';
-import { scrubbed } from '../../src/formats/scrub/scrub.js';
-import { textLine } from '../../src/formats/text.js';
-import { stepsOf } from '../../src/protocols/index.js';
-import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
-import { cli } from '../support/cli.js';
+import { acpVocabulary, ahpVocabulary } from '../../../scripts/vocabulary.js';
+import { FrameScrubber } from '../../../src/formats/scrub/scrub-frame.js';
+import { scrubbed } from '../../../src/formats/scrub/scrub.js';
+import { textLine } from '../../../src/formats/text.js';
+import { stepsOf } from '../../../src/protocols/index.js';
+import { FAULT_ACTIONS } from '../../../src/proxy/faults/actions.js';
+import { cli } from '../../support/cli.js';
 import {
   acpHandshake,
   acpLoad,
@@ -22,10 +22,11 @@ import {
   s2c,
   textOf,
   update,
-} from '../support/frames.js';
-import { fileWith, findingsOf, imported, renumbered, statesOf } from '../support/recordings.js';
-import { captureEntries, capturePath, hasCaptures, jsonLines, readJson } from '../support/shared.js';
-import { sweep } from '../support/sweep.js';
+} from '../../support/frames.js';
+import { fileWith, findingsOf, imported, renumbered, statesOf } from '../../support/recordings.js';
+import { captureEntries, capturePath, hasCaptures, jsonLines, readJson } from '../../support/shared.js';
+import { slowTest } from '../../support/slow.js';
+import { sweep } from '../../support/sweep.js';
 
 const MARK = 'MARKER';
 const CHAT = 'ahp-chat:/0a1b2c3d-0000-4000-8000-000000000001';
@@ -156,6 +157,11 @@ describe('no marker survives', () => {
     expect(entries[3].fault).toMatch(/^cut /);
   });
 
+  test.each(['type', 'text'])('in a long "%s" that a later member of that name hides', (key) => {
+    const line = update('s', 'plan', { [key]: 'text' }).replace('"update":{', `$&"${key}":"${MARK.repeat(1000)}",`);
+    expect(textOf(scrub([...acpHandshake(), s2c(line)]))).not.toContain(MARK);
+  });
+
   test('in the pieces of a message that never ends', () => {
     const pieces = piecesOf(notification('action', { title: MARK.repeat(20) }), CHAT, 50).slice(0, -1);
     const output = scrub([...hello, ...pieces.map((line) => s2c(line)), s2c(response(1, {}))]);
@@ -229,6 +235,20 @@ describe('stand-ins', () => {
     ['a member that the method does not have', [c2s(request(5, 'session/prompt', { sessionId: 's', ...typed }))]],
   ])('replace those in %s, whatever they are called', (_place, frames) => {
     expect(textOf(scrub([...acpHandshake(), ...frames]))).not.toMatch(/918273645|1987-06|91\.82/);
+  });
+
+  test('keep the length of a long text, and its redacted parts', () => {
+    const long = `${MARK}"\n🙂`.repeat(1000);
+    const filled = 'x'.repeat(long.length);
+    const { content } = scrubValue({ content: [{ text: 'a' }, { text: `${long}[redacted]${long}` }] });
+    expect(content).toEqual([{ text: 'x' }, { text: `${filled}[redacted]${filled}` }]);
+  });
+
+  slowTest('keep a split message JSON, although 120,000 entries come between its pieces', () => {
+    const [first, ...rest] = piecesOf(notification('action', { title: MARK }), CHAT, 20).map((line) => s2c(line));
+    const output = scrub([...hello, first, ...Array(120_000).fill(s2c('')), ...rest]);
+    const pieces = output.slice(1).flatMap(({ line }) => (line ? JSON.parse(line).params.data : []));
+    expect(JSON.parse(pieces.join('')).method).toBe('action');
   });
 
   test('let chunks add up to the whole message, and keep the length on the wire known', () => {
@@ -332,7 +352,7 @@ test.each([
   ['ahp', ahpVocabulary],
   ['acp', acpVocabulary],
 ])('the %s vocabulary is what scripts/vocabulary.js makes of the installed types', (name, make) => {
-  expect(readJson(new URL(`../../src/protocols/${name}/sharing/vocabulary.json`, import.meta.url))).toEqual(make());
+  expect(readJson(new URL(`../../../src/protocols/${name}/sharing/vocabulary.json`, import.meta.url))).toEqual(make());
 });
 
 describe('scrubbed captures', () => {

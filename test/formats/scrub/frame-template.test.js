@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { FrameScrubber } from '../../src/formats/scrub/scrub-frame.js';
-import { runs } from '../support/slow.js';
+import { FrameScrubber } from '../../../src/formats/scrub/scrub-frame.js';
+import { runs } from '../../support/slow.js';
 
 test('a frame is scrubbed the same, whatever frame came before it in its channel', () => {
   const value = fc.constantFrom('a', 'b"\\', '', 7, -1.5e21, null, { text: 'c' }, ['d']);

@@ -1,0 +1,74 @@
+// Scrubs one entry: its own keys here, and a frame's text in `FrameScrubber`.
+import { constants } from 'node:os';
+import type { Draft, Entry, FrameEntry } from '../../core/entry.js';
+import type { Row } from '../../core/step.js';
+import type { FrameScrubber, Known, Origin } from './scrub-frame.js';
+import type { StandIns } from './stand-ins.js';
+
+const EVENTS = new Set<string>(['open', 'close', 'eof', 'stream-end', 'rejected', 'refused', 'fault', 'mark', 'hole']);
+/** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
+const KEPT_KEYS = new Set(
+  't conn dir binary unterminated framing injected lost guessed transport parent description by side code status dropped skipped'.split(
+    ' ',
+  ),
+);
+const CHANNELS_KEYS = new Set(['channels', 'skippedChannels']);
+
+/** For an event, or a line of stderr. */
+export function scrubbedOther({ entry, facts }: Row, frames: FrameScrubber, faultActions: ReadonlySet<string>): Draft {
+  const { standIns } = frames;
+  const kept = keptOf(entry, standIns);
+  if (entry.dir) return withLine(kept, entry, standIns.text(entry.line));
+  // Its command is scrubbed, and would give the hop another name.
+  if (entry.event === 'open' && facts.hop !== undefined && (entry.hop ?? entry.command))
+    kept.hop = frames.hop(facts.hop);
+  return { ...kept, ...eventKeysOf(entry, standIns, faultActions) } as unknown as Draft;
+}
+
+/** `known` is there if the frame has been read as a message, and so is JSON. */
+export function scrubbedFrame(entry: FrameEntry, frames: FrameScrubber, origin: Origin, known?: Known): Draft {
+  const kept = keptOf(entry, frames.standIns);
+  if (entry.original !== undefined) kept.original = frames.frame(entry.original, origin, known?.chosen);
+  const line = known ? frames.json(entry.line, origin, known) : frames.frame(entry.line, origin);
+  return withLine(kept, entry, line);
+}
+
+/** It adds to `kept`, since copying that for each frame took a tenth of the time. */
+function withLine(kept: Record<string, unknown>, entry: FrameEntry, line: string): Draft {
+  const chars = entry.chars ?? entry.line.length;
+  kept.line = line;
+  if (chars !== line.length) kept.chars = chars;
+  if (entry.damaged !== undefined) kept.damaged = 'the recording does not have all of this frame';
+  return kept as unknown as Draft;
+}
+
+function eventKeysOf(entry: Entry, standIns: StandIns, faultActions: ReadonlySet<string>): object {
+  const replaced = (text: string | undefined): string | undefined => text && standIns.text(text);
+  const more: Record<string, unknown> = { event: EVENTS.has(entry.event!) ? entry.event : replaced(entry.event) };
+  if ('reason' in entry) more.reason = replaced(entry.reason);
+  if (entry.event === 'open') {
+    more.at = entry.at && new Date(entry.at).toISOString();
+    more.url = replaced(entry.url);
+    more.subprotocol = replaced(entry.subprotocol);
+    more.command = entry.command?.map(replaced);
+  } else if (entry.event === 'close') {
+    more.signal = Object.hasOwn(constants.signals, entry.signal ?? '') ? entry.signal : undefined;
+  } else if (entry.event === 'mark') {
+    more.text = replaced(entry.text);
+  } else if (entry.event === 'fault') {
+    more.action = faultActions.has(entry.action) ? entry.action : replaced(entry.action);
+    more.fault = `${more.action as string} ${replaced(entry.fault)}`;
+  }
+  return Object.fromEntries(Object.entries(more).filter(([, value]) => value !== undefined));
+}
+
+/** What any entry keeps. Channels get the stand-ins that they have in frames, so that a hole blinds only their rules. */
+function keptOf(entry: Entry, standIns: StandIns): Record<string, unknown> {
+  const kept: Record<string, unknown> = {};
+  for (const key in entry) {
+    const value: unknown = entry[key as keyof Entry];
+    if (KEPT_KEYS.has(key)) kept[key] = value;
+    else if (CHANNELS_KEYS.has(key)) kept[key] = (value as string[] | undefined)?.map((name) => standIns.text(name));
+  }
+  return kept;
+}
