@@ -59,6 +59,7 @@ const FORMATS = { text: textOf, plain: plainOf, zed: zedOf, vscode: vscodeOf };
 const SAVED_AS = {
   'with a BOM': (text) => `\ufeff${text}`,
   'with CRLF': (text) => text.replaceAll('\n', '\r\n'),
+  'with CR': (text) => text.replaceAll('\n', '\r'),
   'with blank lines': (text) => `\n \n${text.replaceAll('\n', '\n\t\n')}\n\n`,
   'with trailing spaces': (text) => text.replaceAll('\n', '  \n'),
   'with no final newline': (text) => text.trimEnd(),

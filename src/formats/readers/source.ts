@@ -25,6 +25,7 @@ type Chunks = AsyncGenerator<Buffer>;
 
 const FOLLOW_POLL_MS = 100;
 const CHUNK_BYTES = 64 * 1024;
+const [NEWLINE, CR] = [0x0a, 0x0d];
 const SIGNATURES: readonly [RegExp, string][] = [
   [/^PK\x03\x04/, 'a zip archive'],
   [/^\x28\xb5\x2f\xfd/, 'compressed with zstd'],
@@ -61,7 +62,7 @@ export async function* chunksOf(path: string, watcher: ReadWatcher): Chunks {
       await chunks.next().finally(() => chunks.return(undefined));
       throw new NotALogError(path, other[1]);
     }
-    yield* /^content-length:/im.test(head) ? unframed(chunks) : chunks;
+    yield* withNewlines(/^content-length:/im.test(head) ? unframed(chunks) : chunks);
   } catch (error) {
     throw error instanceof UserError ? error : new UserError(`cannot read ${path}: ${reasonOf(error)}`);
   }
@@ -128,6 +129,20 @@ async function* gunzipped(chunks: Chunks, onCut: () => void): Chunks {
 async function* decoded(chunks: Chunks, encoding: string): Chunks {
   const decoder = new TextDecoder(encoding);
   for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+}
+
+/**
+ * A CR ends a line until the file shows that a newline does. From then on it may be part of one, as in a progress bar.
+ * An editor may add a newline at the very end of a file of CRs, so that one shows nothing.
+ */
+async function* withNewlines(chunks: Chunks): Chunks {
+  let hasNewlines = false;
+  for await (const chunk of chunks) {
+    hasNewlines ||=
+      chunk.subarray(0, -1).includes(NEWLINE) || (chunk.at(-1) === NEWLINE && !chunk.subarray(0, -2).includes(CR));
+    for (let at = -1; !hasNewlines && (at = chunk.indexOf(CR, at + 1)) !== -1;) chunk[at] = NEWLINE;
+    yield chunk;
+  }
 }
 
 /** Ends each body with a newline. An editor may have made the lengths wrong, so a body that is not JSON runs on. */

@@ -111,6 +111,11 @@ describe('other lines', () => {
     expect(rulesOf(entries)).toEqual([]);
   });
 
+  test.each(['', '\r', '\n'])('are kept where lines end in CR, and the file in %j', async (end) => {
+    const lines = ['Agent 1.0', ...OPENING.flatMap(({ line }) => [line, 'working']), 'Done'];
+    expect(await read(lines.join('\r') + end)).toEqual(await read(lines.join('\n')));
+  });
+
   test("are kept from among a document's records", async () => {
     const items = [...OPENING.map(({ line }) => ({ raw: line })), { stderr: 'out of memory' }];
     const { entries } = await read(JSON.stringify({ items }));
@@ -121,6 +126,7 @@ describe('other lines', () => {
     'Loaded cached credentials.',
     `\x1b]0;title\x07${chunk('a').line}`,
     `${chunk('a').line}Done`,
+    'Loading 10%\rLoading 20%',
     '{"jsonrpc":"2.0","id":',
   ])('are noise in a captured stdout: %j', async (noise) => {
     const [first, ...rest] = UNMARKED.filter(({ dir }) => dir === 's2c');
