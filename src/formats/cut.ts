@@ -10,6 +10,7 @@ import type { Step } from '../core/step.js';
 import { count, shortChannel } from '../support/display.js';
 import { UserError } from '../support/errors.js';
 import { obtain } from '../support/maps.js';
+import { toMicrosecond } from '../support/microseconds.js';
 import { CutterBelow, loneBackendSurvey } from './cut-below.js';
 
 export interface CutSelection {
@@ -152,18 +153,15 @@ function* kept(
   const cutters = new Map(Array.from(surveyed, ([host, item]) => [host, item.survey.cutter(plan, item.owners)]));
   const moment = new Moment();
   const foldOf = (host: number): Fold => moment.foldOf(surveyed.get(host)!.step);
-  const keptRequests = new WeakSet<Step>();
-  const isAnswerDue = (): boolean =>
-    [...moment.conversation.connections.values()].some(({ requests }) =>
-      requests.all().some((request) => keptRequests.has(request)),
-    );
+  // By connection: the kept requests that have no answer yet. The cut goes on past its end until there are none.
+  const unanswered = new Map<number, Set<Step>>();
   // Outside the stretch, an entry that is left out takes its time with it.
   let skipped = 0;
   let before = 0;
-  const moved = (draft: Draft): Draft => ({ ...draft, t: Math.round((draft.t - skipped) * 1000) / 1000 });
+  const moved = (draft: Draft): Draft => ({ ...draft, t: toMicrosecond(draft.t - skipped) });
 
   for (const entry of source.entries()) {
-    if (entry.n > plan.to && !isAnswerDue()) return;
+    if (entry.n > plan.to && unanswered.size === 0) return;
     if (entry.n === plan.from) {
       if (entry.n > 1) skipped += entry.t - before;
       for (const [host, cutter] of cutters) yield* cutter.lead(foldOf(host), entry.t).map(moved);
@@ -178,9 +176,11 @@ function* kept(
     if (drafts.length > 0) keptConns.add(entry.conn);
 
     if (entry.event === 'mark') drafts = entry.n >= plan.from && entry.n <= plan.to ? [entry] : [];
-    if (step.request && !keptRequests.has(step.request)) drafts = [];
+    if (step.request && !unanswered.get(entry.conn)?.delete(step.request)) drafts = [];
     else if (step.request && entry.n > plan.to) drafts = [entry];
-    if (step.message?.kind === 'request' && drafts.length > 0) keptRequests.add(step);
+    if (step.facts.kind === 'request' && drafts.length > 0) obtain(unanswered, entry.conn, () => new Set()).add(step);
+    if (unanswered.get(entry.conn)?.size === 0 || !moment.conversation.connections.has(entry.conn))
+      unanswered.delete(entry.conn);
 
     if (drafts.length === 0 && (entry.n < plan.from || entry.n > plan.to)) skipped += entry.t - before;
     before = entry.t;

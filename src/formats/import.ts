@@ -3,6 +3,7 @@ import type { Draft } from '../core/entry.js';
 import type { Database } from '../store/database.js';
 import { RecordingWriter } from '../store/writer.js';
 import { obtain } from '../support/maps.js';
+import { toMicrosecond } from '../support/microseconds.js';
 import { Inputs, type Input } from './inputs.js';
 import { mergeByTime } from './readers/merge.js';
 
@@ -47,17 +48,17 @@ export async function importInto(
   }
 }
 
-/** The tracks that know their time are interleaved, where the first of them stands. The rest keep their order. */
-async function* joined(tracks: readonly Input[]): AsyncGenerator<Draft[]> {
-  if (tracks.length === 1) return yield* tracks[0]!.batches;
-  const timed = tracks.filter(({ startedAt }) => startedAt !== undefined);
-  const groups = tracks.flatMap((track) => (track === timed[0] ? [timed] : timed.includes(track) ? [] : [[track]]));
+/** The inputs that know their time are interleaved, where the first of them stands. The rest keep their order. */
+async function* joined(inputs: readonly Input[]): AsyncGenerator<Draft[]> {
+  if (inputs.length === 1) return yield* inputs[0]!.batches;
+  const timed = inputs.filter(({ startedAt }) => startedAt !== undefined);
+  const groups = inputs.flatMap((input) => (input === timed[0] ? [timed] : timed.includes(input) ? [] : [[input]]));
   const numbers = new Map<string, number>();
   let end = 0;
 
   for (const group of groups) {
     const start = Math.min(...group.map(({ startedAt = 0 }) => startedAt));
-    const moved = group.map((track) => shifted(track, end + ((track.startedAt ?? 0) - start), tracks.indexOf(track)));
+    const moved = group.map((input) => shifted(input, end + ((input.startedAt ?? 0) - start), inputs.indexOf(input)));
     for await (const batch of mergeByTime(moved)) {
       yield batch.map(({ t, source, draft }) => {
         end = Math.max(end, t);
@@ -75,6 +76,6 @@ async function* shifted(
   source: number,
 ): AsyncGenerator<{ t: number; source: number; draft: Draft }[]> {
   for await (const drafts of batches) {
-    yield drafts.map((draft) => ({ t: Math.round((draft.t + shift) * 1000) / 1000, source, draft }));
+    yield drafts.map((draft) => ({ t: toMicrosecond(draft.t + shift), source, draft }));
   }
 }

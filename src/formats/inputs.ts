@@ -9,6 +9,7 @@ import { DIRECTIONS } from '../store/schema.js';
 import { reasonOf, UserError } from '../support/errors.js';
 import { isPartialPath } from '../support/new-file.js';
 import { objectOf } from '../support/json.js';
+import { inBatches } from './batches.js';
 import { openAnyLog } from './readers/any-log.js';
 import { isWhole, readRecords, type FileRecord } from './readers/records.js';
 import { NotALogError, rejoined, type ReadWatcher } from './readers/source.js';
@@ -24,9 +25,6 @@ export interface Input {
   batches: AsyncIterable<Draft[]>;
 }
 
-const BATCH_ENTRIES = 1000;
-const BATCH_CHARS = 1024 * 1024;
-
 /** Opens inputs, and closes all of them when one turns out to be bad. */
 export class Inputs {
   /** Of the files opened so far. */
@@ -38,24 +36,24 @@ export class Inputs {
     this.#watcher = watcher;
   }
 
-  /** In the order given. All of VS Code's logs make one track, because a client's connections span files. */
+  /** In the order given. All of VS Code's logs make one input, because a client's connections span files. */
   async open(paths: readonly string[]): Promise<Input[]> {
-    const tracks: Input[] = [];
+    const inputs: Input[] = [];
     const logs = new Map<string, LogFile>();
     let placeOfLogs: number | undefined;
     for (const path of paths) {
       for (const input of kindOf(path) === 'folder' ? await this.#openFolder(path) : [await this.#openFile(path)]) {
         if ('batches' in input) {
-          tracks.push(input);
+          inputs.push(input);
         } else {
-          placeOfLogs ??= tracks.length;
+          placeOfLogs ??= inputs.length;
           logs.set(resolve(input.path), input);
         }
       }
     }
-    if (placeOfLogs === undefined) return tracks;
+    if (placeOfLogs === undefined) return inputs;
     const files = [...logs.values()];
-    return tracks.toSpliced(placeOfLogs, 0, { startedAt: startOfLogs(files), batches: readVscodeLogs(files) });
+    return inputs.toSpliced(placeOfLogs, 0, { startedAt: startOfLogs(files), batches: readVscodeLogs(files) });
   }
 
   async close(): Promise<void> {
@@ -166,17 +164,4 @@ async function* readStored(recording: Recording, onRead: (entries: number) => vo
     onRead(batch.length);
     yield batch;
   }
-}
-
-/** Entries without their numbers, a few at a time. */
-export function* inBatches(entries: Iterable<Draft & { n?: number }>): Generator<Draft[]> {
-  let batch: Draft[] = [];
-  let chars = 0;
-  for (const { n: _number, ...draft } of entries) {
-    chars += draft.dir ? draft.line.length : 0;
-    if (batch.push(draft) < BATCH_ENTRIES && chars < BATCH_CHARS) continue;
-    yield batch;
-    [batch, chars] = [[], 0];
-  }
-  if (batch.length > 0) yield batch;
 }

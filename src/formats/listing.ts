@@ -67,11 +67,11 @@ async function listStored(
   return found.sort((a, b) => b.rank - a.rank || b.time - a.time).map(({ listing }) => listing);
 }
 
-/** From the index, and from the recordings that it lacks. With `isNeeded`, it may leave out those where `phrase` was not said. */
+/** From the index, and from the recordings that it lacks. With `onlyIfSaid`, it may leave out those where `phrase` was not said. */
 async function summariesSince(
   since: number,
   phrase: string,
-  isNeeded: boolean,
+  onlyIfSaid: boolean,
   watcher: ListWatcher,
 ): Promise<{ file: StoredFile; listing: Listing; isSaid: boolean | undefined }[]> {
   const all = storedFiles();
@@ -84,7 +84,7 @@ async function summariesSince(
     const hits = index.each(phrase ? recent : [], 'said', (said) =>
       said.length > 0 ? said.includes(bytes) : undefined,
     );
-    const files = isNeeded ? recent.filter((file) => hits.get(file) !== false) : recent;
+    const files = onlyIfSaid ? recent.filter((file) => hits.get(file) !== false) : recent;
     const listings = index.each(files, 'summary', (value) => JSON.parse(value.toString()) as Listing);
     const unknown = files.filter((file) => !listings.has(file) || (phrase && !hits.has(file)));
     for (const [done, file] of unknown.entries()) {

@@ -1,9 +1,8 @@
 // Makes a new recording file in one go.
 import { openNew, shrinkIfSmall, type Database } from '../store/database.js';
 import type { Recording } from '../store/recording.js';
-import { RecordingWriter } from '../store/writer.js';
 import { writeNewFile } from '../support/new-file.js';
-import { inBatches } from './inputs.js';
+import { storeAll } from './batches.js';
 
 export function writeNewRecording(path: string, fill: (db: Database) => Promise<void>): Promise<void> {
   return writeNewFile(path, async (partial) => {
@@ -19,8 +18,5 @@ export function writeNewRecording(path: string, fill: (db: Database) => Promise<
 
 /** Keeps a temporary recording. */
 export function saveCopy(recording: Recording, path: string): Promise<void> {
-  return writeNewRecording(path, async (db) => {
-    const writer = new RecordingWriter(db);
-    for (const batch of inBatches(recording.entries())) writer.append(batch);
-  });
+  return writeNewRecording(path, async (db) => storeAll(db, recording.entries()));
 }

@@ -3,9 +3,9 @@ import { addDescriptionOf } from '../protocols/index.js';
 import { openForReading, openTemporary } from '../store/database.js';
 import { newestRecording, storedFileAt } from '../store/location.js';
 import { Recording } from '../store/recording.js';
-import { RecordingWriter } from '../store/writer.js';
+import { storeAll } from './batches.js';
 import { importInto, type ImportWatcher } from './import.js';
-import { inBatches, kindOf } from './inputs.js';
+import { kindOf } from './inputs.js';
 
 /** Opens a SQLite recording, or any format that `import` reads. With no path, it opens the newest recording. */
 export async function openRecording(path: string = newestRecording(), watcher?: ImportWatcher): Promise<Recording> {
@@ -34,7 +34,6 @@ export function followText(path: string, watcher: ImportWatcher): { recording: R
 /** Numbers the entries afresh, in a recording that lives only as long as it is open. */
 export function temporaryRecording(entries: Iterable<Draft>, name: string): Recording {
   const db = openTemporary();
-  const writer = new RecordingWriter(db);
-  for (const batch of inBatches(entries)) writer.append(batch);
+  storeAll(db, entries);
   return new Recording(db, name);
 }

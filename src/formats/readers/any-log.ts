@@ -7,6 +7,7 @@ import { UserError } from '../../support/errors.js';
 import { rewriteTokens } from '../../support/json-text.js';
 import { arrayOf, objectOf, parseJson } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
+import { toMicrosecond } from '../../support/microseconds.js';
 import { Directions, settler, type DirectionVerdict } from './directions.js';
 import { LogSurvey, type ParsedItem } from './log-survey.js';
 import { frameText, Handshakes } from './rebuilt.js';
@@ -120,7 +121,7 @@ class AnyLog {
     const stream = this.#streamOf(item);
     const { conn, hasFrames } = stream;
     stream.hasFrames = true;
-    const frame: Draft = { t, conn, ...this.#directionOf(item, stream), ...contentOf(item, isCapturedStream) };
+    const frame: Draft = { t, conn, ...this.#directionOf(item, stream), ...lineOf(item, isCapturedStream) };
     if (!only || hasFrames) return [frame];
     const side = senderOf(opposite(only));
     return [{ t, conn, event: 'hole', reason: `the log has nothing that the ${side} sent`, side }, frame];
@@ -177,12 +178,12 @@ class AnyLog {
     if (!time || time.from !== start?.from || (!isFrame && (time.from !== 'epoch' || !this.#latest))) return this.#t;
     let t = time.ms - start.ms;
     if (time.from === 'midnight') t += Math.round((this.#t - t) / DAY_MS) * DAY_MS;
-    return (this.#t = Math.max(this.#t, Math.round(t * 1000) / 1000));
+    return (this.#t = Math.max(this.#t, toMicrosecond(t)));
   }
 }
 
 /** In a captured stream, the whole line went over the wire: a broken message, and any text that is glued to a good one. */
-function contentOf(
+function lineOf(
   { kind, text, record, isAlone }: ParsedItem,
   isCapturedStream: boolean,
 ): Pick<FrameBody, 'line' | 'damaged'> {

@@ -29,7 +29,7 @@ export class LogSurvey {
   /** `isGrowing` says that the other side may just not have spoken yet. */
   constructor(path: string, items: readonly ParsedItem[], isGrowing: boolean) {
     const candidates = items.filter(({ kind }) => kind !== 'other');
-    if (candidates.length === 0) throw new NotALogError(path, contentOf(items));
+    if (candidates.length === 0) throw new NotALogError(path, whatItIs(items));
     const strict = candidates.filter(({ isLoose }) => !isLoose);
     this.#isStrict = strict.some(({ kind }) => kind === 'message');
     this.#shape = commonestShape(this.#isStrict ? strict : candidates);
@@ -103,7 +103,7 @@ function commonestShape(frames: readonly ParsedItem[]): string | undefined {
   return [...counts].sort((a, b) => b[1] - a[1] || (a[0] === undefined ? -1 : 1))[0]![0];
 }
 
-function contentOf(items: readonly ParsedItem[]): string {
+function whatItIs(items: readonly ParsedItem[]): string {
   if (items.length === 0) return 'empty';
   if (items.some(({ text }) => text.includes('\0'))) return 'binary data';
   const isJson = items.every(({ text }) => /^[{["]/.test(text) && parseJson(text.replace(/,$/, '')) !== undefined);
