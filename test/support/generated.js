@@ -25,7 +25,8 @@ export function damagedValue(values, replacement = oddValue) {
   });
 }
 
-function placesIn(value) {
+/** Every member and item at any depth, as its holder and its key. */
+export function placesIn(value) {
   if (typeof value !== 'object' || value === null) return [];
   return Object.keys(value).flatMap((key) => [[value, key], ...placesIn(value[key])]);
 }

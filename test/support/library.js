@@ -9,7 +9,7 @@ export const DAY = 86_400_000;
 export const talk = (words, ...chunks) =>
   spaced([...acpHandshake(), ...acpSession(1, 's'), ...acpTurn(2, 's', words, chunks)]);
 
-export const HUNG_CANCEL = spaced([
+const HUNG_CANCEL = spaced([
   ...acpHandshake(),
   ...acpSession(1, 's'),
   prompt('Refactor the parser'),

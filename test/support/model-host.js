@@ -1,6 +1,6 @@
 // A small AHP host in memory, whose every move a test decides. It records what its one client sends and hears.
 import { reduce } from '../../src/protocols/ahp/vscode.js';
-import { rpc } from './frames.js';
+import { piecesOf, rpc } from './frames.js';
 import { CHAT, channelOf, chatState, ROOT, Script, SESSION, sessionState } from './script.js';
 
 const FRESH = { [ROOT]: { agents: [] }, [SESSION]: sessionState({ defaultChat: CHAT }), [CHAT]: chatState() };
@@ -136,12 +136,8 @@ export class ModelHost {
 
   #sendOn(channel, method, params) {
     const whole = rpc({ method, params });
-    if (this.wire.held.get(channel) === 'plain' || whole.length < 2 * PIECE_LENGTH)
-      return this.#send({ method, params });
-    for (let at = 0; at < whole.length; at += PIECE_LENGTH) {
-      const data = whole.slice(at, at + PIECE_LENGTH);
-      this.#send({ method: 'channel/frame', params: { channel, data, final: at + PIECE_LENGTH >= whole.length } });
-    }
+    const isSplit = this.wire.held.get(channel) !== 'plain' && whole.length >= 2 * PIECE_LENGTH;
+    this.wire.toClient.push(...(isSplit ? piecesOf(whole, channel, PIECE_LENGTH) : [whole]));
   }
 
   #send(message) {

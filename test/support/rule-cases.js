@@ -5,6 +5,8 @@ import { scrubbed } from '../../src/formats/scrub/scrub.js';
 import { stepsOf } from '../../src/protocols/index.js';
 import { FAULT_ACTIONS } from '../../src/proxy/faults/actions.js';
 import { parseJson } from '../../src/support/json.js';
+import { placesIn } from './generated.js';
+import { renumbered } from './recordings.js';
 import { Script } from './script.js';
 import { runs } from './slow.js';
 
@@ -49,8 +51,7 @@ export function testRules(cases) {
       for (const [name, write] of Object.entries({ ...(needsText ? {} : trips), ...spares })) {
         const script = new Script();
         write(script);
-        const drafts = [...scrubbed(stepsOf(script.entries), FAULT_ACTIONS)];
-        const findings = checkEntries(drafts.map((draft, index) => ({ ...draft, n: index + 1 })));
+        const findings = checkEntries(renumbered(scrubbed(stepsOf(script.entries), FAULT_ACTIONS)));
         expect.soft(findings.map(placeOf), name).toEqual(script.findings().map(placeOf));
       }
     });
@@ -90,11 +91,6 @@ function withValue(entries, [frame, place, value]) {
   const [holder, key] = places[place % places.length];
   Object.defineProperty(holder, key, { value, enumerable: true });
   return entries.with(entry.n - 1, { ...entry, line: JSON.stringify(message) });
-}
-
-function placesIn(value) {
-  if (typeof value !== 'object' || value === null) return [];
-  return Object.keys(value).flatMap((key) => [[value, key], ...placesIn(value[key])]);
 }
 
 /** For a near miss that rightly trips these other rules. */

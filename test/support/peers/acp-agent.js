@@ -1,4 +1,4 @@
-// An agent built on the ACP SDK. Its first argument plants one bug, or `other-words` makes its model differ.
+// An agent built on the ACP SDK. With `other-words` or `other-command` as its argument, its model says or runs something else.
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Readable, Writable } from 'node:stream';
@@ -11,7 +11,6 @@ const store = process.env.AGENT_HISTORY;
 const history = store && existsSync(store) ? JSON.parse(readFileSync(store, 'utf8')) : [];
 const wordsOf = (text) => (quirk === 'other-words' ? [text.toUpperCase(), '!'] : text.match(/\S+\s*/g));
 let running;
-let wasCancelled = false;
 
 async function work({ sessionId, prompt }, client, turn) {
   const send = (update) => {
@@ -21,7 +20,7 @@ async function work({ sessionId, prompt }, client, turn) {
   async function say(text) {
     const messageId = randomUUID();
     for (const word of wordsOf(text)) {
-      if (turn.isStopped && quirk !== 'leaks-old-turn') return;
+      if (turn.isStopped) return;
       await send({ sessionUpdate: 'agent_message_chunk', messageId, content: { type: 'text', text: word } });
       await sleep(WORD_MS);
     }
@@ -62,8 +61,6 @@ function stop() {
 
 async function prompt({ params, client }) {
   const previous = running;
-  const isDropped = wasCancelled && quirk === 'drops-prompt-after-cancel';
-  wasCancelled = false;
   stop();
   const turn = { isStopped: false, stopped: {} };
   const stopped = new Promise((resolve) => (turn.stopped.resolve = resolve));
@@ -72,10 +69,10 @@ async function prompt({ params, client }) {
     await previous?.answer;
     // Lets the answer to the prompt before go out first.
     await sleep(1);
-    if (!isDropped) await Promise.race([work(params, client, turn), stopped]);
+    await Promise.race([work(params, client, turn), stopped]);
     if (running === turn) running = undefined;
     if (store) writeFileSync(store, JSON.stringify(history));
-    return { stopReason: turn.isStopped && quirk !== 'cancel-is-end-turn' ? 'cancelled' : 'end_turn' };
+    return { stopReason: turn.isStopped ? 'cancelled' : 'end_turn' };
   })();
   return turn.answer;
 }
@@ -93,5 +90,5 @@ acp
     return {};
   })
   .onRequest('session/prompt', prompt)
-  .onNotification('session/cancel', () => ((wasCancelled = running !== undefined), stop()))
+  .onNotification('session/cancel', stop)
   .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));

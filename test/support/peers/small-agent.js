@@ -66,13 +66,10 @@ async function prompt({ sessionId, prompt: [{ text }] }) {
   const previous = session.turn;
   if (session.isBroken) throw new Error('the session is busy');
   if (previous && bug === 'ignores-second-prompt') return never;
-  // Like `queues-second-prompt`, this is no bug.
-  if (previous && !previous.isStopped && bug === 'refuses-second-prompt') throw new Error('a turn is running');
   const turn = { updates: [chunk('user', text)], isStopped: session.isCancelPending };
   turn.stopped = new Promise((resolve) => (turn.stop = () => resolve((turn.isStopped = true))));
   Object.assign(session, { turn, isCancelPending: false });
-  if (bug !== 'queues-second-prompt') previous?.stop();
-  else void turn.stopped.then(previous?.stop);
+  previous?.stop();
   turn.answer = (async () => {
     // The answer to the prompt before goes out first.
     await previous?.answer.then(() => sleep(1));
