@@ -1,5 +1,5 @@
 // What `drive`, `hunt` and `probe` make of the options that they share.
-import type { Target } from '../replay/client/drive.js';
+import type { Target } from '../replay/client/target.js';
 import type { TrialOptions } from '../replay/hunt/trials.js';
 import { RECORDED_PACE } from '../replay/player.js';
 import type { Framing } from '../wire/link.js';

@@ -1,6 +1,6 @@
 // What `hunt` says of a failure, with the command that reproduces it.
 import { RERUNS, type HuntFailure } from '../replay/hunt/hunt.js';
-import { speedFor } from '../replay/hunt/trials.js';
+import { speedFor } from '../replay/hunt/client-trials.js';
 import { redactArgument } from '../store/redaction/places.js';
 import { count, safeLine, shellWord } from '../support/display.js';
 import type { TrialFlags } from './driving.js';

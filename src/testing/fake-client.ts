@@ -1,25 +1,24 @@
 // The fake client in one call.
 import { AssertionError } from 'node:assert';
-import { fileURLToPath } from 'node:url';
 import { checkEntries } from '../analysis/checker.js';
 import { foldEntries } from '../analysis/moment.js';
 import { outcomeRows } from '../analysis/outcome-changes.js';
 import type { TurnOutcome } from '../analysis/outcomes.js';
-import { selectViews } from '../analysis/views.js';
 import type { ChannelView } from '../core/parts/state.js';
 import { saveCopy } from '../formats/new-recording.js';
-import { openRecording } from '../formats/open.js';
 import { protocolNamed } from '../protocols/index.js';
 import { FaultPlan } from '../proxy/faults/plan.js';
 import { ScratchRecorder } from '../proxy/recorder/scratch.js';
 import { RelayGroup } from '../proxy/relay-group.js';
-import { drive, verdictOf, type DriveResult, type Target } from '../replay/client/drive.js';
+import { drive } from '../replay/client/drive.js';
 import { loadPlan } from '../replay/client/plan.js';
-import { RECORDED_PACE } from '../replay/player.js';
+import type { Target } from '../replay/client/target.js';
+import { verdictOf, type DriveResult } from '../replay/client/verdict.js';
 import type { Recording } from '../store/recording.js';
 import { clip, safeLine } from '../support/display.js';
 import { table } from '../support/table.js';
 import { parseUpstream } from '../wire/upstream.js';
+import { openFile, paceOf, stateIn } from './arguments.js';
 import type { ClientRun, FakeClientOptions, LivePeer, TurnResult } from './client-types.js';
 
 const [STATE_LINES, STATE_CHARS] = [20, 160];
@@ -30,7 +29,7 @@ export async function fakeClient(
   peer: LivePeer,
   options: FakeClientOptions = {},
 ): Promise<ClientRun> {
-  const { speed = 'max', faults = [], timeoutMs = 60_000, lingerMs = 0 } = options;
+  const { speed, faults = [], timeoutMs = 60_000, lingerMs = 0 } = options;
   const target: Target =
     typeof peer === 'string' || peer instanceof URL ? { upstream: parseUpstream(String(peer)) } : { command: peer };
   const notes: string[] = [];
@@ -38,14 +37,14 @@ export async function fakeClient(
     faults: faults.length > 0 ? new FaultPlan(faults) : undefined,
     tell: (text) => notes.push(text),
   });
-  const recording = await openRecording(file instanceof URL ? fileURLToPath(file) : file);
+  const recording = await openFile(file);
   const scratch = new ScratchRecorder('the live run');
   relays.tap = scratch.tap;
   try {
     const result = await drive(loadPlan(recording, { ...options, isForProcess: 'command' in target }), target, {
       ...options,
       relays,
-      pace: { ...RECORDED_PACE, speed: speed === 'max' ? Infinity : speed },
+      pace: paceOf(speed),
       patienceMs: timeoutMs,
       lingerMs,
       followsUp: options.followUp,
@@ -94,10 +93,7 @@ function runOf(
     failures,
     untested: result.untested,
     report,
-    state(channel, { client, optimistic } = {}) {
-      const [view] = selectViews(views, { client, channel });
-      return optimistic ? view!.optimistic : view!.state;
-    },
+    state: (channel, options) => stateIn(views, channel, options),
     assertHeld() {
       if (verdict !== 'held') throw new AssertionError({ message: report });
     },

@@ -1,16 +1,15 @@
 import { AssertionError } from 'node:assert';
 import { checkEntries } from '../analysis/checker.js';
 import { foldEntries } from '../analysis/moment.js';
-import { selectViews } from '../analysis/views.js';
-import type { Entry } from '../core/entry.js';
 import { parseQuery } from '../analysis/query.js';
-import type { ChannelView } from '../core/parts/state.js';
+import type { Entry } from '../core/entry.js';
 import type { Row } from '../core/step.js';
 import { saveCopy } from '../formats/new-recording.js';
 import type { Served } from '../replay/host/serve.js';
 import { divergenceLines, unplayedLines } from '../replay/report.js';
 import type { Recording } from '../store/recording.js';
 import { safeLine } from '../support/display.js';
+import { stateIn } from './arguments.js';
 import type { FakeHost, FakeHostOptions, RecordedEntry, ReportedFinding, StateOptions } from './types.js';
 
 const text = (lines: readonly string[]): string => lines.map(safeLine).join('\n');
@@ -60,7 +59,7 @@ export class HostHandle implements FakeHost {
     if (!host.isFinished) await this.#wait((resolve) => host.once('finished', () => resolve(undefined)));
   }
 
-  expectedState(channel: string, options: StateOptions = {}): unknown {
+  expectedState(channel: string, options?: StateOptions): unknown {
     const { host } = this.#served;
     const entries = this.#recording.entries({ to: host.pausedAt ? host.pausedAt.entry.n - 1 : host.position });
     function* translated(): Generator<Entry> {
@@ -69,7 +68,7 @@ export class HostHandle implements FakeHost {
     return stateIn(foldEntries(translated()).views(), channel, options);
   }
 
-  deliveredState(channel: string, options: StateOptions = {}): unknown {
+  deliveredState(channel: string, options?: StateOptions): unknown {
     return stateIn(foldEntries(this.#served.run.recording.entries()).views(), channel, options);
   }
 
@@ -143,9 +142,4 @@ export class HostHandle implements FakeHost {
       line: entry.dir && host.translate(entry.line),
     };
   }
-}
-
-function stateIn(views: ChannelView[], channel: string, { client, optimistic }: StateOptions): unknown {
-  const [view] = selectViews(views, { client, channel });
-  return optimistic ? view!.optimistic : view!.state;
 }

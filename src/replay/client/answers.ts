@@ -54,10 +54,10 @@ export class Answerer {
 
   /** The answers that are due now that our next action is entry `next`. If that is due, they skip their pauses. */
   take(next: number, now: number, isActionDue: boolean): Answer[] {
-    const due = this.#owed.filter(
-      (owed) => (owed.after < next && (isActionDue || owed.dueAt <= now)) || this.#ifCancelled(owed),
-    );
-    this.#owed = this.#owed.filter((owed) => !due.includes(owed));
+    const isDue = (owed: Owed): boolean =>
+      (owed.after < next && (isActionDue || owed.dueAt <= now)) || this.#ifCancelled(owed) !== undefined;
+    const due = this.#owed.filter(isDue);
+    if (due.length > 0) this.#owed = this.#owed.filter((owed) => !isDue(owed));
     return due.map((owed) => {
       const { live, exchange, isSame } = owed;
       const recorded = exchange?.answer && {
@@ -67,6 +67,10 @@ export class Answerer {
       };
       return { live, text: this.#ifCancelled(owed) ?? this.model.answer(live, recorded), n: exchange?.answer?.entry.n };
     });
+  }
+
+  nextDue(next: number): number {
+    return Math.min(...this.#owed.filter(({ after }) => after < next).map(({ dueAt }) => dueAt));
   }
 
   /** Forgets what a connection that has ended was owed. */
@@ -79,9 +83,5 @@ export class Answerer {
     const isRecorded = exchange !== undefined && after > 0;
     const isCancelled = turns.length > 0 && turns.every(({ cancel }) => cancel && (cancel.isInjected || !isRecorded));
     return isCancelled ? this.model.answerCancelled?.(live) : undefined;
-  }
-
-  nextDue(next: number): number {
-    return Math.min(...this.#owed.filter(({ after }) => after < next).map(({ dueAt }) => dueAt));
   }
 }

@@ -49,6 +49,8 @@ export class LiveConnections {
   readonly #byConn = new Map<number, LiveConnection>();
   /** Those that are opening or recovering. */
   readonly #unsettled = new Set<LiveConnection>();
+  /** The last frame that a fault sent in our name in each channel. */
+  readonly #injected = new Map<string, Step>();
   #conns = 0;
   #entries = 0;
 
@@ -61,6 +63,15 @@ export class LiveConnections {
 
   get areSettled(): boolean {
     return this.#unsettled.size === 0;
+  }
+
+  /** Whether the host is still at work on something that a fault asked for in our name. */
+  get hasInjectedWork(): boolean {
+    return [...this.#injected].some(([channel, { connection, entry }]) => {
+      const isOver =
+        this.model.isIdle?.(channel) ?? !connection.turns.running(channel).some(({ start }) => start.isInjected);
+      return !isOver && this.at(entry.conn)?.status !== 'gone';
+    });
   }
 
   isGone(recorded: number): boolean {
@@ -126,6 +137,12 @@ export class LiveConnections {
     const step = this.#live.read(injected && dir === 'c2s' ? { ...entry, injected } : entry);
     if (this.at(conn)) for (const watcher of [this.outcomes, this.model, this.filter]) watcher.see?.(step);
     return step;
+  }
+
+  /** A frame that a fault sent in our name, or the answer to one. */
+  overhear(conn: number, dir: Direction, frame: Frame): void {
+    const step = this.read(conn, dir, frame);
+    if (dir === 'c2s' && step.role !== 'cancel') this.#injected.set(step.facts.channel ?? '', step);
   }
 
   opened(connection: LiveConnection): void {

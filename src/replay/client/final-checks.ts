@@ -17,6 +17,7 @@ export interface FinalOptions {
 type Wait = 'quiet' | { what: string; isOver(): boolean };
 
 export const SHORT_PROMPT = 'Reply with the one word ready. Use no tools.';
+const NO_FOLLOW_UP = 'no follow-up prompt was sent, since the last turn or its connection did not end well';
 
 export class FinalChecks {
   /** What must happen before the next check. Nothing once all are made. */
@@ -24,6 +25,7 @@ export class FinalChecks {
   unchecked: string | undefined;
   readonly #checks = this.#run();
   #lastPrompt: { channel: string; step: Step; connection: LiveConnection } | undefined;
+  #hasFollowedUp = false;
   #audit: { conn: number; judge?: (live: Step) => string[] | undefined; isDone?: true } | undefined;
 
   constructor(
@@ -48,6 +50,7 @@ export class FinalChecks {
 
   prompted(step: Step): void {
     this.#lastPrompt = { channel: step.turn!.channel, step, connection: this.connections.at(step.entry.conn)! };
+    this.unchecked = undefined;
   }
 
   opened(conn: number): void {
@@ -63,6 +66,12 @@ export class FinalChecks {
 
   closed(conn: number): void {
     if (this.#audit?.conn === conn) this.#audit.isDone = true;
+  }
+
+  /** A fault has ended a connection for good. Unless a later one has a prompt, there is then no session to follow up in. */
+  lostToFault(connection: LiveConnection): void {
+    if (this.options.followsUp && this.#lastPrompt?.connection === connection && !this.#hasFollowedUp)
+      this.unchecked = NO_FOLLOW_UP;
   }
 
   *#run(): Generator<Wait, undefined> {
@@ -91,7 +100,7 @@ export class FinalChecks {
     if (!plan.outcomes.some(({ ending }) => ending === 'unfinished' || ending === 'interrupted'))
       yield { what: 'the last turn to end', isOver: isIdle };
     if (connection.status !== 'open' || !isIdle()) {
-      this.unchecked = 'no follow-up prompt was sent, since the last turn or its connection did not end well';
+      this.unchecked = NO_FOLLOW_UP;
       return;
     }
 
@@ -101,6 +110,7 @@ export class FinalChecks {
     );
     const text = typeof options.followsUp === 'string' ? options.followsUp : known?.prompt || SHORT_PROMPT;
     const turn = connections.send(connection.conn, { data: Buffer.from(model.prompt(channel, text)) }).turn!;
+    this.#hasFollowedUp = true;
     connections.outcomes.markAdded(turn);
     yield { what: 'the answer to the follow-up prompt', isOver: () => turn.end !== undefined || isGone() };
     const outcome = connections.outcomes.all().find(({ n }) => n === turn.start.n)!;

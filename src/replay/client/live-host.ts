@@ -17,7 +17,7 @@ export class LiveHost {
   readonly #turns = new Map<string, Turn | undefined>();
   readonly #progress = new WeakMap<Turn, TurnLandmarks>();
   /** Recorded host frames whose ids have no live counterparts yet, by `frameKind`. */
-  readonly #introductions = new Map<string, Step[]>();
+  readonly #introductions = new Map<string, Set<Step>>();
   /** The live frames since our last action, by `frameKind`. */
   #counts = new Map<string, number>();
 
@@ -28,7 +28,7 @@ export class LiveHost {
   ) {
     for (const step of plan.messages)
       if (step.entry.dir === 's2c' && this.#hasNewIds(step))
-        obtain(this.#introductions, frameKind(step), () => []).push(step);
+        obtain(this.#introductions, frameKind(step), () => new Set()).add(step);
   }
 
   /** Notes an action of ours. `live` is its frame as it was sent, if it was. */
@@ -86,9 +86,16 @@ export class LiveHost {
         turn && this.ids.isBound({ value: turn, scope: channel }) && this.ids.value(turn, channel) !== live.facts.turn;
       return this.ids.value(channel) === (live.facts.channel ?? '') && !isOtherTurn;
     };
-    while (waiting.length > 0 && !this.#hasNewIds(waiting[0]!)) waiting.shift();
-    const recorded = waiting.find((step) => fits(step) && this.#hasNewIds(step));
-    if (recorded) this.ids.learn(namesIn(recorded), live.ids);
+    // A frame whose ids are all paired is dropped when it is met, so that no later search passes it again.
+    for (const step of waiting) {
+      if (this.#hasNewIds(step)) break;
+      waiting.delete(step);
+    }
+    for (const step of waiting) {
+      if (!fits(step)) continue;
+      if (this.#hasNewIds(step)) return void this.ids.learn(namesIn(step), live.ids);
+      waiting.delete(step);
+    }
   }
 
   #hasNewIds(step: Step): boolean {
@@ -97,6 +104,6 @@ export class LiveHost {
 }
 
 /** A step's ids, less its folders and times. */
-export function namesIn({ ids }: Step): Id[] {
+function namesIn({ ids }: Step): Id[] {
   return ids.filter(({ kind }) => kind !== 'folder' && kind !== 'time');
 }

@@ -191,8 +191,11 @@ class PlanBuilder {
 
   #hear(step: MessageStep): void {
     const { entry, facts, role, message } = step;
-    if (message.kind === 'request')
-      this.#asked.set(step, this.plan.exchanges[this.plan.exchanges.push({ request: step }) - 1]!);
+    if (message.kind === 'request') {
+      const exchange = { request: step };
+      this.plan.exchanges.push(exchange);
+      this.#asked.set(step, exchange);
+    }
     // The recorded client never saw it, so it cannot have waited for it.
     if (isLost(entry) && !step.request) return;
     this.#counts.set(frameKind(step), (this.#counts.get(frameKind(step)) ?? 0) + 1);

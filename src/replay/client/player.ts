@@ -6,15 +6,16 @@ import { IdMap } from '../../core/ids.js';
 import type { ClientModel } from '../../core/parts/client-model.js';
 import { hasMessage, type Role, type Step } from '../../core/step.js';
 import { duration } from '../../support/duration.js';
-import { GOING_AWAY, NO_CODE, type Ending, type Frame } from '../../wire/link.js';
-import { pause, type Commands, type Pace, type Player } from '../player.js';
+import { GOING_AWAY, NO_CODE, NORMAL, type Ending, type Frame } from '../../wire/link.js';
+import type { Commands, Pace, Player } from '../player.js';
 import { Answerer } from './answers.js';
+import { Attempts } from './attempts.js';
 import { LiveConnections, type ConnectionCommands } from './connections.js';
 import { FinalChecks, type FinalOptions } from './final-checks.js';
 import { LiveHost } from './live-host.js';
-import { leavingIndex, type ClientAction, type ClientPlan, type Precondition } from './plan.js';
+import { NextAction } from './next-action.js';
+import { leavingIndex, type ClientAction, type ClientPlan } from './plan.js';
 import { SafetyFilter } from './safety-filter.js';
-import { Verdict } from './verdict.js';
 
 export interface ClientOptions extends FinalOptions {
   pace: Pace;
@@ -42,34 +43,26 @@ export interface ClientCommands extends Commands, ConnectionCommands {
 
 /** If only such frames are left before a recorded close, a connection that closes now has closed as recorded. */
 const SKIPPABLE = new Set<Role | undefined>(['housekeeping', 'notice', 'query', 'subscribe']);
-const IN_TURN = new Set<Role | undefined>(['turn-start', 'cancel', 'action']);
-const TRAILING_SLACK_MS = 250;
 const UNBLOCK_AFTER_MS = 1000;
-const CLEAN_ENDS = new Set<unknown>([0, 1000, GOING_AWAY, NO_CODE]);
-/** A close after this much silence was a client giving up, and not one leaving in the middle of a turn. */
-const GAVE_UP_AFTER_MS = 2000;
+const CLEAN_ENDS = new Set<unknown>([0, NORMAL, GOING_AWAY, NO_CODE]);
 
 export class ClientPlayer implements Player {
   readonly filter: SafetyFilter;
-  readonly verdict: Verdict;
+  readonly attempts: Attempts;
   readonly #ids = new IdMap();
   readonly #model: ClientModel;
   readonly #host: LiveHost;
   readonly #answerer: Answerer;
   readonly #connections: LiveConnections;
-  /** The index of the next action, and the entry of the last prompt. */
-  #next = 0;
+  readonly #final: FinalChecks;
+  readonly #leavingAt: number;
+  /** The index of the next action, and its wait once that has begun. */
+  #index = 0;
+  #next: NextAction | undefined;
+  /** The entry of the last prompt. */
   #turnFrom = 0;
   /** When the host or we last did anything. */
   #activeAt = -Infinity;
-  /** When the next action's firm preconditions were met, and when all of them were. */
-  #firmAt: number | undefined;
-  #readyAt: number | undefined;
-  #awaited: Precondition | undefined;
-  readonly #final: FinalChecks;
-  readonly #leavingAt: number;
-  /** The last frame that a fault sent in our name in each channel. What it set off must end before we go on. */
-  readonly #injected = new Map<string, Step>();
   #isStarting = true;
 
   constructor(
@@ -95,10 +88,15 @@ export class ClientPlayer implements Player {
     this.filter = new SafetyFilter(replay.guard(), allowSideEffects ? undefined : folder);
     this.#connections = new LiveConnections(this.#ids, this.#model, this.filter, commands);
     this.#host = new LiveHost(plan, this.#ids, this.#model);
-    this.verdict = new Verdict(this.#host.responses, this.#isDialogue);
+    this.attempts = new Attempts(this.#host.responses, this.isDialogue);
     this.#answerer = new Answerer(plan, this.#ids, this.#model, options.pace);
     this.#final = new FinalChecks(plan, options, this.#connections, this.#model, commands);
     this.#leavingAt = leavingIndex(plan);
+  }
+
+  /** The plan is one that a protocol wrote, and no recording. */
+  get isDialogue(): boolean {
+    return this.options.command !== undefined;
   }
 
   get outcomes(): TurnOutcome[] {
@@ -113,7 +111,7 @@ export class ClientPlayer implements Player {
   faultFired(disturbsTurns: boolean, now: number): void {
     this.#activeAt = now;
     this.#connections.outcomes.noteFault(disturbsTurns);
-    if (disturbsTurns) this.verdict.faultFired();
+    if (disturbsTurns) this.attempts.faultFired();
   }
 
   /** A fault turned this grant of ours into a refusal. */
@@ -130,8 +128,7 @@ export class ClientPlayer implements Player {
   overheard(conn: number, dir: Direction, frame: Frame, now: number): void {
     if (!this.#connections.at(conn)) return;
     this.#activeAt = this.#connections.now = now;
-    const step = this.#connections.read(conn, dir, frame);
-    if (dir === 'c2s' && step.role !== 'cancel') this.#injected.set(step.facts.channel ?? '', step);
+    this.#connections.overhear(conn, dir, frame);
   }
 
   opened(conn: number, now: number): void {
@@ -184,6 +181,7 @@ export class ClientPlayer implements Player {
       );
     }
     this.#connections.ended(connection, !isExpected && (reconnects || ending.injected === true));
+    if (ending.injected && this.#connections.isGone(connection.recorded)) this.#final.lostToFault(connection);
     // An editor does not send a prompt again to an agent that died on it.
     const prompts = reconnects ? [] : connection.swallowed.filter(({ step }) => step.role === 'turn-start');
     for (const { step } of prompts) this.#host.responses.set(step.entry.n, undefined);
@@ -192,32 +190,27 @@ export class ClientPlayer implements Player {
 
   advance(now: number): number | undefined {
     this.#connections.now = now;
-    for (let action = this.plan.actions[this.#next]; action; action = this.plan.actions[this.#next]) {
+    for (let action = this.plan.actions[this.#index]; action; action = this.plan.actions[this.#index]) {
       this.#answer(now, false);
       this.#connections.finishRecoveries();
       // A dialogue has no recorded confirmations to wait for.
-      if (this.#isDialogue) this.#model.unblock?.();
-      const due = this.#dueTime(action, now);
+      if (this.isDialogue) this.#model.unblock?.();
+      this.#next ??= new NextAction(action, this.options.pace, this.plan.host.protocol.reconnects);
+      const due = this.#dueTime(this.#next, now);
       if (due === undefined) return undefined;
       if (due > now) return Math.min(due, this.#answerer.nextDue(this.#nextEntry));
       this.#answer(now, true);
-      const live = this.#connections.perform(action);
-      if (action.step.role === 'turn-start') [this.#turnFrom, this.#isStarting] = [action.step.entry.n, false];
-      if (live?.turn && action.step.role === 'turn-start') this.#final.prompted(live);
-      this.#host.acted(action.step, live);
-      this.verdict.acted(action, live);
-      this.#next++;
-      [this.#activeAt, this.#firmAt, this.#readyAt, this.#awaited] = [now, undefined, undefined, undefined];
+      this.#perform(action, now);
     }
     this.commands.finish();
     return undefined;
   }
 
   waitingFor(): string | undefined {
-    const step = this.#awaited?.step;
-    if (!step && this.#injectedWork()) return 'the end of the turn that a fault asked for';
+    const step = this.#next?.awaited?.step;
+    if (!step && this.#connections.hasInjectedWork) return 'the end of the turn that a fault asked for';
     if (!step) return this.#final.waitingFor;
-    if (this.#isDialogue) return step.ended.length > 0 ? 'the end of the turn' : `the answer to ${step.facts.method}`;
+    if (this.isDialogue) return step.ended.length > 0 ? 'the end of the turn' : `the answer to ${step.facts.method}`;
     return `the host to get as far as entry ${step.entry.n}: ${frameText(step)}`;
   }
 
@@ -235,69 +228,48 @@ export class ClientPlayer implements Player {
     }
   }
 
-  /**
-   * When to act, or to look again; nothing once the host has hung. An action waits for its firm preconditions, then a little
-   * for its trailing one, and then for the recorded pause. If the live turn is already past the recorded point it goes at once,
-   * because it must land inside that turn.
-   */
-  #dueTime(action: ClientAction, now: number): number | undefined {
-    const { entry, role } = action.step;
+  #perform(action: ClientAction, now: number): void {
+    const { step } = action;
+    const live = this.#connections.perform(action);
+    if (step.role === 'turn-start') {
+      [this.#turnFrom, this.#isStarting] = [step.entry.n, false];
+      if (live?.turn) this.#final.prompted(live);
+    }
+    this.#host.acted(step, live);
+    this.attempts.acted(action, live);
+    this.#index++;
+    [this.#activeAt, this.#next] = [now, undefined];
+  }
+
+  /** When to act, or to look again; nothing once the host has hung. */
+  #dueTime(next: NextAction, now: number): number | undefined {
+    const { entry, role } = next.action.step;
     const connections = this.#connections;
     if (connections.isGone(entry.conn)) return now;
-    const reached = action.preconditions
-      .filter(({ step }) => !connections.isGone(step.entry.conn))
-      .map((one) => ({
-        one,
-        reach: this.#host.reach(one, connections.all.get(one.step.entry.conn)?.last?.connection.turns),
-      }));
-    const unmet = reached.filter(({ reach }) => reach === 'before').map(({ one }) => one);
-    const isLeaving =
-      (entry.event === 'close' || entry.event === 'eof') &&
-      connections.unanswered(connections.all.get(entry.conn)!).length > 0;
-    // Where the recorded agent exited with requests open, a fixed one is given the time to answer them.
-    const awaitsAnswers =
-      isLeaving &&
-      entry.event === 'close' &&
-      entry.by === 'host' &&
-      !entry.injected &&
-      !this.plan.host.protocol.reconnects;
-    this.#awaited = unmet.find(({ is }) => is !== 'trailing');
-    if (this.#awaited || !connections.areSettled || awaitsAnswers) return this.#bePatient(now);
-    const isLast = this.#next === this.#leavingAt;
-    if ((isLast || role === 'turn-start' || role === 'load') && this.#injectedWork()) return this.#bePatient(now);
-
-    const isUrgent = reached.some(({ reach }) => reach === 'past');
-    this.#firmAt ??= now;
-    const [trailing] = unmet;
-    if (trailing?.is === 'trailing' && !isUrgent) {
-      const giveUpAt = this.#firmAt + Math.min(trailing.withinMs, this.options.pace.maxIdleMs) + TRAILING_SLACK_MS;
-      if (giveUpAt > now) return giveUpAt;
-    }
-    this.#readyAt ??= now;
-    // A client that gave up on an answer waits as long again at any speed, or a fixed host would have no time to answer.
-    const givesUp = isLeaving && action.gapMs > GAVE_UP_AFTER_MS;
-    const pace = givesUp ? { ...this.options.pace, speed: 1 } : this.options.pace;
-    const due = isUrgent && !givesUp ? now : this.#readyAt + pause(pace, action.gapMs);
+    next.update(this.#host, connections);
+    const isLast = this.#index === this.#leavingAt;
+    const needsIdleHost = isLast || role === 'turn-start' || role === 'load';
+    if (next.waitsForHost || !connections.areSettled || (needsIdleHost && connections.hasInjectedWork))
+      return this.#bePatient(now);
+    const due = next.dueAt(now);
     if (due > now) return due;
     if (isLast) return this.#windUp(now);
-
-    const isTooLate = reached.some(
-      ({ one, reach }) => reach === 'over' && one.step.peer.client === action.step.peer.client,
-    );
-    if (isTooLate && (entry.event === 'close' || IN_TURN.has(role)))
+    if (next.isTooLate)
       this.commands.diverge({
         message: `the live turn ended before entry ${entry.n}, which the recording has in the middle of it`,
       });
     return now;
   }
 
+  /** When to look again at a host that we wait for. Once it has been silent for too long, this ends the run as a hang. */
   #bePatient(now: number): number | undefined {
     const silentMs = now - this.#activeAt;
     if (silentMs < UNBLOCK_AFTER_MS && UNBLOCK_AFTER_MS < this.options.patienceMs)
       return this.#activeAt + UNBLOCK_AFTER_MS;
     this.#model.unblock?.();
     // The recorded host may have taken long, too.
-    const recordedMs = (this.#awaited?.step.entry.t ?? 0) - (this.plan.actions[this.#next - 1]?.step.entry.t ?? 0);
+    const recordedMs =
+      (this.#next?.awaited?.step.entry.t ?? 0) - (this.plan.actions[this.#index - 1]?.step.entry.t ?? 0);
     const startMs = this.#isStarting ? (this.options.startMs ?? 0) : 0;
     const patienceMs = Math.max(startMs, this.options.patienceMs + Math.max(0, recordedMs));
     if (silentMs < patienceMs) return this.#activeAt + patienceMs;
@@ -306,7 +278,7 @@ export class ClientPlayer implements Player {
       'hang',
       `the host was silent for ${duration(Math.round(silentMs))} while we waited for ${this.waitingFor() ?? 'it'}`,
     );
-    this.#next = this.plan.actions.length;
+    this.#index = this.plan.actions.length;
     for (const connection of this.#connections.all.values()) this.#connections.close(connection, { code: NO_CODE });
     this.commands.finish();
     return undefined;
@@ -314,19 +286,9 @@ export class ClientPlayer implements Player {
 
   #upcoming(isIt: (action: ClientAction) => boolean): ClientAction | undefined {
     const { actions } = this.plan;
-    let index = this.#next;
+    let index = this.#index;
     while (index < actions.length && !isIt(actions[index]!)) index++;
     return actions[index];
-  }
-
-  #injectedWork(): boolean {
-    for (const [channel, { connection, entry }] of this.#injected) {
-      const isGone = this.#connections.at(entry.conn)?.status === 'gone';
-      const isOver =
-        this.#model.isIdle?.(channel) ?? !connection.turns.running(channel).some(({ start }) => start.isInjected);
-      if (!isOver && !isGone) return true;
-    }
-    return false;
   }
 
   /** Lets the host finish what a fault set off, and makes the final checks. */
@@ -335,9 +297,9 @@ export class ClientPlayer implements Player {
       if (wait === 'quiet') {
         if (this.commands.awaitsFault?.()) return Infinity;
         if (this.#activeAt + this.options.lingerMs > now) return this.#activeAt + this.options.lingerMs;
+        // The next check starts now, and its time with it.
+        this.#activeAt = now;
       } else if (!wait.isOver()) return this.#bePatient(now);
-      // The next check starts now, and its time with it.
-      if (wait === 'quiet') this.#activeAt = now;
     }
     return now;
   }
@@ -349,12 +311,8 @@ export class ClientPlayer implements Player {
     }
   }
 
-  get #isDialogue(): boolean {
-    return this.options.command !== undefined;
-  }
-
   get #nextEntry(): number {
-    const entry = this.plan.actions[this.#next]?.step.entry;
+    const entry = this.plan.actions[this.#index]?.step.entry;
     // A close that the log does not have shares the number of the entry before it.
     return entry ? entry.n + (entry.event === 'close' ? 0.5 : 0) : Infinity;
   }

@@ -1,5 +1,6 @@
 // How far a turn has got, in terms that hold when a model words things differently.
 import type { MessageStep } from '../../core/step.js';
+import { obtain } from '../../support/maps.js';
 
 /** After the `count`th landmark of this name, or from the turn's start, and then so far into a stream. */
 export interface Point {
@@ -15,6 +16,8 @@ interface Stretch {
 
 export class TurnLandmarks {
   readonly #stretches: Stretch[] = [{ texts: new Map() }];
+  /** By the name of a landmark: the indexes of the stretches that it begins. */
+  readonly #indexes = new Map<string, number[]>();
   readonly #seen = new Set<string>();
   #lastType: string | undefined;
 
@@ -31,6 +34,7 @@ export class TurnLandmarks {
     const key = JSON.stringify(landmark);
     if (!landmark || this.#seen.has(key)) return false;
     this.#seen.add(key);
+    obtain(this.#indexes, landmark.name, () => []).push(this.#stretches.length);
     this.#stretches.push({ landmark: landmark.name, texts: new Map() });
     return true;
   }
@@ -39,10 +43,7 @@ export class TurnLandmarks {
     const { landmark: name, texts } = this.#stretches.at(-1)!;
     const text = texts.get(this.#lastType);
     return {
-      landmark:
-        name === undefined
-          ? undefined
-          : { name, count: this.#stretches.filter(({ landmark }) => landmark === name).length },
+      landmark: name === undefined ? undefined : { name, count: this.#indexes.get(name)!.length },
       stream: text === undefined ? undefined : { type: this.#lastType, text },
     };
   }
@@ -52,11 +53,8 @@ export class TurnLandmarks {
    * as soon as it differs, since nothing says how much of it is still to come.
    */
   compareTo({ landmark, stream }: Point): 'before' | 'at' | 'past' {
-    let left = landmark?.count ?? 0;
-    const index = landmark
-      ? this.#stretches.findIndex((stretch) => stretch.landmark === landmark.name && --left === 0)
-      : 0;
-    if (index === -1) return 'before';
+    const index = landmark ? this.#indexes.get(landmark.name)?.[landmark.count - 1] : 0;
+    if (index === undefined) return 'before';
     const { texts } = this.#stretches[index]!;
     if (index < this.#stretches.length - 1) {
       const streamsLater = stream && !this.#stretches.slice(index).some((stretch) => stretch.texts.has(stream.type));

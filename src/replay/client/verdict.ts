@@ -1,84 +1,67 @@
-// Judges a driven run by what the recorded host did with the same frames.
-import { errorText } from '../../core/message.js';
-import type { Step } from '../../core/step.js';
-import type { Turn } from '../../core/turns.js';
-import { listed } from '../../core/wording.js';
-import { isSignIn } from '../../protocols/index.js';
-import type { ClientAction } from './plan.js';
+// What a driven run comes to.
+import { compareOutcomes, outcomeText, type OutcomePair } from '../../analysis/outcome-changes.js';
+import type { Finding } from '../../core/parts/rule.js';
+import type { FaultPlan } from '../../proxy/faults/plan.js';
+import type { ClientPlan } from './plan.js';
+import type { ClientPlayer } from './player.js';
+import { unwantedTools, type UnwantedTool } from './unwanted-tools.js';
 
-interface Attempt {
-  action: ClientAction;
-  /** Absent if it was left out. */
-  live: Step | undefined;
-  /** A fault, or something that we left out, may rightly make it fail. */
-  isExcused: boolean;
+export interface Failure {
+  kind: 'hang' | 'crash' | 'backend' | 'state' | 'error' | 'outcome' | 'follow-up' | 'load' | UnwantedTool['kind'];
+  text: string;
 }
 
-/** A shorter name could occur inside another channel's name by chance. */
-const SHORTEST_NAME = 8;
-
-export class Verdict {
-  /** The requests and turns that did not fail in the recording. */
-  readonly #attempts: Attempt[] = [];
-  readonly #neverMade: string[] = [];
-
-  /** A dialogue is no recording, so its entries are not named. */
-  constructor(
-    private readonly responses: ReadonlyMap<number, Step | undefined>,
-    private readonly isDialogue: boolean,
-  ) {}
-
-  acted(action: ClientAction, live: Step | undefined): void {
-    const { facts, role, started } = action.step;
-    if (started.length === 0 && (facts.kind !== 'request' || role === 'housekeeping')) return;
-    // A host names things after their channel or turn, and cannot have those that we never asked for.
-    const { channel = '', turn: name = channel } = facts;
-    const isExcused = this.#neverMade.some((other) => channel.includes(other));
-    if (!live && name.length >= SHORTEST_NAME && !isSignIn(facts.method)) this.#neverMade.push(name);
-    if (errorOf(started[0], action.response) === undefined) this.#attempts.push({ action, live, isExcused });
-  }
-
-  /** A correct host may fail what a fault disturbs, and the rules judge how it did. */
-  faultFired(): void {
-    for (const attempt of this.#attempts) {
-      const turn = attempt.live?.started[0];
-      attempt.isExcused ||= turn ? !turn.end : !this.#responseTo(attempt);
-    }
-  }
-
-  /** Each recorded success that is now an error. */
-  failures(): string[] {
-    return this.#attempts.flatMap((attempt) => {
-      const { entry, facts } = attempt.action.step;
-      const error = attempt.isExcused ? undefined : errorOf(attempt.live?.started[0], this.#responseTo(attempt));
-      if (error === undefined) return [];
-      const name = facts.type ?? facts.method;
-      return `${this.isDialogue ? name : `entry ${entry.n}, ${name}, worked in the recording and now`} fails: ${error}`;
-    });
-  }
-
-  /** Why the run proves nothing, or less than it was meant to. */
-  untested(): string | undefined {
-    const turns = this.#attempts.filter(({ action }) => action.step.started.length > 0);
-    const missed = (turns.length > 0 ? turns : this.#attempts).filter(
-      ({ action, live, isExcused }) => !live || (!isExcused && hasRun(action.step.started[0]) && !hasRun(live.turn)),
-    );
-    if (missed.length === 0)
-      return [...this.responses.values()].some(Boolean) ? undefined : 'the host answered nothing';
-    if (this.isDialogue) return 'the turn never ran';
-    const entries = listed(missed.map(({ action }) => action.step.entry.n));
-    return `the ${turns.length > 0 ? 'turn' : 'request'}${missed.length > 1 ? 's of entries' : ' of entry'} ${entries} never ran`;
-  }
-
-  #responseTo({ action }: Attempt): Step | undefined {
-    return this.responses.get(action.step.entry.n);
-  }
+export interface DriveResult {
+  failures: Failure[];
+  /** Each recorded turn beside the live one. */
+  outcomes: OutcomePair[];
+  /** Why the run tested less than it was meant to. */
+  untested: string[];
+  isInterrupted?: true;
+  /** Sentences that say what the host never got. They quote traffic. */
+  leftOut: string[];
 }
 
-function errorOf(turn: Turn | undefined, response: Step | undefined): string | undefined {
-  return turn?.outcome?.error ?? (response?.message?.kind === 'error' ? errorText(response.message.error) : undefined);
+/** `seen` are the failures that showed while the run went on. */
+export function driveResultOf(
+  plan: ClientPlan,
+  player: ClientPlayer,
+  seen: readonly Failure[],
+  faults: FaultPlan | undefined,
+): DriveResult {
+  const outcomes = compareOutcomes(plan.outcomes, player.outcomes);
+  const isCutShort = seen.some(({ kind }) => kind === 'hang' || kind === 'crash');
+  const errors = player.attempts.failures();
+  const failures = [...seen, ...errors.map((text): Failure => ({ kind: 'error', text }))];
+  for (const { before, after, change } of isCutShort ? [] : outcomes) {
+    if (change !== 'worse' || (after!.error !== undefined && errors.length > 0)) continue;
+    const text = player.isDialogue
+      ? `the turn did not work: ${outcomeText(after)}`
+      : `the turn of entry ${before!.n} went worse: it was "${outcomeText(before)}", and now is "${outcomeText(after)}"`;
+    failures.push({ kind: 'outcome', text });
+  }
+  failures.push(...outcomes.flatMap(unwantedTools));
+  const untested = [
+    player.attempts.untested() ?? [],
+    faults?.idle() ?? [],
+    faults?.hasCancelledTooLate ? 'the turn had ended before the cancel was sent' : [],
+    (!isCutShort && player.unchecked) || [],
+  ].flat();
+  return { failures, outcomes, untested, leftOut: player.filter.report() };
 }
 
-function hasRun(turn: Turn | undefined): boolean {
-  return Boolean(turn && (turn.accepted || turn.hasOutput || (turn.outcome && turn.outcome.ending !== 'interrupted')));
+/** A Ctrl-C reaches the agent too, so nothing that it did at the end counts against it. */
+export function interruptedResultOf({ filter }: ClientPlayer): DriveResult {
+  const untested = ['the run was interrupted'];
+  return { failures: [], outcomes: [], untested, isInterrupted: true, leftOut: filter.report() };
+}
+
+export function verdictOf(
+  { failures, untested, isInterrupted }: DriveResult,
+  findings: readonly Finding[],
+  failOn: 'error' | 'warning',
+): 'held' | 'failed' | 'not tested' {
+  const isBad = findings.some(({ severity }) => severity === 'error' || severity === failOn);
+  if (!isInterrupted && (failures.length > 0 || isBad)) return 'failed';
+  return untested.length > 0 ? 'not tested' : 'held';
 }

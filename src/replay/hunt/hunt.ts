@@ -179,6 +179,7 @@ async function shrink(
   for (let length = 1; length < turnCount && !(await attempt({ faults, turns: all.slice(0, length) }));) length *= 2;
   for (const turn of (turns ?? all).toReversed()) {
     const rest = (turns ?? all).filter((other) => other !== turn);
+    // The first turn alone was tried above.
     if (rest.length > 0 && String(rest) !== '1') await attempt({ faults, turns: rest });
   }
 }

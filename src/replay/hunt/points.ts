@@ -67,76 +67,119 @@ export interface SurveyOptions {
   skippedChunks?: number;
 }
 
-export function surveyOf(entries: Iterable<Entry>, { aim, skippedChunks = 0 }: SurveyOptions = {}): Survey {
-  const points: HuntPoint[] = [];
-  const matches = new Map<string, number>();
-  const taken = new Map<string, Set<unknown>>();
-  const inTurn = new Map<string, HuntPoint[]>();
-  /** By tool call: the frame that announced or granted it. */
-  const toolStarts = new Map<unknown, Place>();
-  let [turns, turnsBefore, chunks, startMs, longestToolMs, canLoad] = [0, 0, 0, 0, 0, false];
-  let lastEnd: HuntPoint | undefined;
-  const backend = new BackendSurvey();
+export function surveyOf(entries: Iterable<Entry>, options: SurveyOptions = {}): Survey {
+  const surveyor = new Surveyor(options);
+  for (const step of stepsOf(entries)) surveyor.see(step);
+  return surveyor.finish();
+}
 
-  function add(place: Place, details: Pick<HuntPoint, 'kind' | 'stage' | 'afterMs'>, key: string, step: Step): void {
+class Surveyor {
+  readonly #survey: Survey = { points: [], lastEnd: undefined, turns: 0, canLoad: false, startMs: 0, longestToolMs: 0 };
+  readonly #backend = new BackendSurvey();
+  /** The entries that `aim` matches. It sees each once and in order, as a filter with a phrase needs. */
+  readonly #aimedAt = new WeakSet<Entry>();
+  /** By filter: how many frames it has matched. */
+  readonly #matches = new Map<string, number>();
+  /** By sort of point: the turns that have one, or else the entries. */
+  readonly #taken = new Map<string, Set<unknown>>();
+  /** By the key of a running turn. */
+  readonly #inTurn = new Map<string, HuntPoint[]>();
+  /** By tool call: the frame that announced or granted it. */
+  readonly #toolStarts = new Map<unknown, Place>();
+  #turnsEnded = 0;
+  #chunksInTurn = 0;
+
+  constructor(private readonly options: SurveyOptions) {}
+
+  see(step: Step): void {
+    if (this.options.aim?.matches(step)) this.#aimedAt.add(step.entry);
+    const isBelow = step.connection.open?.parent !== undefined;
+    if (!isBelow) this.#endTurns(step);
+    const { entry, facts } = step;
+    const filter = filterFor(step);
+    if (filter === undefined || (entry.dir !== 'c2s' && entry.dir !== 's2c') || entry.injected) return;
+    const match = (this.#matches.get(filter) ?? 0) + 1;
+    this.#matches.set(filter, match);
+    if (!hasMessage(step)) return;
+
+    const where = match === 1 ? filter : `${ordinal(match)} ${filter}`;
+    const place: Place = { where, dir: entry.dir, row: { entry, facts }, turnsBefore: this.#turnsEnded };
+    this.#seeBackend(step, place);
+    if (!isBelow) this.#seeTop(step, place, filter);
+  }
+
+  finish(): Survey {
+    const { points, lastEnd } = this.#survey;
+    if (lastEnd && this.#isAimedAt(lastEnd.row)) points.push(lastEnd);
+    return this.#survey;
+  }
+
+  #isAimedAt({ entry }: Row): boolean {
+    return !this.options.aim || this.#aimedAt.has(entry);
+  }
+
+  #endTurns({ entry, ended }: Step): void {
+    for (const { key } of ended) {
+      for (const point of this.#inTurn.get(key) ?? [])
+        point.turnLeftMs = entry.t - point.row.entry.t - (point.afterMs ?? 0);
+      this.#inTurn.delete(key);
+      this.#turnsEnded++;
+    }
+  }
+
+  /** A backend's faults are whole sentences, and rest on no timing of the turn above. */
+  #seeBackend(step: Step, place: Place): void {
+    const { points } = this.#survey;
+    const below = this.#backend.see(step, place.where);
+    if (!below || !this.#isAimedAt(below.row)) return;
+    const situationsOf = ({ faults = {} }: { faults?: BackendFaults }): string => Object.keys(faults).join();
+    const rank = points.filter((point) => situationsOf(point) === situationsOf(below)).length;
+    if (rank < TIMES_TRIED) points.push({ ...place, ...below, kind: 'backend', rank, turnLeftMs: Infinity });
+  }
+
+  #seeTop(step: MessageStep, place: Place, filter: string): void {
+    const survey = this.#survey;
+    const { entry, role, protocol } = step;
+    if (role === 'handshake') survey.canLoad ||= protocol.replay.offersLoad?.(step) ?? false;
+    if (role === 'turn-start' && entry.dir === 'c2s') {
+      survey.turns++;
+      this.#chunksInTurn = 0;
+    }
+    if (role === 'chunk' && this.#chunksInTurn++ < (this.options.skippedChunks ?? 0)) return;
+    const details = detailsOf(step);
+    if (details) this.#add(place, details, filter, step);
+    if (details?.kind === 'turn-end') survey.lastEnd = { ...place, kind: 'last-end', rank: 0 };
+    if (survey.turns === 0) survey.startMs = entry.t;
+    this.#seeTools(step, place);
+  }
+
+  #seeTools(step: MessageStep, place: Place): void {
+    const { entry, protocol } = step;
+    for (const { toolCall, status, permission } of protocol.replay.toolNews?.(step) ?? []) {
+      const start = this.#toolStarts.get(toolCall);
+      if (status) this.#toolStarts.delete(toolCall);
+      else if (!start || (permission === 'granted' && entry.dir === 'c2s')) this.#toolStarts.set(toolCall, place);
+      if (!status || !start) continue;
+      const tookMs = entry.t - start.row.entry.t;
+      this.#survey.longestToolMs = Math.max(this.#survey.longestToolMs, Math.round(tookMs));
+      if (tookMs >= SHORTEST_TOOL_MS)
+        this.#add(start, { kind: 'tool', afterMs: Math.min(LATEST_IN_TOOL_MS, Math.round(tookMs / 2)) }, '', step);
+    }
+  }
+
+  #add(place: Place, details: Pick<HuntPoint, 'kind' | 'stage' | 'afterMs'>, filter: string, step: Step): void {
     const { turn, entry } = step;
     // A running tool call is aimed at by the frame that began it, or by the one that ended it.
-    if (aim && !aim.matches(place.row) && !aim.matches(step)) return;
-    const times = obtain(taken, `${details.kind} ${details.stage} ${key}`, () => new Set());
+    if (!this.#isAimedAt(place.row) && !this.#isAimedAt(step)) return;
+    const times = obtain(this.#taken, `${details.kind} ${details.stage} ${filter}`, () => new Set());
     if (times.size >= TIMES_TRIED || times.has(turn?.key ?? entry.n)) return;
     const point: HuntPoint = { ...place, ...details, rank: times.size };
     times.add(turn?.key ?? entry.n);
-    points.push(point);
+    this.#survey.points.push(point);
     if (!turn || turn.end) return;
     point.turnLeftMs = Infinity;
-    obtain(inTurn, turn.key, () => []).push(point);
+    obtain(this.#inTurn, turn.key, () => []).push(point);
   }
-
-  for (const step of stepsOf(entries)) {
-    const { entry, facts } = step;
-    const isBelow = step.connection.open?.parent !== undefined;
-    for (const { key } of isBelow ? [] : step.ended) {
-      for (const point of inTurn.get(key)?.splice(0) ?? [])
-        point.turnLeftMs = entry.t - point.row.entry.t - (point.afterMs ?? 0);
-      turnsBefore++;
-    }
-    const filter = filterFor(step);
-    if (filter === undefined || (entry.dir !== 'c2s' && entry.dir !== 's2c') || entry.injected) continue;
-    const match = (matches.get(filter) ?? 0) + 1;
-    matches.set(filter, match);
-    if (!hasMessage(step)) continue;
-
-    const where = match === 1 ? filter : `${ordinal(match)} ${filter}`;
-    const place: Place = { where, dir: entry.dir, row: { entry, facts }, turnsBefore };
-    const below = backend.see(step, where);
-    // Its faults are whole sentences, and rest on no timing of the turn above.
-    if (below && (aim?.matches(below.row) ?? true)) {
-      const rank = points.filter(
-        ({ faults }) => String(Object.keys(faults ?? {})) === String(Object.keys(below.faults)),
-      ).length;
-      if (rank < TIMES_TRIED) points.push({ ...place, ...below, kind: 'backend', rank, turnLeftMs: Infinity });
-    }
-    if (isBelow) continue;
-    const { replay } = step.protocol;
-    if (step.role === 'handshake') canLoad ||= replay.offersLoad?.(step) ?? false;
-    if (step.role === 'turn-start' && entry.dir === 'c2s') [turns, chunks] = [turns + 1, 0];
-    if (step.role === 'chunk' && chunks++ < skippedChunks) continue;
-    const details = detailsOf(step);
-    if (details) add(place, details, filter, step);
-    if (details?.kind === 'turn-end') lastEnd = { ...place, kind: 'last-end', rank: 0 };
-    if (turns === 0) startMs = entry.t;
-    for (const { toolCall, status, permission } of replay.toolNews?.(step) ?? []) {
-      const start = toolStarts.get(toolCall);
-      if (!status && (!start || (permission === 'granted' && entry.dir === 'c2s'))) toolStarts.set(toolCall, place);
-      if (status) toolStarts.delete(toolCall);
-      const tookMs = status && start ? entry.t - start.row.entry.t : 0;
-      longestToolMs = Math.max(longestToolMs, Math.round(tookMs));
-      if (tookMs >= SHORTEST_TOOL_MS)
-        add(start!, { kind: 'tool', afterMs: Math.min(LATEST_IN_TOOL_MS, Math.round(tookMs / 2)) }, '', step);
-    }
-  }
-  if (lastEnd && (aim?.matches(lastEnd.row) ?? true)) points.push(lastEnd);
-  return { points, lastEnd, turns, canLoad, startMs, longestToolMs };
 }
 
 function filterFor(step: Step): string | undefined {

@@ -12,7 +12,7 @@ export interface ScheduleOptions {
   budget?: number;
 }
 
-export const DEFAULT_BUDGET = 40;
+const DEFAULT_BUDGET = 40;
 const SINGLES_SHARE = 0.75;
 /** These rest on the run going as recorded up to their point, so they are not paired with another fault. */
 const NEVER_PAIRED = /^restart$|idle/;
@@ -26,7 +26,14 @@ export function scheduleOf(points: readonly HuntPoint[], target: HuntTarget, opt
   const onceEach = rounds[0]?.length ?? 0;
   const { budget = Math.max(DEFAULT_BUDGET, onceEach) } = options;
 
-  const random = seeded(options.seed);
+  const pairs = pairsOf(singles, target, options.seed);
+  const singleCount = Math.max(onceEach, Math.ceil(budget * SINGLES_SHARE), budget - pairs.length);
+  return [...singles.slice(0, singleCount).map(({ faults }) => faults), ...pairs].slice(0, budget);
+}
+
+/** Trials with two faults, in an order that the seed picks. Every other one is a likely pair, for as long as those last. */
+function pairsOf(singles: readonly Situation[], target: HuntTarget, seed: number): Trial[] {
+  const random = seeded(seed);
   const shuffled = <T>(items: T[]): T[] =>
     items
       .map((item) => ({ item, place: random() }))
@@ -58,13 +65,10 @@ export function scheduleOf(points: readonly HuntPoint[], target: HuntTarget, opt
         .map((second) => [...first.faults, ...second.faults]),
     ),
   );
-  const pairs = [
+  return [
     ...others.flatMap((pair, index) => (likely[index] ? [likely[index], pair] : [pair])),
     ...likely.slice(others.length),
   ];
-
-  const singleCount = Math.max(onceEach, Math.ceil(budget * SINGLES_SHARE), budget - pairs.length);
-  return [...singles.slice(0, singleCount).map(({ faults }) => faults), ...pairs].slice(0, budget);
 }
 
 /** A turn that is stopped does not reach its later points, and its missing frames shift the count of a filter's matches. */

@@ -7,16 +7,16 @@ import type { Protocol } from '../../core/protocol.js';
 import { stepsOf } from '../../protocols/index.js';
 import type { Recording } from '../../store/recording.js';
 import { UserError } from '../../support/errors.js';
-import type { Target } from '../client/drive.js';
-import { workFolder } from '../client/folders.js';
 import { loadPlan } from '../client/plan.js';
+import { workFolder, type Target } from '../client/target.js';
 import { unwantedTools } from '../client/unwanted-tools.js';
 import { bySeverity } from '../hunt/causes.js';
 import type { FailureFiles } from '../hunt/failure-files.js';
+import { runOnHost, timesFor, type HostTrialOptions } from '../hunt/host-trials.js';
 import { surveyOf, type HuntPoint, type Survey } from '../hunt/points.js';
 import { sideBySide } from '../hunt/side-by-side.js';
 import { situationsAt } from '../hunt/situations.js';
-import { timesFor, runOnHost, type HostTrialOptions, type TrialResult } from '../hunt/trials.js';
+import type { TrialResult } from '../hunt/trials.js';
 import type { NamedSource } from '../recorded.js';
 import { CHECKS, HEALTHY, type ProbeCheck, type PromptKind } from './checks.js';
 import { forbiddenWork } from './forbidden-work.js';
@@ -57,7 +57,7 @@ const MISSING: Partial<Record<HuntPoint['kind'], string>> = {
   tool: 'no command ran for long enough',
 };
 
-export function checksFor({ reconnects }: Protocol): ProbeCheck[] {
+function checksFor({ reconnects }: Protocol): ProbeCheck[] {
   return CHECKS.filter(({ needs }) => needs !== (reconnects ? 'load' : 'reconnect'));
 }
 
@@ -131,7 +131,13 @@ export class Probe {
     const skip = (message: string): void => this.#note(check, { situation: name, verdict: 'not reached', message });
     if (needs === 'load' && !canLoad) return skip('the agent does not offer to load sessions');
     if (obstacle && situation) return skip(obstacle);
-    const [what, kind] = situation ?? [];
+    const faults = situation ? this.#faultsFor(situation, points) : [];
+    if (!faults) return skip(MISSING[situation![1]] ?? 'the turn was over too soon');
+    await this.#judge(check, faults, await this.#runOnce(check, faults), known);
+  }
+
+  /** Nothing if the healthy run had no point for the situation. */
+  #faultsFor([what, kind]: NonNullable<ProbeCheck['situation']>, points: readonly HuntPoint[]): string[] | undefined {
     const target = {
       side: 'host',
       reconnectMethod: this.options.protocol.replay.reconnectMethod,
@@ -143,14 +149,10 @@ export class Probe {
       ...points.filter(({ turnsBefore }) => turnsBefore === 0),
       ...(firstEnd ? [{ ...firstEnd, kind: 'last-end' } as const] : []),
     ];
-    const faults = situation
-      ? own
-          .filter((point) => point.kind === kind)
-          .flatMap((point) => situationsAt(point, target))
-          .find((other) => other.what === what)?.faults
-      : [];
-    if (!faults) return skip(MISSING[kind!] ?? 'the turn was over too soon');
-    await this.#judge(check, faults, await this.#runOnce(check, faults), known);
+    return own
+      .filter((point) => point.kind === kind)
+      .flatMap((point) => situationsAt(point, target))
+      .find((other) => other.what === what)?.faults;
   }
 
   async #confirm(check: ProbeCheck): Promise<void> {

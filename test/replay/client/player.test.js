@@ -160,6 +160,11 @@ describe('over ACP', () => {
     expect(host.failures).toEqual([expect.stringMatching(/^follow-up: .*no output/)]);
   });
 
+  test('it says so when a fault leaves no connection for the follow-up prompt', () => {
+    const host = inSession((agent) => agent.exchange('one', '1'), { followsUp: true }).close(1, { injected: true });
+    expect([host.isFinished, host.player.unchecked]).toEqual([true, expect.stringMatching(/^no follow-up/)]);
+  });
+
   test('a slow start is no hang', () => {
     const host = hostOfFakeClient((script) => script.acp().newSession(), { startMs: 60 * SECOND });
     expect([[...host.wait(59 * SECOND).failures], host.wait(2 * SECOND).failures]).toEqual([

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseFilter } from '../../../src/core/filter.js';
+import { parseQuery } from '../../../src/analysis/query.js';
 import { parseFault } from '../../../src/proxy/faults/parse.js';
 import { surveyOf } from '../../../src/replay/hunt/points.js';
 import { scheduleOf } from '../../../src/replay/hunt/schedule.js';
@@ -22,7 +22,7 @@ for (const turn of [1, 2, 3, 4, 5]) {
 }
 
 function schedule({ at, ...options } = {}) {
-  const { points, lastEnd } = surveyOf(script.entries, { aim: at && parseFilter(at) });
+  const { points, lastEnd } = surveyOf(script.entries, { aim: at && parseQuery(at) });
   return scheduleOf(points, { side: 'host', restartAfter: lastEnd }, { seed: 1, ...options });
 }
 
@@ -44,6 +44,15 @@ test('it can be aimed at any turn', () => {
   expect(new Set(trials.map(([first]) => first.replace(/^\w+ /, '')))).toEqual(
     new Set(['after 4th type:agent_message_chunk dir:s2c']),
   );
+});
+
+test('it can be aimed at a phrase that spans chunks', () => {
+  const spoken = new Script();
+  const agent = spoken.acp().newSession();
+  agent.prompt();
+  for (const words of ['Now run', 'ning the', ' tests']) agent.say(words);
+  const { points } = surveyOf(spoken.entries, { aim: parseQuery('"running the tests"') });
+  expect(points.map(({ where }) => where)).toEqual(['3rd type:agent_message_chunk dir:s2c']);
 });
 
 test('it keeps to its budget, and every fault parses', () => {

@@ -1,10 +1,12 @@
-// The folder that a driven host works in.
+// The live host that a fake client drives, and the folder that it works in.
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { UserError } from '../../support/errors.js';
-import { isLocal } from '../../wire/upstream.js';
-import type { Target } from './drive.js';
+import type { Framing } from '../../wire/link.js';
+import { isLocal, type Upstream } from '../../wire/upstream.js';
+
+export type Target = { upstream: Upstream } | { command: readonly string[]; framing?: Framing };
 
 export interface FolderOptions {
   cwd?: string;

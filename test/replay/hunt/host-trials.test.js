@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { openRecording } from '../../../src/formats/open.js';
 import { surveyOf } from '../../../src/replay/hunt/points.js';
 import { scheduleOf } from '../../../src/replay/hunt/schedule.js';
-import { hostTrials } from '../../../src/replay/hunt/trials.js';
+import { hostTrials } from '../../../src/replay/hunt/host-trials.js';
 import { HEALTHY_RUN, smallAgent } from '../../support/small-agent.js';
 import { slowEach } from '../../support/slow.js';
 

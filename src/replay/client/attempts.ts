@@ -1,0 +1,84 @@
+// Follows the requests and turns that worked in the recording, to say which of them fail or never run now.
+import { errorText } from '../../core/message.js';
+import type { Step } from '../../core/step.js';
+import type { Turn } from '../../core/turns.js';
+import { listed } from '../../core/wording.js';
+import { isSignIn } from '../../protocols/index.js';
+import type { ClientAction } from './plan.js';
+
+interface Attempt {
+  action: ClientAction;
+  /** Absent if it was left out. */
+  live: Step | undefined;
+  /** A fault, or something that we left out, may rightly make it fail. */
+  isExcused: boolean;
+}
+
+/** A shorter name could occur inside another channel's name by chance. */
+const SHORTEST_NAME = 8;
+
+export class Attempts {
+  /** The requests and turns that did not fail in the recording. */
+  readonly #all: Attempt[] = [];
+  readonly #neverMade: string[] = [];
+
+  /** A dialogue is no recording, so its entries are not named. */
+  constructor(
+    private readonly responses: ReadonlyMap<number, Step | undefined>,
+    private readonly isDialogue: boolean,
+  ) {}
+
+  acted(action: ClientAction, live: Step | undefined): void {
+    const { facts, role, started } = action.step;
+    if (started.length === 0 && (facts.kind !== 'request' || role === 'housekeeping')) return;
+    // A host names things after their channel or turn, and cannot have those that we never asked for.
+    const { channel = '', turn: name = channel } = facts;
+    const isExcused = this.#neverMade.some((other) => channel.includes(other));
+    if (!live && name.length >= SHORTEST_NAME && !isSignIn(facts.method)) this.#neverMade.push(name);
+    if (errorOf(started[0], action.response) === undefined) this.#all.push({ action, live, isExcused });
+  }
+
+  /** A correct host may fail what a fault disturbs, and the rules judge how it did. */
+  faultFired(): void {
+    for (const attempt of this.#all) {
+      const turn = attempt.live?.started[0];
+      attempt.isExcused ||= turn ? !turn.end : !this.#responseTo(attempt);
+    }
+  }
+
+  /** Each recorded success that is now an error. */
+  failures(): string[] {
+    return this.#all.flatMap((attempt) => {
+      const { entry, facts } = attempt.action.step;
+      const error = attempt.isExcused ? undefined : errorOf(attempt.live?.started[0], this.#responseTo(attempt));
+      if (error === undefined) return [];
+      const name = facts.type ?? facts.method;
+      return `${this.isDialogue ? name : `entry ${entry.n}, ${name}, worked in the recording and now`} fails: ${error}`;
+    });
+  }
+
+  /** Why the run proves nothing, or less than it was meant to. */
+  untested(): string | undefined {
+    const turns = this.#all.filter(({ action }) => action.step.started.length > 0);
+    const missed = (turns.length > 0 ? turns : this.#all).filter(
+      ({ action, live, isExcused }) => !live || (!isExcused && hasRun(action.step.started[0]) && !hasRun(live.turn)),
+    );
+    if (missed.length === 0)
+      return [...this.responses.values()].some(Boolean) ? undefined : 'the host answered nothing';
+    if (this.isDialogue) return 'the turn never ran';
+    const entries = listed(missed.map(({ action }) => action.step.entry.n));
+    return `the ${turns.length > 0 ? 'turn' : 'request'}${missed.length > 1 ? 's of entries' : ' of entry'} ${entries} never ran`;
+  }
+
+  #responseTo({ action }: Attempt): Step | undefined {
+    return this.responses.get(action.step.entry.n);
+  }
+}
+
+function errorOf(turn: Turn | undefined, response: Step | undefined): string | undefined {
+  return turn?.outcome?.error ?? (response?.message?.kind === 'error' ? errorText(response.message.error) : undefined);
+}
+
+function hasRun(turn: Turn | undefined): boolean {
+  return Boolean(turn && (turn.accepted || turn.hasOutput || (turn.outcome && turn.outcome.ending !== 'interrupted')));
+}

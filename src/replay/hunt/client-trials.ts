@@ -1,0 +1,76 @@
+// Trials of a user's client, with the fake host behind it.
+import type { Recording } from '../../store/recording.js';
+import { runClient, type ClientResult } from '../host/client-process.js';
+import { serve, type Served } from '../host/serve.js';
+import { recordedHosts } from '../recorded.js';
+import { NOTHING_PLAYED } from '../report.js';
+import { findingsIn, withComplaint, type RunTrial, type TrialOptions } from './trials.js';
+
+/** How often we look whether a client must be stopped. */
+const WATCH_MS = 250;
+
+/** Frames can come in one tick with a reconnect's answer only if the host is still streaming then, so it keeps the recorded pace. */
+export function speedFor(faults: readonly string[], speed: number): number {
+  const isBatchedAfterCut = ['cut ', 'batch '].every((action) => faults.some((fault) => fault.startsWith(action)));
+  return isBatchedAfterCut ? Math.min(1, speed) : speed;
+}
+
+export function clientTrials(
+  recording: Recording,
+  command: string,
+  options: TrialOptions & { allowSideEffects?: boolean },
+): RunTrial {
+  const { reconnects } = recordedHosts(recording)[0].protocol;
+  const recordedMs = (recording.row(recording.length)?.entry.t ?? 0) / Math.min(1, options.pace.speed);
+  let healthyMs: number | undefined;
+  return async ({ faults }) => {
+    const pace = { ...options.pace, speed: speedFor(faults, options.pace.speed) };
+    const served = await serve(recording, { ...options, pace, faults, tell: () => {} });
+    // The first run has no faults, and shows how long the client needs once it has connected.
+    const isUnmeasured = healthyMs === undefined || pace.speed !== options.pace.speed;
+    const limitMs = options.timeoutMs + (healthyMs ?? 0) + (isUnmeasured ? recordedMs : 0);
+    const { status, output, hang, connectedMs } = await runWatched(command, served, { ...options, faults, limitMs });
+    healthyMs ??= connectedMs;
+    await served.close();
+
+    const run = served.run.recording;
+    const symptoms = findingsIn(run);
+    // A client whose agent died, or whose turn was cancelled, is right to say so in its status.
+    const mayFail = !reconnects && faults.some((fault) => /^(cut|drop-stream|cancel) /.test(fault));
+    const how = status === undefined ? 'was killed' : `exited with status ${status}`;
+    if (hang) symptoms.push({ cause: 'hang', text: hang });
+    else if (status !== 0 && !mayFail)
+      symptoms.push({
+        cause: status === undefined ? 'crash' : `status ${status}`,
+        text: withComplaint(`the client ${how}`, output.split('\n')),
+      });
+    const isUnplayed = faults.length === 0 && served.host.unplayed().prompts.received === 0;
+    return { run, symptoms, untested: isUnplayed ? [NOTHING_PLAYED] : (served.faults?.idle() ?? []) };
+  };
+}
+
+/** Stops a client that has not connected after `startMs`, or not finished `limitMs` after that. `hang` then says which. */
+async function runWatched(
+  command: string,
+  { url, host, run }: Served,
+  { faults, startMs, limitMs, signal }: TrialOptions & { faults: readonly string[]; limitMs: number },
+): Promise<ClientResult & { hang?: string; connectedMs: number }> {
+  const start = performance.now();
+  const connectedAt = (): number | undefined => run.recording.row(1)?.entry.t;
+  const stop = new AbortController();
+  let hang: string | undefined;
+  const timer = setInterval(() => {
+    if (signal.aborted) return stop.abort();
+    const connected = connectedAt();
+    if (performance.now() - start < (connected === undefined ? startMs : connected + limitMs)) return;
+    const reason = host.waitingFor();
+    hang ??= `the client did not ${connected === undefined ? 'connect' : 'finish'}${reason ? `; the host was waiting for ${reason}` : ''}`;
+    stop.abort();
+  }, WATCH_MS);
+  try {
+    const result = await runClient(command, { url, faults, isQuiet: true, signal: stop.signal });
+    return { ...result, hang, connectedMs: performance.now() - start - (connectedAt() ?? 0) };
+  } finally {
+    clearInterval(timer);
+  }
+}
