@@ -47,7 +47,7 @@ interface Connection {
 
 const NO_SPEECH: ReturnType<Speech> = { ended: [], pieces: [] };
 /** When more than this waits behind an unfinished text, the text is taken to have ended. */
-const MOST_WAITING = 200_000;
+const MOST_WAITING = 150_000;
 const MOST_WAITING_CHARS = 2 * FRAME_LIMIT_BYTES;
 
 /** One entry out for each one in, in the same order. A fault keeps its action's name if that is one of `faultActions`. */
