@@ -127,6 +127,11 @@ export function isRedacted(value: unknown): boolean {
   return typeof value === 'string' && value.includes(REDACTED);
 }
 
+/** A frame with a time, a connection, a direction and a text, and nothing else. */
+export function isPlainFrame(draft: Draft): draft is Draft & FrameBody {
+  return draft.dir !== undefined && Object.keys(draft).length === 4;
+}
+
 export function isInjected(entry: Entry): boolean {
   return entry.dir !== undefined && entry.injected === true;
 }

@@ -30,23 +30,16 @@ export class RowInserter {
   }
 
   /** `isPlain` says that the entry is a frame with nothing but its text. */
-  add({ entry, facts }: Row, label: number, isPlain: boolean): void {
-    const dir = entry.dir ? DIRECTIONS.indexOf(entry.dir) : null;
-    if (isPlain && entry.dir && facts.id === undefined && facts.clientSeq === undefined) {
-      if (entry.conn !== this.#shared.conn || dir !== this.#shared.dir) {
-        this.flush();
-        this.#shared = { conn: entry.conn, dir: dir! };
-      }
-      if (this.#run.push(label, entry.t, facts.serverSeq ?? null, entry.line) < RUN_ROWS * VALUES_PER_ROW) return;
-      this.#many.run(this.#shared, ...this.#run.splice(0));
-      return;
-    }
+  add(row: Row, label: number, isPlain: boolean): void {
+    const { entry, facts } = row;
+    if (isPlain && entry.dir && facts.id === undefined && facts.clientSeq === undefined)
+      return this.addLike(row, label, entry.t, facts.serverSeq, entry.line);
     this.flush();
     this.#whole.run(
       entry.n,
       entry.t,
       entry.conn,
-      dir,
+      entry.dir ? DIRECTIONS.indexOf(entry.dir) : null,
       label,
       Number.isSafeInteger(facts.id) ? BigInt(facts.id as number) : (facts.id ?? null),
       facts.request ?? null,
@@ -55,6 +48,18 @@ export class RowInserter {
       isPlain ? null : detailOf(entry),
       entry.dir ? (entry.base64 === undefined ? entry.line : bytesOf(entry)) : null,
     );
+  }
+
+  /** Adds a plain frame that has the connection and the direction of `row`, and a `serverSeq` if that has one. */
+  addLike({ entry, facts }: Row, label: number, t: number, serverSeq: number | undefined, line: string): void {
+    const dir = DIRECTIONS.indexOf(entry.dir!);
+    if (entry.conn !== this.#shared.conn || dir !== this.#shared.dir) {
+      this.flush();
+      this.#shared = { conn: entry.conn, dir };
+    }
+    const seq = facts.serverSeq === undefined ? null : serverSeq;
+    if (this.#run.push(label, t, seq, line) === RUN_ROWS * VALUES_PER_ROW)
+      this.#many.run(this.#shared, ...this.#run.splice(0));
   }
 
   flush(): void {

@@ -1,6 +1,6 @@
 // Numbers entries and stores them with the facts that queries need.
 import type BetterSqlite from 'better-sqlite3';
-import type { Draft, Entry, Range } from '../core/entry.js';
+import { isPlainFrame, type Draft, type Entry, type FrameBody, type Range } from '../core/entry.js';
 import type { Facts, Step } from '../core/step.js';
 import { addDescriptionOf, newConversation } from '../protocols/index.js';
 import type { Database } from './database.js';
@@ -71,27 +71,33 @@ export class RecordingWriter {
   #store(drafts: readonly ParsedDraft[], added: number[]): number {
     let n = this.#sql('SELECT coalesce(max(n), 0) FROM entry_rows').pluck().get() as number;
     const shift = this.#origin === undefined ? undefined : this.#origin - this.#startOfRecording(this.#origin);
+    let chunk: Step | undefined;
 
-    for (const { draft, parsed } of drafts) {
+    for (const { draft, parsed, repeat } of drafts) {
       n++;
+      const t = shift === undefined ? draft.t : Math.round((draft.t + shift) * 1000) / 1000;
+      if (repeat && chunk) {
+        this.#rows.addLike(chunk, this.#lastLabel!.label, t, repeat.serverSeq, (draft as FrameBody).line);
+        continue;
+      }
       let connection = draft.event === 'mark' ? { conn: draft.conn } : this.#connections.get(draft.conn);
       if (!connection) {
         this.#connections.set(draft.conn, (connection = this.#addConnection(draft.conn, n)));
         this.#storedNumbers.set(draft.conn, connection.conn);
         added.push(draft.conn);
       }
-      const t = shift === undefined ? draft.t : Math.round((draft.t + shift) * 1000) / 1000;
       const { conn } = connection;
       const isPlain = isPlainFrame(draft);
       // A spread costs as much as parsing the frame.
-      const entry: Entry =
-        isPlain && draft.dir ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
+      const entry: Entry = isPlain ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
       if (entry.event === 'open' && entry.parent !== undefined && shift !== undefined)
         entry.parent = this.#storedNumbers.get(entry.parent);
       const step = this.#conversation.read(entry, parsed);
       this.#describeConnection(connection, step.facts);
       this.#addInnerActions(step);
       this.#rows.add(step, this.#labelOf(step.facts), isPlain);
+      const isRepeatable = step.role === 'chunk' && step.facts.id === undefined && step.facts.clientSeq === undefined;
+      chunk = isRepeatable ? step : undefined;
     }
     this.#rows.flush();
     return n;
@@ -171,9 +177,4 @@ function sameLabel(a: Facts, b: Facts): boolean {
     a.client === b.client &&
     a.protocol === b.protocol
   );
-}
-
-/** A frame with a time, a connection, a direction and a text, and nothing else. */
-function isPlainFrame(draft: Draft): boolean {
-  return draft.dir !== undefined && Object.keys(draft).length === 4;
 }

@@ -48,12 +48,14 @@ export function rewriteTokens(text: string, visit: TokenVisitor): string {
   return copied === 0 ? text : output + text.slice(copied);
 }
 
+export function isSamePath(a: JsonPath, b: JsonPath): boolean {
+  return a.length === b.length && a.every((place, index) => b[index] === place);
+}
+
 /** Replaces the scalar at a path. */
 export function withMember(text: string, at: JsonPath, value: string | number | null): string {
   return rewriteTokens(text, (_token, path, isKey) =>
-    !isKey && path.length === at.length && at.every((place, index) => path[index] === place)
-      ? JSON.stringify(value)
-      : undefined,
+    !isKey && isSamePath(path, at) ? JSON.stringify(value) : undefined,
   );
 }
 

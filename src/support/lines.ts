@@ -12,18 +12,24 @@ export class LineSplitter {
 
   /** The lines that `chunk` completes, without their newlines. */
   push(chunk: Buffer): Buffer[] {
-    const lines: Buffer[] = [];
+    return this.pushBlocks(chunk).flatMap(linesOf);
+  }
+
+  /** The same lines in one or two blocks, in each of which they are joined by their newlines. */
+  pushBlocks(chunk: Buffer): Buffer[] {
+    const blocks: Buffer[] = [];
+    const last = chunk.lastIndexOf(NEWLINE);
     let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      const tail = chunk.subarray(start, end);
-      lines.push(this.#heldBytes === 0 ? tail : this.#release(tail));
-      start = end + 1;
+    if (last !== -1 && this.#heldBytes > 0) {
+      start = chunk.indexOf(NEWLINE) + 1;
+      blocks.push(this.#release(chunk.subarray(0, start - 1)));
     }
-    if (start < chunk.length) {
-      this.#held.push(chunk.subarray(start));
-      this.#heldBytes += chunk.length - start;
+    if (start <= last) blocks.push(chunk.subarray(start, last));
+    if (last + 1 < chunk.length) {
+      this.#held.push(chunk.subarray(last + 1));
+      this.#heldBytes += chunk.length - last - 1;
     }
-    return lines;
+    return blocks;
   }
 
   /** What came after the last newline, if anything did. */
@@ -37,4 +43,12 @@ export class LineSplitter {
     this.#heldBytes = 0;
     return line;
   }
+}
+
+export function linesOf(block: Buffer): Buffer[] {
+  const lines: Buffer[] = [];
+  let start = 0;
+  for (let end; (end = block.indexOf(NEWLINE, start)) !== -1; start = end + 1) lines.push(block.subarray(start, end));
+  lines.push(block.subarray(start));
+  return lines;
 }

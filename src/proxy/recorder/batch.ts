@@ -1,7 +1,8 @@
 // Traffic packed into one buffer: a copy is all that the forwarding path pays, and the buffer moves between threads.
+import { isUtf8 } from 'node:buffer';
 import { contentOf, type Draft, type EventBody, type FrameBody } from '../../core/entry.js';
 import { DIRECTIONS } from '../../store/schema.js';
-import { LineSplitter } from '../../support/lines.js';
+import { LineSplitter, linesOf } from '../../support/lines.js';
 import type { Frame } from '../../wire/link.js';
 
 export const HEADER_BYTES = 17;
@@ -78,7 +79,11 @@ export class BatchUnpacker {
   #addChunk(drafts: Draft[], t: number, conn: number, dir: FrameBody['dir'], chunk: Buffer): void {
     if (!this.#splitters.has(conn)) this.#splitters.set(conn, {});
     const splitter = (this.#splitters.get(conn)![dir] ??= new LineSplitter());
-    for (const line of splitter.push(chunk)) drafts.push(frameDraft(t, conn, dir, line, 0));
+    for (const block of splitter.pushBlocks(chunk)) {
+      // Decoding many lines at once takes a fraction of the time.
+      if (isUtf8(block)) for (const line of block.toString().split('\n')) drafts.push({ t, conn, dir, line });
+      else for (const line of linesOf(block)) drafts.push(frameDraft(t, conn, dir, line, 0));
+    }
     if (dir === 'stderr' && splitter.heldBytes > STDERR_LINE_LIMIT) this.#addRest(drafts, t, conn, dir);
   }
 

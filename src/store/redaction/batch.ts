@@ -11,12 +11,13 @@ import { isSignIn } from '../../protocols/index.js';
 import { secretParamOf, secretsReader } from '../../protocols/secrets.js';
 import { rewriteTokens, tokenText } from '../../support/json-text.js';
 import { copyMap, obtain } from '../../support/maps.js';
+import type { ChunkRun } from './chunk-run.js';
 import type { KnownSecrets } from './echoes.js';
 import { asksForSecret } from './names.js';
 import { mayHoldSecrets, secretsIn, secretsInJson, type Known, type Search, type ValueRole } from './places.js';
 import { addShifted, inToken, isBase64, type SecretSpan } from './spans.js';
 import { SplitMessage } from './split-message.js';
-import { TextStream, type SpanSink } from './streams.js';
+import { distribute, TextStream, type SpanSink } from './streams.js';
 
 /** A connection keeps only its most recent streams, because few protocols say when a stream has ended. */
 const MOST_STREAMS = 2000;
@@ -28,7 +29,6 @@ export class ConnectionStreams {
   readonly streams = { c2s: new Map<string, TextStream>(), s2c: new Map<string, TextStream>() };
   readonly messages = { c2s: new Map<string, SplitMessage>(), s2c: new Map<string, SplitMessage>() };
   readonly relayed = new Map<string, ConnectionStreams>();
-  #harmlessStart = '';
 
   constructor(readonly read: SecretsReader = secretsReader()) {}
 
@@ -41,15 +41,6 @@ export class ConnectionStreams {
     }
     for (const [name, inner] of this.relayed) copy.relayed.set(name, inner.fork());
     return copy;
-  }
-
-  /** Most frames are chunks that are equal up to the key of their text, so that prefix is checked only once. */
-  mayHoldSecrets(frame: string, piece: PlacedPiece | undefined): boolean {
-    const start = this.#harmlessStart;
-    if (start !== '' && frame.slice(0, start.length) === start) return mayHoldSecrets(frame.slice(start.length));
-    if (mayHoldSecrets(frame)) return true;
-    if (piece) this.#harmlessStart = frame.slice(0, Math.max(0, frame.indexOf(`"${piece.path.at(-1)}":`)));
-    return false;
   }
 }
 
@@ -68,6 +59,8 @@ interface SearchedText {
 export class Batch {
   readonly #search: Search;
   readonly #texts: SearchedText[] = [];
+  /** Each gives the frames of a run that something was found in, or may be echoed in. */
+  readonly #runs: (() => Iterable<SearchedText>)[] = [];
   readonly #streams = new Set<TextStream>();
   readonly #messages = new Set<SplitMessage>();
   #latest: { streams: Map<string, TextStream>; name: string; stream: TextStream } | undefined;
@@ -91,6 +84,7 @@ export class Batch {
     return spans;
   }
 
+  /** Returns the frame's pieces. */
   addFrame(
     text: string,
     parsed: Message,
@@ -98,23 +92,47 @@ export class Batch {
     dir: Direction,
     finish: SpanSink,
     depth = 0,
-  ): void {
+  ): readonly PlacedPiece[] {
     const hints = connection.read(parsed, dir);
     const known = hints && knownFrom(hints);
-    const isSearched =
-      connection.mayHoldSecrets(text, hints?.pieces?.[0]) || hints?.isSignInResult || hints?.answers?.length;
-    const spans = isSearched ? secretsInJson(text, this.#search, known) : [];
-    const searched: SearchedText = { text, form: 'json', isUnfinished: false, spans, roleAt: known?.roleAt, finish };
+    const searched = jsonText(text, known, finish);
+    if (mayHoldSecrets(text) || hints?.isSignInResult || hints?.answers?.length)
+      searched.spans = secretsInJson(text, this.#search, known);
     this.#texts.push(searched);
 
-    for (const piece of hints?.pieces ?? []) {
-      const receive: SpanSink = (found) => {
-        const inPieces = (searched.inPieces ??= new Map());
-        addShifted(obtain(inPieces, piece.path.join(), () => ({ text: piece.text, spans: [] })).spans, found, 0);
-      };
+    const pieces = hints?.pieces ?? [];
+    for (const piece of pieces) {
+      const receive: SpanSink = (found) => addToPiece(searched, piece, found);
       if (piece.ofMessage) this.#addToMessage(piece, connection, dir, receive, depth);
       else this.#streamOf(connection.streams[dir], piece.stream).add(piece, receive);
     }
+    return pieces;
+  }
+
+  /** Finds what `addFrame` would in each frame. The quick tests see all of them at once, and only suspects are looked into. */
+  addRun(run: ChunkRun, connection: ConnectionStreams, dir: Direction, sinkOf: (index: number) => SpanSink): void {
+    const { piece, lines, tokens, texts } = run;
+    const known = knownFrom({ pieces: [piece] });
+    const frames = new Map<number, SearchedText>();
+    const frameAt = (index: number): SearchedText =>
+      obtain(frames, index, () => jsonText(lines[index]!, known, sinkOf(index)));
+    const key = `"${piece.path.at(-1)}":`;
+    const members = key + tokens.join(key);
+    const suspects = (test: (json: string) => boolean): SearchedText[] =>
+      test(members) ? tokens.flatMap((token, index) => (test(key + token) ? frameAt(index) : [])) : [];
+
+    for (const frame of suspects(mayHoldSecrets)) frame.spans = secretsInJson(frame.text, this.#search, known);
+    this.#streamOf(connection.streams[dir], piece.stream).add({ text: texts.join('') }, (spans) => {
+      const parts = texts.map((text, index) => ({
+        length: text.length,
+        receive: (found: SecretSpan[]) => addToPiece(frameAt(index), { path: piece.path, text }, found),
+      }));
+      distribute(spans, parts, 0, false);
+    });
+    this.#runs.push(() => {
+      suspects(this.known.mayBeIn(run.shared) ? () => true : this.known.mayBeIn);
+      return frames.values();
+    });
   }
 
   finish(): void {
@@ -126,11 +144,14 @@ export class Batch {
         form === 'json' ? secretsInJson(text, unfinished) : secretsIn(text, { ...unfinished, isData: false });
       this.#texts.push({ text, form, isUnfinished: true, spans, finish: (all) => joined.finish(all) });
     }
-    for (const searched of this.#texts.reverse()) {
-      if (searched.inPieces) addFromPieces(searched);
-      if (!this.known.isEmpty) this.#addEchoes(searched);
-      searched.finish(searched.spans);
-    }
+    for (const searched of this.#texts.reverse()) this.#finishText(searched);
+    for (const framesOfRun of this.#runs) for (const frame of framesOfRun()) this.#finishText(frame);
+  }
+
+  #finishText(searched: SearchedText): void {
+    if (searched.inPieces) addFromPieces(searched);
+    if (!this.known.isEmpty) this.#addEchoes(searched);
+    searched.finish(searched.spans);
   }
 
   #addEchoes({ text, form, isUnfinished, spans, roleAt }: SearchedText): void {
@@ -172,6 +193,18 @@ export class Batch {
     const own = relayed === undefined ? connection : obtain(connection.relayed, relayed, () => new ConnectionStreams());
     this.addFrame(text, parsed, own, dir, finish, depth + 1);
   }
+}
+
+function jsonText(text: string, known: Known | undefined, finish: SpanSink): SearchedText {
+  return { text, form: 'json', isUnfinished: false, spans: [], roleAt: known?.roleAt, finish };
+}
+
+function addToPiece(
+  searched: SearchedText,
+  { path, text }: Pick<PlacedPiece, 'path' | 'text'>,
+  found: SecretSpan[],
+): void {
+  addShifted(obtain((searched.inPieces ??= new Map()), path.join(), () => ({ text, spans: [] })).spans, found, 0);
 }
 
 function knownFrom({ pieces = [], answers = [], isSignInResult, harmlessKeys }: SecretHints): Known {

@@ -82,12 +82,14 @@ export class KnownSecrets {
     return spans;
   }
 
+  /** A quick test of JSON, or of a part that holds whole members, which lets nearly all of it skip `inJson`. */
+  readonly mayBeIn = (json: string): boolean =>
+    !this.isEmpty && (UNCOMMON_ESCAPE.test(json) || BASE64_HINT.test(json) || this.inText(json).length > 0);
+
   /** Searches only inside strings, so that the text is still JSON after the removal. */
   inJson(json: string, isUnfinished = false, skips?: (path: JsonPath) => boolean): SecretSpan[] {
     const spans: SecretSpan[] = [];
-    if (this.isEmpty) return spans;
-    const mayHide = isUnfinished || UNCOMMON_ESCAPE.test(json) || BASE64_HINT.test(json);
-    if (!mayHide && this.inText(json).length === 0) return spans;
+    if (this.isEmpty || !(isUnfinished || this.mayBeIn(json))) return spans;
     rewriteTokens(json, (token, path, isKey, start) => {
       const value = tokenText(token);
       if (!value || (!isKey && skips?.(path))) return undefined;

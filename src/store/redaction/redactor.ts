@@ -1,8 +1,18 @@
 // Takes the credentials out of entries before they are stored.
-import { bytesOf, contentOf, REDACTED, type Draft, type FrameBody, type OpenBody } from '../../core/entry.js';
+import {
+  bytesOf,
+  contentOf,
+  REDACTED,
+  type Direction,
+  type Draft,
+  type FrameBody,
+  type OpenBody,
+} from '../../core/entry.js';
 import { parseFrame, type Parsed } from '../../core/message.js';
+import type { PlacedPiece } from '../../core/parts/sharing.js';
 import { obtain } from '../../support/maps.js';
 import { Batch, ConnectionStreams } from './batch.js';
+import { ChunkRunFinder, type ChunkRun } from './chunk-run.js';
 import { KnownSecrets } from './echoes.js';
 import { verdictOnSetting } from './members.js';
 import { isSecretSetting } from './names.js';
@@ -15,12 +25,15 @@ export interface ParsedDraft {
   draft: Draft;
   /** The frame, parsed here so that the decoder need not do it again. */
   parsed?: Parsed;
+  /** It is a chunk like the frames before and after it, and was not parsed. */
+  repeat?: { serverSeq: number | undefined };
 }
 
 export class Redactor {
   readonly #known = new KnownSecrets();
   readonly #learn: OnSecret = this.#known.learn;
   readonly #connections = new Map<number, ConnectionStreams>();
+  readonly #runs = new ChunkRunFinder();
   #last: { drafts: readonly Draft[]; results: ParsedDraft[] } = { drafts: [], results: [] };
 
   /** An agent inherits the recorder's `environment`, and may echo the secrets in it. */
@@ -42,11 +55,23 @@ export class Redactor {
     const results = this.#last.results.slice(0, repeated);
 
     const batch = new Batch(this.#known);
-    const fresh = drafts
-      .slice(repeated)
-      .map((draft) => (draft.dir ? this.#addFrame(draft, batch) : this.#event(draft)));
+    const events: ParsedDraft[] = [];
+    while (results.length < drafts.length) {
+      const index = results.length;
+      const draft = drafts[index]!;
+      const result: ParsedDraft = { draft, parsed: undefined, repeat: undefined };
+      results.push(result);
+      if (!draft.dir) {
+        result.draft = this.#event(draft);
+        events.push(result);
+        continue;
+      }
+      const pieces = this.#addFrame(draft, result, batch);
+      const run = pieces.length === 1 && this.#runs.after(drafts, index, pieces[0]!);
+      if (run) this.#addRun(run, drafts, results, batch);
+    }
     batch.finish();
-    for (const result of fresh) results.push(result.draft.dir ? result : this.#withoutEchoes(result.draft));
+    for (const event of events) event.draft = this.#withoutEchoes(event.draft);
     this.#last = { drafts: [...drafts], results };
     return results;
   }
@@ -68,34 +93,38 @@ export class Redactor {
     return obtain(this.#connections, conn, () => new ConnectionStreams());
   }
 
-  /** The result is complete once the batch has finished. */
-  #addFrame(frame: Draft & FrameBody, batch: Batch): ParsedDraft {
-    const parsed = frame.dir === 'stderr' ? undefined : parseFrame(frame.line);
-    const result: ParsedDraft = { draft: frame, parsed };
+  /** `result` is complete once the batch has finished. Returns the frame's pieces. */
+  #addFrame(frame: Draft & FrameBody, result: ParsedDraft, batch: Batch): readonly PlacedPiece[] {
+    const parsed = (result.parsed = frame.dir === 'stderr' ? undefined : parseFrame(frame.line));
     // Bytes that are not UTF-8 are edited one character to a byte, so that the rest of them stay exact.
     const text = frame.base64 === undefined ? frame.line : bytesOf(frame).toString('latin1');
-    const finish: SpanSink = (spans) => {
-      const after = spans.length === 0 ? text : without(text, spans);
-      if (after === text) return;
-      const { base64, ...rest } = result.draft as typeof frame;
-      const content = base64 === undefined ? { line: after } : contentOf(Buffer.from(after, 'latin1'));
-      result.draft = { ...rest, ...content, chars: frame.chars ?? frame.line.length };
-      result.parsed = parsed && parseFrame(content.line);
-    };
     const message = parsed && text !== frame.line ? parseFrame(text) : parsed;
     const connection = this.#streamsOf(frame.conn);
     const { dir, original } = frame;
+    const finish: SpanSink = (spans) => removeFrom(result, text, spans);
+    if (original === undefined) return search(batch, connection, dir, text, message, finish);
     // The sender's streams go on from what it sent, and not from the user's edit.
-    search(batch, original === undefined ? connection : connection.fork(), dir, text, message, finish);
-    if (original !== undefined) {
-      search(batch, connection, dir, original, parseFrame(original), (spans) => {
-        result.draft = { ...(result.draft as typeof frame), original: without(original, spans) };
-      });
-    }
-    return result;
+    search(batch, connection.fork(), dir, text, message, finish);
+    return search(batch, connection, dir, original, parseFrame(original), (spans) => {
+      result.draft = { ...(result.draft as typeof frame), original: without(original, spans) };
+    });
   }
 
-  #event(draft: Draft): ParsedDraft {
+  /** The run's frames are the drafts that follow those in `results`. */
+  #addRun(run: ChunkRun, drafts: readonly Draft[], results: ParsedDraft[], batch: Batch): void {
+    const { lines, serverSeqs } = run;
+    const start = results.length;
+    for (let index = 0; index < lines.length; index++) {
+      const repeat = index + 1 < lines.length ? { serverSeq: serverSeqs[index] } : undefined;
+      results.push({ draft: drafts[start + index]!, parsed: undefined, repeat });
+    }
+    const { conn, dir } = drafts[start]!;
+    const sinkOf = (index: number) => (spans: SecretSpan[]) =>
+      removeFrom(results[start + index]!, lines[index]!, spans);
+    batch.addRun(run, this.#streamsOf(conn), dir as Direction, sinkOf);
+  }
+
+  #event(draft: Draft): Draft {
     if (draft.event === 'open' && draft.environment) {
       const { environment, ...open } = draft;
       this.#learnEnvironment(environment);
@@ -105,7 +134,7 @@ export class Redactor {
     const text = JSON.stringify({ ...draft, headers: undefined });
     const spans = secretsInJson(text, { learn: this.#learn, isData: true });
     const event = { ...draft, ...(JSON.parse(without(text, spans)) as object) } as Draft;
-    return { draft: event.event === 'open' ? { ...event, ...this.#handshake(event) } : event };
+    return event.event === 'open' ? { ...event, ...this.#handshake(event) } : event;
   }
 
   #handshake({ headers, subprotocol }: OpenBody): Partial<OpenBody> {
@@ -123,13 +152,24 @@ export class Redactor {
     };
   }
 
-  #withoutEchoes(event: Draft): ParsedDraft {
+  #withoutEchoes(event: Draft): Draft {
     const text = JSON.stringify(event);
     const spans = this.#known.inJson(text);
-    return { draft: spans.length === 0 ? event : (JSON.parse(without(text, spans)) as Draft) };
+    return spans.length === 0 ? event : (JSON.parse(without(text, spans)) as Draft);
   }
 }
 
+/** `text` is the frame's own, as it was searched. */
+function removeFrom(result: ParsedDraft, text: string, spans: readonly SecretSpan[]): void {
+  const after = spans.length === 0 ? text : without(text, spans);
+  if (after === text) return;
+  const { base64, ...frame } = result.draft as Draft & FrameBody;
+  const content = base64 === undefined ? { line: after } : contentOf(Buffer.from(after, 'latin1'));
+  result.draft = { ...frame, ...content, chars: frame.chars ?? frame.line.length };
+  result.parsed = result.repeat = undefined;
+}
+
+/** Returns the frame's pieces. */
 function search(
   batch: Batch,
   connection: ConnectionStreams,
@@ -137,8 +177,9 @@ function search(
   text: string,
   message: Parsed | undefined,
   finish: SpanSink,
-): void {
+): readonly PlacedPiece[] {
   if (dir === 'stderr') batch.addStderr(text, connection, finish);
   else if (!message || message.kind === 'invalid') batch.addNoise(text, finish);
-  else batch.addFrame(text, message, connection, dir, finish);
+  else return batch.addFrame(text, message, connection, dir, finish);
+  return [];
 }
