@@ -3,13 +3,14 @@ import type { Connection } from '../core/conversation.js';
 import { isInjected, type Entry } from '../core/entry.js';
 import type { Finding, Report, Rule, RuleContext, Tracker } from '../core/parts/rule.js';
 import type { Fold } from '../core/parts/state.js';
+import type { Step } from '../core/step.js';
 import { HOP_RULES } from '../protocols/hop-rules/index.js';
 import { PROTOCOLS } from '../protocols/index.js';
 import { jsonrpc } from '../protocols/jsonrpc/index.js';
 import { TURN_RULES } from '../protocols/rules/index.js';
 import { UserError } from '../support/errors.js';
+import { glob } from '../support/glob.js';
 import { obtain } from '../support/maps.js';
-import { anyOf } from '../support/patterns.js';
 import { Disturbances } from './disturbances.js';
 import { Findings, type FindingListener } from './findings.js';
 import { HostErrors } from './host-errors.js';
@@ -151,10 +152,8 @@ function call(hooks: readonly Hook[] | undefined, first: unknown, second?: unkno
 
 /** The ids that a name or a glob such as `acp/*` stands for. Throws if there is none. */
 export function rulesMatching(pattern: string): string[] {
-  const literals = pattern.split('*').map((literal) => anyOf([literal]));
-  const glob = new RegExp(`^${literals.join('.*')}$`);
   const ids = RULES.map(({ id }) => id);
-  const matching = ids.filter((id) => glob.test(id));
+  const matching = ids.filter(glob(pattern));
   if (matching.length > 0) return matching;
   const words = pattern.split(/[^a-z]+/).filter((word) => word.length > 3);
   const near = ids.filter((id) => words.some((word) => id.includes(word)));
@@ -163,9 +162,14 @@ export function rulesMatching(pattern: string): string[] {
   );
 }
 
-export function checkEntries(entries: Iterable<Entry>): Finding[] {
+/** `onStep` lets a caller gather more than findings in the same pass. */
+export function checkEntries(entries: Iterable<Entry>, onStep?: (step: Step) => void): Finding[] {
   const moment = new Moment();
   const checker = new Checker();
-  for (const entry of entries) checker.see(moment.apply(entry));
+  for (const entry of entries) {
+    const applied = moment.apply(entry);
+    checker.see(applied);
+    onStep?.(applied.step);
+  }
   return checker.finish();
 }

@@ -10,8 +10,7 @@ import { jsonrpc } from '../protocols/jsonrpc/index.js';
 import { clip } from '../support/display.js';
 import { obtain } from '../support/maps.js';
 import { UUID } from '../support/patterns.js';
-import { Checker } from './checker.js';
-import { Moment } from './moment.js';
+import { checkEntries } from './checker.js';
 import { streamedTextsOf } from './query.js';
 import { bySeverity } from './severity.js';
 
@@ -32,17 +31,15 @@ const WORD_CHARS = 4096;
 
 /** `said` is searchable text in UTF-8, with each stream's chunks joined, and a NUL after each text. */
 export function summarise(entries: Iterable<Entry>): { summary: RecordingSummary; said: Buffer } {
-  const [moment, checker, names, said] = [new Moment(), new Checker(), new Names(), new Said()];
+  const [names, said] = [new Names(), new Said()];
   const turns = new Set<string>();
-  for (const entry of entries) {
-    const applied = moment.apply(entry);
-    checker.see(applied);
-    for (const { key } of applied.step.started) turns.add(key);
-    names.see(applied.step);
-    said.see(applied.step);
-  }
+  const found = checkEntries(entries, (step) => {
+    for (const { key } of step.started) turns.add(key);
+    names.see(step);
+    said.see(step);
+  });
 
-  const worstFirst = checker.finish().sort((a, b) => bySeverity(a, b) || Number(isGeneric(a)) - Number(isGeneric(b)));
+  const worstFirst = found.sort((a, b) => bySeverity(a, b) || Number(isGeneric(a)) - Number(isGeneric(b)));
   const findings = new Map<string, RecordingSummary['findings'][number]>();
   for (const { rule, severity, n } of worstFirst) obtain(findings, rule, () => ({ rule, severity, n }));
   return { summary: { ...names.labels, turns: turns.size, findings: [...findings.values()] }, said: said.bytes };

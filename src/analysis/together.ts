@@ -3,8 +3,7 @@ import type { Entry, EntrySource } from '../core/entry.js';
 import type { Finding } from '../core/parts/rule.js';
 import { obtain } from '../support/maps.js';
 import { countUpTo } from '../support/sorted.js';
-import { checkEntries, Checker } from './checker.js';
-import { Moment } from './moment.js';
+import { checkEntries } from './checker.js';
 
 export interface CheckedFile {
   file: string;
@@ -26,20 +25,15 @@ export interface FileFinding extends Finding {
 }
 
 export function checkAlone(file: string, entries: Iterable<Entry>, startedAt: number | undefined): CheckedFile {
-  const [moment, checker] = [new Moment(), new Checker()];
   const [sessions, loaded] = [new Set<string>(), new Set<string>()];
   let [length, hasFrames] = [0, false];
-  for (const entry of entries) {
-    const applied = moment.apply(entry);
-    checker.see(applied);
+  const findings = checkEntries(entries, ({ entry, facts, role, protocol }) => {
     length = entry.n;
     hasFrames ||= entry.dir === 'c2s' || entry.dir === 's2c';
-    const { facts, role, protocol } = applied.step;
-    if (facts.channel === undefined || protocol.reconnects || sessions.has(facts.channel)) continue;
+    if (facts.channel === undefined || protocol.reconnects || sessions.has(facts.channel)) return;
     sessions.add(facts.channel);
     if (role === 'load') loaded.add(facts.channel);
-  }
-  const findings = checker.finish().map((finding) => ({ ...finding, file }));
+  }).map((finding) => ({ ...finding, file }));
   return { file, length, hasFrames, findings, startedAt, sessions, loaded };
 }
 

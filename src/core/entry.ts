@@ -1,5 +1,7 @@
 // The entry, in the shape of one line of the text format (docs/format.md), plus its number.
 import { isUtf8 } from 'node:buffer';
+import { count } from '../support/display.js';
+import { UserError } from '../support/errors.js';
 
 export type Direction = 'c2s' | 's2c';
 export type Side = 'client' | 'host';
@@ -112,6 +114,10 @@ export interface EntrySource {
   /** The number of the last entry, now. */
   readonly length: number;
   entries(range?: Range): Iterable<Entry>;
+}
+
+export function noSuchEntry(n: number, recordingName: string, length: number): UserError {
+  return new UserError(`there is no entry ${n}: ${recordingName} has ${count(length, 'entry', 'entries')}`);
 }
 
 export const NO_CONNECTION = 0;

@@ -2,7 +2,7 @@
 import { enter, enterHint, nextUndo } from './actions/enter-escape.js';
 import { saveFrame, saveView } from './actions/files.js';
 import { explainHint, listFindings } from './actions/findings.js';
-import { toggleMark } from './actions/marks.js';
+import { toggleDiffEnd } from './actions/diff-ends.js';
 import { listRecordings } from './actions/picker.js';
 import { askForFilter, listChannels } from './actions/narrowing.js';
 import type { Inspector, Mode } from './model/inspector.js';
@@ -222,7 +222,7 @@ export const KEYS: readonly KeyGroup[] = [
       {
         keys: [['m']],
         does: 'mark an entry: the diff runs from it to the cursor, or to a second mark',
-        run: toggleMark,
+        run: toggleDiffEnd,
         hint: hint(45, 'mark', ({ detail }) => detail.tab === diffTab),
       },
     ],

@@ -5,9 +5,8 @@ import type { Row, RowSource } from '../../core/step.js';
 import { clip, count, shellWord } from '../../support/display.js';
 import { duration } from '../../support/duration.js';
 import { obtain } from '../../support/maps.js';
-import { Checker, RULES } from '../checker.js';
+import { checkEntries, RULES } from '../checker.js';
 import { describeRow } from '../describe.js';
-import { Moment } from '../moment.js';
 import { bySeverity } from '../severity.js';
 import { sequenceDiagram } from './diagram.js';
 import { code, fenced, markdownTable } from './markdown.js';
@@ -75,18 +74,15 @@ export function reportLines(recording: RowSource, options: ReportOptions): strin
 }
 
 function summarise(recording: RowSource, { includes }: ReportOptions): Summary {
-  const [moment, checker] = [new Moment(), new Checker()];
   const summary: Summary = { programs: new Map(), latencies: new Map(), findings: [], marks: [], usesStdio: false };
   let transport: string | undefined;
-  for (const entry of recording.entries()) {
-    const applied = moment.apply(entry);
-    checker.see(applied);
-    const { facts, protocol } = applied.step;
+  const findings = checkEntries(recording.entries(), (step) => {
+    const { entry, facts, protocol } = step;
     if (entry.event === 'mark' && includes(entry.n)) summary.marks.push(entry.n);
     if (entry.event === 'open') transport ??= entry.transport;
     if (facts.protocol) summary.usesStdio = transport ? transport === 'stdio' : !protocol.reconnects;
 
-    const program = protocol.sharing.programOf(applied.step);
+    const program = protocol.sharing.programOf(step);
     if (program) {
       const { side, name, version, speaks } = program;
       const row = [side, code(name ?? '') || 'not named', code(version ?? ''), `${protocol.name} ${code(speaks)}`];
@@ -97,8 +93,8 @@ function summarise(recording: RowSource, { includes }: ReportOptions): Summary {
       method.times.push(facts.latency);
       if (facts.kind === 'error') method.errors++;
     }
-  }
-  return { ...summary, findings: checker.finish().filter(({ n }) => includes(n)) };
+  });
+  return { ...summary, findings: findings.filter(({ n }) => includes(n)) };
 }
 
 function findingBlocks(recording: RowSource, { rule, severity, n, message, related }: Finding): string[][] {

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { frameText } from '../../analysis/describe.js';
+import { noSuchEntry } from '../../core/entry.js';
 import type { ReconnectStyle } from '../../core/parts/host-model.js';
+import type { FaultPlan } from '../../proxy/faults/plan.js';
 import { MemoryRecorder } from '../../proxy/recorder/memory.js';
-import { recorderAbove } from '../../proxy/hops/above.js';
+import { recorderAbove, type RecorderAbove } from '../../proxy/hops/above.js';
 import type { Recorder } from '../../proxy/recorder/recorder.js';
 import { RelayGroup } from '../../proxy/relay-group.js';
 import { runClient } from '../../replay/host/client-process.js';
@@ -11,7 +13,7 @@ import { Replay } from '../../replay/host/fake-host.js';
 import { progressFile } from '../../replay/host/progress-file.js';
 import { hasLowerHop } from '../../replay/recorded.js';
 import { divergenceLines, NOTHING_PLAYED, unplayedLines } from '../../replay/report.js';
-import { count } from '../../support/display.js';
+import type { Recording } from '../../store/recording.js';
 import { UserError } from '../../support/errors.js';
 import { ABRUPT, type Ending } from '../../wire/link.js';
 import { OwnStdioLink } from '../../wire/stdio.js';
@@ -42,15 +44,22 @@ interface Options {
 }
 
 export async function run(path: string, options: Options): Promise<number> {
-  const { client, stdio, stopAt } = options;
+  const { stdio, stopAt } = options;
   const recording = await openForCommand(path);
   const mayBeBackend = stdio && options.output === undefined && hasLowerHop(recording);
   // If this process is the host itself, the recorder above has its traffic already.
   const above = mayBeBackend ? await recorderAbove(process.ppid) : undefined;
   const faults = await planFaults(options.fault, { inherited: above?.welcome.faults });
-  if (stopAt !== undefined && stopAt > recording.length) {
-    throw new UserError(`there is no entry ${stopAt}: ${path} has ${count(recording.length, 'entry', 'entries')}`);
-  }
+  if (stopAt !== undefined && stopAt > recording.length) throw noSuchEntry(stopAt, path, recording.length);
+  const host = fakeHostOf(recording, path, options, above);
+  const listen = stdio ? undefined : addressOf(host, path, options);
+  if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
+  const relays = new RelayGroup({ faults, tell });
+  const ending = await serve({ host, relays, listen, above }, path, options);
+  return exitLike(verdictOf(host, relays.faults, ending, options));
+}
+
+function fakeHostOf(recording: Recording, path: string, options: Options, above: RecorderAbove | undefined): Replay {
   const host = new Replay(recording, {
     ...options,
     pace: { speed: options.speed, maxIdleMs: options.maxIdle },
@@ -58,21 +67,37 @@ export async function run(path: string, options: Options): Promise<number> {
     improvises: above?.welcome.isDisturbed,
     ignoreFields: options.ignoreField,
     progress:
-      stdio && options.conn === undefined && !above
+      options.stdio && options.conn === undefined && !above
         ? progressFile(path, options.autoplay ? 'autoplay' : 'acted', tell)
         : undefined,
     tell,
   });
-  const listen = stdio ? undefined : (options.listen ?? { port: client === undefined ? DEFAULT_PORT : 0 });
-  if (!stdio && !options.listen && client === undefined && !host.isServer && host.transports.transport !== 'http')
-    throw new UserError(`${path} is of an agent process: give --stdio, --listen [HOST:]PORT or --client COMMAND`);
-  host.on(
-    'divergence',
-    (divergence) => (tellLines(divergenceLines(divergence)), above?.diverged(divergenceLines(divergence))),
-  );
-  if (stopAt !== undefined) offerSteps(host, stopAt, !stdio);
+  host.on('divergence', (divergence) => {
+    const lines = divergenceLines(divergence);
+    tellLines(lines);
+    above?.diverged(lines);
+  });
+  return host;
+}
 
-  const relays = new RelayGroup({ faults, tell });
+function addressOf(host: Replay, path: string, { listen, client }: Options): ListenAddress {
+  if (listen) return listen;
+  if (client !== undefined) return { port: 0 };
+  if (host.isServer || host.transports.transport === 'http') return { port: DEFAULT_PORT };
+  throw new UserError(`${path} is of an agent process: give --stdio, --listen [HOST:]PORT or --client COMMAND`);
+}
+
+interface Serving {
+  host: Replay;
+  relays: RelayGroup;
+  /** Without it, the client is on our own stdio. */
+  listen: ListenAddress | undefined;
+  above: RecorderAbove | undefined;
+}
+
+/** Serves until something ends the run, and then closes everything. Returns how the client or the recorded agent ended. */
+async function serve({ host, relays, listen, above }: Serving, path: string, options: Options): Promise<Ending> {
+  const { client, stdio } = options;
   const endings: Promise<unknown>[] = [stopSignal(), ...(options.strict ? [once(host, 'divergence')] : [])];
   const listener =
     listen &&
@@ -115,23 +140,30 @@ export async function run(path: string, options: Options): Promise<number> {
   await control?.close();
   stopClient.abort();
   await running;
-  const { code, signal } = ending;
+  // Closing the relays below would set another ending.
+  const firstEnding = ending;
   const closed = listener?.close();
   host.stop();
   relays.closeAll();
   await Promise.all([closed, recorder?.close(0)]);
+  return firstEnding;
+}
+
+/** Says what was not played or not tested, and returns how this process is to end. */
+function verdictOf(host: Replay, faults: FaultPlan | undefined, { code, signal }: Ending, options: Options): Ending {
+  const { stdio } = options;
   // The other recorded agent processes belong to other runs of this command.
   const unplayed = host.unplayed(stdio && host.position > 0);
   tellLines(unplayedLines(unplayed));
   const { received, recorded } = unplayed.prompts;
-  const idle = relays.faults?.idle() ?? [];
+  const idle = faults?.idle() ?? [];
   // An editor starts and ends agent processes that it never prompts, and a fault may end a client before its prompt.
-  const mayBeUnused = (stdio && !options.strict) || (relays.faults !== undefined && idle.length === 0);
+  const mayBeUnused = (stdio && !options.strict) || (faults !== undefined && idle.length === 0);
   const untested = [...idle, ...(received === 0 && !mayBeUnused ? [NOTHING_PLAYED] : [])];
   for (const reason of untested) tell(`not tested: ${reason}`);
-  if (host.divergences.length > 0) return exitLike({ code: 1 });
-  if (code || signal) return exitLike({ code, signal });
-  return exitLike({ code: untested.length > 0 ? 2 : options.strict && received < recorded ? 1 : 0 });
+  if (host.divergences.length > 0) return { code: 1 };
+  if (code || signal) return { code, signal };
+  return { code: untested.length > 0 ? 2 : options.strict && received < recorded ? 1 : 0 };
 }
 
 /** A recorded agent's exit is repeated. A WebSocket's close code is no exit status. */

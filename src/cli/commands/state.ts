@@ -1,7 +1,7 @@
 import { foldEntries, Moment } from '../../analysis/moment.js';
 import { turnTimes, type TurnTime } from '../../analysis/turn-times.js';
 import { changesBetween, selectViews, withParts, type StateChange, type StateOf } from '../../analysis/views.js';
-import type { Entry, Range } from '../../core/entry.js';
+import { noSuchEntry, type Entry, type Range } from '../../core/entry.js';
 import type { ChannelView } from '../../core/parts/state.js';
 import { isChain } from '../../core/step.js';
 import { Checkpoints } from '../../formats/indexed/checkpoints.js';
@@ -9,8 +9,7 @@ import { remembered } from '../../formats/indexed/kept.js';
 import { stepsOf } from '../../protocols/index.js';
 import type { Recording } from '../../store/recording.js';
 import { differenceText } from '../../support/differences.js';
-import { count, safeJson, safeLine } from '../../support/display.js';
-import { UserError } from '../../support/errors.js';
+import { safeJson, safeLine } from '../../support/display.js';
 import { openForCommand } from '../open.js';
 import { colors, printLines, tell } from '../output.js';
 import { withProgress } from '../progress.js';
@@ -29,11 +28,7 @@ export async function run(path: string | undefined, options: Options): Promise<v
   const recording = await openForCommand(path);
   const { at = recording.length, channel, diff, json } = options;
   const last = Math.max(at, diff ?? at);
-  if (last > recording.length) {
-    throw new UserError(
-      `there is no entry ${last}: ${recording.name} has ${count(recording.length, 'entry', 'entries')}`,
-    );
-  }
+  if (last > recording.length) throw noSuchEntry(last, recording.name, recording.length);
   const work = (): string[] => linesOf(recording, { ...options, at });
   // An overview is short however large the states are, so it is quicker to keep than to load them.
   const isOverview = channel === undefined && diff === undefined && !json;

@@ -20,7 +20,7 @@ export function nextUndo(inspector: Inspector): { hint: string; run(): void } | 
   if (inspector.isSeeking) return { hint: 'stop', run: () => inspector.stopSeeking() };
   if (inspector.isZoomed) return { hint: 'back', run: () => (inspector.isZoomed = false) };
   if (inspector.focus === 'detail') return { hint: 'back', run: () => (inspector.focus = 'list') };
-  if (session.marks.length > 0) return { hint: 'unmark', run: () => (session.marks = []) };
+  if (session.diffEnds.length > 0) return { hint: 'unmark', run: () => (session.diffEnds = []) };
   if (inspector.search !== '') return { hint: 'end search', run: () => (inspector.search = '') };
   return session.selection.text === '' ? undefined : { hint: 'show all', run: () => session.filter('') };
 }

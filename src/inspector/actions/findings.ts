@@ -3,7 +3,7 @@ import type { Inspector } from '../model/inspector.js';
 import type { PaneLine } from '../model/pane.js';
 import { findingTab } from '../tabs/finding.js';
 import { span, strong } from '../text/line.js';
-import { SEVERITY_TONES, severityMark } from '../text/words.js';
+import { SEVERITY_TONES, severityBadge } from '../text/words.js';
 
 /** The list grows while it is open. */
 export function listFindings(inspector: Inspector): void {
@@ -17,7 +17,12 @@ export function listFindings(inspector: Inspector): void {
     const { severity, n, rule, message } = finding;
     const number = String(n).padStart(String(overview.length).length);
     return {
-      spans: [severityMark(severity), span(` ${number} `), strong(rule, SEVERITY_TONES[severity]), span(` ${message}`)],
+      spans: [
+        severityBadge(severity),
+        span(` ${number} `),
+        strong(rule, SEVERITY_TONES[severity]),
+        span(` ${message}`),
+      ],
       activate() {
         inspector.menu = undefined;
         inspector.goTo(n);

@@ -3,7 +3,7 @@ import { clip } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
 import type { Inspector } from '../model/inspector.js';
 import { Prompt } from '../model/prompt.js';
-import { seekMark, seekText, type Seek, type SeekDirection } from '../model/seeking.js';
+import { seekAmong, seekText, type Seek, type SeekDirection } from '../model/seeking.js';
 import { findingTab } from '../tabs/finding.js';
 
 export function askForEntry(inspector: Inspector): void {
@@ -38,7 +38,13 @@ export function nextMatch(inspector: Inspector, direction: SeekDirection): void 
 
 export function nextFinding(inspector: Inspector, direction: SeekDirection): void {
   const { session, detail } = inspector;
-  const seek = seekMark(session, session.overview.findings.all, ({ n }) => n, startOf(inspector, direction), direction);
+  const seek = seekAmong(
+    session,
+    session.overview.findings.all,
+    ({ n }) => n,
+    startOf(inspector, direction),
+    direction,
+  );
   jump(inspector, 'finding', seek, direction, () => (detail.tab = findingTab));
 }
 
@@ -81,7 +87,7 @@ export function goBack(inspector: Inspector): void {
 }
 
 function nextOf(inspector: Inspector, noun: string, entries: readonly number[], direction: SeekDirection): void {
-  const seek = seekMark(inspector.session, entries, Number, startOf(inspector, direction), direction);
+  const seek = seekAmong(inspector.session, entries, Number, startOf(inspector, direction), direction);
   jump(inspector, noun, seek, direction);
 }
 

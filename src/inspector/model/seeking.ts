@@ -6,12 +6,13 @@ import { chunkReader } from '../../analysis/query.js';
 import type { Range } from '../../core/entry.js';
 import { textSearch } from '../../core/search.js';
 import type { Recording } from '../../store/recording.js';
+import { anyOf } from '../../support/patterns.js';
 import { indexAfter } from '../../support/sorted.js';
 
 export type SeekDirection = 1 | -1;
 export type Seek = Generator<number, number | undefined>;
 
-export interface SeekTarget {
+export interface SeekScope {
   recording: Recording;
   overview: Overview;
   selection: Selection;
@@ -19,12 +20,12 @@ export interface SeekTarget {
 
 /** Plain text in any case. The one group is for highlighting. */
 export function searchPattern(text: string): RegExp {
-  return new RegExp(`(${text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')})`, 'i');
+  return new RegExp(`(${anyOf([text])})`, 'i');
 }
 
 /** The next entry past `start` that holds `text`, going round the end of the recording. */
-export function* seekText(ground: SeekTarget, text: string, start: number, direction: SeekDirection): Seek {
-  const { recording, overview, selection } = ground;
+export function* seekText(scope: SeekScope, text: string, start: number, direction: SeekDirection): Seek {
+  const { recording, overview, selection } = scope;
   const { length } = overview;
   const holdsText = textSearch(
     [text],
@@ -49,18 +50,18 @@ export function* seekText(ground: SeekTarget, text: string, start: number, direc
   return undefined;
 }
 
-/** The next of `marks` past `start` that the list holds, going round the end. It waits for the overview if it must. */
-export function* seekMark<T>(
-  { overview, selection }: SeekTarget,
-  marks: readonly T[],
-  entryOf: (mark: T) => number,
+/** The next of `targets` past `start` that the list holds, going round the end. It waits for the overview if it must. */
+export function* seekAmong<T>(
+  { overview, selection }: SeekScope,
+  targets: readonly T[],
+  entryOf: (target: T) => number,
   start: number,
   direction: SeekDirection,
 ): Seek {
   const nextFrom = (n: number): number | undefined => {
-    let index = direction > 0 ? indexAfter(marks, n, entryOf) : indexAfter(marks, n - 1, entryOf) - 1;
-    while (marks[index] !== undefined && !selection.admits(entryOf(marks[index]!))) index += direction;
-    return marks[index] === undefined ? undefined : entryOf(marks[index]!);
+    let index = direction > 0 ? indexAfter(targets, n, entryOf) : indexAfter(targets, n - 1, entryOf) - 1;
+    while (targets[index] !== undefined && !selection.admits(entryOf(targets[index]!))) index += direction;
+    return targets[index] === undefined ? undefined : entryOf(targets[index]!);
   };
   while (selection.progress !== undefined) yield selection.progress;
   while (overview.progress !== undefined && (overview.indexed < start || nextFrom(start) === undefined))

@@ -2,22 +2,21 @@
 import { Overview } from '../../analysis/overview/overview.js';
 import { RowSummaries } from '../../analysis/overview/row-summaries.js';
 import { everything, Matches, type Selection } from '../../analysis/overview/selection.js';
+import { noSuchEntry } from '../../core/entry.js';
 import { Checkpoints } from '../../formats/indexed/checkpoints.js';
 import type { Recording } from '../../store/recording.js';
-import { count } from '../../support/display.js';
-import { UserError } from '../../support/errors.js';
 import { FrameList } from './frame-list.js';
-import type { SeekTarget } from './seeking.js';
+import type { SeekScope } from './seeking.js';
 
 const REMEMBERED_JUMPS = 100;
 
-export class OpenRecording implements SeekTarget {
+export class OpenRecording implements SeekScope {
   readonly recording: Recording;
   readonly overview: Overview;
   readonly summaries: RowSummaries;
   readonly list: FrameList;
-  /** Up to two entries whose states are compared. */
-  marks: number[] = [];
+  /** Up to two entries whose states are compared. The keys call them marks. */
+  diffEnds: number[] = [];
   readonly #jumpedFrom: number[] = [];
 
   constructor(recording: Recording) {
@@ -48,8 +47,7 @@ export class OpenRecording implements SeekTarget {
   /** Drops a filter that hides the entry, and returns whether it had to. */
   goTo(n: number): boolean {
     const { length } = this.overview;
-    if (n < 1 || n > length)
-      throw new UserError(`there is no entry ${n}: the recording has ${count(length, 'entry', 'entries')}`);
+    if (n < 1 || n > length) throw noSuchEntry(n, 'the recording', length);
     if (this.entry !== 0 && this.entry !== n) this.#jumpedFrom.push(this.entry);
     if (this.#jumpedFrom.length > REMEMBERED_JUMPS) this.#jumpedFrom.shift();
     return this.#show(n);
@@ -62,11 +60,11 @@ export class OpenRecording implements SeekTarget {
     return n !== undefined;
   }
 
-  /** A third mark starts again. */
-  toggleMark(): void {
-    const { entry, marks } = this;
-    if (marks.includes(entry)) this.marks = marks.filter((n) => n !== entry);
-    else if (entry !== 0) this.marks = marks.length === 1 ? [...marks, entry] : [entry];
+  /** A third end starts a new diff. */
+  toggleDiffEnd(): void {
+    const { entry, diffEnds } = this;
+    if (diffEnds.includes(entry)) this.diffEnds = diffEnds.filter((n) => n !== entry);
+    else if (entry !== 0) this.diffEnds = diffEnds.length === 1 ? [...diffEnds, entry] : [entry];
   }
 
   /** Returns whether the recording has grown. */

@@ -27,10 +27,10 @@ export class Detail {
 
   refresh(session: OpenRecording, width: number, goTo: (n: number) => void): void {
     const { tab, pane, isRaw } = this;
-    const { overview, marks } = session;
+    const { overview, diffEnds } = session;
     const item = session.list.current;
     const place = [item?.from, item?.to, isRaw].join();
-    const rest = [width, marks, this.#choicesMade, tab === findingTab && overview.findings.version].join();
+    const rest = [width, diffEnds, this.#choicesMade, tab === findingTab && overview.findings.version].join();
     const last = this.#madeFrom;
     if (last?.tab === tab && last.place === place && last.rest === rest) return;
 

@@ -13,7 +13,7 @@ export const diffTab: Tab = {
   title: 'Diff',
   lines(context) {
     const { session, item, width } = context;
-    const [first, second = item.to] = session.marks;
+    const [first, second = item.to] = session.diffEnds;
     const [from, to] =
       first === undefined ? [item.from - 1, item.to] : [Math.min(first, second), Math.max(first, second)];
     if (to > session.overview.indexed) return undefined;

@@ -5,13 +5,13 @@ import type { Span, Tone } from './line.js';
 export const SEVERITY_TONES: Record<Severity, Tone> = { error: 'error', warning: 'warning', info: 'accent' };
 const SEVERITY_LETTERS: Record<Severity, string> = { error: 'E', warning: 'W', info: 'i' };
 
-export function severityMark(severity: Severity): Span {
+export function severityBadge(severity: Severity): Span {
   return { text: SEVERITY_LETTERS[severity], tone: SEVERITY_TONES[severity], bold: true, inverse: true };
 }
 
-export const FAULT_MARK: Span = { text: 'F', tone: 'client', bold: true, inverse: true };
+export const FAULT_BADGE: Span = { text: 'F', tone: 'client', bold: true, inverse: true };
 
-export const USER_MARK: Span = { text: 'M', tone: 'good', bold: true, inverse: true };
+export const MARK_BADGE: Span = { text: 'M', tone: 'good', bold: true, inverse: true };
 
 /** The last word of a channel's scheme and the tail of its name, such as `chat:6fa7`. */
 export function tinyChannel(channel: string, wordLimit = 8): string {

@@ -7,7 +7,7 @@ import type { Inspector } from '../model/inspector.js';
 import type { Prompt } from '../model/prompt.js';
 import { widthOf } from '../text/cells.js';
 import { clickable, faint, lineWidth, span, spread, strong, type Line } from '../text/line.js';
-import { percent, severityMark, SEVERITY_TONES } from '../text/words.js';
+import { percent, severityBadge, SEVERITY_TONES } from '../text/words.js';
 import { wrapWords } from '../text/wrap.js';
 
 const MOST_PROBLEM_LINES = 3;
@@ -49,7 +49,7 @@ export function sentenceLines(inspector: Inspector, height: number): Line[] {
     .slice(0, height)
     .map((text, index) => [
       span(' '),
-      index === 0 ? severityMark(finding.severity) : span(' '),
+      index === 0 ? severityBadge(finding.severity) : span(' '),
       span(` ${text}${index === height - 1 && lines.length > height ? '…' : ''}`, SEVERITY_TONES[finding.severity]),
     ]);
 }

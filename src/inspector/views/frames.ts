@@ -21,7 +21,7 @@ import {
   type Span,
   type Tone,
 } from '../text/line.js';
-import { FAULT_MARK, severityMark, tinyChannel, USER_MARK } from '../text/words.js';
+import { FAULT_BADGE, severityBadge, tinyChannel, MARK_BADGE } from '../text/words.js';
 
 /** The texts of one row. The heading is a row too. */
 interface Cells {
@@ -68,13 +68,13 @@ export function frameLines(inspector: Inspector, height: number): Line[] {
   const lines = page.map((item, index): Line => {
     const isCurrent = item.to === cursor;
     const body = fit([foldSign(item), ...highlighted(arrange(rows[index]!), pattern)], size.width - 2);
-    const pointer = session.marks.some((n) => item.from <= n && n <= item.to) ? strong('◆', 'accent') : span(' ');
+    const pointer = session.diffEnds.some((n) => item.from <= n && n <= item.to) ? strong('◆', 'accent') : span(' ');
     const shown = !isCurrent
       ? body
       : focus === 'list'
         ? selected(body)
         : body.map((part) => ({ ...part, underline: true }));
-    return clickable([markOf(session, item), pointer, ...shown], () => {
+    return clickable([badgeOf(session, item), pointer, ...shown], () => {
       if (isCurrent && inspector.focus === 'list') session.list.activate();
       else session.list.pointAt(item.to);
       inspector.focus = 'list';
@@ -194,10 +194,10 @@ function foldSign({ run, isFolded, from }: Item): Span {
   return span(!run ? ' ' : isFolded ? '▸' : from === run.from ? '▾' : '│', 'accent');
 }
 
-function markOf({ overview, summaries }: OpenRecording, { from, to, isFolded }: Item): Span {
+function badgeOf({ overview, summaries }: OpenRecording, { from, to, isFolded }: Item): Span {
   const severity = overview.findings.worstBetween(from, to);
-  if (severity) return severityMark(severity);
+  if (severity) return severityBadge(severity);
   if (isFolded) return span(' ');
   const { event, isFault } = summaries.of(to);
-  return event === 'mark' ? USER_MARK : isFault ? FAULT_MARK : span(' ');
+  return event === 'mark' ? MARK_BADGE : isFault ? FAULT_BADGE : span(' ');
 }

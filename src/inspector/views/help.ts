@@ -2,7 +2,7 @@ import type { Binding, KeyGroup } from '../keys.js';
 import type { PaneLine, PaneLines } from '../model/pane.js';
 import { BLANK, line } from '../tabs/tab.js';
 import { span, strong, type Line } from '../text/line.js';
-import { FAULT_MARK, severityMark, USER_MARK } from '../text/words.js';
+import { FAULT_BADGE, severityBadge, MARK_BADGE } from '../text/words.js';
 import { wrapWords } from '../text/wrap.js';
 import { GLYPHS } from './lane-cells.js';
 
@@ -10,9 +10,12 @@ const KEY_COLUMN = 22;
 const gap = span(' ');
 
 const LEGEND: [Line, string][] = [
-  [[severityMark('error'), gap, severityMark('warning'), gap, severityMark('info')], 'a finding: error, warning, info'],
-  [[FAULT_MARK], 'a fault, or a frame that a fault made or took'],
-  [[USER_MARK], 'a mark that was left while it was recorded'],
+  [
+    [severityBadge('error'), gap, severityBadge('warning'), gap, severityBadge('info')],
+    'a finding: error, warning, info',
+  ],
+  [[FAULT_BADGE], 'a fault, or a frame that a fault made or took'],
+  [[MARK_BADGE], 'a mark that was left while it was recorded'],
   [[span('→', 'client'), gap, span('←', 'host'), gap, span('!')], "from the client, from the host, the agent's stderr"],
   [[span('▸ ▾')], 'a folded run of chunks and housekeeping, an opened one'],
   [[span('19/1')], "the host's sequence number, then the client's"],
@@ -62,6 +65,6 @@ function linesOf(groups: readonly KeyGroup[], width: number): PaneLine[] {
       BLANK,
     ]),
     line(strong('Marks')),
-    ...LEGEND.flatMap(([marks, text]) => row([marks], text)),
+    ...LEGEND.flatMap(([badges, text]) => row([badges], text)),
   ];
 }

@@ -3,7 +3,7 @@ import type { FindingIndex } from '../../analysis/overview/finding-index.js';
 import type { ConnectionLane, TurnLane } from '../../analysis/overview/lanes.js';
 import { countUpTo, hasBetween } from '../../support/sorted.js';
 import { faint, span, strong, type Span } from '../text/line.js';
-import { FAULT_MARK, severityMark, USER_MARK } from '../text/words.js';
+import { FAULT_BADGE, severityBadge, MARK_BADGE } from '../text/words.js';
 import type { Column } from './axis.js';
 
 export const GLYPHS = {
@@ -28,7 +28,7 @@ export function connectionCells(lane: ConnectionLane, columns: readonly Column[]
   return columns.map(({ from, to }) => {
     const holds = (n: number): boolean => from <= n && n <= to;
     if (holds(end) && lane.isCut) return GLYPHS.broken;
-    if (hasBetween(lane.faults, from, to)) return FAULT_MARK;
+    if (hasBetween(lane.faults, from, to)) return FAULT_BADGE;
     if (hasBetween(lane.reconnects, from, to)) return GLYPHS.reconnect;
     if (holds(end)) return GLYPHS.closed;
     if (holds(lane.from)) return GLYPHS.opened;
@@ -61,6 +61,6 @@ export function turnCells(lane: TurnLane, columns: readonly Column[]): Span[] {
 export function findingCells(findings: FindingIndex, marks: readonly number[], columns: readonly Column[]): Span[] {
   return columns.map(({ from, to }) => {
     const severity = findings.worstBetween(from, to);
-    return severity ? severityMark(severity) : hasBetween(marks, from, to) ? USER_MARK : GLYPHS.idle;
+    return severity ? severityBadge(severity) : hasBetween(marks, from, to) ? MARK_BADGE : GLYPHS.idle;
   });
 }

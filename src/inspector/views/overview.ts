@@ -46,7 +46,7 @@ export function overviewLines(inspector: Inspector, height: number): Line[] {
   ];
 }
 
-/** Marks keep their colour, and one that is inverse already is underlined. */
+/** Badges keep their colour, and one that is inverse already is underlined. */
 function underCursor(cell: Span): Span {
   return { ...cell, tone: cell.bold ? cell.tone : 'faint', inverse: true, underline: cell.inverse };
 }
