@@ -9,11 +9,22 @@ interface Gap {
   channels: Set<string> | undefined;
 }
 
-/** Each row says how many frames of its connection were left out just before it, which reads as a hole. */
 export function* filteredRows(rows: Iterable<Row>, matches: (row: Row) => boolean): Generator<Row> {
+  const filter = rowFilter(matches);
+  for (const row of rows) {
+    const kept = filter(row);
+    if (kept) yield kept;
+  }
+}
+
+/**
+ * The result must be shown every row in order. Each row that it gives back says how many frames of its connection were left
+ * out just before it, which reads as a hole.
+ */
+export function rowFilter(matches: (row: Row) => boolean): (row: Row) => Row | undefined {
   const gaps = new Map<number, Gap>();
   const skippedRequests = new Set<number | undefined>();
-  for (const row of rows) {
+  return (row) => {
     const { entry, facts } = row;
     const isKept = matches(row);
     const isFrame = entry.dir === 'c2s' || entry.dir === 's2c';
@@ -27,12 +38,12 @@ export function* filteredRows(rows: Iterable<Row>, matches: (row: Row) => boolea
       if (channels) for (const channel of channels) gap.channels?.add(channel);
       else gap.channels = undefined;
     }
-    if (!isKept) continue;
+    if (!isKept) return undefined;
     const gap = gaps.get(entry.conn);
     gaps.delete(entry.conn);
     const marks = gap && { skipped: gap.skipped, ...(gap.channels && { skippedChannels: [...gap.channels] }) };
-    yield marks ? { ...row, entry: Object.assign(marks, entry) } : row;
-  }
+    return marks ? { ...row, entry: Object.assign(marks, entry) } : row;
+  };
 }
 
 /** The channels that lack something without this row; nothing if any may. */

@@ -7,7 +7,7 @@ import { searchable } from '../../src/core/search.js';
 import { PROTOCOLS, stepsOf } from '../../src/protocols/index.js';
 import { notification, piecesOf } from '../support/frames.js';
 import { check } from '../support/properties.js';
-import { CHAT, delta, envelope, part, Script, turnStarted } from '../support/script.js';
+import { CHAT, delta, envelope, part, ROOT, Script, turnStarted } from '../support/script.js';
 
 /** The entries that a filter matches, and whether `list --grep` would find the recording. */
 function search({ entries }, phrase) {
@@ -107,4 +107,16 @@ describe('a filter', () => {
     const row = { entry: { n: 1, event: 'bookmark', note: 'C:\\tmp' }, facts: { kind: 'bookmark' } };
     expect(parseQuery('kind:"bookmark" C:\\tmp').matches(row)).toBe(true);
   });
+});
+
+test('a filter finds a replayed action of the root under either spelling', () => {
+  const script = new Script();
+  script
+    .ahp()
+    .reconnect(0)
+    .replay([envelope(1, { type: 'root/agentsChanged', agents: [] }, { channel: 'ahp-root:' })]);
+  const { inner } = [...stepsOf(script.entries)].at(-1).facts;
+  expect(
+    parseQuery(`channel:${ROOT}`).matches({ entry: script.entries.at(-1), facts: { kind: 'response', inner } }),
+  ).toBe(true);
 });

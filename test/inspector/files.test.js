@@ -1,7 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { scratch } from '../support/cli.js';
+import { cli, scratch } from '../support/cli.js';
+import { spaced } from '../support/frames.js';
+import { tapeOf } from '../support/recordings.js';
 import { Script } from '../support/script.js';
 import { jsonLines } from '../support/shared.js';
 import { inspect } from './harness.js';
@@ -29,6 +31,17 @@ describe('files', () => {
     expect(ui.hints()).toContain('Saved 6 entries');
     expect(jsonLines(readFileSync(path, 'utf8')).at(-1).line).toContain('end_turn');
   });
+
+  test.each(['not kind:response', 'not type:agent_message_chunk'])(
+    'S marks the holes of "%s" as export does',
+    async (filter) => {
+      const [entries, path] = [spaced(longStream(600), 10), join(scratch(), 'view.jsonl')];
+      await inspect(entries).ask('&', filter).ask('S', path).inspector.jobsDone();
+      const { stdout } = await cli(['export', tapeOf(entries), '--filter', filter]);
+      expect(stdout).toContain('"skipped"');
+      expect(readFileSync(path, 'utf8')).toBe(stdout);
+    },
+  );
 
   test('S numbers the turns as the list does, when two recorders wrote the file', async () => {
     const script = new Script();

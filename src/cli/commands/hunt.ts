@@ -1,5 +1,5 @@
+import { parseQuery } from '../../analysis/query.js';
 import { REDACTED } from '../../core/entry.js';
-import { parseFilter } from '../../core/filter.js';
 import { isChain } from '../../core/step.js';
 import { drivenHost } from '../../replay/client/plan.js';
 import { clientTrials } from '../../replay/hunt/client-trials.js';
@@ -43,7 +43,7 @@ export async function run(path: string, agent: string[], options: Options): Prom
       { side, reconnectMethod, hasStreams, restartAfter: agent.length > 0 && canLoad ? lastEnd : undefined },
       options,
     );
-  const aim = options.at === undefined ? undefined : parseFilter(options.at);
+  const aim = options.at === undefined ? undefined : parseQuery(options.at);
   const recorded = surveyOf(side === 'host' && isChain(recording) ? recording.entries() : host.entries(), { aim });
   const schedule = scheduleFor(recorded);
   if (schedule.length === 0) {

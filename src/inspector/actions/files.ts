@@ -2,6 +2,7 @@
 import { basename, extname } from 'node:path';
 import { SliceSizer } from '../../analysis/overview/slices.js';
 import { bytesOf } from '../../core/entry.js';
+import { rowFilter } from '../../formats/filtered.js';
 import { textLine } from '../../formats/text.js';
 import { count } from '../../support/display.js';
 import { UserError } from '../../support/errors.js';
@@ -25,19 +26,21 @@ export function saveView(inspector: Inspector): void {
   const name = `${basename(recording.name, extname(recording.name))}-view.jsonl`;
   askForPath(inspector, 'save the view as', name, (path) =>
     inspector.startJob('saving', async (job) => {
-      const last = overview.length;
+      const end = overview.length;
       let saved = 0;
       function* pieces(): Generator<string> {
         while (selection.work()) yield '';
+        const last = selection.before(end + 1) ?? 0;
+        const filter = rowFilter(({ entry }) => selection.admits(entry.n));
         const slices = new SliceSizer();
-        for (let from = selection.after(0); from !== undefined && from <= last;) {
-          const to = Math.min(last, from + slices.next() - 1);
-          const entries = [...recording.entries({ from, to })];
-          for (const entry of entries) slices.saw(entry);
-          const lines = entries.filter(({ n }) => selection.admits(n)).map((entry) => `${textLine(entry)}\n`);
+        for (let done = 0; done < last;) {
+          const to = Math.min(last, done + slices.next());
+          const rows = [...recording.rows({ from: done + 1, to })];
+          for (const { entry } of rows) slices.saw(entry);
+          const lines = rows.flatMap((row) => filter(row) ?? []).map(({ entry }) => `${textLine(entry)}\n`);
           saved += lines.length;
-          job.progress = to / last;
-          from = selection.after(to);
+          done = to;
+          job.progress = done / last;
           yield lines.join('');
         }
       }

@@ -104,7 +104,8 @@ function addActionFacts(facts: InnerAction, params: JsonObject): void {
 }
 
 function innerAction(envelope: unknown): InnerAction {
-  const inner: InnerAction = { channel: stringOf(objectOf(envelope).channel), envelope };
+  const channel = stringOf(objectOf(envelope).channel);
+  const inner: InnerAction = { channel: channel && canonical(channel), envelope };
   addActionFacts(inner, objectOf(envelope));
   return inner;
 }

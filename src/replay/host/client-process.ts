@@ -28,6 +28,7 @@ export async function runClient(
   command: string,
   { url, faults, isQuiet, signal }: { url: string; faults: readonly string[]; isQuiet: boolean; signal: AbortSignal },
 ): Promise<ClientResult> {
+  if (signal.aborted) return { output: '' };
   const env = {
     AGENT_TAPE_URL: url,
     AGENT_TAPE_COMMAND: bridgeCommand(url).map(shellWord).join(' '),

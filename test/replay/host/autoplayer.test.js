@@ -152,6 +152,49 @@ describe('over ACP', () => {
     expect(said(anything(client, 'next'))).toBe('second');
   });
 
+  test('what names no session is played once, with the session whose turn it came in', () => {
+    const client = inSession(
+      (agent) => {
+        agent.exchange('go', 'first');
+        Object.assign(agent, { sessionId: 'two' }).newSession().prompt();
+        agent.raw('stderr', 'out of memory');
+        agent.close('host', { code: 1 });
+      },
+      { autoplay },
+    );
+    expect(anything(client, 'a')).toMatchObject([{ method: 'session/update' }, { result: {} }]);
+    expect(anything(client, 'b')).toMatchObject([{ event: 'stderr' }, { event: 'close', code: 1 }]);
+  });
+
+  /** Each session has two turns, and all first turns come before any second one. Returns how often the start was read. */
+  function playInterleaved(sessions, padding = '') {
+    const ids = Array.from({ length: sessions }, (_, index) => `s${index}`);
+    let reads = 0;
+    const client = inSession(
+      (agent, { entries }) => {
+        for (const round of [1, 2])
+          for (const sessionId of ids)
+            Object.assign(agent, { sessionId }).exchange('go', `${sessionId}.${round} ${padding}`);
+        const first = entries.find(({ dir }) => dir);
+        const { line } = first;
+        Object.defineProperty(first, 'line', { get: () => (reads++, line) });
+      },
+      { autoplay },
+    );
+    for (const name of ids.flatMap((id) => [`${id}.1`, `${id}.2`]))
+      expect(anything(client, name)[0].params.update.content.text.split(' ')[0]).toBe(name);
+    expect(client.player.isFinished).toBe(true);
+    return reads;
+  }
+
+  test('more sessions do not make it read the recording more often', () => {
+    expect(playInterleaved(30)).toBe(playInterleaved(3));
+  });
+
+  test('sessions that are too large to keep for later are read again', () => {
+    expect(playInterleaved(5, 'x'.repeat(3_000_000))).toBeGreaterThan(playInterleaved(5));
+  });
+
   test('it holds back what would change the editor', () => {
     const client = inSession(
       (agent) => {

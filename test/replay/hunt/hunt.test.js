@@ -100,3 +100,8 @@ test('a client that fails with no fault is not hunted', async () => {
     stderr: expect.stringContaining('fails with no fault'),
   });
 });
+
+test('--at finds a phrase that spans chunks', async () => {
+  const { stdout } = await cli(['hunt', HEALTHY_RUN, '--dry-run', '--at', '"let me"', '--', ...smallAgent()]);
+  expect(stdout).toContain('2nd type:agent_message_chunk');
+});

@@ -6,6 +6,7 @@ import type { MessageStep, Step } from '../../../core/step.js';
 import type { Turn } from '../../../core/turns.js';
 import { withMember } from '../../../support/json-text.js';
 import { obtain } from '../../../support/maps.js';
+import { bySession } from './by-session.js';
 import { AcpHost } from './host.js';
 
 /** A recorded turn that has begun. `live` is the turn that the client started for it, once it has. */
@@ -125,19 +126,12 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
     for (const turn of running) this.end(turn, 'cancelled');
   }
 
-  /** The steps of each session in turn, apart from its histories. */
+  /** The steps of each session in turn, less the turns that are skipped. */
   *#steps(): Generator<Step> {
-    for (const session of this.#promptConns.keys()) {
-      let conn: number | undefined;
-      for (const step of this.context.steps()) {
-        const { entry, facts, role, connection } = step;
-        if (isLost(entry)) continue;
-        if (facts.channel === session) conn = entry.conn;
-        const isOurs = facts.channel === session || (entry.conn === conn && !this.#promptConns.has(facts.channel));
-        if (!isOurs || connection.requests.all('c2s').some((open) => open.role === 'load')) continue;
-        if (isPlayed(step) && this.#passed >= this.#skipTo && (!this.#isSkipping || role === 'turn-start')) yield step;
-        else if (role === 'turn-start') this.#passed++;
-      }
+    for (const step of bySession(() => this.context.steps(), [...this.#promptConns.keys()], isPlayed)) {
+      const isPrompt = step.role === 'turn-start';
+      if (this.#passed >= this.#skipTo && (!this.#isSkipping || isPrompt)) yield step;
+      else if (isPrompt) this.#passed++;
     }
   }
 
@@ -181,8 +175,9 @@ export class AcpAutoplay extends AcpHost implements AutoplayModel {
   }
 }
 
-/** The client's prompts and answers, all that the agent sent but its answers to other requests, and the agent's death. */
-function isPlayed({ entry, role, request }: Step): boolean {
+/** The client's prompts and answers, all that the agent sent but histories and its other answers, and the agent's death. */
+function isPlayed({ entry, role, request, connection }: Step): boolean {
+  if (isLost(entry) || connection.requests.all('c2s').some((open) => open.role === 'load')) return false;
   if (entry.dir === 'c2s') return role === 'turn-start' || request !== undefined;
   if (entry.dir) return !request || request.role === 'turn-start';
   return entry.event === 'close' && entry.by === 'host' && Boolean(entry.code || entry.signal);
