@@ -4,8 +4,8 @@ import type { LoggedError, Report } from '../core/parts/rule.js';
 import type { Step } from '../core/step.js';
 import { clip } from '../support/display.js';
 
-const JUST_BEFORE_MS = 10_000;
-const MOST_LOGGED = 3;
+export const JUST_BEFORE_MS = 10_000;
+export const MOST_LOGGED = 3;
 const MOST_KEPT = 2000;
 const TEXT_LIMIT = 300;
 /** Stderr has no levels. An indented line continues the one before it, as a stack does. */

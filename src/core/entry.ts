@@ -165,6 +165,14 @@ export function senderOf(dir: Direction): Side {
   return dir === 'c2s' ? 'client' : 'host';
 }
 
+export function senderOfFrame({ dir }: Entry): Side {
+  return senderOf(dir === 'c2s' ? dir : 's2c');
+}
+
+export function otherSide(side: Side): Side {
+  return side === 'client' ? 'host' : 'client';
+}
+
 export function opposite(dir: Direction): Direction {
   return dir === 'c2s' ? 's2c' : 'c2s';
 }

@@ -135,3 +135,8 @@ export function hasMessage(step: Step): step is MessageStep {
 export function opensConnection(role: Role | undefined): boolean {
   return role === 'handshake' || role === 'reconnect';
 }
+
+/** A step's ids, less its folders and times. */
+export function namesIn({ ids }: Step): Id[] {
+  return ids.filter(({ kind }) => kind !== 'folder' && kind !== 'time');
+}

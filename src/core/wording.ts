@@ -1,7 +1,7 @@
 // Pieces that the messages of all rules share.
 import { clip } from '../support/display.js';
 import { duration } from '../support/duration.js';
-import { senderOf, type CloseBody, type Entry, type Side } from './entry.js';
+import type { CloseBody } from './entry.js';
 
 const NAME_LIMIT = 60;
 const LIST_LIMIT = 5;
@@ -15,14 +15,6 @@ export function listed(items: readonly (string | number)[]): string {
   const shown = items.slice(0, LIST_LIMIT).map(String);
   const last = items.length > LIST_LIMIT ? `${items.length - LIST_LIMIT} more` : shown.pop();
   return shown.length > 0 ? `${shown.join(', ')} and ${last}` : (last ?? '');
-}
-
-export function senderOfFrame({ dir }: Entry): Side {
-  return senderOf(dir === 'c2s' ? dir : 's2c');
-}
-
-export function otherSide(side: Side): Side {
-  return side === 'client' ? 'host' : 'client';
 }
 
 /** Such as "2s later". A log with no times has 0 between all its entries, and then no time is claimed. */

@@ -1,5 +1,5 @@
 // What the protocols tell redaction. Every one is asked, because redaction must not depend on a connection having been recognised.
-import type { Direction } from '../core/entry.js';
+import { opposite, type Direction } from '../core/entry.js';
 import { isResponse, type Message, type RpcId } from '../core/message.js';
 import type { SecretHints, SecretsReader } from '../core/parts/sharing.js';
 import type { JsonPath } from '../support/json-text.js';
@@ -21,7 +21,7 @@ export function secretsReader(): SecretsReader {
   const read: SecretsReader = (message, dir, isPeek) => {
     const { params } = message;
     if (isResponse(message)) {
-      const asked = signIns[dir === 'c2s' ? 's2c' : 'c2s'];
+      const asked = signIns[opposite(dir)];
       const method = asked.get(message.id);
       if (method !== undefined) {
         if (!isPeek) asked.delete(message.id);

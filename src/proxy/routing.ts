@@ -1,5 +1,5 @@
 // Reads for the HTTP transport what it must know of a frame, since `wire` knows no protocol.
-import { ErrorCode, isResponse, parseFrame } from '../core/message.js';
+import { ErrorCode, errorLine, isResponse, parseFrame, type RpcId } from '../core/message.js';
 import { httpRouteOf } from '../protocols/acp/http.js';
 import type { Routing } from '../wire/http/messages.js';
 
@@ -10,6 +10,5 @@ export const ACP_ROUTING: Routing = {
     const kind = isResponse(message) ? 'response' : message.kind === 'request' ? 'request' : 'other';
     return { kind, id: message.id, ...httpRouteOf(message) };
   },
-  errorFor: (id, status, message) =>
-    Buffer.from(JSON.stringify({ jsonrpc: '2.0', id, error: { code: ErrorCode.internal, message, data: { status } } })),
+  errorFor: (id, status, message) => Buffer.from(errorLine(id as RpcId, ErrorCode.internal, message, { status })),
 };

@@ -37,6 +37,11 @@ export interface Pace {
 
 export const RECORDED_PACE: Pace = { speed: 1, maxIdleMs: 5000 };
 
+/** After playing this many frames, a player gives the event loop a turn. */
+export const BURST = 2000;
+/** After a stop, a player catches up by at most this much. */
+export const CATCH_UP_MS = 50;
+
 export function pause({ speed, maxIdleMs }: Pace, recordedMs: number): number {
   return Math.min(Math.max(0, recordedMs), maxIdleMs) / speed;
 }

@@ -1,5 +1,11 @@
+/** A `Map` or a `WeakMap`. */
+interface Keyed<K, V> {
+  get(key: K): V | undefined;
+  set(key: K, value: V): unknown;
+}
+
 /** The value under `key`, created on first use. */
-export function obtain<K, V>(map: Map<K, V>, key: K, create: () => V): V {
+export function obtain<K, V>(map: Keyed<K, V>, key: K, create: () => NoInfer<V>): V {
   let value = map.get(key);
   if (value === undefined) map.set(key, (value = create()));
   return value;

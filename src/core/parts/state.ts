@@ -105,6 +105,12 @@ export interface FoldedView {
   restarts: readonly number[];
 }
 
+/** The view of a protocol whose client changes no state ahead of the host, and never sees it restart. */
+export function plainView(view: Omit<FoldedView, 'optimistic' | 'pending' | 'restarts'>): FoldedView {
+  const { client, channel, kind, status, state, ...rest } = view;
+  return { client, channel, kind, status, state, optimistic: state, pending: [], ...rest, restarts: [] };
+}
+
 /** One channel as one client saw it. */
 export interface ChannelView extends FoldedView, Omit<Peer, 'client'> {
   protocol: string;

@@ -1,6 +1,13 @@
 // Turns ACP frames into actions for the session reducer, across agent processes.
 import { isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
-import type { Fold, FoldedView, SubscriptionStatus, TurnChange, Uncertainty } from '../../core/parts/state.js';
+import {
+  plainView,
+  type Fold,
+  type FoldedView,
+  type SubscriptionStatus,
+  type TurnChange,
+  type Uncertainty,
+} from '../../core/parts/state.js';
 import type { RequestStep, Step } from '../../core/step.js';
 import type { EndedTurn } from '../../core/turns.js';
 import { preview } from '../../support/display.js';
@@ -83,19 +90,7 @@ export class AcpFold implements Fold<AcpChange> {
   views(): FoldedView[] {
     return Array.from(this.sessions, ([channel, { session, client, status, uncertain, changedAt }]) => {
       const state = stateOf(channel, session);
-      const kind = 'session';
-      return {
-        client,
-        channel,
-        kind,
-        status,
-        state,
-        optimistic: state,
-        pending: [],
-        uncertain,
-        changedAt,
-        restarts: [],
-      };
+      return plainView({ client, channel, kind: 'session', status, state, uncertain, changedAt });
     });
   }
 

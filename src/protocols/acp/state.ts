@@ -1,6 +1,7 @@
 // An ACP session's state. ACP has no official one; docs/state.md describes ours.
 import { List, type OrderedMap } from 'immutable';
 import type { JsonObject } from '../../support/json.js';
+import { obtain } from '../../support/maps.js';
 import type { PartList } from './part-list.js';
 
 export type Part =
@@ -101,8 +102,7 @@ export const NEW_SESSION: Session = { settings: {}, ended: List(), running: [], 
 const shownAs = new WeakMap<object, object>();
 
 export function shown<T>(held: Held<T>): T {
-  if (!shownAs.has(held)) shownAs.set(held, { ...held, parts: held.parts.toArray() });
-  return shownAs.get(held) as T;
+  return obtain(shownAs, held, () => ({ ...held, parts: held.parts.toArray() })) as T;
 }
 
 export function stateOf(sessionId: string, { settings, ended, running, unowned, loading }: Session): SessionState {

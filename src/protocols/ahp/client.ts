@@ -1,10 +1,11 @@
 // One AHP client across its reconnects.
 import { errorText, isResponse, TOO_DEEP, type Message, type Response } from '../../core/message.js';
+import { isHeld } from '../../core/parts/state.js';
 import type { Step } from '../../core/step.js';
 import { arrayOf, numberOf, objectOf, stringOf, stringsOf, type JsonObject } from '../../support/json.js';
 import { copyMap } from '../../support/maps.js';
 import type { AhpChange } from './changes.js';
-import { canonical, envelopeOf, NOT_FOUND, snapshotOf, windowsOf, type Snapshot } from './frames.js';
+import { canonical, channelIn, envelopeOf, NOT_FOUND, snapshotOf, windowsOf, type Snapshot } from './frames.js';
 import { Subscription } from './subscription.js';
 import { envelopeChange, snapshotChanges } from './turn-changes.js';
 import { versionDoubt } from './vscode.js';
@@ -67,7 +68,7 @@ export class AhpClient {
   }
 
   private send({ method, params }: Message): void {
-    const channel = canonical(stringOf(params.channel) ?? '');
+    const channel = channelIn(params);
     if (method === 'dispatchAction') {
       const action = objectOf(params.action);
       const [type, clientSeq] = [stringOf(action.type), numberOf(params.clientSeq)];
@@ -244,14 +245,10 @@ export class AhpClient {
 
   private held(channel: string): Subscription | undefined {
     const subscription = this.subscriptions.get(channel);
-    return subscription && isHeld(subscription) ? subscription : undefined;
+    return isHeld(subscription?.status) ? subscription : undefined;
   }
 
   private allHeld(): Subscription[] {
-    return [...this.subscriptions.values()].filter(isHeld);
+    return [...this.subscriptions.values()].filter(({ status }) => isHeld(status));
   }
-}
-
-function isHeld({ status }: Subscription): boolean {
-  return status === 'pending' || status === 'live';
 }

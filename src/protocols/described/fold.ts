@@ -1,5 +1,5 @@
 // A backend's session as its turns: what was asked, what was said, and how each ended.
-import type { Fold, FoldedView, TranscriptLine } from '../../core/parts/state.js';
+import { plainView, type Fold, type FoldedView, type TranscriptLine } from '../../core/parts/state.js';
 import type { Step } from '../../core/step.js';
 import type { Outcome, Turn } from '../../core/turns.js';
 import { count } from '../../support/display.js';
@@ -56,17 +56,7 @@ export class BackendFold implements Fold {
   views(): FoldedView[] {
     return Array.from(this.sessions, ([channel, { running, ended, client, changedAt }]) => {
       const state = { turns: [...stackItems(ended), ...running].sort((a, b) => a.n - b.n) };
-      return {
-        client,
-        channel,
-        kind: 'backend',
-        status: 'live',
-        state,
-        optimistic: state,
-        pending: [],
-        changedAt,
-        restarts: [],
-      };
+      return plainView({ client, channel, kind: 'backend', status: 'live', state, changedAt });
     });
   }
 

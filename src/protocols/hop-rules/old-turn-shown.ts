@@ -2,6 +2,7 @@ import { Chain, type Tie } from '../../core/chain.js';
 import type { Rule } from '../../core/parts/rule.js';
 import type { Turn } from '../../core/turns.js';
 import { preview } from '../../support/display.js';
+import { obtain } from '../../support/maps.js';
 import { turnText } from '../rules/rule.js';
 
 interface Piece {
@@ -37,8 +38,8 @@ export const oldTurnShown: Rule = {
 
     function noteBelow(tie: Tie, piece: Piece): void {
       const { above } = tie;
-      if (!streamed.has(above)) streamed.set(above, []);
-      keep(streamed.get(above)!, piece);
+      const pieces = obtain(streamed, above, () => []);
+      keep(pieces, piece);
       if (!above.cancel && !above.end) return;
       if (tails.get(above.channel)?.tie !== tie) tails.set(above.channel, { tie, pieces: [] });
       keep(tails.get(above.channel)!.pieces, piece);

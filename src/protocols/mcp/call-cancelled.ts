@@ -1,5 +1,6 @@
+import { senderOfFrame } from '../../core/entry.js';
 import { DISTURBED_ORDER, type Rule } from '../../core/parts/rule.js';
-import { named, senderOfFrame } from '../../core/wording.js';
+import { named } from '../../core/wording.js';
 import { cancelledBy } from './fold.js';
 
 export const callCancelled: Rule = {

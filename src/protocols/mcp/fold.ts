@@ -1,6 +1,6 @@
 // The state of an MCP server is the list of its tool calls.
 import { isResponse, type RpcId } from '../../core/message.js';
-import type { Fold, FoldedView, TranscriptLine } from '../../core/parts/state.js';
+import { plainView, type Fold, type FoldedView, type TranscriptLine } from '../../core/parts/state.js';
 import type { RequestStep, Step } from '../../core/step.js';
 import { count, preview } from '../../support/display.js';
 import { stackItems, type Stack } from '../../support/stack.js';
@@ -40,9 +40,7 @@ export class ToolCallsFold implements Fold {
 
   views(): FoldedView[] {
     const state = { calls: [...new Map(stackItems(this.changes).map((call) => [call.n, call])).values()] };
-    return this.changes
-      ? [{ ...this.latest, kind: 'tools', status: 'live', state, optimistic: state, pending: [], restarts: [] }]
-      : [];
+    return this.changes ? [plainView({ ...this.latest, kind: 'tools', status: 'live', state })] : [];
   }
 
   fork(): ToolCallsFold {

@@ -4,6 +4,7 @@ import type { ToolChange } from '../../core/parts/state.js';
 import type { Step } from '../../core/step.js';
 import type { Turn } from '../../core/turns.js';
 import { preview } from '../../support/display.js';
+import { obtain } from '../../support/maps.js';
 import type { TurnWatcher } from './rule.js';
 
 export interface OpenTool extends Pick<ToolChange, 'id' | 'title' | 'isClients'> {
@@ -36,9 +37,7 @@ export class Progress implements Tracker {
   };
 
   of(turn: Turn): TurnProgress {
-    let progress = this.#turns.get(turn);
-    if (!progress) this.#turns.set(turn, (progress = { running: new Map(), waiting: new Map(), over: new Set() }));
-    return progress;
+    return obtain(this.#turns, turn, () => ({ running: new Map(), waiting: new Map(), over: new Set() }));
   }
 }
 

@@ -9,6 +9,7 @@ import { isRedacted } from '../../core/entry.js';
 import { DISTURBED_ORDER } from '../../core/parts/rule.js';
 import type { Turn } from '../../core/turns.js';
 import { preview } from '../../support/display.js';
+import { obtain } from '../../support/maps.js';
 import { repeatSubject, turnText, type TurnRule } from './rule.js';
 
 const IN_A_ROW = 3;
@@ -50,9 +51,7 @@ export const repeatedOutput: TurnRule = {
     const outputs = new WeakMap<Turn, Output>();
 
     function outputOf(turn: Turn): Output {
-      let output = outputs.get(turn);
-      if (!output) outputs.set(turn, (output = { chunks: [], growing: 0, runs: [], isReported: false }));
-      return output;
+      return obtain(outputs, turn, () => ({ chunks: [], growing: 0, runs: [], isReported: false }));
     }
 
     function found(turn: Turn, n: number, what: string): void {

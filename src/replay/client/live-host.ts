@@ -1,7 +1,7 @@
 // What the live host has done so far, in the terms of a recording's preconditions.
 import type { IdMap } from '../../core/ids.js';
 import type { ClientModel } from '../../core/parts/client-model.js';
-import type { Id, MessageStep, Step } from '../../core/step.js';
+import { namesIn, type MessageStep, type Step } from '../../core/step.js';
 import type { Turn, Turns } from '../../core/turns.js';
 import { obtain } from '../../support/maps.js';
 import { frameKind, likelyTurn, type ClientPlan, type Precondition } from './plan.js';
@@ -43,8 +43,7 @@ export class LiveHost {
     this.#learnIds(live, request);
     if (request !== undefined) this.responses.set(request, live);
     const turn = likelyTurn(live);
-    if (turn && !this.#progress.has(turn)) this.#progress.set(turn, new TurnLandmarks());
-    if (turn) this.#progress.get(turn)!.see(live);
+    if (turn) obtain(this.#progress, turn, () => new TurnLandmarks()).see(live);
     this.#counts.set(frameKind(live), (this.#counts.get(frameKind(live)) ?? 0) + 1);
   }
 
@@ -101,9 +100,4 @@ export class LiveHost {
   #hasNewIds(step: Step): boolean {
     return namesIn(step).some((id) => id.value && !this.ids.isBound(id));
   }
-}
-
-/** A step's ids, less its folders and times. */
-function namesIn({ ids }: Step): Id[] {
-  return ids.filter(({ kind }) => kind !== 'folder' && kind !== 'time');
 }

@@ -5,7 +5,7 @@ import { hasMessage, type Step } from '../../core/step.js';
 import { stepsOf } from '../../protocols/index.js';
 import { UserError } from '../../support/errors.js';
 import type { Ending, Frame } from '../../wire/link.js';
-import { pause } from '../player.js';
+import { BURST, CATCH_UP_MS, pause } from '../player.js';
 import { entryName } from '../recorded.js';
 import type { ExpectedFrames } from './expected.js';
 import { ASKED_TO_EXIT, BACKLOG_CHARS, type HostCommands, type HostOptions, type HostSide } from './host-side.js';
@@ -23,11 +23,6 @@ interface Playing {
   /** The recorded time of the last step, and when it was due. Absent after a wait, so that the pace starts afresh. */
   last?: { t: number; at: number };
 }
-
-/** After this many steps the event loop gets a turn. */
-const BURST = 2000;
-/** After a stop we catch up by at most this much. */
-const CATCH_UP_MS = 50;
 
 export class Autoplayer implements HostSide {
   readonly run: LiveRun;

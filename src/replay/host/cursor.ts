@@ -1,6 +1,6 @@
 // Decides which of the host's frames goes next to one recorded client, and when. docs/architecture.md walks through it.
 import { obtain } from '../../support/maps.js';
-import { pause, type Pace } from '../player.js';
+import { BURST, CATCH_UP_MS, pause, type Pace } from '../player.js';
 import type { RecordedClient } from '../recorded.js';
 import type { Expectations } from './expectations.js';
 import { isPrompt, type ExpectedFrame, type ExpectedFrames } from './expected.js';
@@ -24,10 +24,6 @@ interface Wait {
 const LOOKAHEAD = 1000;
 /** A quick client gets everything in the recorded order. Only for a slower one do we look past a frame that waits. */
 const GRACE_MS = 25;
-/** After this many frames the event loop gets a turn. */
-const BURST = 2000;
-/** After a stop we catch up by at most this much. */
-const CATCH_UP_MS = 50;
 /** How much longer than it took in the recording we wait for something that the editor does by itself. */
 const PATIENCE_MS = 1000;
 const BEHIND_OTHERS: Wait = { blocks: true };
@@ -169,9 +165,8 @@ export class Cursor {
     if (!frame.isAutomatic || frame.kind === 'call' || this.conn === undefined || !expectations.isOpen(frame))
       return Infinity;
     if (frame.kind !== 'ordered' && expectations.requiredBefore(frame.n, frame.client)) return Infinity;
-    if (!this.#deadlines.has(frame))
-      this.#deadlines.set(frame, now + pause(this.output.pace, frame.step.entry.t - this.position.t) + PATIENCE_MS);
-    return this.#deadlines.get(frame)!;
+    const recordedMs = frame.step.entry.t - this.position.t;
+    return obtain(this.#deadlines, frame, () => now + pause(this.output.pace, recordedMs) + PATIENCE_MS);
   }
 
   #restOfTurn(prompt: ExpectedFrame): ExpectedFrame[] {

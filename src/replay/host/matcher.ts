@@ -7,6 +7,7 @@ import type { Id, Step } from '../../core/step.js';
 import { differences, pathText, type Difference } from '../../support/differences.js';
 import { withMember, type JsonPath } from '../../support/json-text.js';
 import type { JsonObject } from '../../support/json.js';
+import { obtain } from '../../support/maps.js';
 import { anyOf, OPAQUE, UUID } from '../../support/patterns.js';
 import type { Divergence } from '../player.js';
 import { entryName, type RecordedClient } from '../recorded.js';
@@ -150,8 +151,7 @@ export class Matcher {
 
   #candidates(live: Step, client: RecordedClient, expectations: Expectations): ExpectedFrame[] {
     const frames = this.expected.alike(live, client);
-    if (!this.#starts.has(expectations)) this.#starts.set(expectations, new Map());
-    const starts = this.#starts.get(expectations)!;
+    const starts = obtain(this.#starts, expectations, () => new Map());
     let start = starts.get(frames) ?? 0;
     while (start < frames.length && !expectations.mayStillCome(frames[start]!)) start++;
     if (frames.length > 0) starts.set(frames, start);

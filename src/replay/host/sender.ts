@@ -2,7 +2,7 @@
 import { bytesOf, type CloseBody, type FrameEntry, type StreamEndBody } from '../../core/entry.js';
 import { isResponse, requestsNamedIn } from '../../core/message.js';
 import type { HostModel } from '../../core/parts/host-model.js';
-import { hasMessage, type MessageStep, type Step } from '../../core/step.js';
+import { hasMessage, namesIn, type MessageStep, type Step } from '../../core/step.js';
 import type { Cursor } from './cursor.js';
 import type { ExpectedFrame, ExpectedFrames } from './expected.js';
 import type { HostFrame } from './host-frames.js';
@@ -51,7 +51,7 @@ export class Sender {
     const { ids } = run;
     const asked = step.request && answers;
     // The client must use the ids that the host hands out, so no other may be paired with them.
-    const handedOut = step.role === 'chunk' ? [] : step.ids.filter(({ kind }) => kind !== 'time' && kind !== 'folder');
+    const handedOut = step.role === 'chunk' ? [] : namesIn(step);
     if (handedOut.length > 0)
       ids.learn(
         handedOut,

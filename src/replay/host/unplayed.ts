@@ -1,7 +1,7 @@
 // What a replay never got to.
 import { frameText } from '../../analysis/describe.js';
+import { senderOfFrame } from '../../core/entry.js';
 import type { Step } from '../../core/step.js';
-import { senderOfFrame } from '../../core/wording.js';
 import { entryName } from '../recorded.js';
 import type { Cursor } from './cursor.js';
 import { isPrompt, type ExpectedFrame, type ExpectedFrames } from './expected.js';

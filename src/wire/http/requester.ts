@@ -5,6 +5,7 @@ import * as https from 'node:https';
 import type { Socket } from 'node:net';
 import { MemoryAcpCookieStore } from '@agentclientprotocol/sdk/experimental/http-client';
 import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
+import { obtain } from '../../support/maps.js';
 import { Refusal, TOO_LARGE, type HttpAnswer, type UpgradeRequest } from '../link.js';
 import { CONNECT_LIMIT_MS, mergedUrl, REFUSAL_BODY_LIMIT, unreachable, type Upstream } from '../upstream.js';
 import {
@@ -53,8 +54,7 @@ export class Requester {
     this.#library = upstream.url.protocol === 'https:' ? https : http;
     this.#agent = new this.#library.Agent({ keepAlive: true, timeout: IDLE_SOCKET_MS });
     this.#model = first;
-    if (keepsCookies && !COOKIES.has(upstream)) COOKIES.set(upstream, new MemoryAcpCookieStore());
-    this.#cookies = keepsCookies ? COOKIES.get(upstream) : undefined;
+    this.#cookies = keepsCookies ? obtain(COOKIES, upstream, () => new MemoryAcpCookieStore()) : undefined;
   }
 
   /** The POST that will open the connection, once it has its socket. Rejects with a Refusal. */

@@ -1,6 +1,6 @@
-import { isInjected, isRedacted } from '../../../core/entry.js';
+import { isInjected, isRedacted, senderOfFrame } from '../../../core/entry.js';
 import type { Step } from '../../../core/step.js';
-import { listed, named, senderOfFrame } from '../../../core/wording.js';
+import { listed, named } from '../../../core/wording.js';
 import { preview } from '../../../support/display.js';
 import { objectOf, objectsOf, stringOf, type JsonObject } from '../../../support/json.js';
 import { needsOf, offers, offersSignIn } from '../capabilities.js';

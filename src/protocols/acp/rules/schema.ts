@@ -1,7 +1,7 @@
 import type { ErrorObject } from 'ajv';
-import { isRedacted } from '../../../core/entry.js';
+import { isRedacted, otherSide, senderOfFrame } from '../../../core/entry.js';
 import type { Step } from '../../../core/step.js';
-import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
+import { named } from '../../../core/wording.js';
 import { clip, preview } from '../../../support/display.js';
 import { numberOf, objectOf } from '../../../support/json.js';
 import type { AcpFold } from '../fold.js';

@@ -1,5 +1,13 @@
-import { isInjected, isLost, type CloseBody, type Entry, type Side } from '../../../core/entry.js';
-import { closeText, otherSide, senderOfFrame } from '../../../core/wording.js';
+import {
+  isInjected,
+  isLost,
+  otherSide,
+  senderOfFrame,
+  type CloseBody,
+  type Entry,
+  type Side,
+} from '../../../core/entry.js';
+import { closeText } from '../../../core/wording.js';
 import { count, preview, shortChannel } from '../../../support/display.js';
 import { Waits } from '../../../support/waits.js';
 import type { AhpRule } from './rule.js';

@@ -1,5 +1,5 @@
+import { otherSide, senderOfFrame } from '../../../core/entry.js';
 import { DISTURBED_ORDER } from '../../../core/parts/rule.js';
-import { otherSide, senderOfFrame } from '../../../core/wording.js';
 import { count, shortChannel } from '../../../support/display.js';
 import type { AhpRule } from './rule.js';
 import { Windows } from './windows.js';

@@ -1,8 +1,7 @@
 // Both directions of each window, as they stand after the frame that the rules are now seeing.
-import { isInjected, wireLength, type Side } from '../../../core/entry.js';
+import { isInjected, otherSide, senderOfFrame, wireLength, type Side } from '../../../core/entry.js';
 import type { Tracker } from '../../../core/parts/rule.js';
 import type { Step } from '../../../core/step.js';
-import { otherSide, senderOfFrame } from '../../../core/wording.js';
 import { numberOf, type JsonObject } from '../../../support/json.js';
 import { obtain } from '../../../support/maps.js';
 import { countsAgainstWindow, limitsOf, windowCost, windowsAgreedIn, type WindowLimits } from '../frames.js';

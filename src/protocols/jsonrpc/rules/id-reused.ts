@@ -1,6 +1,6 @@
-import { isInjected, isRedacted } from '../../../core/entry.js';
+import { isInjected, isRedacted, senderOfFrame } from '../../../core/entry.js';
 import { DISTURBED_ORDER, type Rule } from '../../../core/parts/rule.js';
-import { named, senderOfFrame } from '../../../core/wording.js';
+import { named } from '../../../core/wording.js';
 import { preview } from '../../../support/display.js';
 
 export const idReused: Rule = {

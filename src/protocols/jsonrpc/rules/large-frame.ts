@@ -1,8 +1,16 @@
 import type { Connection } from '../../../core/conversation.js';
-import { isInjected, wireLength, type CloseBody, type Entry, type Side } from '../../../core/entry.js';
+import {
+  isInjected,
+  otherSide,
+  senderOfFrame,
+  wireLength,
+  type CloseBody,
+  type Entry,
+  type Side,
+} from '../../../core/entry.js';
 import { DEPTH_LIMIT } from '../../../core/message.js';
 import { ANY_DISTURBANCE, type Report, type Rule } from '../../../core/parts/rule.js';
-import { closeText, later, otherSide, senderOfFrame } from '../../../core/wording.js';
+import { closeText, later } from '../../../core/wording.js';
 import { count } from '../../../support/display.js';
 import { duration } from '../../../support/duration.js';
 

@@ -1,6 +1,6 @@
+import { otherSide, senderOfFrame } from '../../../core/entry.js';
 import { parseFrame, type Invalid } from '../../../core/message.js';
 import { DISTURBED_ORDER, type Rule } from '../../../core/parts/rule.js';
-import { otherSide, senderOfFrame } from '../../../core/wording.js';
 import { preview } from '../../../support/display.js';
 
 export const notJson: Rule = {

@@ -1,8 +1,8 @@
 import type { Connection } from '../../../core/conversation.js';
-import { isInjected, type CloseBody, type Side } from '../../../core/entry.js';
+import { isInjected, otherSide, senderOfFrame, type CloseBody, type Side } from '../../../core/entry.js';
 import { ANY_DISTURBANCE, type Report, type Rule } from '../../../core/parts/rule.js';
 import type { RequestStep, Step } from '../../../core/step.js';
-import { capitalised, closeText, named, otherSide, senderOfFrame } from '../../../core/wording.js';
+import { capitalised, closeText, named } from '../../../core/wording.js';
 import { duration } from '../../../support/duration.js';
 import { obtain } from '../../../support/maps.js';
 import { Waits } from '../../../support/waits.js';

@@ -1,8 +1,8 @@
-import { isInjected, isRedacted } from '../../../core/entry.js';
+import { isInjected, isRedacted, otherSide, senderOfFrame } from '../../../core/entry.js';
 import type { RpcId } from '../../../core/message.js';
 import type { Rule } from '../../../core/parts/rule.js';
 import type { MessageStep, RequestStep } from '../../../core/step.js';
-import { named, otherSide, senderOfFrame } from '../../../core/wording.js';
+import { named } from '../../../core/wording.js';
 import { preview } from '../../../support/display.js';
 import { obtain } from '../../../support/maps.js';
 import { recent } from '../../../support/recent.js';
