@@ -133,9 +133,9 @@ export function isRedacted(value: unknown): boolean {
   return typeof value === 'string' && value.includes(REDACTED);
 }
 
-/** A frame with a time, a connection, a direction and a text, and nothing else. */
+/** A frame with a time, a connection, a direction, a text and perhaps a number, and nothing else. */
 export function isPlainFrame(draft: Draft): draft is Draft & FrameBody {
-  return draft.dir !== undefined && Object.keys(draft).length === 4;
+  return draft.dir !== undefined && Object.keys(draft).length === ('n' in draft ? 5 : 4);
 }
 
 export function isInjected(entry: Entry): boolean {

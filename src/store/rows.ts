@@ -1,6 +1,6 @@
 // Inserts into `entry_rows`. Nearly all rows are runs of plain frames, and those go in fifty at a time.
 import type BetterSqlite from 'better-sqlite3';
-import { bytesOf, type Entry } from '../core/entry.js';
+import { bytesOf, isPlainFrame, type Entry, type FrameBody } from '../core/entry.js';
 import type { Row } from '../core/step.js';
 import type { Database } from './database.js';
 import { DIRECTIONS } from './schema.js';
@@ -29,11 +29,9 @@ export class RowInserter {
     this.#many = insertRun(RUN_ROWS);
   }
 
-  /** `isPlain` says that the entry is a frame with nothing but its text. */
-  add(row: Row, label: number, isPlain: boolean): void {
+  add(row: Row, label: number): void {
     const { entry, facts } = row;
-    if (isPlain && entry.dir && facts.id === undefined && facts.clientSeq === undefined)
-      return this.addLike(row, label, entry.t, facts.serverSeq, entry.line);
+    if (isStoredInRuns(row)) return this.addLike(row, label, entry.t, facts.serverSeq, (entry as FrameBody).line);
     this.flush();
     this.#whole.run(
       entry.n,
@@ -45,7 +43,7 @@ export class RowInserter {
       facts.request ?? null,
       facts.serverSeq ?? null,
       facts.clientSeq ?? null,
-      isPlain ? null : detailOf(entry),
+      isPlainFrame(entry) ? null : detailOf(entry),
       entry.dir ? (entry.base64 === undefined ? entry.line : bytesOf(entry)) : null,
     );
   }
@@ -70,6 +68,11 @@ export class RowInserter {
   discard(): void {
     this.#run = [];
   }
+}
+
+/** A plain frame that needs none of the other columns. */
+export function isStoredInRuns({ entry, facts }: Row): boolean {
+  return facts.id === undefined && facts.clientSeq === undefined && isPlainFrame(entry);
 }
 
 function detailOf(entry: Entry): string | null {

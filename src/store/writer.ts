@@ -3,9 +3,10 @@ import type BetterSqlite from 'better-sqlite3';
 import { isPlainFrame, type Draft, type Entry, type FrameBody, type Range } from '../core/entry.js';
 import type { Facts, Step } from '../core/step.js';
 import { addDescriptionOf, newConversation } from '../protocols/index.js';
+import { toMicrosecond } from '../support/microseconds.js';
 import type { Database } from './database.js';
 import { Redactor, type ParsedDraft } from './redaction/redactor.js';
-import { RowInserter } from './rows.js';
+import { isStoredInRuns, RowInserter } from './rows.js';
 
 export interface WriterOptions {
   /**
@@ -69,38 +70,52 @@ export class RecordingWriter {
   }
 
   #store(drafts: readonly ParsedDraft[], added: number[]): number {
-    let n = this.#sql('SELECT coalesce(max(n), 0) FROM entry_rows').pluck().get() as number;
+    const before = this.#sql('SELECT coalesce(max(n), 0) FROM entry_rows').pluck().get() as number;
     const shift = this.#origin === undefined ? undefined : this.#origin - this.#startOfRecording(this.#origin);
-    let chunk: Step | undefined;
-
-    for (const { draft, parsed, repeat } of drafts) {
-      n++;
-      const t = shift === undefined ? draft.t : Math.round((draft.t + shift) * 1000) / 1000;
-      if (repeat && chunk) {
-        this.#rows.addLike(chunk, this.#lastLabel!.label, t, repeat.serverSeq, (draft as FrameBody).line);
-        continue;
-      }
-      let connection = draft.event === 'mark' ? { conn: draft.conn } : this.#connections.get(draft.conn);
-      if (!connection) {
-        this.#connections.set(draft.conn, (connection = this.#addConnection(draft.conn, n)));
-        this.#storedNumbers.set(draft.conn, connection.conn);
-        added.push(draft.conn);
-      }
-      const { conn } = connection;
-      const isPlain = isPlainFrame(draft);
-      // A spread costs as much as parsing the frame.
-      const entry: Entry = isPlain ? { n, t, conn, dir: draft.dir, line: draft.line } : { ...draft, n, t, conn };
-      if (entry.event === 'open' && entry.parent !== undefined && shift !== undefined)
-        entry.parent = this.#storedNumbers.get(entry.parent);
-      const step = this.#conversation.read(entry, parsed);
-      this.#describeConnection(connection, step.facts);
-      this.#addInnerActions(step);
-      this.#rows.add(step, this.#labelOf(step.facts), isPlain);
-      const isRepeatable = step.role === 'chunk' && step.facts.id === undefined && step.facts.clientSeq === undefined;
-      chunk = isRepeatable ? step : undefined;
+    for (let index = 0; index < drafts.length;) {
+      const step = this.#read(drafts[index++]!, before + index, shift, added);
+      const label = this.#labelOf(step.facts);
+      this.#rows.add(step, label);
+      if (step.role === 'chunk' && isStoredInRuns(step)) index = this.#addRepeats(step, label, drafts, index, shift);
     }
     this.#rows.flush();
-    return n;
+    return before + drafts.length;
+  }
+
+  #read({ draft, parsed }: ParsedDraft, n: number, shift: number | undefined, added: number[]): Step {
+    let connection = draft.event === 'mark' ? { conn: draft.conn } : this.#connections.get(draft.conn);
+    if (!connection) {
+      this.#connections.set(draft.conn, (connection = this.#addConnection(draft.conn, n)));
+      this.#storedNumbers.set(draft.conn, connection.conn);
+      added.push(draft.conn);
+    }
+    const [t, conn] = [timeOf(draft, shift), connection.conn];
+    // A spread costs as much as parsing the frame.
+    const entry: Entry = isPlainFrame(draft)
+      ? { n, t, conn, dir: draft.dir, line: draft.line }
+      : { ...draft, n, t, conn };
+    if (entry.event === 'open' && entry.parent !== undefined && shift !== undefined)
+      entry.parent = this.#storedNumbers.get(entry.parent);
+    const step = this.#conversation.read(entry, parsed);
+    this.#describeConnection(connection, step.facts);
+    this.#addInnerActions(step);
+    return step;
+  }
+
+  /** Stores the drafts from `index` that repeat `chunk`, and returns the index after them. */
+  #addRepeats(
+    chunk: Step,
+    label: number,
+    drafts: readonly ParsedDraft[],
+    index: number,
+    shift: number | undefined,
+  ): number {
+    for (; index < drafts.length; index++) {
+      const { draft, repeat } = drafts[index]!;
+      if (!repeat) break;
+      this.#rows.addLike(chunk, label, timeOf(draft, shift), repeat.serverSeq, (draft as FrameBody).line);
+    }
+    return index;
   }
 
   /** An imported recording has no clock until something is added; what is added then follows its last entry. */
@@ -165,6 +180,10 @@ export class RecordingWriter {
     if (!statement) this.#statements.set(source, (statement = this.#db.prepare(source)));
     return statement;
   }
+}
+
+function timeOf({ t }: Draft, shift: number | undefined): number {
+  return shift === undefined ? t : toMicrosecond(t + shift);
 }
 
 function sameLabel(a: Facts, b: Facts): boolean {

@@ -13,30 +13,38 @@ export interface PlacedToken {
 export class JsonTemplate {
   /** What stands before each such token, and after the last. */
   readonly fixed: string[] = [];
-  readonly #isString: boolean[];
+  readonly #isString: boolean[] = [];
 
   /** `varying` is in the order of the text. */
   constructor(text: string, varying: readonly PlacedToken[]) {
     let start = 0;
     for (const { token, at } of varying) {
       this.fixed.push(text.slice(start, at));
+      this.#isString.push(token.startsWith('"'));
       start = at + token.length;
     }
     this.fixed.push(text.slice(start));
-    this.#isString = varying.map(({ token }) => token.startsWith('"'));
   }
 
-  /** The varying tokens of a text that has the same fixed parts. If they are valid JSON, they are in the same places. */
-  match(text: string): string[] | undefined {
-    const tokens: string[] = [];
-    for (let [index, at] = [0, 0]; ; index++) {
+  /**
+   * Adds the varying tokens of a text to `tokens`, and returns whether it has the same fixed parts. If it has, and the tokens
+   * are valid JSON, they are in the same places of the value.
+   */
+  match(text: string, tokens: string[]): boolean {
+    let at = 0;
+    for (let index = 0; index < this.#isString.length; index++) {
       const fixed = this.fixed[index]!;
-      if (text.slice(at, (at += fixed.length)) !== fixed) return undefined;
-      const isString = this.#isString[index];
-      if (isString === undefined) return at === text.length ? tokens : undefined;
-      NUMBER.lastIndex = at;
-      if (isString ? text[at] !== '"' : !NUMBER.test(text)) return undefined;
-      tokens.push(text.slice(at, (at = isString ? stringEnd(text, at) : NUMBER.lastIndex)));
+      const start = at + fixed.length;
+      if (text.slice(at, start) !== fixed) return false;
+      at = this.#isString[index] ? (text[start] === '"' ? stringEnd(text, start) : start) : numberEnd(text, start);
+      if (at === start) return false;
+      tokens.push(text.slice(start, at));
     }
+    return text.slice(at) === this.fixed[this.#isString.length];
   }
+}
+
+function numberEnd(text: string, start: number): number {
+  NUMBER.lastIndex = start;
+  return NUMBER.test(text) ? NUMBER.lastIndex : start;
 }

@@ -1,15 +1,15 @@
 // The chunks of a stream differ only in their text and their counters, so the rest is scrubbed once.
-import { stringEnd } from '../../support/json-text.js';
-
-const NUMBER = /[-\d][\d.eE+-]*/y;
+import { JsonTemplate, type PlacedToken } from '../../support/json-template.js';
 
 /** A JSON text as fixed parts, each with its scrubbed form, and between them streamed strings and numbers that are kept. */
 export class FrameTemplate {
-  readonly #parts: { fixed: string; scrubbed: string; isBeforeString: boolean }[] = [];
-  /** In the text: where the open part starts, and how far its scrubbed form goes. */
-  #start = 0;
-  #copied = 0;
+  readonly #varying: PlacedToken[] = [];
+  /** What stands before each varying token. */
+  readonly #scrubbedParts: string[] = [];
+  /** The scrubbed form of the part that is open, and how far into the text that goes. */
   #scrubbed = '';
+  #copied = 0;
+  #template: JsonTemplate | undefined;
 
   constructor(private readonly text: string) {}
 
@@ -21,22 +21,20 @@ export class FrameTemplate {
 
   addVarying(token: string, at: number): void {
     this.addReplaced(token, at, '');
-    const fixed = this.text.slice(this.#start, at);
-    this.#parts.push({ fixed, scrubbed: this.#scrubbed, isBeforeString: token.startsWith('"') });
-    [this.#start, this.#scrubbed] = [this.#copied, ''];
+    this.#varying.push({ token, at });
+    this.#scrubbedParts.push(this.#scrubbed);
+    this.#scrubbed = '';
   }
 
-  /** Scrubs a valid JSON text, if it has the same fixed parts. Its tokens are then in the same places of the message. */
+  /** Scrubs a valid JSON text, if it has the same fixed parts. */
   fill(other: string, streamed: (token: string) => string): string | undefined {
-    let [at, output] = [0, ''];
-    for (const { fixed, scrubbed, isBeforeString } of this.#parts) {
-      if (other.slice(at, (at += fixed.length)) !== fixed) return undefined;
-      NUMBER.lastIndex = at;
-      if (isBeforeString ? other[at] !== '"' : !NUMBER.test(other)) return undefined;
-      const token = other.slice(at, (at = isBeforeString ? stringEnd(other, at) : NUMBER.lastIndex));
-      output += scrubbed + (isBeforeString ? streamed(token) : token);
+    const tokens: string[] = [];
+    if (!(this.#template ??= new JsonTemplate(this.text, this.#varying)).match(other, tokens)) return undefined;
+    let output = '';
+    for (let index = 0; index < tokens.length; index++) {
+      const token = tokens[index]!;
+      output += this.#scrubbedParts[index]! + (token[0] === '"' ? streamed(token) : token);
     }
-    if (other.slice(at) !== this.text.slice(this.#start)) return undefined;
     return output + this.#scrubbed + this.text.slice(this.#copied);
   }
 }

@@ -1,6 +1,6 @@
 // Finds runs of chunks: frames that equal the one before them but for their streamed text and their `serverSeq`.
 // A flood is nearly all such runs, and their frames need not be parsed one by one to be searched and stored.
-import { isPlainFrame, type Draft, type FrameBody } from '../../core/entry.js';
+import { isPlainFrame, type Draft } from '../../core/entry.js';
 import type { PlacedPiece } from '../../core/parts/sharing.js';
 import { JsonTemplate, type PlacedToken } from '../../support/json-template.js';
 import { isSamePath, rewriteTokens } from '../../support/json-text.js';
@@ -39,37 +39,51 @@ export class ChunkRunFinder {
 }
 
 function runAfter(drafts: readonly Draft[], index: number, piece: PlacedPiece): ChunkRun | undefined {
-  const first = drafts[index] as Draft & FrameBody;
-  const [texts, counters] = [piece.path, piece.chunk?.serverSeq].map((path) =>
-    path ? tokensAt(first.line, path) : [],
-  );
-  // A key that comes twice would make one of its values a stranger to the stream.
-  if (!isPlainFrame(first) || texts!.length !== 1 || counters!.length > 1) return undefined;
-  const [text, counter] = [texts![0]!, counters![0]];
-  const varying = [text, ...counters!].sort((a, b) => a.at - b.at);
+  const first = drafts[index]!;
+  if (!isPlainFrame(first)) return undefined;
+  const [text, ...otherTexts] = tokensAt(first.line, piece.path);
+  const [counter, ...otherCounters] = piece.chunk?.serverSeq ? tokensAt(first.line, piece.chunk.serverSeq) : [];
+  // Of a key that comes twice, only the last value counts.
+  if (!text || otherTexts.length + otherCounters.length > 0) return undefined;
+  const varying = counter ? [text, counter].sort((a, b) => a.at - b.at) : [text];
   const template = new JsonTemplate(first.line, varying);
   const shared = template.fixed.join('""');
   if (mayHoldSecrets(shared)) return undefined;
 
-  const run = { piece, shared, lines: [] as string[], tokens: [] as string[], serverSeqs: [] as number[] };
-  const textIndex = varying.indexOf(text);
-  let lastSeq = Number(counter?.token);
+  const matched: string[] = [];
+  const lines = linesLike(template, drafts, index, matched);
+  const column = (token: PlacedToken): string[] => every(matched, varying.length, varying.indexOf(token), lines.length);
+  const tokens = column(text);
+  const texts = parseJson(`[${tokens.join()}]`) as string[] | undefined;
+  const serverSeqs = counter ? (parseJson(`[${column(counter).join()}]`) as unknown[] | undefined) : [];
+  if (lines.length < SHORTEST_RUN || !texts || texts.includes('')) return undefined;
+  return serverSeqs && rise(serverSeqs, Number(counter?.token))
+    ? { piece, shared, lines, tokens, texts, serverSeqs }
+    : undefined;
+}
+
+// The loops below are functions of their own because V8 then compiles them in a fraction of the time, while the flood is on.
+
+/** Those that follow `drafts[index]` on its connection and fit the template. It adds their varying tokens to `tokens`. */
+function linesLike(template: JsonTemplate, drafts: readonly Draft[], index: number, tokens: string[]): string[] {
+  const { conn, dir } = drafts[index]!;
+  const lines: string[] = [];
   for (let at = index + 1; at < drafts.length; at++) {
     const draft = drafts[at]!;
-    if (draft.conn !== first.conn || draft.dir !== first.dir || !isPlainFrame(draft)) break;
-    const tokens = template.match(draft.line);
-    if (!tokens || tokens[textIndex] === '""') break;
-    if (counter) {
-      const written = tokens[1 - textIndex]!;
-      const serverSeq = Number(written);
-      if (!(serverSeq > lastSeq) || !/^[1-9]\d{0,14}$/.test(written)) break;
-      run.serverSeqs.push((lastSeq = serverSeq));
-    }
-    run.lines.push(draft.line);
-    run.tokens.push(tokens[textIndex]!);
+    if (draft.conn !== conn || draft.dir !== dir || !isPlainFrame(draft) || !template.match(draft.line, tokens)) break;
+    lines.push(draft.line);
   }
-  const parsed = run.lines.length < SHORTEST_RUN ? undefined : parseJson(`[${run.tokens.join()}]`);
-  return parsed === undefined ? undefined : { ...run, texts: parsed as string[] };
+  return lines;
+}
+
+function every(items: readonly string[], step: number, first: number, count: number): string[] {
+  const chosen: string[] = [];
+  for (let index = 0; index < count; index++) chosen.push(items[first + index * step]!);
+  return chosen;
+}
+
+function rise(values: readonly unknown[], before: number): values is number[] {
+  return values.every((value, index) => typeof value === 'number' && value > ((values[index - 1] as number) ?? before));
 }
 
 function tokensAt(json: string, wanted: PlacedPiece['path']): PlacedToken[] {
