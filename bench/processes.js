@@ -38,7 +38,10 @@ export async function timed(command, home) {
   return performance.now() - start;
 }
 
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
 
 /** Runs the measures in turn, round after round, so that each meets the same weather. Gives each one's results. */
 export async function sideBySide(rounds, ...measures) {

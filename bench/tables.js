@@ -18,13 +18,9 @@ export function printHead(title, first, ...others) {
   printRow('---', ...others.map(() => '---:'));
 }
 
-export const printTargetHead = (title) => printHead(title, 'Measure', 'agent-tape', 'Against', 'Ratio', 'Target', '');
+export const printComparisonHead = (title) => printHead(title, 'Measure', 'agent-tape', 'Against', 'Ratio');
 
-export function row(measure, ours, floor, unit, { least, most }) {
-  const ratio = ours / floor;
-  const isMet = ratio >= (least ?? 0) && ratio <= (most ?? Infinity);
-  const target = least === undefined ? `≤ ${most}` : `≥ ${least}`;
-  console.log(
-    `| ${measure} | ${figure(ours)} ${unit} | ${figure(floor)} ${unit} | ${figure(ratio)} | ${target} | ${isMet ? 'met' : '**missed**'} |`,
-  );
+/** Each side has a value for each round, and a ratio is taken within a round. */
+export function printComparison(measure, ours, floors) {
+  printRow(measure, spread(ours), spread(floors), spread(ours.map((value, round) => value / floors[round])));
 }

@@ -4,7 +4,7 @@ import { bareRelay, overStdio, overWebSocket } from './load.js';
 import { peerCommand } from './peer.js';
 import { metered, newFile, peakMb, sideBySide, tape } from './processes.js';
 import { kilobytesOf30Entries, lossAtKill, memoryAfterOutputs } from './recorder.js';
-import { printHead, printRow, spread } from './tables.js';
+import { printComparison, printComparisonHead, printHead, printRow, spread } from './tables.js';
 
 const FRAMES = 100_000;
 const recorder = (port, upstream) => tape('record', '--listen', port, '--upstream', upstream);
@@ -15,13 +15,10 @@ const mitmdump = (port, upstream) => [
   newFile('.flows'),
 ];
 
-function compare(measure, key, [ours, floor]) {
-  const values = [ours, floor].map((results) => results.map((result) => result[key]));
-  printRow(measure, ...values.map(spread), spread(values[0].map((value, round) => value / values[1][round])));
-}
+const compare = (measure, key, sides) => printComparison(measure, ...sides.map((runs) => runs.map((run) => run[key])));
 
 export async function wire({ rounds = 7 }) {
-  printHead('wire', 'Measure', 'agent-tape', 'Against', 'Ratio');
+  printComparisonHead('wire');
   const through = (proxy, frames) => () => overWebSocket(proxy, frames);
   const sockets = await sideBySide(rounds, through(recorder, FRAMES), through(bareRelay, FRAMES));
   compare('WebSocket frames a second, against a bare relay', 'perSecond', sockets);
