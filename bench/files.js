@@ -62,19 +62,54 @@ export async function files(shapes) {
     ];
     const peakOf = async (...args) => (await timed(metered(tape(...args)), newFile('')), peakMb());
     const page = ({ file }, from) => timed(tape('log', file, '--filter', `n:${from}..${from + 49}`));
-    const compare = async (measure, rounds, ...sides) => printComparison(measure, ...(await sideBySide(rounds, ...sides)));
+    const compare = async (measure, rounds, ...sides) =>
+      printComparison(measure, ...(await sideBySide(rounds, ...sides)));
     printComparisonHead(`${shape}, 1,000,000 frames`);
 
-    await compare('A first `check`, against reading and parsing, ms', 3, () => timed(tape('check', large.file), newFile('')), () => timed(peerCommand('parse', large.wire)));
-    await compare('A page of `log`, against 1,000 frames, ms', 7, () => page(large, MILLION / 2), () => page(small, 500));
-    if (hasPty) await compare('The first screen, against 1,000 frames, ms', 7, () => firstScreen(large), () => firstScreen(small));
+    await compare(
+      'A first `check`, against reading and parsing, ms',
+      3,
+      () => timed(tape('check', large.file), newFile('')),
+      () => timed(peerCommand('parse', large.wire)),
+    );
+    await compare(
+      'A page of `log`, against 1,000 frames, ms',
+      7,
+      () => page(large, MILLION / 2),
+      () => page(small, 500),
+    );
+    if (hasPty)
+      await compare(
+        'The first screen, against 1,000 frames, ms',
+        7,
+        () => firstScreen(large),
+        () => firstScreen(small),
+      );
     const { seekMs, foldMs } = JSON.parse(execFileSync(process.execPath, [seekScript, large.file]));
     printComparison('A seek, against a whole fold, ms', [seekMs], [foldMs]);
-    await compare('`replay`, against a bare relay, frames a second', 3, async () => (await replayed(large)).perSecond, async () => (await overWebSocket(bareRelay, STREAM)).perSecond);
-    printComparison('On disk, against the wire, MB', ...[large.file, large.wire].map((path) => [statSync(path).size / 2 ** 20]));
+    await compare(
+      '`replay`, against a bare relay, frames a second',
+      3,
+      async () => (await replayed(large)).perSecond,
+      async () => (await overWebSocket(bareRelay, STREAM)).perSecond,
+    );
+    printComparison(
+      'On disk, against the wire, MB',
+      ...[large.file, large.wire].map((path) => [statSync(path).size / 2 ** 20]),
+    );
     for (const command of ['check', 'export'])
-      await compare(`Peak memory of \`${command}\`, against 100,000 frames, MB`, 1, () => peakOf(command, large.file), () => peakOf(command, tenth.file));
-    await compare('The same of `replay`', 1, async () => (await replayed(large)).mb, async () => (await replayed(tenth)).mb);
+      await compare(
+        `Peak memory of \`${command}\`, against 100,000 frames, MB`,
+        1,
+        () => peakOf(command, large.file),
+        () => peakOf(command, tenth.file),
+      );
+    await compare(
+      'The same of `replay`',
+      1,
+      async () => (await replayed(large)).mb,
+      async () => (await replayed(tenth)).mb,
+    );
     for (const made of [large, tenth, small]) for (const path of [made.file, made.wire]) rmSync(path);
   }
   rmSync(seekScript);

@@ -12,6 +12,7 @@ const SCHEMAS = Object.fromEntries(
     [`v${version}-unstable`, `@agentclientprotocol/sdk/schema/v${version}/schema.unstable.json`],
   ]),
 );
+const NEWER_KEYWORD = /^(unevaluated\w+|prefixItems|dependent(Required|Schemas)|\$dynamic\w+|m(in|ax)Contains)$/;
 
 /** It takes seconds, so it is done again only when the schemas, the compiler or this file have changed. */
 export async function writeAcpValidators(folder) {
@@ -56,22 +57,29 @@ function validatorsOf(official) {
   const { oneOf, ...block } = official.ContentBlock;
   if (oneOf) definitions.ContentBlock = { ...block, anyOf: oneOf };
 
-  const { Ajv2020 } = require('ajv/dist/2020.js');
-  const ajv = new Ajv2020({
+  // The class for draft 2020 tracks evaluated members in every validator, which makes them a quarter larger.
+  const { Ajv } = require('ajv');
+  const ajv = new Ajv({
     strict: false,
     validateFormats: false,
     validateSchema: false,
     meta: false,
     inlineRefs: false,
-    code: { source: true, optimize: false },
+    code: { source: true },
   });
-  ajv.addSchema({ $defs: withoutProse(definitions) }, 'acp');
+  ajv.addSchema({ $defs: essentials(definitions) }, 'acp');
   const references = Object.entries(names).map(([key, name]) => [key, `acp#/$defs/${name}`]);
   return require('ajv/dist/standalone').default(ajv, Object.fromEntries(references));
 }
 
-/** A member of a message that is called `description` has a schema for its value, never a string. */
-function withoutProse(schema) {
-  const isProse = (key, value) => (key === 'description' || key === 'title') && typeof value === 'string';
-  return JSON.parse(JSON.stringify(schema, (key, value) => (isProse(key, value) ? undefined : value)));
+/** Only what can make a message invalid. A member of a message that is called `description` has a schema, never a string. */
+function essentials(schema) {
+  const essential = (key, value) => {
+    const isProse = (key === 'description' || key === 'title') && typeof value === 'string';
+    if (isProse || key.startsWith('x-') || (key === 'unevaluatedProperties' && value === true)) return undefined;
+    if (NEWER_KEYWORD.test(key))
+      throw new Error(`ACP's schema now uses "${key}", which needs Ajv's class for draft 2020`);
+    return value;
+  };
+  return JSON.parse(JSON.stringify(schema, essential));
 }

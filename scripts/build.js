@@ -23,6 +23,10 @@ const { metafile } = await build({
   target: 'node20.19',
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
   mainFields: ['module', 'main'],
+  // Parsing the bundle is much of a small command's time. Names stay, for stack traces and for saved moments.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   metafile: true,
   logLevel: 'warning',
 });

@@ -3,7 +3,6 @@ import { CommanderError } from '@commander-js/extra-typings';
 import { redactUrls } from '../store/redaction/places.js';
 import { safeLine } from '../support/display.js';
 import { codeOf, reasonOf, UserError } from '../support/errors.js';
-import { limitHeapGrowth } from '../support/heap.js';
 import { createProgram } from './program.js';
 
 function fail(error: unknown): void {
@@ -18,9 +17,6 @@ function fail(error: unknown): void {
   if (process.env.AGENT_TAPE_DEBUG) console.error(error);
   process.exitCode = 2;
 }
-
-// The recorder's thread does it once it has started.
-if (process.argv[2] !== 'record') limitHeapGrowth();
 
 // Every local user can read a process's arguments, so a URL's credential is taken out of them.
 const commandLine = ['agent-tape', ...process.argv.slice(2)].join(' ');

@@ -1,5 +1,4 @@
 // Writes a file so that it is either whole or absent.
-import { randomBytes } from 'node:crypto';
 import { closeSync, fsyncSync, lstatSync, openSync, renameSync, rmSync } from 'node:fs';
 import { cannotWrite, codeOf, UserError } from './errors.js';
 
@@ -7,7 +6,7 @@ const unfinished = new Set<string>();
 
 /** A name beside `path` for a file that is still being written. */
 export function partialPath(path: string): string {
-  return `${path}.${randomBytes(4).toString('hex')}.partial`;
+  return `${path}.${crypto.randomUUID().slice(0, 8)}.partial`;
 }
 
 export function isPartialPath(path: string): boolean {

@@ -1,5 +1,4 @@
 // Local sockets that only this user's processes can reach, and that they find with no environment variable in common.
-import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
@@ -22,7 +21,7 @@ export const SOCKET_FOLDER = IS_WINDOWS ? join(tmpdir(), 'agent-tape-sockets') :
 export function listenPrivately(label: string, onSocket: (socket: Socket) => void): () => void {
   mkdirSync(SOCKET_FOLDER, { recursive: true, mode: 0o700 });
   if (!isPrivateFolder(SOCKET_FOLDER)) throw new UserError(`${SOCKET_FOLDER} is open to another user`);
-  const name = `${label}.${process.pid}.${randomUUID().slice(-12)}`;
+  const name = `${label}.${process.pid}.${crypto.randomUUID().slice(-12)}`;
   // A named pipe is in no folder, so an empty file tells of it.
   if (IS_WINDOWS) writeFileSync(join(SOCKET_FOLDER, name), '');
   const server = createServer((socket) => onSocket(socket.on('error', () => {})));

@@ -32,6 +32,9 @@ interface Options {
 /** How long an exit may wait for the findings to catch up with a flood. */
 const CHECK_AT_EXIT_MS = 1000;
 
+/** The recorder's thread does it, once it has started. */
+export const limitsHeapItself = true;
+
 export async function run(agent: string[], options: Options): Promise<number> {
   requireOneHost(options.upstream, agent);
   if (options.upstream !== undefined) return recordHost(options.upstream, options);

@@ -1,15 +1,21 @@
 // What the definitions of several commands share.
 import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
+import { limitHeapGrowth } from '../../support/heap.js';
 
 export const REC = 'a recording, or any file that "import" reads';
 export const OPTIONAL_REC = `${REC} (default: the newest recording)`;
 
-/** An action that loads a command's module when it runs. The module's `run` returns the exit status. */
+/**
+ * An action that loads a command's module when it runs. The module's `run` returns the exit status.
+ * A module that exports `limitsHeapItself` starts a thread first, which the limit would slow down.
+ */
 export function lazily<Args extends unknown[]>(
-  load: () => Promise<{ run(...args: Args): Promise<number | void> }>,
+  load: () => Promise<{ run(...args: Args): Promise<number | void>; limitsHeapItself?: true }>,
 ): (...args: Args) => Promise<void> {
   return async (...args) => {
-    process.exitCode = (await (await load()).run(...args)) ?? 0;
+    const { run, limitsHeapItself } = await load();
+    if (!limitsHeapItself) limitHeapGrowth();
+    process.exitCode = (await run(...args)) ?? 0;
   };
 }
 

@@ -5,7 +5,6 @@
 //
 // Each checkpoint has the checksum of the entries since the one before. When the file has changed, the checkpoints stay for as
 // far as those still hold: reading them is several times quicker than folding them.
-import { randomUUID } from 'node:crypto';
 import { Moment, foldEntries } from '../../analysis/moment.js';
 import { MomentGraph } from '../../analysis/moment-graph.js';
 import type { SavedMoments } from '../../analysis/overview/overview.js';
@@ -166,7 +165,7 @@ export class Checkpoints implements SavedMoments {
 
   *#save(fork: Moment, last: Checkpoint | undefined): Generator<void> {
     const { n } = fork;
-    const [index, key, first] = [this.#list.length, randomUUID(), last?.end ?? 0];
+    const [index, key, first] = [this.#list.length, crypto.randomUUID(), last?.end ?? 0];
     try {
       const { conversation, folds } = yield* this.#graph.write(fork, first);
       const checksum = yield* this.#recording.checksum({ from: (last?.n ?? 0) + 1, to: n });

@@ -1,5 +1,4 @@
 // A fake backend plays its recording. What the recording lacks, it makes from the frames of a recorded turn.
-import { randomUUID } from 'node:crypto';
 import { responseLine, withId } from '../../core/message.js';
 import type { HostContext } from '../../core/parts/host-model.js';
 import { hasMessage, type MessageStep } from '../../core/step.js';
@@ -27,7 +26,7 @@ export class DescribedHost extends PlainHost {
     const { entry, facts, message, role, connection } = live;
     const { status, cancelled, turn: idPaths = [] } = this.description;
     const isStop = role === 'cancel';
-    const id = isStop ? stringAt(message.json, ...idPaths) : randomUUID();
+    const id = isStop ? stringAt(message.json, ...idPaths) : crypto.randomUUID();
     const send = (line: string): void => this.context.send(entry.conn, line);
     const lineOf = ({ text, facts: recorded, message: { json } }: MessageStep): string => {
       const swaps = [

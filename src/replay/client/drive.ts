@@ -1,5 +1,4 @@
 // Runs the fake client against a live host or agent.
-import { randomUUID } from 'node:crypto';
 import type { RelayGroup } from '../../proxy/relay-group.js';
 import { duration } from '../../support/duration.js';
 import type { Divergence } from '../player.js';
@@ -38,7 +37,7 @@ export async function drive(plan: ClientPlan, target: Target, options: DriveOpti
 
   const player = new ClientPlayer(
     plan,
-    { ...options, allowSideEffects, folder: folder.path, newUuid: randomUUID },
+    { ...options, allowSideEffects, folder: folder.path, newUuid: () => crypto.randomUUID() },
     {
       open: (conn, subprotocol, after) => links.open(conn, subprotocol, after),
       send: (conn, frame) => runner.links.get(conn)?.peer?.frame(frame),

@@ -1,5 +1,4 @@
 // Puts a live peer through the hunt's situations, with a conversation that the protocol writes in place of a recording.
-import { randomUUID } from 'node:crypto';
 import { outcomesOf, type TurnOutcome } from '../../analysis/outcomes.js';
 import type { Entry } from '../../core/entry.js';
 import type { Dialogue } from '../../core/parts/client-model.js';
@@ -198,7 +197,7 @@ export class Probe {
   }
 
   #dialogues(prompt: PromptKind): Dialogue[] {
-    return this.options.protocol.replay.dialogues!(this.options.prompts[prompt], randomUUID);
+    return this.options.protocol.replay.dialogues!(this.options.prompts[prompt], () => crypto.randomUUID());
   }
 
   async #runOnce({ prompt, needs }: ProbeCheck, faults: readonly string[]): Promise<TrialResult> {

@@ -1,5 +1,4 @@
 // Gives each HTTP request to its connection, and opens new ones.
-import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { FRAME_LIMIT_BYTES } from '../../support/limits.js';
 import { ABRUPT, Refusal, TOO_LARGE, type Accepted, type Link, type UpgradeRequest } from '../link.js';
@@ -51,7 +50,7 @@ export class HttpEndpoint {
       routing,
       host: answer.httpHost,
       register: (wanted) => {
-        id = wanted && !this.#links.has(wanted) ? wanted : randomUUID();
+        id = wanted && !this.#links.has(wanted) ? wanted : crypto.randomUUID();
         this.#links.set(id, link);
         return id;
       },
