@@ -22,7 +22,10 @@ export interface GraphPart {
   codes: Int32Array;
   /** Where each object starts in `codes`. */
   starts: Int32Array;
+  /** A long string is given by where it starts and ends in `text`. */
   primitives: unknown[];
+  /** The garbage collector never moves one large string, and moving many took most of the time to load them. */
+  text: string;
 }
 
 export class UnsavableError extends Error {}
@@ -31,6 +34,8 @@ const OBJECTS_PER_SLICE = 2000;
 /** V8 has about two million hashes for objects, and a map of more crawls. */
 const MOST_OBJECTS = 1_500_000;
 const LONGEST_SHARED_STRING = 100;
+/** Well below the longest string that V8 can make. */
+const MOST_CHARS = 250_000_000;
 
 export class ObjectGraph {
   readonly #prototypes = new Map<string, object>([['Object', Object.prototype]]);
@@ -56,16 +61,22 @@ export class ObjectGraph {
     const shapes = new Shapes();
     const primitives: unknown[] = [];
     const shared = new Map<unknown, number>();
+    const texts: string[] = [];
+    let chars = 0;
     const codeOf = (value: unknown): number => {
       if (typeof value === 'function' || typeof value === 'symbol') throw new UnsavableError(`a ${typeof value}`);
+      if (typeof value === 'string' && value.length > LONGEST_SHARED_STRING) {
+        // Slicing also makes V8 flatten a string that was built from chunks, which halves its memory.
+        texts.push(value[0]!, value.slice(1));
+        return -primitives.push([chars, (chars += value.length)]);
+      }
       const isObject = typeof value === 'object' && value !== null;
       let code = isObject ? this.#numbers.get(value) : shared.get(value);
       if (code !== undefined) return code;
       if (isObject) this.#numbers.set(value, (code = first + queue.push(value) - 1));
       else code = -primitives.push(value);
-      // A map takes -0 for 0, and is slow with long strings.
-      const isShared = typeof value === 'string' ? value.length <= LONGEST_SHARED_STRING : !isObject && value !== 0;
-      if (isShared) shared.set(value, code);
+      // A map takes -0 for 0.
+      if (!isObject && value !== 0) shared.set(value, code);
       return code;
     };
 
@@ -75,7 +86,7 @@ export class ObjectGraph {
       const [type, keys, members] = this.#takeApart(object);
       starts.push(codes.push(shapes.indexOf(type, keys)) - 1);
       for (const member of members) codes.push(codeOf(member));
-      if (first + queue.length > MOST_OBJECTS) throw new UnsavableError('too many objects');
+      if (first + queue.length > MOST_OBJECTS || chars > MOST_CHARS) throw new UnsavableError('too much');
       if (starts.length % OBJECTS_PER_SLICE === 0) yield;
     }
     return {
@@ -84,16 +95,18 @@ export class ObjectGraph {
       codes: Int32Array.from(codes),
       starts: Int32Array.from(starts),
       primitives,
+      text: texts.join(''),
     };
   }
 
   /** What it returns may share objects with what it returned before. If `partOf` throws, it must not be used again. */
   read(root: number, partOf: (number: number) => GraphPart): object {
     const unfilled: [object, GraphPart, number][] = [];
-    const membersAt = ({ codes, starts, primitives }: GraphPart, index: number): unknown[] => {
+    const membersAt = (part: GraphPart, index: number): unknown[] => {
+      const { codes, starts } = part;
       const members: unknown[] = [];
       for (let at = starts[index]! + 1, end = starts[index + 1] ?? codes.length; at < end; at++)
-        members.push(codes[at]! < 0 ? primitives[~codes[at]!] : objectAt(codes[at]!));
+        members.push(codes[at]! < 0 ? primitiveAt(part, ~codes[at]!) : objectAt(codes[at]!));
       return members;
     };
     // An object is made empty and filled later, so that neither a cycle nor a long chain needs recursion.
@@ -169,6 +182,11 @@ function hasPrivateMembers(Class: unknown): boolean {
 
 function shapeAt({ shapes, codes, starts }: GraphPart, index: number): GraphPart['shapes'][number] {
   return shapes[codes[starts[index]!]!]!;
+}
+
+function primitiveAt({ primitives, text }: GraphPart, index: number): unknown {
+  const value = primitives[index];
+  return Array.isArray(value) ? text.slice(value[0], value[1]) : value;
 }
 
 function flattened(pairs: Iterable<[unknown, unknown]>): unknown[] {

@@ -198,7 +198,7 @@ export class Checkpoints implements SavedMoments {
   }
 }
 
-function entriesWorth({ codes, primitives }: GraphPart): number {
+function entriesWorth({ codes, primitives, text }: GraphPart): number {
   const chars = primitives.reduce<number>((sum, value) => sum + (typeof value === 'string' ? value.length : 0), 0);
-  return codes.length / CODES_PER_ENTRY + chars / CHARS_PER_ENTRY;
+  return codes.length / CODES_PER_ENTRY + (chars + text.length) / CHARS_PER_ENTRY;
 }
