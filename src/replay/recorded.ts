@@ -4,6 +4,7 @@ import type { Peer } from '../core/hosts.js';
 import type { Opening } from '../core/parts/replay.js';
 import type { Protocol } from '../core/protocol.js';
 import type { RowSource, Step } from '../core/step.js';
+import type { Outline } from '../formats/indexed/outline.js';
 import { newConversation, protocolNamed, stepsOf } from '../protocols/index.js';
 import { jsonrpc } from '../protocols/jsonrpc/index.js';
 import { UserError } from '../support/errors.js';
@@ -56,9 +57,9 @@ export function recordedHosts(
   source: NamedSource,
   only?: number,
   isBelow = false,
-  outline = (): Iterable<Entry> => source.entries(),
+  outline: Outline = { entries: () => source.entries() },
 ): [RecordedHost, ...RecordedHost[]] {
-  const all = connectionsIn(outline()).filter(({ step }) => step.peer.host !== 0);
+  const all = connectionsIn(outline).filter(({ step }) => step.peer.host !== 0);
   const rank = ({ step }: Found): number =>
     2 * Number((step.connection.open?.parent !== undefined) !== isBelow) + Number(step.protocol === jsonrpc);
   const firsts = all
@@ -94,11 +95,13 @@ export function entryName(n: number): number {
   return Math.ceil(n);
 }
 
-/** It parses only the first frames of each connection. */
-function connectionsIn(entries: Iterable<Entry>): Found[] {
+/** It parses only the first frames of each connection, and reads on only to find out where each ends. */
+function connectionsIn({ entries, lastEntries }: Outline): Found[] {
   const conversation = newConversation();
   const found = new Map<number, Found>();
-  for (const entry of entries) {
+  const unsettled = new Set(lastEntries?.keys());
+  for (const entry of entries()) {
+    if (lastEntries && unsettled.size === 0) break;
     const known = found.get(entry.conn);
     if (known) known.to = entry.n;
     if (known?.isSettled && entry.event !== 'close') continue;
@@ -106,13 +109,14 @@ function connectionsIn(entries: Iterable<Entry>): Found[] {
     const isSettled = step.protocol !== jsonrpc && step.role !== 'housekeeping';
     if (!known?.isSettled) found.set(entry.conn, { from: entry.n, to: entry.n, t: entry.t, ...known, step, isSettled });
     if (step.message) found.get(entry.conn)!.firstProtocol ??= step.protocol;
+    if (isSettled || entry.n === lastEntries?.get(entry.conn)) unsettled.delete(entry.conn);
   }
-  return [...found.values()];
+  return Array.from(found, ([conn, known]) => ({ ...known, to: lastEntries?.get(conn) ?? known.to }));
 }
 
 function hostOf(
   source: EntrySource,
-  outline: () => Iterable<Entry>,
+  outline: Outline,
   protocol: Protocol,
   connections: readonly Found[],
 ): RecordedHost {
@@ -158,7 +162,7 @@ function hostOf(
     clientOf,
     lastEntries,
     entries: (client) => opened(recorded(client)),
-    outline: () => opened(recorded(undefined, outline())),
+    outline: () => opened(recorded(undefined, outline.entries())),
   };
 }
 

@@ -6,46 +6,55 @@ import type { Recording } from '../../store/recording.js';
 import { finished } from '../../support/slices.js';
 import { Kept } from './kept.js';
 
-interface Outline {
+export interface Outline {
+  entries(): Iterable<Entry>;
+  /** By connection, if they are known without reading. */
+  lastEntries?: ReadonlyMap<number, number>;
+}
+
+interface KeptOutline {
   stamp: string;
   /** It covers this many entries, which have this checksum. */
   length: number;
   checksum: number;
   /** The first and the last entry of each stretch that is not left out. */
   bounds: Float64Array;
+  lastEntries: ReadonlyMap<number, number>;
 }
 
 /** A shorter gap costs more to jump than to read. */
 const SHORTEST_GAP = 4;
-const NO_OUTLINE: Outline = { stamp: '', length: 0, checksum: 0, bounds: new Float64Array() };
+const NO_OUTLINE: KeptOutline = { stamp: '', length: 0, checksum: 0, bounds: new Float64Array(), lastEntries: new Map() };
 
-export function outlineOf(recording: Recording): () => Iterable<Entry> {
+export function outlineOf(recording: Recording): Outline {
   const kept = Kept.of(recording);
-  if (!kept) return () => recording.entries();
-  let outline = kept.get<Outline>('outline', '') ?? NO_OUTLINE;
+  if (!kept) return { entries: () => recording.entries() };
+  let outline = kept.get<KeptOutline>('outline', '') ?? NO_OUTLINE;
   if (outline.stamp !== kept.stamp) {
     const holds = finished(recording.checksum({ to: outline.length })) === outline.checksum;
     outline = { ...extended(holds ? outline : NO_OUTLINE, recording), stamp: kept.stamp };
     kept.put('outline', '', outline);
   }
-  return () => recording.batched(entriesOf(outline, recording));
+  return { entries: () => recording.batched(entriesOf(outline, recording)), lastEntries: outline.lastEntries };
 }
 
-function* entriesOf({ bounds }: Outline, source: EntrySource): Generator<Entry> {
+function* entriesOf({ bounds }: KeptOutline, source: EntrySource): Generator<Entry> {
   for (let at = 0; at < bounds.length; at += 2) yield* source.entries({ from: bounds[at]!, to: bounds[at + 1]! });
 }
 
 /** Of each run of like chunks in a channel, the first and the last stay. */
-function extended(outline: Outline, recording: Recording): Omit<Outline, 'stamp'> {
+function extended(outline: KeptOutline, recording: Recording): Omit<KeptOutline, 'stamp'> {
   const { length } = recording;
   const range = { from: outline.length + 1, to: length };
   const conversation = newConversation();
   for (const entry of entriesOf(outline, recording)) conversation.read(entry);
 
   const isLeftOut = new Uint8Array(length + 1);
+  const lastEntries = new Map(outline.lastEntries);
   const runs = new Map<string | undefined, { first: Step; hadOutput: boolean | undefined; last: number }>();
   for (const step of conversation.steps(recording.entries(range))) {
     const { entry, facts, turn } = step;
+    if (entry.event !== 'mark') lastEntries.set(entry.conn, entry.n);
     const run = runs.get(facts.channel);
     if (!isPlainChunk(step)) {
       // An entry of no channel, such as a reconnect's answer, may be about any.
@@ -64,7 +73,7 @@ function extended(outline: Outline, recording: Recording): Omit<Outline, 'stamp'
     else bounds.push(n, n);
   }
   const checksum = finished(recording.checksum(range, outline.checksum));
-  return { length, checksum, bounds: Float64Array.from(bounds) };
+  return { length, checksum, bounds: Float64Array.from(bounds), lastEntries };
 }
 
 function isPlainChunk({ entry, message, role, piece, started, ended }: Step): boolean {

@@ -77,7 +77,7 @@ function messagesOf({ kind, text, record }: ScannedItem): Message[] {
   if (kind === 'other') return [];
   const texts =
     kind === 'cut'
-      ? [outlineOf(text)]
+      ? [membersBeforeCut(text)]
       : text.startsWith('[')
         ? arrayOf(parseJson(text)).map((item) => frameText(item, record))
         : [text];
@@ -85,7 +85,7 @@ function messagesOf({ kind, text, record }: ScannedItem): Message[] {
 }
 
 /** The members that a message has up to where it was cut, two levels deep. An id that is missing becomes null. */
-function outlineOf(cut: string): string {
+function membersBeforeCut(cut: string): string {
   const members = new Map<unknown, unknown>([['id', null]]);
   rewriteTokens(cut.slice(0, OUTLINE_CHARS), (token, [key, inner, deeper], isKey) => {
     if (deeper !== undefined) return undefined;

@@ -6,6 +6,7 @@ import { foldEntries } from '../../../src/analysis/moment.js';
 import { Overview } from '../../../src/analysis/overview/overview.js';
 import { Checkpoints } from '../../../src/formats/indexed/checkpoints.js';
 import { outlineOf } from '../../../src/formats/indexed/outline.js';
+import { recordedHosts } from '../../../src/replay/recorded.js';
 import { openRecording } from '../../../src/formats/open.js';
 import { stepsOf } from '../../../src/protocols/index.js';
 import { openForWriting, closeAfterWriting } from '../../../src/store/database.js';
@@ -78,8 +79,10 @@ async function expectRightOutline(path) {
   const recording = await opened(path);
   const outline = outlineOf(recording);
   const { reads } = recording;
-  expect(landmarks(outline())).toEqual(landmarks(recording.entries()));
-  expect([...outline()].length).toBeLessThan(recording.length / 5);
+  expect(landmarks(outline.entries())).toEqual(landmarks(recording.entries()));
+  const clientsBy = (...more) => recordedHosts(recording, undefined, false, ...more)[0].clients;
+  expect(clientsBy(outline)).toEqual(clientsBy());
+  expect([...outline.entries()].length).toBeLessThan(recording.length / 5);
   return reads;
 }
 
@@ -120,7 +123,10 @@ describe('on captures of real programs', () => {
     vi.stubEnv('AGENT_TAPE_HOME', scratch());
     const recording = await opened(store(scratch(), 'capture.tape', captureEntries(name)));
     recording.file.bytes = Infinity;
-    expect(landmarks(outlineOf(recording)())).toEqual(landmarks(recording.entries()));
+    expect(landmarks(outlineOf(recording).entries())).toEqual(landmarks(recording.entries()));
+    const hostsBy = (outline) =>
+      recordedHosts(recording, undefined, false, outline).map(({ clients, lastEntries }) => [clients, lastEntries]);
+    expect(hostsBy(outlineOf(recording))).toEqual(hostsBy());
   });
 });
 
