@@ -24,7 +24,13 @@ interface KeptOutline {
 
 /** A shorter gap costs more to jump than to read. */
 const SHORTEST_GAP = 4;
-const NO_OUTLINE: KeptOutline = { stamp: '', length: 0, checksum: 0, bounds: new Float64Array(), lastEntries: new Map() };
+const NO_OUTLINE: KeptOutline = {
+  stamp: '',
+  length: 0,
+  checksum: 0,
+  bounds: new Float64Array(),
+  lastEntries: new Map(),
+};
 
 export function outlineOf(recording: Recording): Outline {
   const kept = Kept.of(recording);

@@ -68,6 +68,11 @@ export class Cursor {
     return this.#isExhausted && this.#pending.every(isDispensable);
   }
 
+  /** Nothing is left that it could ever play. */
+  get isEmpty(): boolean {
+    return this.#isExhausted && this.#pending.length + this.#setAside.size === 0;
+  }
+
   /** Whether some frame before entry `n` that `counts` is still to be played. */
   hasBefore(n: number, counts: (frame: HostFrame) => boolean): boolean {
     while (this.#lastRead < n && this.#pending.length < LOOKAHEAD && this.#readOne());

@@ -60,6 +60,8 @@ export class Expectations {
   readonly #openings = new Map<RecordedClient, Queue>();
   readonly #required = new Map<RecordedClient, Queue>();
   readonly #skippable = new Map<RecordedClient, Queue>();
+  /** The openings of each client that has several. */
+  readonly #reconnecting: Queue[];
   /** By client and channel. */
   readonly #subscriptions = new Map<string, Queue>();
 
@@ -78,6 +80,7 @@ export class Expectations {
       else add(this.#required, client, frame);
       if (kind !== 'ordered') add(this.#skippable, client, frame);
     }
+    this.#reconnecting = [...this.#openings.values()].filter((queue) => queue.frames.length > 1);
   }
 
   statusOf(frame: ExpectedFrame): Status | undefined {
@@ -161,11 +164,10 @@ export class Expectations {
 
   /** A frame waits for its own client's handshake. An action also waits for another's reconnect, which must not find it done. */
   #awaitedOpening(n: number, own: RecordedClient, isAction: boolean): ExpectedFrame | undefined {
-    for (const [client, openings] of this.#openings) {
-      const opening = openings.lastBefore(n);
-      if (this.isOpen(opening) && (client === own || (isAction && !this.isOpen(openings.frames[0])))) return opening;
-    }
-    return undefined;
+    const opening = this.#openings.get(own)?.lastBefore(n);
+    if (this.isOpen(opening)) return opening;
+    const others = isAction ? this.#reconnecting.filter(({ frames }) => !this.isOpen(frames[0])) : [];
+    return others.map((openings) => openings.lastBefore(n)).find((other) => this.isOpen(other));
   }
 
   #openBefore(queue: Queue | undefined, n: number): ExpectedFrame | undefined {

@@ -51,6 +51,7 @@ export class Replay extends EventEmitter<Events> {
   pausedAt: Row | undefined;
   /** One for each protocol of the recording. */
   readonly #hosts: RecordedHost[];
+  readonly #subprotocols: string[];
   readonly #players = new Map<RecordedHost, HostSide>();
   /** By connection, from its first frame. */
   readonly #playerOf = new Map<number, HostSide>();
@@ -67,6 +68,8 @@ export class Replay extends EventEmitter<Events> {
     super();
     const outline = recording instanceof Recording ? outlineOf(recording) : undefined;
     this.#hosts = recordedHosts(recording, options.conn, options.isBelow, outline);
+    const clients = this.#hosts.flatMap((host) => host.clients);
+    this.#subprotocols = [...new Set(clients.flatMap(({ subprotocol }) => subprotocol ?? []))];
     this.#start(this.#hosts[0]!);
     const player: Player = {
       receive: (conn, frame, now) => this.#playerFor(conn, frame).receive(conn, frame, now),
@@ -129,11 +132,10 @@ export class Replay extends EventEmitter<Events> {
       lost: (frame) => this.#runner.run(() => this.#playerOf.get(conn)?.lost?.(conn, frame)),
     };
     const offered = upgrade?.subprotocols ?? [];
-    const recorded = this.#hosts.flatMap(({ clients }) => clients.map(({ subprotocol }) => subprotocol));
     return {
       link,
       player,
-      subprotocol: recorded.find((name) => name !== undefined && offered.includes(name)) ?? offered[0],
+      subprotocol: this.#subprotocols.find((name) => offered.includes(name)) ?? offered[0],
     };
   }
 

@@ -36,6 +36,10 @@ const HISTORY_LIMIT = 16;
 export class LiveClients {
   readonly byConn = new Map<number, LiveClient>();
   cursors: Cursor[] = [];
+  /** The cursors that may still play something. */
+  active: Cursor[] = [];
+  /** The recorded clients that no live one stands for, in the preferred order. */
+  free: Set<RecordedClient>;
   /** The clients of one running host can wait for one another. Agent processes cannot, so each has expectations of its own. */
   readonly #shared: Expectations | undefined;
   /** The recorded clients, from the one whose turn it is. */
@@ -53,11 +57,7 @@ export class LiveClients {
     this.#shared = protocol.reconnects ? new Expectations(clients.flatMap((client) => expected.of(client))) : undefined;
     const last = (clients.length > 1 && progress?.read()) || 0;
     this.#preferred = clients.toSorted((a, b) => Number(a.from <= last) - Number(b.from <= last));
-  }
-
-  /** The recorded clients that no live one stands for. */
-  get free(): RecordedClient[] {
-    return this.#preferred.filter((client) => !this.cursors.some((cursor) => cursor.client === client));
+    this.free = new Set(this.#preferred);
   }
 
   /** The cursor of a client that has been here before. */
@@ -77,7 +77,7 @@ export class LiveClients {
     const known = this.cursorOf(step);
     if (known?.conn !== undefined) onReplaced(known.conn);
     const client = known ? undefined : this.#bestFor(step);
-    if (known || (!client && this.free.length === 0)) live.history = undefined;
+    if (known || (!client && this.free.size === 0)) live.history = undefined;
     this.#assign(live, known ?? (client && this.#begin(client)), step);
     return live;
   }
@@ -132,14 +132,22 @@ export class LiveClients {
     this.byConn.delete(conn);
   }
 
+  putFirst(cursor: Cursor): void {
+    this.cursors = [cursor, ...this.cursors.filter((other) => other !== cursor)];
+    this.active = [cursor, ...this.active.filter((other) => other !== cursor)];
+  }
+
+  /** Takes a cursor out of `active`, until its client comes back. */
+  retire(cursor: Cursor): void {
+    this.active = this.active.filter((other) => other !== cursor);
+  }
+
   /** A client that kept its recorded id comes first. A recorded agent process can be played more than once. */
   #bestFor(step: Step): RecordedClient | undefined {
-    const isNamesake = ({ name }: RecordedClient): number =>
-      Number(this.#shared !== undefined && name === step.facts.client);
-    const clients = [...this.free, ...(this.#shared ? [] : this.#preferred)].sort(
-      (a, b) => isNamesake(b) - isNamesake(a),
-    );
-    return clients.find((client) => this.#fit([step], client)) ?? (this.#shared ? undefined : clients[0]);
+    const free = [...this.free];
+    const fits = (client: RecordedClient): unknown => this.#fit([step], client);
+    if (!this.#shared) return free.find(fits) ?? this.#preferred.find(fits) ?? free[0] ?? this.#preferred[0];
+    return free.find((client) => client.name === step.facts.client && fits(client)) ?? free.find(fits);
   }
 
   /** The expected frames that some live ones would be, from a recorded client's start; nothing if they do not all fit. */
@@ -167,16 +175,22 @@ export class LiveClients {
 
   #assign(live: LiveClient, cursor: Cursor | undefined, { entry, peer }: Step): void {
     live.cursor = cursor;
-    if (cursor) Object.assign(cursor, { conn: entry.conn, liveClient: peer.client });
+    if (!cursor) return;
+    Object.assign(cursor, { conn: entry.conn, liveClient: peer.client });
+    if (!this.active.includes(cursor)) this.active.push(cursor);
   }
 
   #begin(client: RecordedClient): Cursor {
+    this.free.delete(client);
     this.cursors.push(this.newCursor(client, this.#shared ?? new Expectations(this.expected.of(client))));
     return this.cursors.at(-1)!;
   }
 
   #end(cursor: Cursor): void {
     this.cursors = this.cursors.filter((other) => other !== cursor);
+    this.retire(cursor);
+    const taken = new Set(this.cursors.map(({ client }) => client));
+    this.free = new Set(this.#preferred.filter((client) => !taken.has(client)));
     cursor.expectations.reset(this.expected.of(cursor.client));
     this.matcher.reset();
   }

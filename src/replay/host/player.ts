@@ -72,13 +72,13 @@ export class HostPlayer implements HostSide {
   get isFinished(): boolean {
     const isDone = ({ isFinished, expectations, client }: Cursor): boolean =>
       isFinished && !expectations.requiredBefore(Infinity, client);
-    return this.#clients.free.length === 0 && this.cursors.every(isDone);
+    return this.#clients.free.size === 0 && this.cursors.every(isDone);
   }
 
   isOverFor(conn: number, frame: Frame): boolean {
     return (
       this.#clients.byConn.size === 0 &&
-      this.#clients.free.length === 0 &&
+      this.#clients.free.size === 0 &&
       !this.#clients.cursorOf(this.run.peek(conn, frame))
     );
   }
@@ -95,7 +95,7 @@ export class HostPlayer implements HostSide {
     const step = this.run.peek(conn, frame);
     if (step.request) return this.expected.answerTo(step.facts.request);
     const cursor = this.#clients.byConn.get(conn)?.cursor ?? this.#clients.cursorOf(step);
-    const client = cursor?.client ?? this.#clients.free[0];
+    const [client] = cursor ? [cursor.client] : this.#clients.free;
     return (
       client && this.#matcher.find(step, client, cursor?.expectations ?? new Expectations(this.expected.of(client)))
     );
@@ -124,9 +124,13 @@ export class HostPlayer implements HostSide {
 
   advance(now: number): number | undefined {
     let wake: number | undefined;
-    for (const cursor of this.cursors) {
+    for (const cursor of this.#clients.active) {
       // A host goes on working while its client is away. An agent process does not.
-      const due = cursor.conn !== undefined || this.expected.protocol.reconnects ? cursor.advance(now) : undefined;
+      if (cursor.conn === undefined && (!this.expected.protocol.reconnects || cursor.isEmpty)) {
+        this.#clients.retire(cursor);
+        continue;
+      }
+      const due = cursor.advance(now);
       const { conn } = cursor;
       if (due !== undefined) wake = Math.min(wake ?? due, due);
       else if (conn !== undefined && this.#clients.byConn.get(conn)?.hasEndedInput && !this.commands.isBehind(conn))

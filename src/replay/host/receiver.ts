@@ -189,8 +189,8 @@ export class Receiver {
     if (hasMessage(step) && frame.step.message) model.matched?.(step, frame.step.message);
     if (frame.kind !== 'optional') clients.remember(live, frame, step, undo);
     // A handshake's answer goes out before the other clients' frames that waited for it.
-    if (frame.kind === 'opening') clients.cursors = [cursor, ...clients.cursors.filter((other) => other !== cursor)];
-    for (const other of clients.cursors.filter((one) => one.expectations === expectations))
+    if (frame.kind === 'opening') clients.putFirst(cursor);
+    for (const other of clients.active.filter((one) => one.expectations === expectations))
       for (const cause of isUnmade ? [creator, frame] : [frame]) other.release(cause);
   }
 

@@ -11,15 +11,14 @@ import { UUID } from '../../../support/patterns.js';
 import { runsOnly } from '../../jsonrpc/command.js';
 import { PlainClient } from '../../jsonrpc/replay.js';
 import { denialOf } from '../faults.js';
-import { AhpFold } from '../fold.js';
 import { countsAgainstWindow, limitsOf, ROOT, windowsAgreedIn } from '../frames.js';
 import { toolCallsOf } from '../states.js';
-import type { Subscription } from '../subscription.js';
 import { WindowReceiver } from '../window.js';
 import { chatDifferences } from './audit.js';
 import { turnStart } from './client-part.js';
 import { MainChats } from './main-chats.js';
 import { Recovery } from './recovery.js';
+import { LiveSubscriptions } from './subscriptions.js';
 import { ToolIntents } from './tool-intents.js';
 
 /** The `clientSeq` of dispatches that we make up. It collides with neither a recorded client's nor a fault's. */
@@ -35,7 +34,8 @@ interface ConnectionState {
 }
 
 export class AhpFakeClient extends PlainClient {
-  readonly #fold = new AhpFold();
+  readonly #subscriptions = new LiveSubscriptions();
+  readonly #fold = this.#subscriptions.fold;
   readonly #connections = new Map<number, ConnectionState>();
   readonly #recovery = new Recovery(this.#fold, (conn, text) => this.context.send(conn, text));
   readonly #recordedTools = new ToolIntents();
@@ -61,7 +61,7 @@ export class AhpFakeClient extends PlainClient {
       windows: new Map(),
     }));
     connection.client = facts.client;
-    this.#fold.apply(live);
+    this.#subscriptions.see(live);
     this.#recovery.see(live);
     if (entry.event === 'close') this.#connections.delete(entry.conn);
     if (entry.dir === 'c2s' && entry.injected) this.#disturbed.add(facts.channel);
@@ -121,8 +121,7 @@ export class AhpFakeClient extends PlainClient {
   }
 
   isIdle(channel: string): boolean {
-    const chats = this.#subscriptions().filter((subscription) => subscription.channel === channel);
-    return chats.some(({ status, confirmed, pending, activeTurn }) => {
+    return this.#subscriptions.to(channel).some(({ status, confirmed, pending, activeTurn }) => {
       if (status !== 'live') return status === 'missing' || status === 'error';
       return (
         !pending.some(({ type }) => type === 'chat/turnStarted') &&
@@ -155,17 +154,15 @@ export class AhpFakeClient extends PlainClient {
     return this.#recovery.isUnderWay;
   }
 
-  awaitsSnapshot(wanted: string): boolean {
+  awaitsSnapshot(channel: string): boolean {
     const connected = [...this.#connections.values()].map(({ client }) => client);
-    return this.#subscriptions().some(
-      ({ client, channel, awaiting }) => channel === wanted && awaiting && connected.includes(client),
-    );
+    return this.#subscriptions.to(channel).some(({ client, awaiting }) => awaiting && connected.includes(client));
   }
 
   audit(conn: number): (live: Step) => string[] | undefined {
-    const chats = this.#subscriptions().filter(
-      ({ kind, status, uncertain }) => kind === 'chat' && status === 'live' && !uncertain,
-    );
+    const chats = this.#subscriptions
+      .all()
+      .filter(({ kind, status, uncertain }) => kind === 'chat' && status === 'live' && !uncertain);
     const initialSubscriptions = [...new Set(chats.map(({ channel }) => channel))];
     const params = {
       channel: ROOT,
@@ -190,7 +187,7 @@ export class AhpFakeClient extends PlainClient {
     this.#creations.add(step);
     // A dialogue does not know the host's providers.
     if (this.context.command === undefined) return text;
-    const [agent] = objectsOf(this.#subscriptions().find(({ channel }) => channel === ROOT)?.confirmed?.agents);
+    const [agent] = objectsOf(this.#subscriptions.to(ROOT)[0]?.confirmed?.agents);
     return agent ? withMember(text, ['params', 'provider'], stringOf(agent.provider) ?? '') : text;
   }
 
@@ -203,9 +200,9 @@ export class AhpFakeClient extends PlainClient {
   }
 
   #isRunning(chat: unknown, turnId: unknown): boolean {
-    return this.#subscriptions().some(({ channel, optimistic }) => {
+    return this.#subscriptions.to(stringOf(chat) ?? '').some(({ optimistic }) => {
       const { id } = objectOf(optimistic?.activeTurn);
-      return channel === chat && id !== undefined && id === (turnId ?? id);
+      return id !== undefined && id === (turnId ?? id);
     });
   }
 
@@ -232,9 +229,5 @@ export class AhpFakeClient extends PlainClient {
       `the host asked to confirm a tool call that the recording did not approve, and was refused: ${what}`,
     );
     return denialOf({ turnId, toolCallId });
-  }
-
-  #subscriptions(): Subscription[] {
-    return [...this.#fold.clients.values()].flatMap(({ subscriptions }) => [...subscriptions.values()]);
   }
 }
