@@ -28,7 +28,7 @@ export interface Recorder {
 /** The build puts the worker beside every other output file. */
 const WORKER = new URL('./recorder-worker.js', import.meta.url);
 /** Everything that it allocates dies young: a smaller nursery costs throughput, a larger one only memory. */
-const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 48 };
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 24 };
 
 /** Node cannot start a thread while the working directory is deleted. An agent that is running already stays in it. */
 function leaveDeletedFolder(path: string): void {
