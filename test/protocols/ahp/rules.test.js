@@ -814,7 +814,15 @@ const cases = {
         return { n, side: undefined, severity: 'info' };
       },
     },
-    spares: { 'the client credits what it got': (s) => credit(s.ahp().subscribeWindowed(LIMITS), 'c2s', 10) },
+    spares: {
+      'the client credits what it got': (s) => credit(s.ahp().subscribeWindowed(LIMITS), 'c2s', 10),
+      'the host credits our frame, and the client just leaves'(s) {
+        const line = s.ahp().subscribeWindowed(LIMITS);
+        line.dispatch(1e9, turnCancelled('a'), { injected: true });
+        credit(line, 's2c', 10);
+        line.close('client', { code: 1000 });
+      },
+    },
   },
   'ahp/dispatch-skipped': {
     trips: {

@@ -15,6 +15,8 @@ import { Windows } from './windows.js';
 
 /** A side that objects to a credit closes the line within this time. */
 const AT_ONCE_MS = 1000;
+/** The close codes "normal" and "going away". VS Code's client gives none when it objects. */
+const LEAVING = new Set<unknown>([1000, 1001]);
 
 interface BadCredit {
   n: number;
@@ -44,7 +46,8 @@ export const invalidCredit: AhpRule = {
 
     function found({ n, conn, channel, side, what, since }: BadCredit, close?: CloseBody & Entry): void {
       const ours = tampered.get(conn);
-      if (ours && !close) return;
+      // The proxy corrects a credit for its own frames, so only a close that is not a peer leaving suggests that it failed to.
+      if (ours && (!close || LEAVING.has(close.code))) return;
       const then = close ? `. That is why ${closeText(close)}` : `. The ${otherSide(side)} may close the line`;
       const why = ours ? ` The count differs because of the frame of entry ${ours}, which is a fault's doing.` : '';
       report({
