@@ -92,6 +92,19 @@ export type EventBody = { dir?: undefined } & (
   | { event: 'hole'; reason?: string; dropped?: number; channels?: string[]; side?: Side }
 );
 
+const EVENTS: Record<EventBody['event'], true> = {
+  open: true,
+  close: true,
+  eof: true,
+  'stream-end': true,
+  rejected: true,
+  refused: true,
+  fault: true,
+  mark: true,
+  hole: true,
+};
+export const EVENT_NAMES: readonly string[] = Object.keys(EVENTS);
+
 export interface Stamp {
   /** Milliseconds from the start of the recording. */
   t: number;

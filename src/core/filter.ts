@@ -2,7 +2,7 @@
 import { UserError } from '../support/errors.js';
 import { glob } from '../support/glob.js';
 import { nearest } from '../support/nearest.js';
-import type { EventBody, Range } from './entry.js';
+import { EVENT_NAMES, type Range } from './entry.js';
 import { textSearch, type ChunkReader } from './search.js';
 import type { InnerAction, Row } from './step.js';
 
@@ -39,18 +39,6 @@ function withInner(name: keyof Omit<InnerAction, 'envelope'>): Key['values'] {
   return ({ facts }) => [facts[name], ...(facts.inner ?? []).map((action) => action[name])];
 }
 
-const EVENTS: Record<EventBody['event'], true> = {
-  open: true,
-  close: true,
-  eof: true,
-  'stream-end': true,
-  rejected: true,
-  refused: true,
-  fault: true,
-  mark: true,
-  hole: true,
-};
-
 /** A user's description adds its name. */
 export const PROTOCOL_NAMES = ['ahp', 'acp', 'mcp', 'codex', 'zcode', 'jsonrpc'];
 
@@ -76,7 +64,7 @@ export const FILTER_KEYS: Readonly<Record<string, Key>> = {
   kind: {
     about: "`request`, `response`, `error`, `notification`, `invalid`, `stderr`, or an event's name such as `close`",
     values: ({ facts }) => [facts.kind],
-    oneOf: ['request', 'response', 'error', 'notification', 'invalid', 'stderr', ...Object.keys(EVENTS)],
+    oneOf: ['request', 'response', 'error', 'notification', 'invalid', 'stderr', ...EVENT_NAMES],
   },
   protocol: {
     about: '`ahp`, `acp`, `mcp`, the name of a backend such as `codex`, or `jsonrpc`',

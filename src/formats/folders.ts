@@ -1,8 +1,8 @@
 // Which files of a folder may be recordings.
 import { resolve } from 'node:path';
-import { filesUnder, logFilesUnder } from '../store/location.js';
 import { UserError } from '../support/errors.js';
 import { isVscodeLog, kindOf } from './inputs.js';
+import { filesUnder, logFilesUnder } from './log-files.js';
 
 export interface FoundFile {
   path: string;

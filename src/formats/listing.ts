@@ -4,11 +4,12 @@ import { basename } from 'node:path';
 import { setImmediate as giveWay } from 'node:timers/promises';
 import type { RecordingSummary } from '../analysis/summary.js';
 import { searchable } from '../core/search.js';
-import { logFilesUnder, recordingsFolder, storedFiles, vscodeLogFolders, type StoredFile } from '../store/location.js';
+import { recordingsFolder, storedFiles, type StoredFile } from '../store/location.js';
 import { RecordingIndex } from '../store/recording-index.js';
 import { SqliteLoadError } from '../store/sqlite.js';
 import { reasonOf } from '../support/errors.js';
 import { glob } from '../support/glob.js';
+import { logFilesUnder, vscodeLogFolders } from './log-files.js';
 
 export interface Listing extends Partial<RecordingSummary> {
   path: string;

@@ -2,7 +2,7 @@
 import { bytesOf, contentOf, type Draft } from '../core/entry.js';
 import { parseFrame } from '../core/message.js';
 import { DIRECTIONS, FORMAT_VERSION } from '../store/schema.js';
-import { safeJson } from '../support/display.js';
+import { needsEscapes, safeJson } from '../support/display.js';
 import { UserError } from '../support/errors.js';
 import { isObject, objectOf } from '../support/json.js';
 import { badLine, LINE_LIMIT_BYTES, type FileRecord } from './readers/records.js';
@@ -73,7 +73,6 @@ const PLAIN_KEYS = new Set(['n', 't', 'conn', 'dir', 'line', 'chars']);
 
 /** A control character takes six characters to write, so a frame longer than this might not fit on a line. */
 const ALWAYS_FITS = LINE_LIMIT_BYTES / 8;
-const LONG_ESCAPE = /[\u0000-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/;
 const MAY_NEED_ESCAPE = /[^ !#-[\]-~]/g;
 /** How much of a long frame is escaped in one go. */
 const ESCAPED_CHARS = 16 * 1024;
@@ -81,7 +80,7 @@ const ESCAPED_CHARS = 16 * 1024;
 /** The same entry always gives the same line, however it was made. */
 export function textLine(entry: Draft): string {
   const needsBase64 =
-    entry.dir && (entry.base64 !== undefined || (entry.line.length > ALWAYS_FITS && LONG_ESCAPE.test(entry.line)));
+    entry.dir && (entry.base64 !== undefined || (entry.line.length > ALWAYS_FITS && needsEscapes(entry.line)));
   if (entry.dir && !needsBase64 && Object.keys(entry).every((key) => PLAIN_KEYS.has(key))) {
     const chars = entry.chars === undefined ? '' : `,"chars":${entry.chars}`;
     return `{"t":${entry.t},"conn":${entry.conn},"dir":"${entry.dir}","line":${quoted(entry.line)}${chars}}`;

@@ -4,7 +4,7 @@ import { httpRouteOf } from '../protocols/acp/http.js';
 import type { Routing } from '../wire/http/messages.js';
 
 export const ACP_ROUTING: Routing = {
-  envelopeOf(data) {
+  headOf(data) {
     const message = parseFrame(data.toString());
     if (message.kind === 'invalid') return { kind: 'other' };
     const kind = isResponse(message) ? 'response' : message.kind === 'request' ? 'request' : 'other';

@@ -137,43 +137,6 @@ export function shrinkIfSmall(db: Database): void {
   db.exec('VACUUM');
 }
 
-/** Removes a recording that holds no entry and that no other process has open. */
-export function removeIfEmpty(path: string): void {
-  let db: Database | undefined;
-  try {
-    db = connect(resolve(path), { fileMustExist: true, timeout: 0 });
-    // This keeps other writers out, and needs no index file, for which a full disk has no room.
-    db.pragma('locking_mode = EXCLUSIVE');
-    if (isBlank(db) || !db.prepare('SELECT 1 FROM entry_rows').get())
-      for (const suffix of ['', '-wal', '-shm']) fs.rmSync(path + suffix, { force: true });
-  } catch {
-    // It was never made, or it is someone else's.
-  }
-  db?.close();
-}
-
-/** Removes a recording, unless another process has it open for writing. Returns whether it did. */
-export function removeUnlessLive(path: string): boolean {
-  let db: Database | undefined;
-  try {
-    // A writer always has a write-ahead log, and a lock that goes when its process does.
-    if (fs.existsSync(`${path}-wal`)) {
-      db = connect(resolve(path), { fileMustExist: true, timeout: 0 });
-      db.pragma('locking_mode = EXCLUSIVE');
-      isBlank(db);
-    }
-  } catch (error) {
-    if (!/^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error))) {
-      if (isLocked(error)) return false;
-      throw explain(error, path);
-    }
-  } finally {
-    db?.close();
-  }
-  for (const suffix of ['', '-wal', '-shm']) fs.rmSync(path + suffix, { force: true });
-  return true;
-}
-
 /** Turns what SQLite throws about a file into one line for the user. */
 export function explain(error: unknown, path: string): unknown {
   const code = codeOf(error);
@@ -197,7 +160,7 @@ function sizeOfClaimable(path: string): number | undefined {
   }
 }
 
-function connect(path: string, options?: BetterSqlite.Options): Database {
+export function connect(path: string, options?: BetterSqlite.Options): Database {
   return new (loadSqlite())(path, options);
 }
 
@@ -222,7 +185,7 @@ function ensureFormat(db: Database, path: string): void {
   checkFormat(db, path);
 }
 
-function isBlank(db: Database): boolean {
+export function isBlank(db: Database): boolean {
   return db.prepare('SELECT 1 FROM sqlite_schema').get() === undefined;
 }
 

@@ -8,6 +8,10 @@ function escaped(char: string): string {
   return SHORT_ESCAPES[char] ?? `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
+export function needsEscapes(text: string): boolean {
+  return text.search(UNSAFE) !== -1;
+}
+
 /** One line, with every control character shown as its JSON escape. */
 export function safeLine(text: string): string {
   return text.replace(UNSAFE, escaped);

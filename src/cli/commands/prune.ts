@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { addressesOf, orphanedAddresses } from '../../proxy/control/address.js';
-import { isSqliteFile, removeUnlessLive } from '../../store/database.js';
+import { isSqliteFile } from '../../store/database.js';
 import { recordingsFolder, storedFiles } from '../../store/location.js';
 import { RecordingIndex } from '../../store/recording-index.js';
+import { removeUnlessLive } from '../../store/removal.js';
 import { count, safeLine } from '../../support/display.js';
 import { reasonOf, UserError } from '../../support/errors.js';
 import { printLines, tell } from '../output.js';

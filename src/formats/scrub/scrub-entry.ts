@@ -1,11 +1,10 @@
 // Scrubs one entry: its own keys here, and a frame's text in `FrameScrubber`.
 import { constants } from 'node:os';
-import type { Draft, Entry, FrameEntry } from '../../core/entry.js';
+import { EVENT_NAMES, type Draft, type Entry, type FrameEntry } from '../../core/entry.js';
 import type { Row } from '../../core/step.js';
-import type { FrameScrubber, Known, Origin } from './scrub-frame.js';
+import type { FrameScrubber, KnownOfFrame, Origin } from './scrub-frame.js';
 import type { StandIns } from './stand-ins.js';
 
-const EVENTS = new Set<string>(['open', 'close', 'eof', 'stream-end', 'rejected', 'refused', 'fault', 'mark', 'hole']);
 /** These keys hold no content: the text format's reader and the proxy allow only numbers, flags or fixed words. */
 const KEPT_KEYS = new Set(
   't conn dir binary unterminated framing injected lost guessed transport parent description by side code status dropped skipped'.split(
@@ -26,7 +25,7 @@ export function scrubbedOther({ entry, facts }: Row, frames: FrameScrubber, faul
 }
 
 /** `known` is there if the frame has been read as a message, and so is JSON. */
-export function scrubbedFrame(entry: FrameEntry, frames: FrameScrubber, origin: Origin, known?: Known): Draft {
+export function scrubbedFrame(entry: FrameEntry, frames: FrameScrubber, origin: Origin, known?: KnownOfFrame): Draft {
   const kept = keptOf(entry, frames.standIns);
   if (entry.original !== undefined) kept.original = frames.frame(entry.original, origin, known?.chosen);
   const line = known ? frames.json(entry.line, origin, known) : frames.frame(entry.line, origin);
@@ -44,7 +43,9 @@ function withLine(kept: Record<string, unknown>, entry: FrameEntry, line: string
 
 function eventKeysOf(entry: Entry, standIns: StandIns, faultActions: ReadonlySet<string>): object {
   const replaced = (text: string | undefined): string | undefined => text && standIns.text(text);
-  const more: Record<string, unknown> = { event: EVENTS.has(entry.event!) ? entry.event : replaced(entry.event) };
+  const more: Record<string, unknown> = {
+    event: EVENT_NAMES.includes(entry.event!) ? entry.event : replaced(entry.event),
+  };
   if ('reason' in entry) more.reason = replaced(entry.reason);
   if (entry.event === 'open') {
     more.at = entry.at && new Date(entry.at).toISOString();

@@ -27,7 +27,7 @@ const LONG_CHARS = 2000;
 export type Origin = Pick<Facts, 'protocol' | 'method' | 'channel'>;
 
 /** What is known of a JSON text beforehand. */
-export interface Known {
+export interface KnownOfFrame {
   /** The text, parsed. */
   value?: unknown;
   /** Stand-ins for streamed texts, in place of filler. */
@@ -57,7 +57,7 @@ export class FrameScrubber {
   }
 
   /** JSON stays JSON, and anything else stays not JSON. */
-  frame(text: string, origin: Origin, chosen?: Known['chosen']): string {
+  frame(text: string, origin: Origin, chosen?: KnownOfFrame['chosen']): string {
     const scrubbed = this.ifJson(text, origin, chosen);
     if (scrubbed !== undefined) return scrubbed;
     // JSON inside other text stays JSON, because that gives a different finding than text alone.
@@ -66,14 +66,14 @@ export class FrameScrubber {
     return inner === undefined ? noise(text) : noise(text.slice(0, start)) + inner + noise(text.slice(end));
   }
 
-  ifJson(text: string, { protocol, method }: Origin, chosen?: Known['chosen']): string | undefined {
+  ifJson(text: string, { protocol, method }: Origin, chosen?: KnownOfFrame['chosen']): string | undefined {
     const value = parseJson(text);
     if (value === undefined) return undefined;
     return this.json(text, { protocol, method: stringOf(objectOf(value).method) ?? method }, { value, chosen });
   }
 
   /** For a text that is known to be JSON. `origin` has its own method, if it has one. */
-  json(text: string, origin: Origin, known: Known = {}): string {
+  json(text: string, origin: Origin, known: KnownOfFrame = {}): string {
     if (text.length > LONG_CHARS) return this.#rewritten(text, origin, known);
     if (this.#templates.size > MOST_CHANNELS) this.#templates.clear();
     const templates = obtain(this.#templates, origin.channel, () => []);
@@ -90,7 +90,7 @@ export class FrameScrubber {
     return this.#rewritten(text, origin, known, template);
   }
 
-  #rewritten(text: string, { protocol, method }: Origin, known: Known, template?: FrameTemplate): string {
+  #rewritten(text: string, { protocol, method }: Origin, known: KnownOfFrame, template?: FrameTemplate): string {
     const { streamed, requestIds } = obtain(this.#own, protocol, () => {
       const { vocabulary } = protocolNamed(protocol).sharing;
       return { streamed: setOf(vocabulary.streamed), requestIds: setOf(vocabulary.requestIds) };
@@ -131,7 +131,7 @@ export class FrameScrubber {
   }
 }
 
-function streamedToken(text: string, { chosen }: Known): string {
+function streamedToken(text: string, { chosen }: KnownOfFrame): string {
   const standIn = chosen?.get(text);
   return standIn === undefined ? `"${filler(text)}"` : JSON.stringify(standIn);
 }
@@ -140,7 +140,7 @@ function streamedToken(text: string, { chosen }: Known): string {
  * A long text is taken from the parsed frame. Where a key comes twice, that has the later member's text, so this must
  * never decide whether a token is kept. A streamed text is replaced whatever it is.
  */
-function streamedText(token: string, path: JsonPath, { value }: Known): string {
+function streamedText(token: string, path: JsonPath, { value }: KnownOfFrame): string {
   const parsed =
     token.length > LONG_CHARS && path.reduce((outer, place) => (outer as JsonObject | undefined)?.[place], value);
   return typeof parsed === 'string' && parsed.length < token.length ? parsed : tokenText(token)!;

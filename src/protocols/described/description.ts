@@ -70,7 +70,8 @@ export function checkDescription(value: unknown, source: string): Description {
 
 /** A list on the way stands for each of its items. */
 export function valuesAt(json: unknown, path: string | undefined): unknown[] {
-  const step = (values: unknown[], key: string): unknown[] => values.flat().flatMap((value) => [objectOf(value)[key]]);
+  const step = (values: unknown[], key: string): unknown[] =>
+    (values.some(Array.isArray) ? values.flat() : values).map((value) => objectOf(value)[key]);
   return path === undefined ? [] : path.split('.').reduce(step, [json]);
 }
 

@@ -1,25 +1,14 @@
 // Takes the credentials out of entries before they are stored.
-import {
-  bytesOf,
-  contentOf,
-  REDACTED,
-  type Direction,
-  type Draft,
-  type FrameBody,
-  type OpenBody,
-} from '../../core/entry.js';
+import { bytesOf, contentOf, type Direction, type Draft, type FrameBody, type OpenBody } from '../../core/entry.js';
 import { parseFrame, type Parsed } from '../../core/message.js';
 import type { PlacedPiece } from '../../core/parts/sharing.js';
 import { obtain } from '../../support/maps.js';
 import { Batch, ConnectionStreams } from './batch.js';
 import { ChunkRunFinder, type ChunkRun } from './chunk-run.js';
 import { KnownSecrets } from './echoes.js';
-import { verdictOnSetting } from './members.js';
-import { isSecretSetting } from './names.js';
-import { learnValue, redactSubprotocols, redactUrls, secretsInJson } from './places.js';
-import { merged, without, type OnSecret, type SecretSpan } from './spans.js';
+import { learnEnvironment, redactEvent, withoutEchoes } from './events.js';
+import { merged, without, type SecretSpan } from './spans.js';
 import type { SpanSink } from './streams.js';
-import { isWord } from './values.js';
 
 export interface ParsedDraft {
   draft: Draft;
@@ -31,21 +20,13 @@ export interface ParsedDraft {
 
 export class Redactor {
   readonly #known = new KnownSecrets();
-  readonly #learn: OnSecret = this.#known.learn;
   readonly #connections = new Map<number, ConnectionStreams>();
   readonly #runs = new ChunkRunFinder();
   #last: { drafts: readonly Draft[]; results: ParsedDraft[] } = { drafts: [], results: [] };
 
   /** An agent inherits the recorder's `environment`, and may echo the secrets in it. */
   constructor(environment?: OpenBody['environment']) {
-    this.#learnEnvironment(environment);
-  }
-
-  #learnEnvironment(environment: OpenBody['environment'] = {}): void {
-    const learn: OnSecret = (value, certain) => this.#learn(value, certain && !isWord(value));
-    for (const [name, value = ''] of Object.entries(environment)) {
-      learnValue(value, isSecretSetting(name) ? verdictOnSetting(name) : 'everyday', { learn });
-    }
+    learnEnvironment(environment, this.#known);
   }
 
   redact(drafts: readonly Draft[]): ParsedDraft[] {
@@ -62,7 +43,8 @@ export class Redactor {
       const result: ParsedDraft = { draft, parsed: undefined, repeat: undefined };
       results.push(result);
       if (!draft.dir) {
-        result.draft = this.#event(draft);
+        if (draft.event === 'close') this.#connections.delete(draft.conn);
+        result.draft = redactEvent(draft, this.#known);
         events.push(result);
         continue;
       }
@@ -71,7 +53,7 @@ export class Redactor {
       if (run) this.#addRun(run, drafts, results, batch);
     }
     batch.finish();
-    for (const event of events) event.draft = this.#withoutEchoes(event.draft);
+    for (const event of events) event.draft = withoutEchoes(event.draft, this.#known);
     this.#last = { drafts: [...drafts], results };
     return results;
   }
@@ -122,40 +104,6 @@ export class Redactor {
     const sinkOf = (index: number) => (spans: SecretSpan[]) =>
       removeFrom(results[start + index]!, lines[index]!, spans);
     batch.addRun(run, this.#streamsOf(conn), dir as Direction, sinkOf);
-  }
-
-  #event(draft: Draft): Draft {
-    if (draft.event === 'open' && draft.environment) {
-      const { environment, ...open } = draft;
-      this.#learnEnvironment(environment);
-      return this.#event(open);
-    }
-    if (draft.event === 'close') this.#connections.delete(draft.conn);
-    const text = JSON.stringify({ ...draft, headers: undefined });
-    const spans = secretsInJson(text, { learn: this.#learn, isData: true });
-    const event = { ...draft, ...(JSON.parse(without(text, spans)) as object) } as Draft;
-    return event.event === 'open' ? { ...event, ...this.#handshake(event) } : event;
-  }
-
-  #handshake({ headers, subprotocol }: OpenBody): Partial<OpenBody> {
-    const header = ([name, raw]: [string, unknown]): [string, string] => {
-      const value = String(raw);
-      const isOffer = /^sec-websocket-protocol$/i.test(name);
-      if (isOffer) return [name, redactUrls(redactSubprotocols(value, this.#learn), this.#learn)];
-      if (!isSecretSetting(name)) return [name, redactUrls(value, this.#learn)];
-      learnValue(value, 'certain', { learn: this.#learn });
-      return [name, REDACTED];
-    };
-    return {
-      ...(headers && { headers: Object.fromEntries(Object.entries(headers).map(header)) }),
-      ...(subprotocol && { subprotocol: redactSubprotocols(subprotocol, this.#learn) }),
-    };
-  }
-
-  #withoutEchoes(event: Draft): Draft {
-    const text = JSON.stringify(event);
-    const spans = this.#known.inJson(text);
-    return spans.length === 0 ? event : (JSON.parse(without(text, spans)) as Draft);
   }
 }
 

@@ -28,7 +28,7 @@ import {
   isSuccess,
   isUnauthorized,
   Status,
-  type Envelope,
+  type MessageHead,
   type Routing,
 } from './messages.js';
 import { Requester } from './requester.js';
@@ -100,19 +100,19 @@ class HttpClientLink implements Link, HttpHost {
 
   send(frame: Frame): boolean {
     if (this.#isClosing) return true;
-    const envelope = this.parts.routing.envelopeOf(frame.data);
+    const head = this.parts.routing.headOf(frame.data);
     const onAnswer = frame.post?.takeOver();
     if (!this.#opened) {
-      this.#opened = this.#open(frame, envelope, onAnswer);
+      this.#opened = this.#open(frame, head, onAnswer);
       return true;
     }
-    const { kind, id, session, isAnsweredApart } = envelope;
+    const { kind, id, session, isAnsweredApart } = head;
     const stream = frame.stream ?? (kind === 'response' ? this.#askedOn.get(id) : session) ?? CONNECTION_STREAM;
     if (kind === 'response') this.#askedOn.delete(id);
     if (isAnsweredApart) this.#behind.set(id, session);
     const queue = this.parts.isWholeClient ? CONNECTION_STREAM : stream;
     const sent = (this.#queues.get(queue) ?? this.#opened).then(async () => {
-      this.#settle(envelope, await this.#post(frame, stream), onAnswer);
+      this.#settle(head, await this.#post(frame, stream), onAnswer);
       if (this.#queues.get(queue) === sent) this.#queues.delete(queue);
       this.#queuedBytes -= frame.data.length;
       if (this.#queuedBytes < HIGH_WATER_BYTES) this.#listener?.drained();
@@ -164,7 +164,7 @@ class HttpClientLink implements Link, HttpHost {
     });
   }
 
-  async #open({ data }: Frame, envelope: Envelope, onAnswer?: (answer: HttpAnswer) => void): Promise<void> {
+  async #open({ data }: Frame, head: MessageHead, onAnswer?: (answer: HttpAnswer) => void): Promise<void> {
     const { upstream, requester, first, isWholeClient } = this.parts;
     const answer = await requester.finishFirst(first, data);
     requester.connectionId = isSuccess(answer) ? headerOf(answer, CONNECTION_HEADER) : undefined;
@@ -180,7 +180,7 @@ class HttpClientLink implements Link, HttpHost {
     onAnswer?.(refusal);
     // Whoever waits for a refusal hears of it before the end of the connection.
     await this.refused;
-    this.#reject(envelope, refusal.status, refusal.message, onAnswer !== undefined);
+    this.#reject(head, refusal.status, refusal.message, onAnswer !== undefined);
     this.#fail(refusal.message);
   }
 
@@ -194,7 +194,7 @@ class HttpClientLink implements Link, HttpHost {
   }
 
   /** `onAnswer` is there if a live client waits for the answer, and will judge it. */
-  #settle(envelope: Envelope, answer: HttpAnswer, onAnswer?: (answer: HttpAnswer) => void): void {
+  #settle(head: MessageHead, answer: HttpAnswer, onAnswer?: (answer: HttpAnswer) => void): void {
     onAnswer?.(answer);
     if (isSuccess(answer)) return;
     // A fatal answer says that the whole connection is of no more use.
@@ -202,10 +202,10 @@ class HttpClientLink implements Link, HttpHost {
     if (isFatal && !onAnswer) return this.#fail(reasonIn(answer));
     // The body of a fatal answer may repeat a credential: one that was wrong, or the address.
     const text = isFatal ? '' : clip(answer.body.toString().trim(), REASON_LIMIT);
-    this.#reject(envelope, answer.status, reasonIn(answer) + (text && `: ${text}`), onAnswer !== undefined);
+    this.#reject(head, answer.status, reasonIn(answer) + (text && `: ${text}`), onAnswer !== undefined);
   }
 
-  #reject({ kind, id }: Envelope, status: number, reason: string, isAnswered: boolean): void {
+  #reject({ kind, id }: MessageHead, status: number, reason: string, isAnswered: boolean): void {
     if (this.#isClosing) return;
     this.#listener?.rejected(status, reason);
     this.#behind.delete(id);
@@ -216,7 +216,7 @@ class HttpClientLink implements Link, HttpHost {
   #receive(frame: Frame): void {
     if (this.#isClosing) return;
     const { stream = CONNECTION_STREAM } = frame;
-    const { kind, id, session } = this.parts.routing.envelopeOf(frame.data);
+    const { kind, id, session } = this.parts.routing.headOf(frame.data);
     if (kind === 'request') this.#askedOn.set(id, stream);
     const behind = kind === 'response' ? this.#behind.get(id) : undefined;
     if (kind === 'response') this.#behind.delete(id);

@@ -41,7 +41,7 @@ export class HttpEndpoint {
       throw new Refusal(Status.unsupportedType, `refused a POST whose Content-Type is not ${JSON_TYPE}`);
     const data = await readBody(message, FRAME_LIMIT_BYTES);
     if (!data) throw new Refusal(Status.tooLarge, TOO_LARGE);
-    if (!routing.envelopeOf(data).opensConnection) throw noConnection();
+    if (!routing.headOf(data).opensConnection) throw noConnection();
 
     const answer = await reach(request);
     if (response.destroyed) return answer.link.close({ code: ABRUPT });

@@ -28,7 +28,7 @@ export const Status = {
 } as const;
 
 /** What the transport must know of a frame to put it on the right stream. */
-export interface Envelope {
+export interface MessageHead {
   kind: 'request' | 'response' | 'other';
   id?: unknown;
   /** The session that it names, or that a response hands out. */
@@ -40,7 +40,7 @@ export interface Envelope {
 
 /** The protocol's part in the transport, since nothing here reads a frame. */
 export interface Routing {
-  envelopeOf(data: Buffer): Envelope;
+  headOf(data: Buffer): MessageHead;
   /** The error response that a client makes of the HTTP error with which its request was turned down. */
   errorFor(id: unknown, status: number, reason: string): Buffer;
 }

@@ -78,7 +78,7 @@ export class HttpServerLink implements Link {
 
   /** Takes the POST that opens the connection. */
   start(data: Buffer, request: UpgradeRequest, response: ServerResponse): void {
-    const { id } = this.options.routing.envelopeOf(data);
+    const { id } = this.options.routing.headOf(data);
     const opening = (this.#opening = { id, response, answer: emptyAnswer(Status.ok, `Content-Type: ${JSON_TYPE}`) });
     this.#keepAliveDuring(response);
     response.on('close', () => this.#opening && this.close({ code: ABRUPT }));
@@ -96,7 +96,7 @@ export class HttpServerLink implements Link {
       this.close({ code: ABRUPT, reason: TOO_LARGE, problem: TOO_LARGE });
       throw new Refusal(Status.tooLarge, TOO_LARGE);
     }
-    const { kind, id, session, isAnsweredApart } = this.options.routing.envelopeOf(data);
+    const { kind, id, session, isAnsweredApart } = this.options.routing.headOf(data);
     const stream = request.headers[SESSION_HEADER] ?? session ?? CONNECTION_STREAM;
     if (kind === 'request')
       this.#routes.set(id, isAnsweredApart ? { stream: CONNECTION_STREAM, behind: session } : { stream });
@@ -132,7 +132,7 @@ export class HttpServerLink implements Link {
 
   send({ data, stream: given, isAnswerToPost }: Frame): boolean {
     if (this.#isClosed) return true;
-    const { kind, id, session } = this.options.routing.envelopeOf(data);
+    const { kind, id, session } = this.options.routing.headOf(data);
     const route = kind === 'response' ? this.#routes.get(id) : { stream: session ?? CONNECTION_STREAM };
     if (kind === 'response') this.#routes.delete(id);
     if (this.#opening && (isAnswerToPost || (kind === 'response' && id === this.#opening.id))) {

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../support/json.js';
 
 const SIZE = 16_384;
 
-export interface Delivery<Feed> {
+export interface DeliveredAction<Feed> {
   feed: Feed;
   n: number;
   serverSeq: number;
@@ -24,8 +24,8 @@ export class DeliveryLog<Feed> {
   }
 
   /** Those from entry `since` on that `matches` accepts, oldest first. */
-  find(since: number, matches: (feed: Feed, serverSeq: number) => boolean): Delivery<Feed>[] {
-    const found: Delivery<Feed>[] = [];
+  find(since: number, matches: (feed: Feed, serverSeq: number) => boolean): DeliveredAction<Feed>[] {
+    const found: DeliveredAction<Feed>[] = [];
     for (let index = this.#count - 1; index >= Math.max(0, this.#count - SIZE); index--) {
       const slot = index % SIZE;
       const feed = this.#feeds[slot]!;
