@@ -2,7 +2,10 @@
 import type { EntrySource } from '../core/entry.js';
 import { foldEntries, Moment, type Applied } from './moment.js';
 
-/** When there are more, every other one is dropped: a seek then costs at most 2/MOST_CHECKPOINTS of a whole fold. */
+/**
+ * When there are more, every other one is dropped: a seek then costs at most 2/MOST_CHECKPOINTS of a whole fold.
+ * A checkpoint costs something for each channel and client, so they are also kept at least that many entries apart.
+ */
 const MOST_CHECKPOINTS = 256;
 
 export class Timeline {
@@ -11,6 +14,7 @@ export class Timeline {
   /** Checkpoint `i` is the moment after entry `i * spacing`. */
   #checkpoints = [new Moment()];
   #spacing: number;
+  readonly #channelsAndClients = new Set<string | undefined>();
   /** Stepping forward from the last seek is the common move. */
   #lastSeek = new Moment();
 
@@ -34,6 +38,7 @@ export class Timeline {
     for (const entry of this.#source.entries({ from: this.#head.n + 1, to })) {
       const applied = this.#head.apply(entry);
       onApplied?.(applied);
+      this.#channelsAndClients.add(applied.step.facts.channel).add(applied.step.facts.client);
       if (entry.n === this.#checkpoints.length * this.#spacing) this.#addCheckpoint();
     }
   }
@@ -49,7 +54,7 @@ export class Timeline {
 
   #addCheckpoint(): void {
     this.#checkpoints.push(this.#head.fork());
-    if (this.#checkpoints.length <= MOST_CHECKPOINTS) return;
+    if (this.#checkpoints.length <= MOST_CHECKPOINTS && this.#channelsAndClients.size <= this.#spacing) return;
     this.#checkpoints = this.#checkpoints.filter((_, index) => index % 2 === 0);
     this.#spacing *= 2;
   }
