@@ -59,10 +59,10 @@ export async function dialWhenUp(port) {
 }
 
 /** `proxy(port, upstreamUrl)` gives its command. The upstream has a token, so that redaction has work to do. */
-export async function overWebSocket(proxy, frames) {
+export async function overWebSocket(proxy, frames, chats = 1) {
   const host = new WebSocketServer({ host: '127.0.0.1', port: 0 });
   // Framed beforehand and written at once, or the host would be slower than the proxy that it measures.
-  const framed = (seq) => Sender.frame(Buffer.from(ahpDelta('ahp-chat:/c1', 't1', seq)), { fin: true, opcode: 1 });
+  const framed = (seq) => Sender.frame(Buffer.from(ahpDelta(`ahp-chat:/c${1 + (seq % chats)}`, 't1', seq)), { fin: true, opcode: 1 });
   const stream = Buffer.concat(Array.from({ length: frames }, (_, index) => framed(index + 1)).flat());
   host.on('connection', (socket, { socket: tcp }) =>
     socket.on('message', (data) => {

@@ -19,13 +19,15 @@ const compare = (measure, key, sides) => printComparison(measure, ...sides.map((
 
 export async function wire({ rounds = 7 }) {
   printComparisonHead('wire');
-  const through = (proxy, frames) => () => overWebSocket(proxy, frames);
+  const through = (proxy, frames, chats) => () => overWebSocket(proxy, frames, chats);
   const sockets = await sideBySide(rounds, through(recorder, FRAMES), through(bareRelay, FRAMES));
   compare('WebSocket frames a second, against a bare relay', 'perSecond', sockets);
   if (!spawnSync('mitmdump', ['--version']).error) {
     const [others] = await sideBySide(rounds, through(mitmdump, FRAMES / 5));
     compare('The same, against mitmdump', 'perSecond', [sockets[0], others]);
   }
+  const mixed = await sideBySide(rounds, through(recorder, FRAMES, 2), through(bareRelay, FRAMES, 2));
+  compare('The same, where two chats take turns frame by frame', 'perSecond', mixed);
   compare('WebSocket round trip, ms', 'tripMs', sockets);
 
   const pipes = (frames) => [tape('record', '--'), peerCommand('pipe')].map((proxy) => () => overStdio(proxy, frames));
