@@ -60,7 +60,6 @@ async function runWatched(
   const stop = new AbortController();
   let hang: string | undefined;
   const timer = setInterval(() => {
-    if (signal.aborted) return stop.abort();
     const connected = connectedAt();
     if (performance.now() - start < (connected === undefined ? startMs : connected + limitMs)) return;
     const reason = host.waitingFor();
@@ -68,7 +67,7 @@ async function runWatched(
     stop.abort();
   }, WATCH_MS);
   try {
-    const result = await runClient(command, { url, faults, isQuiet: true, signal: stop.signal });
+    const result = await runClient(command, { url, faults, isQuiet: true, signal: AbortSignal.any([signal, stop.signal]) });
     return { ...result, hang, connectedMs: performance.now() - start - (connectedAt() ?? 0) };
   } finally {
     clearInterval(timer);
