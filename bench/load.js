@@ -62,7 +62,8 @@ export async function dialWhenUp(port) {
 export async function overWebSocket(proxy, frames, chats = 1) {
   const host = new WebSocketServer({ host: '127.0.0.1', port: 0 });
   // Framed beforehand and written at once, or the host would be slower than the proxy that it measures.
-  const framed = (seq) => Sender.frame(Buffer.from(ahpDelta(`ahp-chat:/c${1 + (seq % chats)}`, 't1', seq)), { fin: true, opcode: 1 });
+  const framed = (seq) =>
+    Sender.frame(Buffer.from(ahpDelta(`ahp-chat:/c${1 + (seq % chats)}`, 't1', seq)), { fin: true, opcode: 1 });
   const stream = Buffer.concat(Array.from({ length: frames }, (_, index) => framed(index + 1)).flat());
   host.on('connection', (socket, { socket: tcp }) =>
     socket.on('message', (data) => {

@@ -3,8 +3,7 @@ import { builtinModules } from 'node:module';
 import { expect, test } from 'vitest';
 import manifest from '../package.json';
 
-const LOAD =
-  /(?:^(?:import .*|\}) from |\bimport\(|lazyModule\(|import\.meta\.url\)\(\s*)"((?:@[\w-]+\/)?[\w-]+)[/"]/gm;
+const LOAD = /(?:\bfrom|\bimport\(?|lazyModule\(|import\.meta\.url\)\()\s*"((?:@[\w-]+\/)?[\w-]+)[/"]/g;
 
 test('every package that the build loads is installed with it', () => {
   const folder = new URL('../dist/', import.meta.url);

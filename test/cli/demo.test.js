@@ -18,7 +18,7 @@ test("the build needs neither VS Code's package nor, outside the inspector, bles
       .filter((name) => name.endsWith('.js'))
       .map((name) => [name, readFileSync(`dist/${name}`, 'utf8')]),
   );
-  expect([...sources].filter(([, source]) => /from "@codingame/.test(source))).toEqual([]);
+  expect([...sources].filter(([, source]) => /from\s*"@codingame/.test(source))).toEqual([]);
   const reached = new Set(['testing.js', 'vitest.js']);
   for (const name of reached)
     for (const [, next] of sources.get(name).matchAll(/"\.\/([\w-]+\.js)"/g)) reached.add(next);

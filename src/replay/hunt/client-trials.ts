@@ -67,7 +67,12 @@ async function runWatched(
     stop.abort();
   }, WATCH_MS);
   try {
-    const result = await runClient(command, { url, faults, isQuiet: true, signal: AbortSignal.any([signal, stop.signal]) });
+    const result = await runClient(command, {
+      url,
+      faults,
+      isQuiet: true,
+      signal: AbortSignal.any([signal, stop.signal]),
+    });
     return { ...result, hang, connectedMs: performance.now() - start - (connectedAt() ?? 0) };
   } finally {
     clearInterval(timer);
