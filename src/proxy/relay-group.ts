@@ -20,7 +20,7 @@ const UNAVAILABLE = 503;
 const CLOSE_GRACE_MS = 1000;
 
 export class RelayGroup {
-  /** Set it before the first connection to record. */
+  /** A connection that comes before it is set is not recorded, so set it at the latest when `listen` resolves. */
   tap: Tap | undefined;
   #faults: FaultPlan | undefined;
   readonly #relays = new Set<Relay>();

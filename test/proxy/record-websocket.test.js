@@ -8,7 +8,32 @@ import { describe, expect, test } from 'vitest';
 import { cli, scratch, start } from '../support/cli.js';
 import { rpc } from '../support/frames.js';
 import { capturePath, hasCaptures } from '../support/shared.js';
-import { connect, echo, refusalFrom, startHost, startListening, startProxy, throughProxy } from '../support/sockets.js';
+import {
+  connect,
+  echo,
+  entriesOf,
+  refusalFrom,
+  startHost,
+  startListening,
+  startProxy,
+  throughProxy,
+} from '../support/sockets.js';
+
+test('a client that has been retrying, and gets in as the port opens, is recorded', async () => {
+  const [host, unused] = [await startHost({ onSocket: echo }), await startHost()];
+  await unused.stop();
+  const home = scratch();
+  const proxy = start(['record', '--upstream', host.url, '--listen', unused.port], { env: { AGENT_TAPE_HOME: home } });
+  let client;
+  while (!client && proxy.child.exitCode === null) client = await connect(unused.url).catch(() => undefined);
+  client.send('first');
+  await client.next();
+  await proxy.stop();
+  const files = readdirSync(home).filter((name) => name.endsWith('.tape'));
+  expect(files).toHaveLength(1);
+  const entries = await entriesOf(join(home, files[0]));
+  expect(entries.map(({ event, line }) => event ?? line)).toEqual(['open', 'first', 'first', 'close']);
+});
 
 describe('the peers get', () => {
   test('the exact bytes, in order, whatever they are', async () => {

@@ -60,6 +60,7 @@ async function recordHost(address: string, options: Options): Promise<number> {
   const above = options.output === undefined ? await recorderAbove() : undefined;
   const faults = await planFaults(options.fault, { canRestart: false, inherited: above?.welcome.faults });
   await countEarlierEntries(faults, options.output);
+  const path = above?.path ?? (await outputPath(options));
   const stopped = stopSignal();
   const relays = new RelayGroup({ faults, tell });
   let below: BelowUpstream | undefined;
@@ -76,11 +77,12 @@ async function recordHost(address: string, options: Options): Promise<number> {
     (target) => mergedUrl(upstream, target),
   );
 
+  // Nothing may be awaited until the tap is set, or a client that is retrying gets in unrecorded.
   let recorder: Recorder;
   try {
     recorder =
       above ??
-      startRecorder(await outputPath(options), {
+      startRecorder(path, {
         finding: (finding) => void printFindings([finding], process.stderr),
         trouble: tell,
       });
