@@ -9,6 +9,7 @@ import { realHost, TOKEN } from './lab.js';
 /** Each side sends its credit about five seconds late, and the other closes the line if it is too much. */
 const WATCH_MS = 10_000;
 const ENDS_THE_LINE = ['cut', 'stall', 'refuse', 'restart', 'snapshot'];
+const ONLY_OVER_HTTP = ['drop-stream'];
 const FAULTS = [
   'cancel after 3rd type:chat/delta',
   'cancel 300ms after type:chat/turnStarted dir:c2s',
@@ -55,7 +56,7 @@ test(
   'they stay connected for ten seconds after every fault that does not end the line',
   { timeout: 300_000 },
   async () => {
-    const tried = [...FAULTS.map((fault) => fault.split(' ')[0]), ...ENDS_THE_LINE];
+    const tried = [...FAULTS.map((fault) => fault.split(' ')[0]), ...ENDS_THE_LINE, ...ONLY_OVER_HTTP];
     expect(FAULT_ACTIONS.filter(({ name }) => !tried.includes(name))).toEqual([]);
     const host = await realHost();
     const closes = await Promise.all(FAULTS.map(async (fault) => [fault, await closesAfter(fault, host)]));
