@@ -30,6 +30,8 @@ export interface SavedMoments {
   offer(moment: Moment, isLast: boolean): void;
   /** Does one short slice of saving, up to entry `length`. Returns whether there was anything to do. */
   work(length: number): boolean;
+  /** The entry that `work` has folded to, or 0 if it only saves what it is offered. */
+  readonly folded: number;
 }
 
 export class Overview {
@@ -50,6 +52,8 @@ export class Overview {
   readonly #saved: SavedMoments | undefined;
   readonly #slices = new SliceSizer();
   #quietPolls = 0;
+  /** The entry whose states were last asked for in vain, or 0. */
+  #awaited = 0;
 
   constructor(recording: RowSource, saved?: SavedMoments) {
     this.#saved = saved;
@@ -70,7 +74,9 @@ export class Overview {
 
   /** `undefined` until the overview or a saved moment is near, because folding that far at once would block the keys. */
   viewsAt(n: number): ChannelView[] | undefined {
-    return (n <= this.indexed ? this.#timeline.at(n) : this.#saved?.quicklyAt(n))?.views();
+    const moment = n <= this.indexed ? this.#timeline.at(n) : this.#saved?.quicklyAt(n);
+    this.#awaited = moment ? 0 : n;
+    return moment?.views();
   }
 
   /** Returns whether the recording has grown. */
@@ -88,6 +94,8 @@ export class Overview {
   /** Does one short slice. Returns whether there was anything to do. */
   work(): boolean {
     const isSaving = this.#saved?.work(this.length) ?? false;
+    // The saved moments are nearer to the state that the user waits for, and folding alone is several times quicker.
+    if (isSaving && this.indexed < this.#saved!.folded && this.#saved!.folded < this.#awaited) return true;
     const isBehind = this.progress !== undefined;
     if (isBehind) {
       const to = Math.min(this.length, this.indexed + this.#slices.next());

@@ -97,12 +97,16 @@ export class Checkpoints implements SavedMoments {
     if (!this.#isResumed) this.#saveIfDue(moment, isLast);
   }
 
+  get folded(): number {
+    return this.#isResumed ? (this.#tip?.n ?? this.#list.at(-1)?.n ?? 0) : 0;
+  }
+
   work(length: number): boolean {
     if (this.#job) {
       if (this.#job.next().done) this.#job = undefined;
       return true;
     }
-    if (!this.#isResumed || (this.#tip?.n ?? this.#list.at(-1)?.n ?? 0) >= length) return false;
+    if (!this.#isResumed || this.folded >= length) return false;
     const tip = (this.#tip ??= this.#startFor(length));
     for (const entry of this.#recording.entries({
       from: tip.n + 1,

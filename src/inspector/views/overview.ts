@@ -6,7 +6,8 @@ import { columnsOf, type Column } from './axis.js';
 import { connectionCells, findingCells, turnCells } from './lane-cells.js';
 
 interface Lane {
-  label: Line;
+  /** Of thousands of lanes, only a few are drawn. */
+  label(): Line;
   from: number;
   to: number;
   /** The entry under the cursor is on it. */
@@ -37,7 +38,7 @@ export function overviewLines(inspector: Inspector, height: number): Line[] {
   const all = lanesOf(inspector);
   const lanes = nearest(all, entry, height - 1);
   const hidden = all.length - lanes.length;
-  const lines = lanes.map(({ label, cells }) => draw(label, cells(columns)));
+  const lines = lanes.map(({ label, cells }) => draw(label(), cells(columns)));
   while (lines.length < height - 1) lines.push([]);
   const note = [hidden > 0 && `+${hidden}`, axis === 'time' ? 'by time' : hidden > 0 ? 'lanes' : 'findings'];
   return [
@@ -56,14 +57,14 @@ function lanesOf({ session }: Inspector): Lane[] {
   const here = session.entry === 0 ? undefined : session.summaries.of(session.entry);
   return [
     ...Array.from(connections.values(), (lane): Lane => ({
-      label: [strong(`c${lane.conn}`), faint(` ${(isChain ? lane.hop : lane.client) ?? ''}`)],
+      label: () => [strong(`c${lane.conn}`), faint(` ${(isChain ? lane.hop : lane.client) ?? ''}`)],
       from: lane.from,
       to: lane.to ?? Infinity,
       isCurrent: lane.conn === here?.conn,
       cells: (columns) => connectionCells(lane, columns),
     })),
     ...Array.from(conversations.values(), (lane): Lane => ({
-      label: [...(lane.hop === undefined ? [] : [faint(`${lane.hop} `)]), strong(tinyChannel(lane.channel))],
+      label: () => [...(lane.hop === undefined ? [] : [faint(`${lane.hop} `)]), strong(tinyChannel(lane.channel))],
       from: lane.from,
       to: lane.starts.length > lane.ends.length ? Infinity : (lane.ends.at(-1) ?? lane.from),
       isCurrent: lane.channel === here?.facts.channel,

@@ -145,6 +145,19 @@ slowTest(
   },
 );
 
+test('while the user waits for a state past the last checkpoint, the inspector folds from there and does not scan', async () => {
+  const { path } = setUp();
+  await expectRightState(path, FIRST.length);
+  for (let times = 0; times < 5; times++) grow(path);
+  const recording = await opened(path);
+  const checkpoints = Checkpoints.of(recording);
+  const overview = new Overview(recording, checkpoints);
+  while (checkpoints.folded < FIRST.length) checkpoints.work(recording.length);
+  expect(overview.viewsAt(recording.length)).toBeUndefined();
+  while (!overview.viewsAt(recording.length)) overview.work();
+  expect(overview.indexed).toBe(0);
+});
+
 describe('no result changes', () => {
   const mishaps = {
     'when an old entry is edited': ({ path }) => edit(path),
