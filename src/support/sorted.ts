@@ -1,7 +1,11 @@
 // Lookups in lists that are in ascending order.
 
 /** The index of the first item past `value`. */
-export function indexAfter<T>(items: readonly T[], value: number, keyOf: (item: T) => number): number {
+export function indexAfter<T, Key extends number | string>(
+  items: readonly T[],
+  value: Key,
+  keyOf: (item: T) => Key,
+): number {
   let [low, high] = [0, items.length];
   while (low < high) {
     const middle = (low + high) >>> 1;

@@ -3,6 +3,7 @@ import { REDACTED } from '../../core/entry.js';
 import { rewriteTokens, tokenText, type JsonPath } from '../../support/json-text.js';
 import { parseJson } from '../../support/json.js';
 import { obtain } from '../../support/maps.js';
+import { indexAfter } from '../../support/sorted.js';
 import { addShifted, BASE64_HINT, inBase64, inToken, type OnSecret, type SecretSpan } from './spans.js';
 import { startsWord } from './text-places.js';
 import { basicPassword, isOrdinarySetting, isPath, isPlaceholder, isWord } from './values.js';
@@ -176,13 +177,7 @@ function nextHash(hash: number, code: number): number {
 
 /** The index of the first spelling that sorts after the text. */
 function placeIn(list: readonly Spelling[], text: string): number {
-  let [low, high] = [0, list.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (list[middle]!.text <= text) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return indexAfter(list, text, (spelling) => spelling.text);
 }
 
 function commonLength(a: string, b: string): number {
