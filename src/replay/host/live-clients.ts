@@ -145,9 +145,10 @@ export class LiveClients {
   /** A client that kept its recorded id comes first. A recorded agent process can be played more than once. */
   #bestFor(step: Step): RecordedClient | undefined {
     const free = [...this.free];
-    const fits = (client: RecordedClient): unknown => this.#fit([step], client);
-    if (!this.#shared) return free.find(fits) ?? this.#preferred.find(fits) ?? free[0] ?? this.#preferred[0];
-    return free.find((client) => client.name === step.facts.client && fits(client)) ?? free.find(fits);
+    const isNamesake = ({ name }: RecordedClient): boolean => name === step.facts.client;
+    // A set, so that no client is tried twice.
+    const clients = [...new Set(this.#shared ? free.filter(isNamesake).concat(free) : free.concat(this.#preferred))];
+    return clients.find((client) => this.#fit([step], client)) ?? (this.#shared ? undefined : clients[0]);
   }
 
   /** The expected frames that some live ones would be, from a recorded client's start; nothing if they do not all fit. */
