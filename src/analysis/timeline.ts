@@ -4,7 +4,8 @@ import { foldEntries, Moment, type Applied } from './moment.js';
 
 /**
  * When there are more, every other one is dropped: a seek then costs at most 2/MOST_CHECKPOINTS of a whole fold.
- * A checkpoint costs something for each channel and client, so they are also kept at least that many entries apart.
+ * A checkpoint costs something for each channel and client, so they are kept at least that many entries apart, even
+ * where a seek then costs more.
  */
 const MOST_CHECKPOINTS = 256;
 

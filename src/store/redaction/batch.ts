@@ -130,6 +130,7 @@ export class Batch {
       distribute(spans, parts, 0, false);
     });
     this.#runs.push(() => {
+      // The suspects join `frames`. An echo in what the frames share makes all of them suspects.
       suspects(this.known.mayBeIn(run.shared) ? () => true : this.known.mayBeIn);
       return frames.values();
     });
